@@ -1,0 +1,73 @@
+//! Why a pipeline did not compile.
+
+use neep_isa::Stage;
+use std::fmt;
+
+/// The kind of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The input breaks a rule of SPIR-V or Vulkan.
+    Invalid,
+    /// The input needs something that Neep or the GPU lacks.
+    Unsupported,
+    /// The input passes a limit of the compiler or the GPU.
+    Limit,
+    /// One of the compiler's own checks failed.
+    Internal,
+}
+
+/// Why a pipeline did not compile.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    kind: ErrorKind,
+    stage: Option<Stage>,
+    message: String,
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, stage: None, message: message.into() }))
+    }
+
+    pub(crate) fn in_stage(mut self, stage: Stage) -> Self {
+        self.0.stage.get_or_insert(stage);
+        self
+    }
+
+    /// Adds where it happened, after the cause.
+    pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
+        self.0.message = format!("{}, {place}", self.0.message);
+        self
+    }
+
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The stage that failed, if one did.
+    pub fn stage(&self) -> Option<Stage> {
+        self.0.stage
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = match self.0.kind {
+            ErrorKind::Invalid => "invalid shader",
+            ErrorKind::Unsupported => "not supported",
+            ErrorKind::Limit => "over a limit",
+            ErrorKind::Internal => "internal compiler error",
+        };
+        write!(formatter, "{kind}: {}", self.0.message)
+    }
+}
+
+impl std::error::Error for Error {}

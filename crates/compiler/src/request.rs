@@ -1,0 +1,73 @@
+//! What a caller asks the compiler for.
+
+use neep_isa::stage::Domain;
+use neep_isa::{Gpu, Stage};
+
+/// The pipeline state that changes a stage's code, and nothing else. A field that a stage ignores keeps its default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct VariantKey {
+    /// Skips every optional pass.
+    pub unoptimized: bool,
+    /// Accesses outside a buffer or image must be harmless and read zero.
+    pub robust: bool,
+    /// The pipeline has a geometry shader.
+    pub has_gs: bool,
+    /// The domain, if the pipeline tessellates.
+    pub tessellation: Option<Domain>,
+    /// The TCS stores the primitive id, because a later stage may read it.
+    pub tcs_stores_primitive_id: bool,
+    /// The stage keeps to the const length that fits beside any other stages.
+    pub safe_const_len: bool,
+    /// Fragment inputs that are not centroid are interpolated for each sample.
+    pub per_sample: bool,
+    /// The views that are drawn; 0 without multiview.
+    pub view_mask: u32,
+    /// The wave size that the API fixes: 64 or 128. Without it, a fragment or compute shader that can tell has 128.
+    pub wave_size: Option<u32>,
+}
+
+/// One stage of a pipeline.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Source<'a> {
+    /// The stage to compile.
+    pub stage: Stage,
+    /// A SPIR-V module in the machine's byte order.
+    pub words: &'a [u32],
+    /// The entry point's name.
+    pub entry_point: &'a str,
+    /// Specialisation ids, each with the bits of its value.
+    pub specialization: &'a [(u32, u64)],
+    /// The state that the code depends on.
+    pub key: VariantKey,
+}
+
+impl<'a> Source<'a> {
+    /// A stage with no specialisation and the default key.
+    pub fn new(stage: Stage, words: &'a [u32], entry_point: &'a str) -> Self {
+        Self { stage, words, entry_point, specialization: &[], key: VariantKey::default() }
+    }
+}
+
+/// Settings for a whole pipeline.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The target.
+    pub gpu: &'static Gpu,
+    /// The sources are only the fragment stage, or only the stages before it, and the rest is linked later.
+    /// Every output is then kept, at a fixed place.
+    pub partial: bool,
+    /// Keeps the optimised IR as text in [`Shader::ir`](crate::Shader::ir).
+    pub capture_ir: bool,
+    /// Runs the IR validator, the allocation checker and the hazard checker. On by default in debug builds.
+    pub validate: bool,
+}
+
+impl Options {
+    /// The default settings for a complete pipeline.
+    pub fn new(gpu: &'static Gpu) -> Self {
+        Self { gpu, partial: false, capture_ir: false, validate: cfg!(debug_assertions) }
+    }
+}

@@ -1,0 +1,150 @@
+//! The compiler's result: plain data.
+
+use crate::request::VariantKey;
+use neep_isa::Stage;
+use neep_isa::stage::{Footprint, Interface, Location, RegisterNumber};
+
+/// A value that the driver knows when it draws or dispatches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Parameter {
+    /// The index of the draw within a multi-draw.
+    DrawId,
+    /// The first vertex, or the vertex offset of an indexed draw.
+    BaseVertex,
+    /// The first instance.
+    BaseInstance,
+    /// The number of workgroups along one axis.
+    GroupCount(u8),
+    /// The first workgroup along one axis.
+    BaseGroup(u8),
+    /// The control points of an input patch.
+    PatchVertices,
+    /// The low (0) or high (1) word of the address of the TCS's output buffer.
+    TessParameterAddress(u8),
+    /// The low (0) or high (1) word of the address of the tessellation factors.
+    TessFactorAddress(u8),
+}
+
+/// What the driver puts in one dword of the const file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ConstWord {
+    /// Nothing: the preamble writes it, or it is padding.
+    Unset,
+    /// These bits.
+    Literal(u32),
+    /// This dword of the push constants.
+    PushConstant(u16),
+    /// A value of the draw or dispatch.
+    Parameter(Parameter),
+}
+
+/// One scalar that passes from the last geometry stage to the rasteriser or the fragment shader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Varying {
+    /// 4·location + component.
+    Generic(u8),
+    /// A component of the position.
+    Position(u8),
+    /// The size of a point.
+    PointSize,
+    /// One of the clip distances.
+    ClipDistance(u8),
+    /// One of the cull distances.
+    CullDistance(u8),
+    /// The framebuffer layer.
+    Layer,
+    /// The viewport's index.
+    Viewport,
+    /// The primitive id.
+    PrimitiveId,
+    /// The view that is drawn.
+    ViewIndex,
+    /// s (0) or t (1) within a point.
+    PointCoord(u8),
+}
+
+/// A varying that a fragment shader reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct VaryingInput {
+    /// What it is.
+    pub varying: Varying,
+    /// Where the code reads it.
+    pub location: Location,
+    /// It is not interpolated.
+    pub flat: bool,
+}
+
+/// A varying that a shader leaves in a register at `end`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct VaryingOutput {
+    /// What it is.
+    pub varying: Varying,
+    /// The full register that holds it.
+    pub register: RegisterNumber,
+}
+
+/// Consecutive components of one output that transform feedback captures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FeedbackOutput {
+    /// The first component.
+    pub varying: Varying,
+    /// The register of the first component. The others follow it.
+    pub register: RegisterNumber,
+    /// The first component's place in its vec4.
+    pub first_component: u8,
+    /// 1 to 4.
+    pub component_count: u8,
+    /// The buffer that it goes to.
+    pub buffer: u8,
+    /// In dwords, from the start of the vertex's record.
+    pub offset: u16,
+    /// The vertex stream.
+    pub stream: u8,
+}
+
+/// The transform-feedback table.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Feedback {
+    /// Each buffer's stride, in dwords.
+    pub strides: [u16; 4],
+    /// What is captured.
+    pub outputs: Vec<FeedbackOutput>,
+}
+
+/// One compiled stage.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Shader {
+    /// The stage that it runs as.
+    pub stage: Stage,
+    /// It is the vertex shader of the binning pass, which computes only what places a primitive.
+    pub binning: bool,
+    /// The key that it was compiled with, including what the compiler had to add.
+    pub key: VariantKey,
+    /// The encoded instructions, padded as the hardware needs.
+    pub code: Vec<u64>,
+    /// What it takes from the core.
+    pub footprint: Footprint,
+    /// Its preloads, outputs and modes.
+    pub interface: Interface,
+    /// The start of the const file, a dword at a time.
+    pub consts: Vec<ConstWord>,
+    /// The varyings that a fragment shader reads.
+    pub inputs: Vec<VaryingInput>,
+    /// The varyings that the last stage before rasterisation writes.
+    pub outputs: Vec<VaryingOutput>,
+    /// What transform feedback captures from it.
+    pub feedback: Feedback,
+    /// The optimised IR, if [`Options::capture_ir`](crate::Options::capture_ir) was set.
+    pub ir: Option<String>,
+}
+
+impl Shader {
+    /// The executable's name, such as `FS` or `Binning VS`.
+    pub fn name(&self) -> &'static str {
+        if self.binning { "Binning VS" } else { self.stage.name() }
+    }
+}

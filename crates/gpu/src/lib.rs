@@ -1,0 +1,1 @@
+//! A strict model of an Adreno a6xx GPU.
