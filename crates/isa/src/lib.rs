@@ -2,6 +2,11 @@
 
 #![forbid(unsafe_code)]
 
+pub mod blit;
+pub mod descriptor;
+pub mod draw;
+pub mod format;
+pub mod image;
 pub mod gpu;
 pub mod stage;
 

@@ -1,0 +1,325 @@
+//! The fixed-function state of a draw, grouped as the hardware's blocks have it.
+
+use crate::descriptor::Compare;
+use crate::format::Encoding;
+use crate::image::Surface;
+
+/// The colour attachments of one draw.
+pub const MAX_COLOR_TARGETS: usize = 8;
+/// The viewports, each with its scissor.
+pub const MAX_VIEWPORTS: usize = 16;
+/// Transform-feedback buffers, and vertex streams.
+pub const MAX_STREAMS: usize = 4;
+/// The bits of a window coordinate that lie below the pixel.
+pub const SUBPIXEL_BITS: u32 = 8;
+/// The smallest and largest size of a point.
+pub const POINT_SIZES: [f32; 2] = [1.0, 4092.0];
+/// The highest tessellation level.
+pub const MAX_TESS_LEVEL: u32 = 64;
+/// The size of the buffer of tessellation factors.
+pub const TESS_FACTOR_BYTES: u32 = 8 * 1024;
+/// The size of the buffer that takes the TCS's outputs.
+pub const TESS_PARAMETER_BYTES: u32 = 128 * 1024;
+
+/// A range of GPU memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub address: u64,
+    pub bytes: u64,
+}
+
+/// How one attribute is read (`VFD_FETCH`, `VFD_DECODE`). An element that is not wholly inside `buffer` reads as zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Attribute {
+    /// Matches [`AttributeDestination::location`](crate::stage::AttributeDestination::location).
+    pub location: u8,
+    pub buffer: Span,
+    pub offset: u32,
+    pub stride: u32,
+    pub encoding: Encoding,
+    /// An integer format is converted to floats.
+    pub scaled: bool,
+    /// The instances that share an element, or 0 for all. `None` steps with the vertex.
+    pub divisor: Option<u32>,
+}
+
+/// The indices of a draw. One beyond `buffer` reads as zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Indices {
+    pub buffer: Span,
+    /// 1, 2 or 4.
+    pub index_bytes: u32,
+    /// An index of all ones starts a new strip.
+    pub restart: bool,
+    pub base_vertex: i32,
+}
+
+/// How vertices form primitives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Topology {
+    Points,
+    Lines,
+    LineStrip,
+    #[default]
+    Triangles,
+    TriangleStrip,
+    TriangleFan,
+    LinesWithAdjacency,
+    LineStripWithAdjacency,
+    TrianglesWithAdjacency,
+    TriangleStripWithAdjacency,
+    /// Of this many control points.
+    Patches(u32),
+}
+
+/// What is drawn (`CP_DRAW_INDX_OFFSET`).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct DrawCall {
+    pub topology: Topology,
+    pub indices: Option<Indices>,
+    /// The first vertex, or the first index.
+    pub first: u32,
+    pub count: u32,
+    pub first_instance: u32,
+    pub instances: u32,
+}
+
+/// The tessellator's state beyond what the shaders declare.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tessellation {
+    /// Of [`TESS_FACTOR_BYTES`] bytes. The shaders get the same address as a const.
+    pub factor_address: u64,
+    /// The domain's origin is at the lower left, which reverses the winding.
+    pub lower_left: bool,
+}
+
+/// A rectangle of pixels, without its right and bottom edges.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Rect {
+    pub min: [u32; 2],
+    pub max: [u32; 2],
+}
+
+/// The map from normalised device coordinates to the window (`GRAS_CL_VPORT`).
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Viewport {
+    pub scale: [f32; 3],
+    pub offset: [f32; 3],
+    /// The least and greatest depth, for clamping.
+    pub depth_range: [f32; 2],
+    pub scissor: Rect,
+}
+
+/// What is drawn of a triangle.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PolygonMode {
+    #[default]
+    Fill,
+    Line,
+    Point,
+}
+
+/// The offset that is added to the depth of triangles, in Vulkan's units.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct DepthBias {
+    pub constant: f32,
+    pub slope: f32,
+    pub clamp: f32,
+}
+
+/// The clipper's and the rasteriser's state (`GRAS_*`).
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Raster {
+    pub discard: bool,
+    /// The vertex stream that is rasterised.
+    pub stream: u8,
+    pub polygon_mode: PolygonMode,
+    pub cull_front: bool,
+    pub cull_back: bool,
+    pub front_clockwise: bool,
+    /// The last vertex of a primitive provokes, not the first.
+    pub provoking_last: bool,
+    pub depth_clip: bool,
+    pub depth_clamp: bool,
+    /// The near plane is z = -w, not z = 0.
+    pub depth_negative_one: bool,
+    pub depth_bias: Option<DepthBias>,
+    pub line_width: f32,
+    /// Lines follow the diamond rule and cover whole pixels; otherwise they are rectangles.
+    pub bresenham_lines: bool,
+    /// The render area. Nothing is drawn outside it.
+    pub window: Rect,
+    /// The framebuffer's layers. A primitive for another is dropped.
+    pub layers: u32,
+}
+
+/// The state of multisampling. Samples lie at Vulkan's standard locations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Multisample {
+    /// 1, 2 or 4.
+    pub samples: u32,
+    pub mask: u32,
+    pub alpha_to_coverage: bool,
+    pub alpha_to_one: bool,
+}
+
+impl Default for Multisample {
+    fn default() -> Multisample {
+        Multisample { samples: 1, mask: !0, alpha_to_coverage: false, alpha_to_one: false }
+    }
+}
+
+/// The places of `samples` samples within their pixel, in 1/16 pixel.
+pub fn sample_positions(samples: u32) -> &'static [[u8; 2]] {
+    match samples {
+        4 => &[[6, 2], [14, 6], [2, 10], [10, 14]],
+        2 => &[[12, 12], [4, 4]],
+        _ => &[[8, 8]],
+    }
+}
+
+macro_rules! numbered {
+    ($(#[$doc:meta])* $name:ident { $first:ident $(, $rest:ident)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub enum $name {
+            #[default]
+            $first,
+            $($rest,)*
+        }
+
+        impl $name {
+            /// Every value, in the order of Vulkan's numbers.
+            pub const ALL: &[$name] = &[$name::$first, $($name::$rest,)*];
+        }
+    };
+}
+
+numbered! {
+    /// What becomes of a stencil value.
+    StencilOp { Keep, Zero, Replace, IncrementClamp, DecrementClamp, Invert, IncrementWrap, DecrementWrap }
+}
+
+numbered! {
+    /// What a colour is multiplied by before blending.
+    BlendFactor {
+        Zero, One, Source, OneMinusSource, Target, OneMinusTarget, SourceAlpha, OneMinusSourceAlpha, TargetAlpha,
+        OneMinusTargetAlpha, Constant, OneMinusConstant, ConstantAlpha, OneMinusConstantAlpha, SourceAlphaSaturate,
+        Source1, OneMinusSource1, Source1Alpha, OneMinusSource1Alpha
+    }
+}
+
+numbered! {
+    /// How the two colours are combined.
+    BlendOp { Add, Subtract, ReverseSubtract, Min, Max }
+}
+
+numbered! {
+    /// A bitwise operation on the source and the target.
+    LogicOp {
+        Clear, And, AndReverse, Copy, AndInverted, NoOp, Xor, Or, Nor, Equivalent, Invert, OrReverse, CopyInverted,
+        OrInverted, Nand, Set
+    }
+}
+
+/// The stencil test for one facing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StencilFace {
+    pub compare: Compare,
+    pub fail: StencilOp,
+    pub depth_fail: StencilOp,
+    pub pass: StencilOp,
+    pub reference: u8,
+    pub compare_mask: u8,
+    pub write_mask: u8,
+}
+
+/// The depth and stencil tests (`RB_DEPTH_*`, `RB_STENCIL_*`). A test without its surface always passes.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct DepthStencil {
+    /// `R16Unorm`, `Z24UnormS8Uint` or `R32Float`.
+    pub depth: Option<Surface>,
+    /// `R8Uint`, or the same `Z24UnormS8Uint` surface as the depth.
+    pub stencil: Option<Surface>,
+    /// Without a test, depth is not written.
+    pub depth_test: Option<Compare>,
+    pub depth_write: bool,
+    pub depth_bounds: Option<[f32; 2]>,
+    /// For the front and the back.
+    pub stencil_test: Option<[StencilFace; 2]>,
+}
+
+/// source · `source` `op` target · `target`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct BlendEquation {
+    pub source: BlendFactor,
+    pub target: BlendFactor,
+    pub op: BlendOp,
+}
+
+/// One colour attachment (`RB_MRT`).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ColorTarget {
+    pub surface: Surface,
+    /// Bit 0 is red.
+    pub write_mask: u8,
+    /// For the colour and for alpha.
+    pub blend: Option<[BlendEquation; 2]>,
+}
+
+/// The colour attachments, and what they share.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Colors {
+    pub targets: [Option<ColorTarget>; MAX_COLOR_TARGETS],
+    pub blend_constant: [f32; 4],
+    /// Turns blending off. Float and sRGB targets ignore the operation.
+    pub logic_op: Option<LogicOp>,
+}
+
+/// One transform-feedback buffer (`VPC_SO`).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FeedbackBuffer {
+    pub buffer: Span,
+    /// Where the next vertex goes, in bytes.
+    pub offset: u64,
+}
+
+/// Everything but the programs.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct DrawState {
+    pub call: DrawCall,
+    pub attributes: Vec<Attribute>,
+    pub tessellation: Tessellation,
+    /// Not empty, unless rasterisation is off.
+    pub viewports: Vec<Viewport>,
+    pub raster: Raster,
+    pub multisample: Multisample,
+    pub depth_stencil: DepthStencil,
+    pub colors: Colors,
+    /// Draws once for each set bit, into the layer of that number. 0 turns multiview off.
+    pub view_mask: u32,
+    /// Present while transform feedback is active.
+    pub feedback: Option<[Option<FeedbackBuffer>; MAX_STREAMS]>,
+}
+
+/// What the hardware counts during a draw, for queries.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counters {
+    pub samples_passed: u64,
+    pub input_vertices: u64,
+    pub input_primitives: u64,
+    pub vertex_invocations: u64,
+    pub geometry_invocations: u64,
+    pub geometry_primitives: u64,
+    pub clipper_inputs: u64,
+    pub clipper_outputs: u64,
+    pub fragment_invocations: u64,
+    pub patches: u64,
+    pub tess_eval_invocations: u64,
+    /// The primitives of each stream, whether or not transform feedback is active.
+    pub primitives_generated: [u64; MAX_STREAMS],
+    /// The primitives of each stream that transform feedback had room for.
+    pub primitives_written: [u64; MAX_STREAMS],
+    /// Each transform-feedback buffer's offset after the draw.
+    pub feedback_offsets: [u64; MAX_STREAMS],
+}
