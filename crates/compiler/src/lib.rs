@@ -3,11 +3,13 @@
 #![forbid(unsafe_code)]
 
 mod error;
+mod front;
 mod layout;
 mod request;
 mod shader;
 
 pub use error::{Error, ErrorKind};
+pub use front::{EntryPoint, TessellationModes, entry_points, infer_layout};
 pub use layout::{Binding, DescriptorKind, Layout};
 pub use request::{Options, Source, VariantKey};
 pub use shader::{ConstWord, Feedback, FeedbackOutput, Parameter, Shader, Varying, VaryingInput, VaryingOutput};

@@ -1,0 +1,155 @@
+//! Entry points and their execution modes.
+
+use super::module::Module;
+use super::reader::{Id, Instruction, Text};
+use crate::error::Result;
+use neep_isa::Stage;
+use neep_isa::stage::{Domain, OutputPrimitive, Spacing};
+use spirv::{ExecutionMode, ExecutionModel, Op};
+
+/// An `OpEntryPoint`.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub model: ExecutionModel,
+    pub function: Id,
+    pub name: Text<'a>,
+    pub interface: &'a [Id],
+}
+
+impl<'a> Entry<'a> {
+    fn read(inst: Instruction<'a>) -> Result<Self> {
+        let model =
+            ExecutionModel::from_u32(inst.word(1)?).ok_or_else(|| invalid!("the execution model is unknown"))?;
+        let (name, next) = inst.string(3)?;
+        Ok(Self { model, function: inst.word(2)?, name, interface: inst.rest(next) })
+    }
+
+    /// Every entry point of a module.
+    pub fn all(module: &Module<'a>) -> impl Iterator<Item = Result<Self>> {
+        let entries = module.entry_instructions.iter().filter(|inst| inst.is(Op::EntryPoint));
+        entries.map(|&inst| Self::read(inst).map_err(|error| inst.blame(error)))
+    }
+
+    pub fn find(module: &Module<'a>, stage: Stage, name: &str) -> Result<Self> {
+        Self::all(module)
+            .find(|entry| entry.as_ref().map_or(true, |entry| entry.stage() == Some(stage) && entry.name.is(name)))
+            .unwrap_or_else(|| Err(invalid!("the module has no {} entry point named {name:?}", stage.name())))
+    }
+
+    /// The hardware stage that it runs as, if it has one of its own.
+    pub fn stage(&self) -> Option<Stage> {
+        Some(match self.model {
+            ExecutionModel::Vertex => Stage::Vertex,
+            ExecutionModel::TessellationControl => Stage::TessControl,
+            ExecutionModel::TessellationEvaluation => Stage::TessEval,
+            ExecutionModel::Geometry => Stage::Geometry,
+            ExecutionModel::Fragment => Stage::Fragment,
+            ExecutionModel::GLCompute => Stage::Compute,
+            _ => return None,
+        })
+    }
+}
+
+/// The tessellation modes that one stage declares. The control and evaluation stages may each give any of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct TessellationModes {
+    /// The shape that is divided.
+    pub domain: Option<Domain>,
+    /// How levels are rounded.
+    pub spacing: Option<Spacing>,
+    /// The winding of the triangles.
+    pub clockwise: Option<bool>,
+    /// Points are drawn in place of lines or triangles.
+    pub point_mode: bool,
+    /// The control points of an output patch.
+    pub output_vertices: Option<u32>,
+}
+
+impl TessellationModes {
+    /// These modes, with the gaps filled from the other stage's.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            domain: self.domain.or(other.domain),
+            spacing: self.spacing.or(other.spacing),
+            clockwise: self.clockwise.or(other.clockwise),
+            point_mode: self.point_mode || other.point_mode,
+            output_vertices: self.output_vertices.or(other.output_vertices),
+        }
+    }
+}
+
+/// A workgroup's size as an execution mode gives it.
+#[derive(Clone, Copy)]
+pub enum LocalSize {
+    Literals([u32; 3]),
+    Constants([Id; 3]),
+}
+
+/// The execution modes of one entry point.
+#[derive(Clone, Copy, Default)]
+pub struct Modes {
+    pub tessellation: TessellationModes,
+    pub local_size: Option<LocalSize>,
+    pub input_vertices: u32,
+    pub output_primitive: OutputPrimitive,
+    pub output_vertices: u32,
+    pub invocations: u32,
+    pub early_tests: bool,
+    pub captures: bool,
+    /// Signed zeros, infinities and NaNs must be kept.
+    pub preserves_specials: bool,
+    /// Conversions to 16-bit floats round toward zero.
+    pub truncates_halves: bool,
+}
+
+impl Modes {
+    pub fn of(module: &Module<'_>, entry: &Entry<'_>) -> Result<Self> {
+        let mut modes = Self { invocations: 1, ..Self::default() };
+        for &inst in &module.entry_instructions {
+            if !inst.is(Op::EntryPoint) && inst.optional(1) == Some(entry.function) {
+                modes.add(inst).map_err(|error| inst.blame(error))?;
+            }
+        }
+        if !matches!(entry.stage(), Some(Stage::TessControl | Stage::TessEval)) {
+            modes.tessellation = TessellationModes::default();
+        }
+        Ok(modes)
+    }
+
+    fn add(&mut self, inst: Instruction<'_>) -> Result<()> {
+        use ExecutionMode as Mode;
+        let three = || Ok([inst.word(3)?, inst.word(4)?, inst.word(5)?]);
+        match Mode::from_u32(inst.word(2)?).ok_or_else(|| invalid!("the execution mode is unknown"))? {
+            Mode::LocalSize => self.local_size = Some(LocalSize::Literals(three()?)),
+            Mode::LocalSizeId => self.local_size = Some(LocalSize::Constants(three()?)),
+            Mode::SpacingEqual => self.tessellation.spacing = Some(Spacing::Equal),
+            Mode::SpacingFractionalEven => self.tessellation.spacing = Some(Spacing::FractionalEven),
+            Mode::SpacingFractionalOdd => self.tessellation.spacing = Some(Spacing::FractionalOdd),
+            Mode::VertexOrderCw => self.tessellation.clockwise = Some(true),
+            Mode::VertexOrderCcw => self.tessellation.clockwise = Some(false),
+            Mode::PointMode => self.tessellation.point_mode = true,
+            Mode::Quads => self.tessellation.domain = Some(Domain::Quads),
+            Mode::Isolines => self.tessellation.domain = Some(Domain::Isolines),
+            Mode::Triangles => (self.tessellation.domain, self.input_vertices) = (Some(Domain::Triangles), 3),
+            Mode::InputPoints => self.input_vertices = 1,
+            Mode::InputLines => self.input_vertices = 2,
+            Mode::InputLinesAdjacency => self.input_vertices = 4,
+            Mode::InputTrianglesAdjacency => self.input_vertices = 6,
+            Mode::OutputPoints => self.output_primitive = OutputPrimitive::Points,
+            Mode::OutputLineStrip => self.output_primitive = OutputPrimitive::LineStrip,
+            Mode::OutputTriangleStrip => self.output_primitive = OutputPrimitive::TriangleStrip,
+            Mode::OutputVertices => {
+                self.output_vertices = inst.word(3)?;
+                self.tessellation.output_vertices = Some(self.output_vertices);
+            }
+            Mode::Invocations => self.invocations = inst.word(3)?,
+            Mode::EarlyFragmentTests => self.early_tests = true,
+            Mode::Xfb => self.captures = true,
+            Mode::SignedZeroInfNanPreserve => self.preserves_specials = true,
+            Mode::RoundingModeRTZ if inst.word(3)? == 16 => self.truncates_halves = true,
+            _ => {}
+        }
+        Ok(())
+    }
+}

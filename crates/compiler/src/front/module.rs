@@ -1,0 +1,319 @@
+//! The one scan of a module: where its entry points, declarations, functions and blocks are, and what decorates them.
+
+use super::limits;
+use super::reader::{HEADER_WORDS, Id, Instruction};
+use crate::error::Result;
+use spirv::{Decoration, Op};
+use std::ops::Range;
+
+/// The member number of a decoration on the id itself.
+pub const WHOLE: u32 = u32::MAX;
+
+/// One decoration of an id or of a struct's member.
+#[derive(Clone, Copy)]
+pub struct Decorated {
+    pub member: u32,
+    pub kind: Decoration,
+    /// The first operand, or 0.
+    pub operand: u32,
+    /// The id's previous decoration, counted from 1.
+    previous: u32,
+}
+
+/// What the scan knows of an id. Zeros mean none.
+#[derive(Clone, Copy, Default)]
+struct Facts {
+    /// The word of its declaration, or for a function or label its index counted from 1.
+    place: u32,
+    /// Its last decoration, counted from 1.
+    decoration: u32,
+    long: Long,
+}
+
+/// Whether an id has to do with 64-bit integers, which decides how wide the literals of an `OpSwitch` are.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Long {
+    #[default]
+    No,
+    Type,
+    Value,
+}
+
+/// The places of a block's instructions, in words.
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub label: Id,
+    /// The instruction after the label.
+    pub body: u32,
+    /// Its `OpSelectionMerge` or `OpLoopMerge`.
+    pub merge: Option<u32>,
+    pub terminator: u32,
+    pub has_phis: bool,
+}
+
+pub struct Function {
+    pub id: Id,
+    /// The instruction after `OpFunction`.
+    pub parameters: u32,
+    /// Indices into [`Module::blocks`].
+    pub blocks: Range<u32>,
+}
+
+/// A scanned module.
+pub struct Module<'a> {
+    pub words: &'a [u32],
+    facts: Vec<Facts>,
+    decorations: Vec<Decorated>,
+    has_long_type: bool,
+    /// `OpEntryPoint` and `OpExecutionMode` instructions.
+    pub entry_instructions: Vec<Instruction<'a>>,
+    /// The words that hold types, constants and global variables.
+    pub declarations: Range<u32>,
+    pub functions: Vec<Function>,
+    pub blocks: Vec<Block>,
+}
+
+impl<'a> Module<'a> {
+    pub fn scan(words: &'a [u32]) -> Result<Self> {
+        let mut module = Self {
+            words,
+            facts: vec![Facts::default(); id_bound(words)? as usize],
+            decorations: Vec::with_capacity(64),
+            has_long_type: false,
+            entry_instructions: Vec::new(),
+            declarations: 0..0,
+            functions: Vec::new(),
+            blocks: Vec::with_capacity(16),
+        };
+        let mut at = HEADER_WORDS;
+        while (at as usize) < words.len() {
+            let inst = Instruction::read(words, at)?;
+            at = if inst.is(Op::Function) {
+                module.scan_function(inst)?
+            } else {
+                module.scan_global(inst).map_err(|error| inst.blame(error))?;
+                inst.end()
+            };
+        }
+        Ok(module)
+    }
+
+    fn scan_global(&mut self, inst: Instruction<'a>) -> Result<()> {
+        let op = inst.op().ok_or_else(|| invalid!("the opcode is unknown"))?;
+        match op {
+            Op::Name | Op::MemberName | Op::Source | Op::SourceContinued | Op::SourceExtension | Op::String => {}
+            Op::Line | Op::NoLine | Op::Nop | Op::ModuleProcessed | Op::Capability | Op::Extension => {}
+            Op::MemoryModel | Op::DecorationGroup | Op::DecorateString | Op::MemberDecorateString => {}
+            // Outside functions these can only be non-semantic.
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {}
+            Op::EntryPoint | Op::ExecutionMode | Op::ExecutionModeId => self.entry_instructions.push(inst),
+            Op::Decorate | Op::DecorateId => self.decorate(inst.word(1)?, WHOLE, inst.word(2)?, inst.optional(3))?,
+            Op::MemberDecorate => self.decorate(inst.word(1)?, inst.word(2)?, inst.word(3)?, inst.optional(4))?,
+            Op::GroupDecorate => {
+                for &target in inst.rest(2) {
+                    self.apply_group(inst.word(1)?, target, WHOLE)?;
+                }
+            }
+            Op::GroupMemberDecorate => {
+                for pair in inst.rest(2).chunks_exact(2) {
+                    self.apply_group(inst.word(1)?, pair[0], pair[1])?;
+                }
+            }
+            Op::ExtInstImport => self.place(inst.word(1)?, inst.at)?,
+            _ => {
+                ensure!(self.functions.is_empty(), "a declaration follows a function");
+                if self.declarations.is_empty() {
+                    self.declarations.start = inst.at;
+                }
+                self.declarations.end = inst.end();
+                if op != Op::TypeForwardPointer {
+                    self.place(inst.word(if op.is_type() { 1 } else { 2 })?, inst.at)?;
+                }
+                if op == Op::TypeInt && inst.word(2)? == 64 {
+                    self.facts_mut(inst.word(1)?)?.long = Long::Type;
+                    self.has_long_type = true;
+                }
+                self.note_long_value(inst)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Records a function's blocks, and returns the place after its end.
+    fn scan_function(&mut self, header: Instruction<'a>) -> Result<u32> {
+        let first_block = self.blocks.len() as u32;
+        let mut open: Option<Block> = None;
+        let mut inst = header;
+        while !inst.is(Op::FunctionEnd) {
+            if inst.end() as usize == self.words.len() {
+                return Err(header.blame(invalid!("the function has no end")));
+            }
+            inst = Instruction::read(self.words, inst.end())?;
+            self.scan_in_function(inst, &mut open).map_err(|error| inst.blame(error))?;
+        }
+        let id = header.optional(2).unwrap_or(0);
+        self.functions.push(Function { id, parameters: header.end(), blocks: first_block..self.blocks.len() as u32 });
+        self.place(id, self.functions.len() as u32).map_err(|error| header.blame(error))?;
+        Ok(inst.end())
+    }
+
+    #[inline]
+    fn scan_in_function(&mut self, inst: Instruction<'a>, open: &mut Option<Block>) -> Result<()> {
+        self.note_long_value(inst)?;
+        match (inst.op(), open.as_mut()) {
+            (Some(Op::Label | Op::FunctionEnd | Op::Function), Some(block)) => {
+                return Err(invalid!("block %{} has no terminator", block.label));
+            }
+            (Some(Op::Label), None) => {
+                let label = inst.word(1)?;
+                self.place(label, self.blocks.len() as u32 + 1)?;
+                *open = Some(Block { label, body: inst.end(), merge: None, terminator: 0, has_phis: false });
+            }
+            (Some(Op::Phi), Some(block)) => block.has_phis = true,
+            (Some(Op::SelectionMerge | Op::LoopMerge), Some(block)) => block.merge = Some(inst.at),
+            (Some(op), Some(block)) if ends_block(op) => {
+                self.blocks.push(Block { terminator: inst.at, ..*block });
+                *open = None;
+            }
+            (_, Some(_)) => {}
+            (Some(Op::FunctionParameter | Op::FunctionEnd | Op::Line | Op::NoLine | Op::Nop | Op::ExtInst), None) => {}
+            (_, None) => return Err(invalid!("the instruction is outside every block")),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn note_long_value(&mut self, inst: Instruction<'a>) -> Result<()> {
+        if self.has_long_type && !inst.is(Op::TypeInt) && self.facts(inst.optional(1).unwrap_or(0)).long == Long::Type {
+            self.facts_mut(inst.word(2)?)?.long = Long::Value;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn facts_mut(&mut self, id: Id) -> Result<&mut Facts> {
+        self.facts.get_mut(id as usize).filter(|_| id != 0).ok_or_else(|| invalid!("%{id} is outside the id bound"))
+    }
+
+    #[inline]
+    fn place(&mut self, id: Id, place: u32) -> Result<()> {
+        let previous = std::mem::replace(&mut self.facts_mut(id)?.place, place);
+        ensure!(previous == 0, "%{id} is defined twice");
+        Ok(())
+    }
+
+    #[inline]
+    fn decorate(&mut self, id: Id, member: u32, kind: u32, operand: Option<u32>) -> Result<()> {
+        let kind = Decoration::from_u32(kind).ok_or_else(|| invalid!("decoration {kind} is unknown"))?;
+        if self.decorations.len() == limits::DECORATIONS {
+            return Err(over_limit!("the module has more than {} decorations", limits::DECORATIONS));
+        }
+        let number = self.decorations.len() as u32 + 1;
+        let previous = std::mem::replace(&mut self.facts_mut(id)?.decoration, number);
+        self.decorations.push(Decorated { member, kind, operand: operand.unwrap_or(0), previous });
+        Ok(())
+    }
+
+    fn apply_group(&mut self, group: Id, target: Id, member: u32) -> Result<()> {
+        let decorations: Vec<Decorated> = self.decorations(group).collect();
+        decorations.iter().try_for_each(|found| self.decorate(target, member, found.kind as u32, Some(found.operand)))
+    }
+
+    /// One more than the greatest id.
+    pub fn bound(&self) -> usize {
+        self.facts.len()
+    }
+
+    #[inline]
+    fn facts(&self, id: Id) -> Facts {
+        self.facts.get(id as usize).copied().unwrap_or_default()
+    }
+
+    /// The decorations of an id and of its members, last first.
+    #[inline]
+    pub fn decorations(&self, id: Id) -> impl Iterator<Item = Decorated> {
+        let numbered = |number: u32| self.decorations.get(number.wrapping_sub(1) as usize).copied();
+        std::iter::successors(numbered(self.facts(id).decoration), move |found| numbered(found.previous))
+    }
+
+    /// The operand of a decoration on the id itself.
+    #[inline]
+    pub fn decoration(&self, id: Id, kind: Decoration) -> Option<u32> {
+        self.decorations(id).find(|found| found.kind == kind && found.member == WHOLE).map(|found| found.operand)
+    }
+
+    #[inline]
+    pub fn has(&self, id: Id, kind: Decoration) -> bool {
+        self.decoration(id, kind).is_some()
+    }
+
+    /// The instruction that declares a type, constant, global variable or instruction set.
+    pub fn declaration(&self, id: Id) -> Result<Instruction<'a>> {
+        let place = self.facts(id).place;
+        if place == 0 || self.function_index(id).is_ok() || self.block_index(id).is_some() {
+            return Err(invalid!("%{id} is not defined here"));
+        }
+        Instruction::read(self.words, place)
+    }
+
+    /// The instructions in [`Self::declarations`].
+    pub fn declared(&self) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
+        let (words, end) = (self.words, self.declarations.end);
+        let read = move |at: u32| if at < end { Instruction::read(words, at).ok() } else { None };
+        std::iter::successors(read(self.declarations.start), move |inst| read(inst.end()))
+    }
+
+    /// The cases of an `OpSwitch`, each as its literal and its label.
+    pub fn cases(&self, switch: Instruction<'a>) -> impl DoubleEndedIterator<Item = (u64, Id)> + use<'a> {
+        let long = self.facts(switch.optional(1).unwrap_or(0)).long == Long::Value;
+        switch.rest(3).chunks_exact(2 + usize::from(long)).map(move |case| match *case {
+            [low, high, label] => (u64::from(high) << 32 | u64::from(low), label),
+            _ => (case[0].into(), case[1]),
+        })
+    }
+
+    pub fn function_index(&self, id: Id) -> Result<usize> {
+        let index = self.facts(id).place.wrapping_sub(1) as usize;
+        let found = self.functions.get(index).filter(|function| function.id == id);
+        found.map(|_| index).ok_or_else(|| invalid!("%{id} is not a function"))
+    }
+
+    pub fn block_index(&self, label: Id) -> Option<u32> {
+        let index = self.facts(label).place.wrapping_sub(1);
+        self.blocks.get(index as usize).filter(|block| block.label == label).map(|_| index)
+    }
+}
+
+/// Checks a module's header, and returns its id bound.
+fn id_bound(words: &[u32]) -> Result<u32> {
+    let &[magic, version, _, bound, _, ..] = words else {
+        return Err(invalid!("{} bytes are too few for a SPIR-V module", 4 * words.len()));
+    };
+    ensure!(magic == spirv::MAGIC_NUMBER, "this is not SPIR-V: it begins with {magic:#010x}");
+    if !(0x1_0000..0x1_0700).contains(&version) {
+        return Err(unsupported!("SPIR-V version {}.{}", version >> 16, version >> 8 & 0xff));
+    }
+    if words.len() > limits::MODULE_WORDS {
+        return Err(over_limit!("the module has more than {} words", limits::MODULE_WORDS));
+    }
+    if bound > limits::ID_BOUND {
+        return Err(over_limit!("the id bound {bound} is above {}", limits::ID_BOUND));
+    }
+    Ok(bound)
+}
+
+fn ends_block(op: Op) -> bool {
+    matches!(
+        op,
+        Op::Branch
+            | Op::BranchConditional
+            | Op::Switch
+            | Op::Return
+            | Op::ReturnValue
+            | Op::Kill
+            | Op::TerminateInvocation
+            | Op::Unreachable
+            | Op::IgnoreIntersectionKHR
+            | Op::TerminateRayKHR
+    )
+}

@@ -1,0 +1,69 @@
+//! Puts a function's blocks in structured order.
+//!
+//! SPIR-V only promises that a block follows its dominators. The hardware reconverges by address, so a merge block
+//! must follow its whole construct, and a continue construct must close its loop. Reverse postorder gives that when
+//! the search takes a header's merge block and continue target before its successors.
+
+use super::module::{Function, Module};
+use super::reader::{Id, Instruction};
+use crate::error::Result;
+use spirv::Op;
+
+/// One step of the search.
+enum Step {
+    Visit(u32),
+    Finish(u32),
+}
+
+/// The blocks that the function's structure reaches, as indices into its own blocks.
+pub fn structured_order(module: &Module<'_>, function: &Function) -> Result<Vec<u32>> {
+    let count = function.blocks.len();
+    ensure!(count > 0, "function %{} has no body", function.id);
+    let mut order = Vec::with_capacity(count);
+    let mut visited = vec![false; count];
+    let mut steps = vec![Step::Visit(0)];
+    while let Some(step) = steps.pop() {
+        match step {
+            Step::Finish(index) => order.push(index),
+            Step::Visit(index) if std::mem::replace(&mut visited[index as usize], true) => {}
+            Step::Visit(index) => {
+                steps.push(Step::Finish(index));
+                let block = module.blocks[(function.blocks.start + index) as usize];
+                for at in std::iter::once(block.terminator).chain(block.merge) {
+                    let inst = Instruction::read(module.words, at)?;
+                    let mut push = |label: Id| {
+                        steps.push(Step::Visit(local_index(module, function, label)?));
+                        Ok(())
+                    };
+                    for_each_target(module, inst, &mut push).map_err(|error| inst.blame(error))?;
+                }
+            }
+        }
+    }
+    order.reverse();
+    Ok(order)
+}
+
+/// The index of a block among its function's.
+pub fn local_index(module: &Module<'_>, function: &Function, label: Id) -> Result<u32> {
+    let index = module.block_index(label).filter(|index| function.blocks.contains(index));
+    Ok(index.ok_or_else(|| invalid!("%{label} is not a block of this function"))? - function.blocks.start)
+}
+
+/// Visits the labels that a terminator or merge instruction names, in the order that their blocks should have.
+fn for_each_target<'a>(
+    module: &Module<'a>,
+    inst: Instruction<'a>,
+    visit: &mut impl FnMut(Id) -> Result<()>,
+) -> Result<()> {
+    match inst.op() {
+        Some(Op::Branch | Op::SelectionMerge) => visit(inst.word(1)?),
+        Some(Op::LoopMerge) => visit(inst.word(2)?).and(visit(inst.word(1)?)),
+        Some(Op::BranchConditional) => visit(inst.word(2)?).and(visit(inst.word(3)?)),
+        Some(Op::Switch) => {
+            module.cases(inst).try_for_each(|(_, label)| visit(label))?;
+            visit(inst.word(2)?)
+        }
+        _ => Ok(()),
+    }
+}

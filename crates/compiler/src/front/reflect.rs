@@ -1,0 +1,115 @@
+//! What a module says about itself, for callers that have no pipeline state.
+
+use super::entry::{Entry, Modes, TessellationModes};
+use super::limits;
+use super::module::Module;
+use super::reader::Instruction;
+use crate::error::{Error, Result};
+use crate::layout::{Binding, DescriptorKind, Layout};
+use neep_isa::Stage;
+use neep_isa::gpu::DESCRIPTOR_SETS;
+use spirv::{Decoration, Dim, Op, StorageClass};
+
+/// The elements that an inferred layout gives an array of descriptors whose length the module leaves open.
+const OPEN_ARRAY_LENGTH: u32 = 1024;
+
+/// One entry point of a module.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EntryPoint {
+    /// The name that a pipeline selects it by.
+    pub name: String,
+    /// The stage that it is written for.
+    pub stage: Stage,
+    /// Its tessellation modes, if it is a tessellation stage.
+    pub tessellation: TessellationModes,
+}
+
+/// The entry points of a SPIR-V module. Those of stages that Neep lacks are left out; having only such is an error.
+pub fn entry_points(words: &[u32]) -> std::result::Result<Vec<EntryPoint>, Error> {
+    let module = Module::scan(words)?;
+    let entries: Vec<Entry<'_>> = Entry::all(&module).collect::<Result<_>>()?;
+    let first = entries.first().ok_or_else(|| invalid!("the module has no entry point"))?;
+    if module.entry_instructions.len() * entries.len() > limits::WORK as usize {
+        return Err(over_limit!("the module has {} entry points", entries.len()));
+    }
+    let mut found = Vec::new();
+    for entry in &entries {
+        if let Some(stage) = entry.stage() {
+            let tessellation = Modes::of(&module, entry)?.tessellation;
+            found.push(EntryPoint { name: entry.name.owned(), stage, tessellation });
+        }
+    }
+    if found.is_empty() { Err(unsupported!("{:?} shaders", first.model)) } else { Ok(found) }
+}
+
+/// A layout with every descriptor that these modules declare, packed in binding order as the driver packs them.
+pub fn infer_layout(modules: &[&[u32]]) -> std::result::Result<Layout, Error> {
+    let mut declared = Vec::new();
+    for words in modules {
+        let module = Module::scan(words)?;
+        for inst in module.declared().filter(|inst| inst.is(Op::Variable)) {
+            declared.extend(declared_binding(&module, inst).map_err(|error| inst.blame(error))?);
+        }
+    }
+    declared.sort_by_key(|binding| (binding.set, binding.binding));
+    let mut bindings: Vec<Binding> = Vec::new();
+    for binding in declared {
+        match bindings.last_mut() {
+            Some(last) if (last.set, last.binding) == (binding.set, binding.binding) => merge(last, &binding),
+            _ => bindings.push(binding),
+        }
+    }
+    let mut next = [0u32; DESCRIPTOR_SETS as usize];
+    for binding in &mut bindings {
+        binding.stride = if binding.kind == DescriptorKind::CombinedImageSampler { 2 } else { 1 };
+        binding.base = next[binding.set as usize];
+        next[binding.set as usize] = binding.base.saturating_add(binding.count.saturating_mul(binding.stride));
+    }
+    Ok(Layout::new(bindings))
+}
+
+/// Joins two variables on one binding. HLSL puts a texture and its sampler there, to mean a combined one.
+fn merge(binding: &mut Binding, other: &Binding) {
+    use DescriptorKind::{CombinedImageSampler, Sampler, Texture};
+    binding.count = binding.count.max(other.count);
+    if matches!((binding.kind, other.kind), (Texture, Sampler) | (Sampler, Texture) | (_, CombinedImageSampler)) {
+        binding.kind = CombinedImageSampler;
+    }
+}
+
+fn declared_binding(module: &Module<'_>, variable: Instruction<'_>) -> Result<Option<Binding>> {
+    let id = variable.word(2)?;
+    let Some(binding) = module.decoration(id, Decoration::Binding) else { return Ok(None) };
+    let set = module.decoration(id, Decoration::DescriptorSet).unwrap_or(0);
+    if set >= DESCRIPTOR_SETS {
+        return Err(over_limit!("descriptor set {set} is past the GPU's {DESCRIPTOR_SETS}"));
+    }
+    let mut ty = module.declaration(module.declaration(variable.word(1)?)?.word(3)?)?;
+    let mut count = 1u32;
+    for _ in 0..limits::TYPE_DEPTH {
+        let length = match ty.op() {
+            Some(Op::TypeArray) => Some(module.declaration(ty.word(3)?)?).filter(|found| !found.is(Op::SpecConstantOp)),
+            Some(Op::TypeRuntimeArray) => None,
+            _ => break,
+        };
+        count = count.saturating_mul(length.and_then(|constant| constant.optional(3)).unwrap_or(OPEN_ARRAY_LENGTH));
+        ty = module.declaration(ty.word(2)?)?;
+    }
+    let kind = match ty.op() {
+        Some(Op::TypeSampler) => DescriptorKind::Sampler,
+        Some(Op::TypeSampledImage) if module.declaration(ty.word(2)?)?.word(3)? == Dim::DimBuffer as u32 => {
+            DescriptorKind::Texture
+        }
+        Some(Op::TypeSampledImage) => DescriptorKind::CombinedImageSampler,
+        Some(Op::TypeImage) if ty.word(7)? == 2 && ty.word(3)? != Dim::DimSubpassData as u32 => {
+            DescriptorKind::StorageImage
+        }
+        Some(Op::TypeImage) => DescriptorKind::Texture,
+        Some(Op::TypeAccelerationStructureKHR) => DescriptorKind::AccelerationStructure,
+        _ if variable.word(3)? == StorageClass::StorageBuffer as u32 => DescriptorKind::StorageBuffer,
+        _ if module.has(ty.word(1)?, Decoration::BufferBlock) => DescriptorKind::StorageBuffer,
+        _ => DescriptorKind::UniformBuffer,
+    };
+    Ok(Some(Binding { set, binding, kind, count, hardware_set: set as u8, base: 0, stride: 1 }))
+}
