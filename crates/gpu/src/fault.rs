@@ -1,0 +1,63 @@
+//! Why the model stopped.
+
+use std::fmt;
+
+use neep_isa::Stage;
+
+/// Something that real hardware would answer with wrong data, a page fault or a hang.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    rule: &'static str,
+    message: String,
+    place: Option<Place>,
+}
+
+/// The instruction that faulted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub stage: Stage,
+    /// The GPU address of the shader's first instruction.
+    pub code: u64,
+    pub index: usize,
+    /// The instruction, as assembly.
+    pub text: String,
+}
+
+impl Fault {
+    /// `rule` is a hazard's name, such as "H10", or a word such as "operand", "memory", "descriptor" or "budget".
+    #[cold]
+    pub fn new(rule: &'static str, message: impl Into<String>) -> Self {
+        Fault(Box::new(Details { rule, message: message.into(), place: None }))
+    }
+
+    pub fn rule(&self) -> &'static str {
+        self.0.rule
+    }
+
+    pub fn place(&self) -> Option<&Place> {
+        self.0.place.as_ref()
+    }
+
+    /// Names the instruction, unless one is named already.
+    pub fn at(mut self, place: Place) -> Self {
+        self.0.place.get_or_insert(place);
+        self
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.0.rule, self.0.message)?;
+        match &self.0.place {
+            Some(Place { stage, code, index, text }) => {
+                write!(f, " ({} at {code:#x}, instruction {index}: {text})", stage.name())
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+impl std::error::Error for Fault {}

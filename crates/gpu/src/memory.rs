@@ -1,0 +1,356 @@
+//! GPU memory: a 64-bit address space of allocations that the host can map.
+//!
+//! Shaders on several threads, and the application through its mappings, may touch the same bytes at once. So no Rust
+//! reference to the bytes is ever made: single values go through relaxed atomics, and bulk copies through raw
+//! pointers. A race then gives stale values, as it does on the GPU.
+
+use std::alloc::{self, Layout};
+use std::marker::PhantomData;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::Fault;
+
+/// The alignment of every allocation's host pointer.
+pub const HOST_ALIGNMENT: usize = 64;
+
+/// Each allocation starts its own 4 GiB window, so that an address finds it with a shift.
+const WINDOW_BITS: u32 = 32;
+/// Descriptors hold 49-bit addresses.
+const WINDOWS: usize = 1 << (49 - WINDOW_BITS);
+/// An allocation starts this far into its window, so that those over 1 MiB cross a 4 GiB boundary and code that
+/// drops the carry of a 64-bit address faults.
+const START: u64 = (1 << WINDOW_BITS) - (1 << 20);
+/// The largest allocation, in bytes.
+pub const MAX_ALLOCATION: u64 = 1 << WINDOW_BITS;
+
+/// Zeroed host memory.
+struct Block {
+    base: NonNull<u8>,
+    layout: Layout,
+    size: usize,
+}
+
+// SAFETY: a block owns its bytes, which are only reached as the module's comment says.
+unsafe impl Send for Block {}
+// SAFETY: as above.
+unsafe impl Sync for Block {}
+
+impl Block {
+    fn new(size: usize) -> Option<Block> {
+        // Aligning by hand keeps to `calloc`, which leaves the pages of a large block untouched.
+        let layout = Layout::from_size_align(size + HOST_ALIGNMENT, 8).ok()?;
+        // SAFETY: the layout's size is not zero.
+        NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).map(|base| Block { base, layout, size })
+    }
+
+    #[inline]
+    fn start(&self) -> *mut u8 {
+        self.base.as_ptr().map_addr(|address| address.next_multiple_of(HOST_ALIGNMENT))
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // SAFETY: `new` allocated it with this layout, and no span outlives its block.
+        unsafe { alloc::dealloc(self.base.as_ptr(), self.layout) }
+    }
+}
+
+#[derive(Default)]
+struct Windows {
+    view: Memory,
+    free: std::collections::VecDeque<usize>,
+}
+
+/// The GPU's address space. Clones share it.
+#[derive(Clone, Default)]
+pub struct AddressSpace(Arc<Mutex<Windows>>);
+
+impl AddressSpace {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Zeroed memory at an address that is a multiple of 4096; `None` when the host or the address space has none.
+    pub fn allocate(&self, size: u64) -> Option<Allocation> {
+        if size > MAX_ALLOCATION {
+            return None;
+        }
+        let block = Arc::new(Block::new(usize::try_from(size).ok()?)?);
+        let mut windows = self.lock();
+        // Freed addresses rest for a while, so that a use after free faults.
+        let window = if windows.free.len() > 64 { windows.free.pop_front()? } else { windows.view.blocks.len() };
+        if window + 2 >= WINDOWS {
+            return None;
+        }
+        let blocks = Arc::make_mut(&mut windows.view.blocks);
+        if window == blocks.len() {
+            blocks.push(None);
+        }
+        blocks[window] = Some(block.clone());
+        Some(Allocation { space: self.clone(), block, window })
+    }
+
+    /// The allocations that exist now. They stay alive for as long as the view does.
+    pub fn view(&self) -> Memory {
+        self.lock().view.clone()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Windows> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A range of GPU memory, unmapped when dropped.
+pub struct Allocation {
+    space: AddressSpace,
+    block: Arc<Block>,
+    window: usize,
+}
+
+impl Allocation {
+    pub fn address(&self) -> u64 {
+        START + ((self.window as u64) << WINDOW_BITS)
+    }
+
+    pub fn size(&self) -> u64 {
+        self.block.size as u64
+    }
+
+    /// The mapping that an application gets.
+    pub fn host_pointer(&self) -> *mut u8 {
+        self.block.start()
+    }
+
+    pub fn span(&self) -> Span<'_> {
+        Span { start: self.block.start(), len: self.block.size, block: PhantomData }
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let mut windows = self.space.lock();
+        Arc::make_mut(&mut windows.view.blocks)[self.window] = None;
+        windows.free.push_back(self.window);
+    }
+}
+
+/// What work on the GPU sees of the address space. Lookups take no lock.
+#[derive(Clone, Default)]
+pub struct Memory {
+    blocks: Arc<Vec<Option<Arc<Block>>>>,
+}
+
+impl Memory {
+    /// The bytes from `address` to the end of its allocation.
+    #[inline]
+    pub fn span_from(&self, address: u64) -> Result<Span<'_>, Fault> {
+        let relative = address.wrapping_sub(START);
+        let block = self.blocks.get((relative >> WINDOW_BITS) as usize).and_then(Option::as_ref);
+        let offset = relative as u32 as usize;
+        match block {
+            Some(block) if offset <= block.size => {
+                Ok(Span { start: block.start().wrapping_add(offset), len: block.size - offset, block: PhantomData })
+            }
+            _ => Err(outside(address, 0)),
+        }
+    }
+
+    /// `len` bytes, which must lie in one allocation.
+    #[inline]
+    pub fn span(&self, address: u64, len: u64) -> Result<Span<'_>, Fault> {
+        self.span_from(address)?.slice(0, len as usize).map_err(|_| outside(address, len))
+    }
+
+    #[inline]
+    pub fn load<T: Scalar>(&self, address: u64) -> Result<T, Fault> {
+        self.span(address, size_of::<T>() as u64)?.load(0)
+    }
+
+    #[inline]
+    pub fn store<T: Scalar>(&self, address: u64, value: T) -> Result<(), Fault> {
+        self.span(address, size_of::<T>() as u64)?.store(0, value)
+    }
+
+    /// Consecutive dwords, such as a descriptor.
+    #[inline]
+    pub fn load_dwords<const N: usize>(&self, address: u64) -> Result<[u32; N], Fault> {
+        let span = self.span(address, 4 * N as u64)?;
+        let mut dwords = [0; N];
+        for (index, dword) in dwords.iter_mut().enumerate() {
+            *dword = span.load(4 * index)?;
+        }
+        Ok(dwords)
+    }
+
+    pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
+        self.span(address, bytes.len() as u64)?.read(0, bytes)
+    }
+
+    pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), Fault> {
+        self.span(address, bytes.len() as u64)?.write(0, bytes)
+    }
+
+    /// The ranges may overlap.
+    pub fn copy(&self, to: u64, from: u64, len: u64) -> Result<(), Fault> {
+        let (to, from) = (self.span(to, len)?, self.span(from, len)?);
+        // SAFETY: both spans are live and `len` bytes long.
+        unsafe { ptr::copy(from.start, to.start, to.len) };
+        Ok(())
+    }
+}
+
+#[cold]
+fn outside(address: u64, len: u64) -> Fault {
+    Fault::new("memory", format!("access of {len} bytes at {address:#x} is outside GPU memory"))
+}
+
+/// Bytes of one allocation. Every access is checked against its length.
+#[derive(Clone, Copy)]
+pub struct Span<'a> {
+    start: *mut u8,
+    len: usize,
+    block: PhantomData<&'a Block>,
+}
+
+// SAFETY: a span is a shared borrow of a block, which is `Sync`.
+unsafe impl Send for Span<'_> {}
+// SAFETY: as above.
+unsafe impl Sync for Span<'_> {}
+
+impl<'a> Span<'a> {
+    pub const EMPTY: Span<'static> = Span { start: ptr::dangling_mut(), len: 0, block: PhantomData };
+
+    #[inline]
+    pub fn len(self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    #[inline]
+    pub fn slice(self, offset: usize, len: usize) -> Result<Span<'a>, Fault> {
+        if len > self.len || offset > self.len - len {
+            return Err(overrun(offset, len, self.len));
+        }
+        Ok(Span { start: self.start.wrapping_add(offset), len, block: PhantomData })
+    }
+
+    /// The value must be aligned to its size.
+    #[inline]
+    pub fn load<T: Scalar>(self, offset: usize) -> Result<T, Fault> {
+        Ok(T::load(self.cell::<T>(offset)?))
+    }
+
+    /// The value must be aligned to its size.
+    #[inline]
+    pub fn store<T: Scalar>(self, offset: usize, value: T) -> Result<(), Fault> {
+        value.store(self.cell::<T>(offset)?);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn atomic(self, offset: usize) -> Result<&'a AtomicU32, Fault> {
+        self.cell::<u32>(offset)
+    }
+
+    #[inline]
+    pub fn read(self, offset: usize, bytes: &mut [u8]) -> Result<(), Fault> {
+        let from = self.slice(offset, bytes.len())?;
+        // SAFETY: the slice is live and as long as `bytes`.
+        unsafe { ptr::copy(from.start, bytes.as_mut_ptr(), bytes.len()) };
+        Ok(())
+    }
+
+    #[inline]
+    pub fn write(self, offset: usize, bytes: &[u8]) -> Result<(), Fault> {
+        let to = self.slice(offset, bytes.len())?;
+        // SAFETY: the slice is live and as long as `bytes`.
+        unsafe { ptr::copy(bytes.as_ptr(), to.start, bytes.len()) };
+        Ok(())
+    }
+
+    #[inline]
+    fn cell<T: Scalar>(self, offset: usize) -> Result<&'a T::Cell, Fault> {
+        let cell = self.slice(offset, size_of::<T>())?.start.cast::<T::Cell>();
+        if !cell.is_aligned() {
+            return Err(Fault::new("memory", "misaligned access"));
+        }
+        // SAFETY: the cell is live for 'a, aligned, and an atomic of T's size, for which any bits are valid.
+        Ok(unsafe { &*cell })
+    }
+}
+
+#[cold]
+fn overrun(offset: usize, len: usize, limit: usize) -> Fault {
+    Fault::new("memory", format!("access of {len} bytes at offset {offset} overruns a range of {limit} bytes"))
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// `u8`, `u16` or `u32`.
+pub trait Scalar: Copy + Into<u32> + sealed::Sealed {
+    #[doc(hidden)]
+    type Cell: 'static;
+    #[doc(hidden)]
+    fn load(cell: &Self::Cell) -> Self;
+    #[doc(hidden)]
+    fn store(self, cell: &Self::Cell);
+    /// The low bits of a dword.
+    fn truncate(value: u32) -> Self;
+}
+
+macro_rules! scalars {
+    ($($scalar:ty: $cell:ty),*) => {$(
+        impl sealed::Sealed for $scalar {}
+
+        impl Scalar for $scalar {
+            type Cell = $cell;
+
+            #[inline]
+            fn load(cell: &$cell) -> Self {
+                cell.load(Relaxed)
+            }
+
+            #[inline]
+            fn store(self, cell: &$cell) {
+                cell.store(self, Relaxed)
+            }
+
+            #[inline]
+            fn truncate(value: u32) -> Self {
+                value as Self
+            }
+        }
+    )*};
+}
+
+scalars!(u8: AtomicU8, u16: AtomicU16, u32: AtomicU32);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn accesses_stay_inside_live_allocations() {
+        let space = AddressSpace::new();
+        let allocation = space.allocate(3 << 20).unwrap();
+        let (address, last) = (allocation.address(), allocation.address() + (3 << 20) - 4);
+        let memory = space.view();
+        memory.store(last, 7u32).unwrap();
+        assert_eq!(allocation.span().load::<u32>((3 << 20) - 4), Ok(7));
+        for bad in [0, address - 4, address + 1, last + 4] {
+            assert_eq!(memory.load::<u32>(bad).unwrap_err().rule(), "memory");
+        }
+        drop(allocation);
+        assert_eq!(memory.load::<u32>(last), Ok(7));
+        assert!(space.view().load::<u32>(last).is_err());
+    }
+}
