@@ -1,0 +1,158 @@
+//! Decodes the blocks of BC, ETC2, EAC and ASTC images.
+
+use super::{Codec, Color, srgb};
+use half::f16;
+use neep_isa::format::{Format, Numeric};
+use std::cell::RefCell;
+
+const CACHED_BLOCKS: usize = 512;
+
+/// A decoded block. It is found by its bits, not by its address, so it never goes stale.
+#[derive(Clone, Default)]
+struct Cached {
+    key: Option<(u128, Format, bool)>,
+    texels: Vec<Color>,
+}
+
+thread_local! {
+    static CACHE: RefCell<Vec<Cached>> = RefCell::new(vec![Cached::default(); CACHED_BLOCKS]);
+}
+
+/// Texel `index` of a block, counting along the rows.
+pub fn texel(codec: &Codec, block: u128, index: usize) -> Color {
+    let hash = (block as u64 ^ (block >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40;
+    CACHE.with_borrow_mut(|cache| {
+        let cached = &mut cache[hash as usize % CACHED_BLOCKS];
+        let key = Some((block, codec.format, codec.srgb));
+        if cached.key != key {
+            let [width, height] = codec.format.element().block;
+            cached.texels.clear();
+            cached.texels.resize((width * height) as usize, [0.0, 0.0, 0.0, 1.0]);
+            decode(codec, &block.to_le_bytes(), &mut cached.texels);
+            cached.key = key;
+        }
+        cached.texels[index]
+    })
+}
+
+fn decode(codec: &Codec, block: &[u8; 16], texels: &mut [Color]) {
+    let signed = codec.numeric == Numeric::Snorm;
+    let halves = block.as_chunks::<8>().0.iter().take(codec.bytes / 8).enumerate();
+    match codec.format {
+        Format::Bc1 => decode_bc(bcdec_rs::bc1, block, codec.srgb, texels),
+        Format::Bc2 => decode_bc(bcdec_rs::bc2, block, codec.srgb, texels),
+        Format::Bc3 => decode_bc(bcdec_rs::bc3, block, codec.srgb, texels),
+        Format::Bc7 => decode_bc(bcdec_rs::bc7, block, codec.srgb, texels),
+        Format::Bc4Unorm | Format::Bc4Snorm | Format::Bc5Unorm | Format::Bc5Snorm => {
+            for (channel, half) in halves {
+                let mut values = [0.0; 16];
+                bcdec_rs::bc4_float(half, &mut values, 4, signed);
+                texels.iter_mut().zip(values).for_each(|(texel, value)| texel[channel] = value.max(-1.0));
+            }
+        }
+        Format::Bc6Ufloat | Format::Bc6Float => {
+            let mut values = [0; 48];
+            bcdec_rs::bc6h_half(block, &mut values, 12, codec.format == Format::Bc6Float);
+            for (texel, rgb) in texels.iter_mut().zip(values.as_chunks::<3>().0) {
+                texel[..3].copy_from_slice(&rgb.map(|bits| f16::from_bits(bits).to_f32()));
+            }
+        }
+        Format::Etc2Rgb8 => decode_etc(texture2ddecoder::decode_etc2_rgb_block, block, codec.srgb, texels),
+        Format::Etc2Rgba8 => decode_etc(texture2ddecoder::decode_etc2_rgba8_block, block, codec.srgb, texels),
+        Format::Etc2Rgb8A1 => {
+            decode_etc(texture2ddecoder::decode_etc2_rgba1_block, block, codec.srgb, texels);
+            // The crate leaves a colour in transparent texels, which are black by definition.
+            texels.iter_mut().filter(|texel| texel[3] == 0.0).for_each(|texel| *texel = [0.0; 4]);
+        }
+        Format::EacR11Unorm | Format::EacR11Snorm | Format::EacRg11Unorm | Format::EacRg11Snorm => {
+            for (channel, half) in halves {
+                for (index, texel) in texels.iter_mut().enumerate() {
+                    texel[channel] = eac_texel(u64::from_be_bytes(*half), index, signed);
+                }
+            }
+        }
+        _ => {
+            let [width, height] = codec.format.element().block;
+            astc_decode::astc_decode_block(block, astc_decode::Footprint::new(width, height), |x, y, bytes| {
+                texels[(y * width + x) as usize] = srgb::decode_bytes(bytes, codec.srgb);
+            });
+        }
+    }
+}
+
+fn decode_bc(decoder: fn(&[u8], &mut [u8], usize), block: &[u8], is_srgb: bool, texels: &mut [Color]) {
+    let mut bytes = [[0; 4]; 16];
+    decoder(block, bytes.as_flattened_mut(), 16);
+    texels.iter_mut().zip(bytes).for_each(|(texel, bytes)| *texel = srgb::decode_bytes(bytes, is_srgb));
+}
+
+fn decode_etc(decoder: fn(&[u8], &mut [u32]), block: &[u8], is_srgb: bool, texels: &mut [Color]) {
+    let mut words = [0; 16];
+    decoder(block, &mut words);
+    for (texel, word) in texels.iter_mut().zip(words) {
+        let [blue, green, red, alpha] = word.to_le_bytes();
+        *texel = srgb::decode_bytes([red, green, blue, alpha], is_srgb);
+    }
+}
+
+/// The negative half of each EAC modifier table. The positive half is its bitwise complement.
+const EAC_MODIFIERS: [[i8; 4]; 16] = [
+    [-3, -6, -9, -15],
+    [-3, -7, -10, -13],
+    [-2, -5, -8, -13],
+    [-2, -4, -6, -13],
+    [-3, -6, -8, -12],
+    [-3, -7, -9, -11],
+    [-4, -7, -8, -11],
+    [-3, -5, -8, -11],
+    [-2, -6, -8, -10],
+    [-2, -5, -8, -10],
+    [-2, -4, -8, -10],
+    [-2, -5, -7, -10],
+    [-3, -4, -7, -10],
+    [-1, -2, -3, -10],
+    [-4, -6, -8, -9],
+    [-3, -5, -7, -9],
+];
+
+/// One 11-bit value. The crates give only eight of its bits.
+fn eac_texel(block: u64, index: usize, signed: bool) -> f32 {
+    let down_columns = index % 4 * 4 + index / 4;
+    let selector = (block >> (45 - 3 * down_columns)) as usize & 7;
+    let negative = i32::from(EAC_MODIFIERS[(block >> 48) as usize & 15][selector & 3]);
+    let multiplier = (((block >> 52) as i32 & 15) * 8).max(1);
+    let change = multiplier * if selector < 4 { negative } else { !negative };
+    if signed {
+        (i32::from((block >> 56) as i8).max(-127) * 8 + change).clamp(-1023, 1023) as f32 / 1023.0
+    } else {
+        ((block >> 56) as i32 * 8 + 4 + change).clamp(0, 2047) as f32 / 2047.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn known_blocks() {
+        let at = |format: Format, block: u128, index| texel(&Codec::new(format.into()), block, index);
+        // Red and blue end points; the second texel takes the second.
+        assert_eq!(at(Format::Bc1, 0x0000_0004_001f_f800, 1), [0.0, 0.0, 1.0, 1.0]);
+        // Base 100, multiplier 2, table 0; the first texel takes the modifier 14.
+        assert_eq!(at(Format::EacR11Unorm, 0xe0_20_64, 0)[0], (804.0 + 14.0 * 16.0) / 2047.0);
+        // A void-extent block of opaque green.
+        assert_eq!(at(Format::Astc6x5, 0xffff_0000_ffff_0000_ffff_ffff_ffff_fdfc, 29), [0.0, 1.0, 0.0, 1.0]);
+    }
+
+    #[test]
+    fn any_bits_decode_to_numbers() {
+        let mut block = 0x9e37_79b9_7f4a_7c15_u128;
+        for &format in Format::ALL.iter().filter(|format| format.is_compressed()) {
+            for _ in 0..20_000 {
+                block = block.wrapping_mul(0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645).rotate_left(29);
+                let color = texel(&Codec::new(format.into()), block, 15);
+                assert!(!color.iter().any(|value| value.is_nan()), "{format:?} {block:x}");
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Eight-bit channels, linear or on the sRGB curve.
+
+use super::{Color, saturate};
+use std::sync::LazyLock;
+
+/// The cells of the encoding table. No cell is as wide as the narrowest step of the curve.
+const CELLS: usize = 4096;
+
+struct Tables {
+    linear: [f32; 256],
+    /// The least value that rounds to the code after each code.
+    next: [f32; 256],
+    /// The code of the lowest value in each cell.
+    codes: [u8; CELLS + 1],
+}
+
+static TABLES: LazyLock<Tables> = LazyLock::new(|| {
+    let curve = |code: f64| {
+        let value = code / 255.0;
+        (if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }) as f32
+    };
+    let next: [f32; 256] = std::array::from_fn(|code| curve(code as f64 + 0.5));
+    let codes = std::array::from_fn(|cell| next.partition_point(|&step| step <= cell as f32 / CELLS as f32) as u8);
+    Tables { linear: std::array::from_fn(|code| curve(code as f64)), next, codes }
+});
+
+static UNORM: [f32; 256] = {
+    let (mut table, mut code) = ([0.0; 256], 0);
+    while code < 256 {
+        table[code] = code as f32 / 255.0;
+        code += 1;
+    }
+    table
+};
+
+#[inline(always)]
+pub fn decode(code: u8) -> f32 {
+    TABLES.linear[usize::from(code)]
+}
+
+#[inline(always)]
+pub fn encode(value: f32) -> u8 {
+    let (tables, value) = (&*TABLES, saturate(value));
+    let code = tables.codes[(value * CELLS as f32) as u16 as usize];
+    code + u8::from(value >= tables.next[usize::from(code)])
+}
+
+/// The colour of four bytes, of which the last is always linear.
+#[inline(always)]
+pub fn decode_bytes(bytes: [u8; 4], srgb: bool) -> Color {
+    let table = if srgb { &TABLES.linear } else { &UNORM };
+    let [red, green, blue, alpha] = bytes;
+    [table[usize::from(red)], table[usize::from(green)], table[usize::from(blue)], UNORM[usize::from(alpha)]]
+}
+
+/// The reverse of [`decode_bytes`].
+#[inline(always)]
+pub fn encode_bytes(color: Color, srgb: bool) -> [u8; 4] {
+    // Adding 2^23 leaves the rounded integer in the low bits, with no conversion to saturate.
+    let linear = |value: f32| (saturate(value) * 255.0 + 8_388_608.0).to_bits() as u8;
+    let [red, green, blue, alpha] = color;
+    if srgb {
+        [encode(red), encode(green), encode(blue), linear(alpha)]
+    } else {
+        [linear(red), linear(green), linear(blue), linear(alpha)]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn encoding_rounds_as_the_formula_does() {
+        for step in 0..=20_000 {
+            let value = f64::from(step) / 20_000.0;
+            let exact =
+                255.0 * if value <= 0.003_130_8 { value * 12.92 } else { 1.055 * value.powf(1.0 / 2.4) - 0.055 };
+            assert!((f64::from(super::encode(value as f32)) - exact).abs() < 0.5001, "{value}");
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! A texture descriptor, resolved to the texels of its levels.
+
+use crate::texel::{Codec, Color, Texels};
+use crate::{Fault, Memory};
+use neep_isa::descriptor::{TextureDescriptor, TextureKind};
+use neep_isa::format::Swizzle;
+use neep_isa::image::Surface;
+
+/// The most levels that a descriptor has.
+const MAX_LEVELS: usize = 16;
+
+pub struct View<'a> {
+    pub descriptor: TextureDescriptor,
+    pub levels: [Texels<'a>; MAX_LEVELS],
+}
+
+/// The first level of an image, or the elements of a buffer as one row.
+pub fn first_level(descriptor: &TextureDescriptor) -> Surface {
+    Surface {
+        address: descriptor.start(),
+        encoding: descriptor.encoding,
+        extent: descriptor.layout().extent,
+        samples: descriptor.samples,
+        pitch: descriptor.pitch,
+        layer_stride: descriptor.layer_stride,
+    }
+}
+
+impl<'a> View<'a> {
+    /// `None` is a null descriptor.
+    pub fn load(memory: &'a Memory, address: u64) -> Result<Option<View<'a>>, Fault> {
+        let Some(descriptor) = TextureDescriptor::unpack(&memory.load_dwords(address)?) else {
+            return Ok(None);
+        };
+        let first = Texels::new(memory, &first_level(&descriptor))?;
+        let mut levels = [first; MAX_LEVELS];
+        if descriptor.levels > 1 {
+            let layout = descriptor.layout();
+            let whole = memory.span(descriptor.address, layout.size())?;
+            for (texels, level) in levels.iter_mut().zip(layout.all_levels()) {
+                let offset = level.offset as usize;
+                texels.span = whole.slice(offset, whole.len().saturating_sub(offset))?;
+                texels.extent = level.extent;
+                texels.pitch = level.pitch as usize;
+                texels.layer_stride = level.layer_stride as usize;
+            }
+        }
+        Ok(Some(View { descriptor, levels }))
+    }
+
+    pub fn codec(&self) -> &Codec {
+        &self.levels[0].codec
+    }
+
+    /// The size of a level, and then the count of layers or cubes.
+    pub fn size(&self, level: u32) -> [u32; 4] {
+        let [width, height, depth] = self.descriptor.extent.map(|size| size.checked_shr(level).unwrap_or(0).max(1));
+        [width, height, depth, self.descriptor.extent[2]]
+    }
+
+    /// One texel. Any that is out of range has zero in all the format's channels.
+    pub fn fetch(&self, texel: [u32; 3], level: u32, sample: u32) -> Color {
+        let readable = self.descriptor.min_lod as u32..self.descriptor.levels;
+        match self.levels.get(level as usize) {
+            Some(texels) if readable.contains(&level) && texels.contains(texel) && sample < texels.samples => {
+                texels.color(texel, sample)
+            }
+            _ => self.codec().complete([0.0; 4]),
+        }
+    }
+
+    #[inline(always)]
+    pub fn swizzle(&self, color: Color) -> Color {
+        if self.descriptor.swizzle == Swizzle::IDENTITY {
+            return color;
+        }
+        let sources = [color[0], color[1], color[2], color[3], 0.0, self.codec().one()];
+        self.descriptor.swizzle.map(|source| sources[source as usize])
+    }
+
+    /// The axes along which texels are filtered.
+    pub fn axes(&self) -> usize {
+        match self.descriptor.kind {
+            TextureKind::D1 | TextureKind::Buffer => 1,
+            TextureKind::D2 | TextureKind::Cube => 2,
+            TextureKind::D3 => 3,
+        }
+    }
+}
