@@ -139,7 +139,7 @@ mod tests {
         // Red and blue end points; the second texel takes the second.
         assert_eq!(at(Format::Bc1, 0x0000_0004_001f_f800, 1), [0.0, 0.0, 1.0, 1.0]);
         // Base 100, multiplier 2, table 0; the first texel takes the modifier 14.
-        assert_eq!(at(Format::EacR11Unorm, 0xe0_20_64, 0)[0], (804.0 + 14.0 * 16.0) / 2047.0);
+        assert_eq!(at(Format::EacR11Unorm, 0x00e0_2064, 0)[0], (804.0 + 14.0 * 16.0) / 2047.0);
         // A void-extent block of opaque green.
         assert_eq!(at(Format::Astc6x5, 0xffff_0000_ffff_0000_ffff_ffff_ffff_fdfc, 29), [0.0, 1.0, 0.0, 1.0]);
     }
