@@ -2,7 +2,15 @@
 
 #![forbid(unsafe_code)]
 
+mod access;
 pub mod blit;
+pub mod check;
+mod encoding;
+mod layout;
+pub mod listing;
+pub mod statistics;
+mod syntax;
+mod text;
 pub mod descriptor;
 pub mod draw;
 pub mod format;
@@ -13,7 +21,12 @@ pub mod opcode;
 pub mod operand;
 pub mod stage;
 
+pub use access::Access;
+pub use check::check;
+pub use encoding::{DecodeError, EncodeError, decode_program, encode_program};
 pub use gpu::Gpu;
+pub use statistics::Statistics;
+pub use text::SyntaxError;
 pub use instruction::{AtomicOp, Binding, Condition, Flags, IndexMode, Instruction, Rounding, Shuffle, Type};
 pub use opcode::Opcode;
 pub use operand::{Operand, OperandKind};

@@ -172,6 +172,27 @@ impl Opcode {
             || self.category() == 4
     }
 
+    /// The sources of a cat2 to cat4 operation.
+    #[inline]
+    pub const fn arity(self) -> usize {
+        match self.form() {
+            Form::Unary | Form::Special => 1,
+            Form::Ternary | Form::Shift | Form::Dot => 3,
+            _ => 2,
+        }
+    }
+
+    /// A cat5 operation that names a texture.
+    pub const fn takes_texture(self) -> bool {
+        use Opcode::*;
+        matches!(self.form(), Form::Texture) && !matches!(self, Dsx | Dsy | Dsxpp | Dsypp | Rgetpos | Rgetinfo)
+    }
+
+    /// A cat5 operation that names a sampler, whether or not it uses it.
+    pub const fn takes_sampler(self) -> bool {
+        self.takes_texture() && !matches!(self, Opcode::Getsize | Opcode::Getbuf | Opcode::Getinfo)
+    }
+
     /// Writes memory and no register.
     #[inline]
     pub const fn is_store(self) -> bool {

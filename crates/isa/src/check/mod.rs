@@ -1,0 +1,79 @@
+//! The static checker of operand rules and hazards H1 to H22, which `docs/hazards.md` states.
+//!
+//! It looks at nothing but the instructions, so it can catch the compiler that made them.
+
+mod bits;
+mod operands;
+mod paths;
+mod scoreboard;
+mod structure;
+
+pub use scoreboard::{Addresses, Breach, Fibers, Scoreboard};
+
+use crate::gpu::Gpu;
+use crate::instruction::Instruction;
+use crate::operand::Operand;
+use crate::stage::{Footprint, Stage};
+
+/// What is known about the place where a program runs. Rules that need something unknown are not checked.
+#[derive(Clone, Copy, Debug)]
+pub struct Target<'a> {
+    pub gpu: &'a Gpu,
+    pub stage: Option<Stage>,
+    pub footprint: Option<Footprint>,
+    /// Each register that a texture prefetch writes.
+    pub prefetched: &'a [Operand],
+    /// Each register that `end` or `chmask` hands on.
+    pub outputs: &'a [Operand],
+}
+
+impl<'a> Target<'a> {
+    pub fn new(gpu: &'a Gpu) -> Self {
+        Target { gpu, stage: None, footprint: None, prefetched: &[], outputs: &[] }
+    }
+}
+
+/// A broken rule.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("instruction {index}: {rule}: {message}")]
+pub struct Violation {
+    /// A hazard's name, such as "H10"; "operand"; or "flow".
+    pub rule: &'static str,
+    /// The instruction's place in the program.
+    pub index: usize,
+    pub message: String,
+}
+
+impl Violation {
+    fn new(rule: &'static str, index: usize, message: impl Into<String>) -> Self {
+        Violation { rule, index, message: message.into() }
+    }
+}
+
+/// What the checker found in a program whose instructions are each well formed.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// A hazard on some path.
+    pub hazard: Option<Violation>,
+    pub warnings: Vec<Violation>,
+    /// No run can meet a hazard, whatever its relative addresses and whichever registers are its outputs.
+    pub proven: bool,
+}
+
+/// Finds a rule that the program breaks, on any path.
+pub fn check(program: &[Instruction], target: &Target<'_>) -> Result<(), Violation> {
+    analyze(program, target)?.hazard.map_or(Ok(()), Err)
+}
+
+/// As [`check`], but only what is wrong whichever path a run takes is an error.
+pub fn analyze(program: &[Instruction], target: &Target<'_>) -> Result<Report, Violation> {
+    for (index, instruction) in program.iter().enumerate() {
+        operands::check(instruction, target).map_err(|Breach { rule, message }| Violation { rule, index, message })?;
+    }
+    let warnings = structure::check(program, target)?;
+    Ok(match paths::check(program, target) {
+        Ok(proven) => Report { hazard: None, warnings, proven },
+        Err(hazard) => Report { hazard: Some(hazard), warnings, proven: false },
+    })
+}

@@ -1,0 +1,205 @@
+//! The rules about one instruction's operands, beyond what its encoding can hold.
+
+use super::Target;
+use super::scoreboard::{Breach, breach};
+use crate::gpu::{DESCRIPTOR_SETS, Gpu};
+use crate::instruction::{Flags, Instruction, Type};
+use crate::opcode::{Form, Opcode::*};
+use crate::operand::{FIRST_SHARED, Operand, OperandKind, SHARED_END};
+use crate::stage::Stage;
+
+type Outcome = Result<(), Breach>;
+
+fn require(holds: bool, rule: &str) -> Outcome {
+    if holds { Ok(()) } else { breach("operand", rule) }
+}
+
+pub(super) fn check(instruction: &Instruction, target: &Target<'_>) -> Outcome {
+    let category = instruction.opcode.category();
+    if matches!(category, 5 | 6) && instruction.has(Flags::SS) {
+        return breach("H13", "cat5 and cat6 have no (ss) bit: put (ss)nop in front");
+    }
+    if instruction.repeat > 0 && instruction.nops > 0 {
+        return breach("H6", "(nopN) excludes (rptN)");
+    }
+    require(instruction.encode().is_ok(), "an operand, a width or a flag does not fit the encoding")?;
+    require(exists(instruction, target.gpu), "this GPU lacks the instruction, or this form of it")?;
+    check_ranges(instruction, target)?;
+    let fragment_only = matches!(instruction.opcode, BaryF | FlatB | Ldlv) || instruction.has(Flags::EQ);
+    require(!fragment_only || target.stage.is_none_or(|stage| stage == Stage::Fragment), "only for fragment shaders")?;
+    let dst = instruction.dst;
+    require(!dst.is_address() || instruction.opcode == Mov, "only mova and mova1 write a0.x and a1.x")?;
+    let sets_predicate = matches!(instruction.opcode, CmpsF | CmpsU | CmpsS | AndB | OrB | XorB | NotB | GetbitB);
+    require(!dst.is_predicate() || sets_predicate, "only cmps and bitwise operations write p0")?;
+    require(category == 0 || !instruction.src.iter().any(|source| source.is_predicate()), "only cat0 reads p0")?;
+    match category {
+        0 => require(instruction.repeat == 0 || instruction.opcode == Nop, "only nop repeats in cat0"),
+        1 => check_move(instruction, target.gpu),
+        2..=4 => check_arithmetic(instruction, target.gpu),
+        5 | 6 => check_memory(instruction),
+        _ => Ok(()),
+    }
+}
+
+fn exists(instruction: &Instruction, gpu: &Gpu) -> bool {
+    match instruction.opcode {
+        Getfiberid | Getlast | BrcstActive | QuadBrcst | QuadHoriz | QuadVert | QuadDiag | Shfl | Movs => gpu.has_fiber_ops,
+        Dp2acc | Dp4acc | SadS16 | SadS32 => gpu.has_extended_cat3,
+        Isam if instruction.has(Flags::VECTOR) || instruction.offset != 0 => gpu.has_16bit_buffers,
+        Ldib | Stib if instruction.offset != 0 => gpu.has_16bit_buffers,
+        Ldib | Stib if !instruction.has(Flags::TYPED) => match instruction.ty.bytes() {
+            1 => false,
+            2 => gpu.has_16bit_buffers,
+            _ => true,
+        },
+        opcode => !instruction.dst.is_shared() || opcode.category() == 1 || gpu.has_scalar_alu,
+    }
+}
+
+/// Every register and const must exist, and lie within the footprint.
+fn check_ranges(instruction: &Instruction, target: &Target<'_>) -> Outcome {
+    let (registers, consts) = target.footprint.map_or((FIRST_SHARED, 2048), |f| (4 * f.registers, 4 * f.const_len));
+    let mut outside = None;
+    instruction.accesses(|access| {
+        let operand = access.operand;
+        let limit = match operand.kind {
+            OperandKind::Const => consts,
+            OperandKind::Register if operand.is_per_fiber() => FIRST_SHARED.min(registers << u32::from(operand.half)),
+            OperandKind::Register if operand.is_shared() => SHARED_END,
+            OperandKind::Register if !operand.is_address() && !operand.is_predicate() => 0,
+            _ => return,
+        };
+        if operand.number() + access.count > limit && !instruction.dst.is_discard() {
+            outside = Some(operand);
+        }
+    });
+    outside.map_or(Ok(()), |operand| breach("operand", format!("{operand} reaches outside the footprint")))
+}
+
+fn check_move(instruction: &Instruction, gpu: &Gpu) -> Outcome {
+    let (dst, source) = (instruction.dst, instruction.src[0]);
+    let (from, to) = (instruction.source_type, instruction.ty);
+    require(!(dst.is_relative() && source.is_relative()), "a move is relative on one side at most")?;
+    require(!(source.is_immediate() && source.advances && instruction.repeat > 0), "an immediate cannot advance")?;
+    require(!source.is_address(), "a0.x and a1.x cannot be copied")?;
+    require(!dst.is_address() || to.bytes() == 2 && instruction.repeat == 0, "a0.x and a1.x take one 16-bit value")?;
+    let through_byte = (from == Type::U8 && to.is_float()) || (to == Type::U8 && from.is_float());
+    require(!through_byte, "a byte converts to and from float only through 16 bits")?;
+    match instruction.opcode {
+        Movmsk => require(dst.is_shared(), "movmsk writes shared registers"),
+        Movs => require(dst.is_shared() && source.is_per_fiber() && from != Type::U8, "movs is from per-fiber to shared, not of bytes"),
+        Mov if dst.is_shared() && source.is_shared() => require(gpu.has_scalar_alu || from == to, "this GPU cannot convert shared to shared"),
+        Mov if dst.is_shared() && !source.is_const() && !source.is_immediate() => {
+            let converts = from != to && (from.is_float() || to.is_float() || from == Type::U8);
+            require(!converts, "a move from per-fiber to shared cannot convert floats or extend bytes")?;
+            require(!(source.half && dst.half), "a move from a per-fiber half to a shared half is broken")
+        }
+        Mov => Ok(()),
+        _ => require(dst.is_per_fiber() && instruction.src.iter().all(|other| !other.is_some() || other.is_per_fiber()), "swz, gat and sct take per-fiber registers"),
+    }
+}
+
+fn check_arithmetic(instruction: &Instruction, gpu: &Gpu) -> Outcome {
+    let (opcode, dst) = (instruction.opcode, instruction.dst);
+    let sources = &instruction.src[..opcode.arity()];
+    let scalar = instruction.is_scalar(gpu);
+    let count = |test: fn(&Operand) -> bool| sources.iter().filter(|source| test(source)).count();
+    require(count(|source| source.is_address()) == 0, "a0.x and a1.x are not sources")?;
+    require(instruction.repeat == 0 || !matches!(opcode, Rcp | Dp2acc | Dp4acc), "the opcode cannot repeat")?;
+    require(instruction.repeat == 0 || !dst.is_predicate() || dst.number() % 4 + u32::from(instruction.repeat) < 4, "there are four predicates")?;
+    check_modifiers(instruction, sources, gpu)?;
+    check_widths(instruction, sources.iter().any(|source| source.half))?;
+    match opcode.form() {
+        Form::Special => {
+            require(!sources[0].is_const() && !sources[0].is_immediate(), "cat4 takes only registers")?;
+            return require(sources[0].is_shared() == dst.is_shared(), "cat4 reads a shared register exactly when it writes one");
+        }
+        Form::Varying => {
+            require(sources[0].kind == OperandKind::Immediate, "the location is an immediate")?;
+            require((0..128 - i32::from(instruction.repeat)).contains(&sources[0].value), "there are 128 locations")?;
+            require(opcode == FlatB || sources[1].is_per_fiber() && !sources[1].half, "(i, j) is in full registers")?;
+            return require(!dst.is_shared(), "varyings go to per-fiber registers");
+        }
+        Form::Ternary | Form::Shift | Form::Dot => {
+            require(scalar || !sources[1].is_shared(), "s2 of cat3 is shared only on the scalar ALU")?;
+            let selects_or_shifts = opcode.form() == Form::Shift || (SelB16..=SelF32).contains(&opcode);
+            require(!scalar || selects_or_shifts, "the scalar ALU has no mad, madsh, sad or dot product")?;
+            require(opcode.form() != Form::Dot || count(|source| source.is_const()) == 0, "dot products take no consts")?;
+        }
+        _ => {
+            require(count(|source| source.is_immediate()) < 2, "cat2 takes one immediate at most")?;
+            let uniforms = count(|source| source.is_const() || source.is_shared());
+            require(scalar || uniforms < 2, "cat2 takes one const or shared register at most")?;
+            let (foreign, rule) = match opcode.is_float() {
+                true => (OperandKind::Immediate, "a float operation takes immediates only from the table"),
+                false => (OperandKind::FloatTable, "an integer operation cannot use the float table"),
+            };
+            require(sources.iter().all(|source| source.kind != foreign), rule)?;
+            let too_large = |source: &Operand| source.kind == OperandKind::Immediate && source.value.abs() > 511;
+            require(count(too_large) == 0, "a cat2 immediate lies between -511 and 511")?;
+        }
+    }
+    require(instruction.repeat == 0 || count(|source| source.is_immediate() && source.advances) == 0, "an immediate cannot advance")?;
+    require(scalar || !dst.is_shared(), "arithmetic into a shared register takes only shared, const and immediate sources")
+}
+
+fn check_modifiers(instruction: &Instruction, sources: &[Operand], gpu: &Gpu) -> Outcome {
+    let opcode = instruction.opcode;
+    for (index, source) in sources.iter().enumerate() {
+        let takes_abs = opcode.is_float() && opcode != BaryF || opcode == AbsnegS;
+        let takes_neg = match opcode {
+            AndB | OrB | NotB | XorB | BfrevB | ClzB | ShlB | ShrB | AshrB | GetbitB | CbitsB => true,
+            SelB16 | SelB32 => gpu.has_extended_cat3,
+            SadS16 | SadS32 => index == 1,
+            // There the bit makes a saturating sum signed.
+            Dp2acc | Dp4acc => index == 2,
+            _ => takes_abs,
+        };
+        require((takes_abs || !source.abs) && (takes_neg || !source.neg), "the opcode does not take this (neg) or (abs)")?;
+    }
+    let saturates = match opcode {
+        AddU | AddS | SubU | SubS | Dp2acc => true,
+        Dp4acc => instruction.has(Flags::MIXED),
+        BaryF | SelF16 | SelF32 | CmpsF => false,
+        _ => opcode.is_float() && opcode.category() != 4,
+    };
+    require(saturates || !instruction.has(Flags::SAT), "(sat) does not work on this opcode")?;
+    require(!instruction.has(Flags::EI) || matches!(opcode, BaryF | FlatB | AddU | AddS), "(ei) means nothing here")
+}
+
+fn check_widths(instruction: &Instruction, half: bool) -> Outcome {
+    let (opcode, dst) = (instruction.opcode, instruction.dst);
+    match opcode {
+        Rsq | Log2 | Exp2 => require(!half, "half sources need hrsq, hlog2 or hexp2")?,
+        Hrsq | Hlog2 | Hexp2 | CbitsB => require(half, "the opcode takes only half sources")?,
+        _ => {}
+    }
+    let converts = opcode.form() == Form::Shift
+        || matches!(opcode, AddF | MulF | MadF16 | MadF32 | BaryF | CmpsF | AddU | SubU | MinU | MaxU | MullU | AndB | OrB | XorB | NotB)
+        || matches!(opcode, ShlB | ShrB | AshrB | CmpsU | CmpsS | AddS | SubS | MinS | MaxS | AbsnegS | MulU24 | MulS24 | FlatB);
+    require(converts || dst.half == half || dst.is_predicate() || dst.is_discard(), "the opcode cannot convert its result")
+}
+
+fn check_memory(instruction: &Instruction) -> Outcome {
+    let opcode = instruction.opcode;
+    for (index, source) in instruction.src.iter().enumerate().filter(|(_, source)| source.is_register()) {
+        let may_be_shared = match opcode {
+            Stc => true,
+            Shfl => index == 1,
+            Ldc => instruction.dst.is_shared(),
+            _ => false,
+        };
+        let is_a1 = opcode == Stc && index == 0;
+        require(source.is_per_fiber() || is_a1 || source.is_shared() && may_be_shared, "cat5 and cat6 read per-fiber registers")?;
+    }
+    require(!instruction.dst.is_shared() || opcode == Ldc, "only ldc.u loads shared registers")?;
+    require(instruction.binding.set.is_none_or(|set| u32::from(set) < DESCRIPTOR_SETS), "there are five sets")?;
+    match opcode {
+        _ if opcode.category() == 5 => require(instruction.mask != 0, "the write mask is empty"),
+        LdcK => Ok(()),
+        Ldc => require(instruction.offset + i32::from(instruction.count) <= 4, "ldc crosses a vec4"),
+        AtomicL | AtomicG | AtomicB => require(instruction.ty.bytes() == 4 && instruction.count == 1, "atomics are on one dword"),
+        Ldib | Stib if instruction.dimensions > 3 => breach("operand", "an image has three coordinates at most"),
+        _ => require((1..=4).contains(&instruction.count), "an access has 1 to 4 components"),
+    }
+}

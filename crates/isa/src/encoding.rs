@@ -1,0 +1,155 @@
+//! Instructions to words and back.
+
+use std::sync::LazyLock;
+
+use crate::instruction::{Flags, Instruction};
+use crate::layout::{Wire, describe};
+use crate::opcode::Opcode;
+use crate::operand::Operand;
+
+/// An instruction has an operand, a flag or a number for which its encoding has no room.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("no encoding for `{0}`{hint}", hint = if .0.has(Flags::SS) && .0.opcode.category() >= 5 { " (H13)" } else { "" })]
+pub struct EncodeError(pub Box<Instruction>);
+
+/// A word is no instruction that Neep knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0:016x} is not an a6xx instruction that Neep knows")]
+pub struct DecodeError(pub u64);
+
+const fn ones(width: u32) -> u64 {
+    (1 << width) - 1
+}
+
+#[derive(Default)]
+struct Encoder {
+    word: u64,
+    /// The bits that are the same in every instruction of the opcode.
+    fixed: u64,
+    rejected: bool,
+}
+
+impl Wire for Encoder {
+    #[inline]
+    fn field(&mut self, low: u32, width: u32, value: u32) -> u32 {
+        let fitted = u64::from(value) & ones(width);
+        self.word |= fitted << low;
+        fitted as u32
+    }
+
+    #[inline]
+    fn fixed(&mut self, low: u32, width: u32, value: u32) {
+        self.word |= u64::from(value) << low;
+        self.fixed |= ones(width) << low;
+    }
+
+    fn reject(&mut self) {
+        self.rejected = true;
+    }
+}
+
+struct Decoder {
+    word: u64,
+    /// The set bits that no field has explained yet.
+    unread: u64,
+    rejected: bool,
+}
+
+impl Wire for Decoder {
+    #[inline]
+    fn field(&mut self, low: u32, width: u32, _: u32) -> u32 {
+        self.unread &= !(ones(width) << low);
+        (self.word >> low & ones(width)) as u32
+    }
+
+    #[inline]
+    fn fixed(&mut self, low: u32, width: u32, value: u32) {
+        self.rejected |= self.field(low, width, 0) != value;
+    }
+
+    fn reject(&mut self) {
+        self.rejected = true;
+    }
+}
+
+/// The bits by which an opcode is known.
+struct Pattern {
+    mask: u64,
+    bits: u64,
+    opcode: Opcode,
+}
+
+static PATTERNS: LazyLock<[Vec<Pattern>; 8]> = LazyLock::new(|| {
+    let mut by_category = [const { Vec::new() }; 8];
+    for &opcode in Opcode::ALL {
+        let mut wire = Encoder::default();
+        describe(&mut wire, &Instruction::new(opcode));
+        by_category[usize::from(opcode.category())].push(Pattern {
+            mask: wire.fixed,
+            bits: wire.word & wire.fixed,
+            opcode,
+        });
+    }
+    by_category
+});
+
+impl Instruction {
+    /// The instruction's word. Nothing that affects its meaning is dropped to make it fit.
+    pub fn encode(&self) -> Result<u64, EncodeError> {
+        let mut wire = Encoder::default();
+        let fitted = describe(&mut wire, self);
+        if !wire.rejected && (fitted == *self || fitted.essence() == self.essence()) {
+            Ok(wire.word)
+        } else {
+            Err(EncodeError(Box::new(*self)))
+        }
+    }
+
+    pub fn decode(word: u64) -> Result<Instruction, DecodeError> {
+        let candidates = PATTERNS[(word >> 61) as usize].iter().filter(|pattern| word & pattern.mask == pattern.bits);
+        for pattern in candidates {
+            let mut wire = Decoder { word, unread: word, rejected: false };
+            let instruction = describe(&mut wire, &Instruction::new(pattern.opcode));
+            if !wire.rejected && wire.unread == 0 {
+                return Ok(instruction);
+            }
+        }
+        Err(DecodeError(word))
+    }
+
+    /// The instruction without the marks that say nothing: the width of what has none, `(r)` without a repeat.
+    fn essence(&self) -> Instruction {
+        let plain = |operand: Operand| Operand {
+            half: operand.half && !(operand.is_immediate() || operand.is_address() || operand.is_predicate()),
+            advances: operand.advances && self.repeat > 0,
+            ..operand
+        };
+        Instruction { dst: plain(self.dst), src: self.src.map(plain), ..*self }
+    }
+}
+
+/// The number of words of a program of `instructions` instructions: the hardware fetches ahead, in lines of 16.
+pub fn padded_length(instructions: usize) -> usize {
+    (instructions + 4).max(instructions.next_multiple_of(16))
+}
+
+/// A program's words, with the nops that must follow it.
+pub fn encode_program(program: &[Instruction]) -> Result<Vec<u64>, EncodeError> {
+    let length = padded_length(program.len());
+    let mut words = Vec::with_capacity(length);
+    for instruction in program {
+        words.push(instruction.encode()?);
+    }
+    words.resize(length, 0);
+    Ok(words)
+}
+
+/// A program's instructions, without the nops that follow it.
+pub fn decode_program(words: &[u64]) -> Result<Vec<Instruction>, DecodeError> {
+    let length = words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
+    let mut program = Vec::with_capacity(length);
+    for &word in &words[..length] {
+        program.push(Instruction::decode(word)?);
+    }
+    Ok(program)
+}

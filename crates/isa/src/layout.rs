@@ -1,0 +1,556 @@
+//! Where each field of each form lies in the 64-bit word. The one description serves both directions.
+//!
+//! A description passes every field of a given instruction through a [`Wire`] and builds a second instruction from
+//! what comes back. The encoder's wire stores the value and returns what fitted; the decoder's returns the word's bits.
+
+use crate::instruction::{Binding, Flags, IndexMode, Instruction, Named, Type};
+use crate::opcode::{Form, Opcode};
+use crate::operand::{FLOAT_TABLE, Operand, OperandKind};
+
+pub(crate) trait Wire {
+    /// `width` bits from bit `low`.
+    fn field(&mut self, low: u32, width: u32, value: u32) -> u32;
+    /// Bits that every instruction of the opcode has.
+    fn fixed(&mut self, low: u32, width: u32, value: u32);
+    /// The fields have no meaning.
+    fn reject(&mut self);
+
+    #[inline]
+    fn bit(&mut self, at: u32, value: bool) -> bool {
+        self.field(at, 1, value.into()) != 0
+    }
+
+    #[inline]
+    fn signed(&mut self, low: u32, width: u32, value: i32) -> i32 {
+        ((self.field(low, width, value as u32) << (32 - width)) as i32) >> (32 - width)
+    }
+
+    /// A number from 1, stored less one.
+    #[inline]
+    fn ordinal(&mut self, low: u32, width: u32, value: u32) -> u32 {
+        self.field(low, width, value.wrapping_sub(1)) + 1
+    }
+
+    #[inline]
+    fn named<T: Named>(&mut self, low: u32, width: u32, value: T) -> T {
+        let number = self.field(low, width, value.number());
+        T::VALUES.iter().map(|&(value, _)| value).find(|value| value.number() == number).unwrap_or_else(|| {
+            self.reject();
+            value
+        })
+    }
+
+    #[inline]
+    fn register(&mut self, low: u32, operand: Operand, half: bool) -> Operand {
+        let register = Operand::full(self.field(low, 8, operand.number()));
+        register.with_half(register.is_address() || half && !register.is_predicate())
+    }
+
+    /// A full register, or an 8-bit immediate if the bit `switch` is set.
+    #[inline]
+    fn register_or_immediate(&mut self, low: u32, switch: u32, operand: Operand) -> Operand {
+        if self.bit(switch, operand.is_immediate()) {
+            Operand::immediate(self.field(low, 8, operand.number()) as i32)
+        } else {
+            self.register(low, operand, false)
+        }
+    }
+}
+
+/// Passes `given` through `wire`.
+#[inline]
+pub(crate) fn describe(wire: &mut impl Wire, given: &Instruction) -> Instruction {
+    let blank = Instruction::new(given.opcode);
+    let Instruction { flags, repeat, nops, dst, src, offset, binding, .. } = blank;
+    let out = Instruction { flags, repeat, nops, dst, src, offset, binding, ..*given };
+    let mut pass = Pass { wire, given, out, code: given.opcode.code().into(), form: given.opcode.form() };
+    pass.wire.fixed(61, 3, given.opcode.category().into());
+    pass.flag(59, Flags::JP);
+    pass.flag(60, Flags::SY);
+    match given.opcode.category() {
+        0 => pass.flow(),
+        1 => pass.moves(),
+        2 | 4 => pass.two_sources(),
+        3 => pass.three_sources(),
+        5 => pass.texture(),
+        6 => pass.memory(),
+        _ => pass.barrier(),
+    }
+    pass.out
+}
+
+struct Pass<'a, W> {
+    wire: &'a mut W,
+    given: &'a Instruction,
+    out: Instruction,
+    form: Form,
+    code: u32,
+}
+
+impl<W: Wire> Pass<'_, W> {
+    #[inline]
+    fn flag(&mut self, at: u32, flag: Flags) {
+        let set = self.wire.bit(at, self.given.has(flag));
+        self.out.flags.set(flag, set);
+    }
+
+    #[inline]
+    fn repeat(&mut self, width: u32) {
+        self.out.repeat = self.wire.field(40, width, self.given.repeat.into()) as u8;
+    }
+
+    #[inline]
+    fn destination(&mut self, half: bool) {
+        self.out.dst = self.wire.register(32, self.given.dst, half);
+    }
+
+    #[inline]
+    fn source(&mut self, index: usize, low: u32, half: bool) {
+        self.out.src[index] = self.wire.register(low, self.given.src[index], half);
+    }
+
+    /// A power of two from 2.
+    fn cluster(&mut self, low: u32, width: u32) {
+        self.out.count = 1 << self.wire.ordinal(low, width, self.given.count.trailing_zeros());
+    }
+
+    fn flow(&mut self) {
+        self.flag(44, Flags::SS);
+        self.flag(48, Flags::EQ);
+        let conditional = matches!(self.form, Form::Branch | Form::BranchOnTwo);
+        let (opcode, kind) = if conditional { (1, self.code) } else { (self.code, 0) };
+        self.wire.fixed(37, 3, kind);
+        self.wire.fixed(49, 1, opcode >> 4);
+        self.wire.fixed(55, 4, opcode & 15);
+        if self.given.opcode.is_branch() {
+            self.out.offset = self.wire.signed(0, 32, self.given.offset);
+        }
+        match self.form {
+            Form::Plain => self.repeat(3),
+            Form::GetLast => self.cluster(52, 3),
+            Form::Kill | Form::Branch => self.predicate(0, 52),
+            Form::BranchOnTwo => {
+                self.predicate(0, 52);
+                self.predicate(1, 45);
+            }
+            _ => {}
+        }
+    }
+
+    fn predicate(&mut self, index: usize, low: u32) {
+        let given = self.given.src[index];
+        let predicate = Operand::predicate(self.wire.field(low + 1, 2, given.number()));
+        self.out.src[index] = predicate.with_neg(self.wire.bit(low, given.neg));
+    }
+
+    fn moves(&mut self) {
+        self.flag(44, Flags::SS);
+        self.flag(45, Flags::UL);
+        self.out.ty = self.wire.named(46, 3, self.given.ty);
+        self.out.source_type = self.wire.named(50, 3, self.given.source_type);
+        self.out.rounding = self.wire.named(55, 2, self.given.rounding);
+        let (to_half, from_half) = (self.out.ty.is_half(), self.out.source_type.is_half());
+        self.destination(to_half);
+        match self.form {
+            Form::Move => {
+                self.wire.fixed(57, 2, 0);
+                self.repeat(2);
+                if self.wire.bit(49, self.given.dst.is_relative()) {
+                    self.out.dst = Operand::new(OperandKind::RelativeRegister, self.out.dst.value).with_half(to_half);
+                }
+                self.move_source(from_half);
+            }
+            Form::MoveFiber => {
+                self.wire.fixed(57, 2, 0);
+                self.wire.fixed(31, 1, 1);
+                self.source(0, 0, from_half);
+                let fiber = self.given.src[1];
+                self.out.src[1] = match self.wire.bit(30, fiber.is_address()) {
+                    true => Operand::A0,
+                    false => Operand::immediate(self.wire.field(23, 7, fiber.number()) as i32),
+                };
+            }
+            Form::MoveMask => {
+                self.wire.fixed(57, 2, 3);
+                self.repeat(2);
+            }
+            form => {
+                self.wire.fixed(57, 2, 2);
+                self.wire.fixed(40, 2, self.code);
+                let halves: &[bool] = match form {
+                    Form::Swap => &[from_half, from_half, to_half],
+                    Form::Gather => &[from_half; 4],
+                    _ => &[from_half, to_half, to_half, to_half],
+                };
+                for (index, &half) in halves.iter().enumerate() {
+                    self.source(index, 8 * index as u32, half);
+                }
+            }
+        }
+    }
+
+    fn move_source(&mut self, half: bool) {
+        let given = self.given.src[0];
+        let immediate = self.wire.bit(54, given.is_immediate());
+        self.out.src[0] = if immediate {
+            Operand::immediate(self.wire.signed(0, 32, given.value)).with_half(half)
+        } else if self.wire.bit(53, given.kind == OperandKind::Const) {
+            Operand::constant(self.wire.field(0, 11, given.number())).with_half(half)
+        } else {
+            self.direct_or_relative(0, given, half)
+        };
+        self.out.src[0].advances = self.wire.bit(43, given.advances);
+    }
+
+    /// The 12 bits that name a register, or a register or const relative to a0.x.
+    #[inline]
+    fn direct_or_relative(&mut self, low: u32, given: Operand, half: bool) -> Operand {
+        if !self.wire.bit(low + 11, given.is_relative()) {
+            return self.wire.register(low, given, half);
+        }
+        let kind = match self.wire.bit(low + 10, given.is_const()) {
+            true => OperandKind::RelativeConst,
+            false => OperandKind::RelativeRegister,
+        };
+        Operand::new(kind, self.wire.signed(low, 10, given.value)).with_half(half)
+    }
+
+    /// The 16 bits of a cat2 or cat4 source.
+    #[inline]
+    fn wide_source(&mut self, index: usize, half: bool) {
+        let (given, low) = (self.given.src[index], 16 * index as u32);
+        let operand = if self.wire.bit(low + 13, given.is_immediate()) {
+            if self.wire.bit(low + 11, given.kind == OperandKind::FloatTable) {
+                let entry = self.wire.field(low, 10, given.number());
+                if self.wire.bit(low + 10, half) != half || entry as usize >= FLOAT_TABLE.len() {
+                    self.wire.reject();
+                }
+                Operand::float_table(entry).with_half(half)
+            } else {
+                Operand::immediate(self.wire.signed(low, 11, given.value)).with_half(half)
+            }
+        } else if self.wire.bit(low + 12, given.kind == OperandKind::Const) {
+            Operand::constant(self.wire.field(low, 11, given.number())).with_half(half)
+        } else {
+            self.direct_or_relative(low, given, half)
+        };
+        let (neg, abs) = (self.wire.bit(low + 14, given.neg), self.wire.bit(low + 15, given.abs));
+        self.out.src[index] = Operand { neg, abs, ..operand };
+    }
+
+    /// The `(r)` bits of the first two sources, which hold `(nopN)` when there is no repeat.
+    #[inline]
+    fn advances_or_nops(&mut self, bits: [u32; 2]) {
+        for (index, at) in bits.into_iter().enumerate() {
+            if self.out.repeat == 0 {
+                self.out.nops |= u8::from(self.wire.bit(at, self.given.nops >> index & 1 != 0)) << index;
+            } else if self.out.src[index].is_some() {
+                self.out.src[index].advances = self.wire.bit(at, self.given.src[index].advances);
+            }
+        }
+    }
+
+    /// Bit 46 says that the destination's width is not the sources'.
+    #[inline]
+    fn converting_destination(&mut self, half: bool) {
+        let dst = self.given.dst;
+        let converts = self.wire.bit(46, dst.half != half && !dst.is_predicate());
+        self.destination(half != converts);
+    }
+
+    #[inline]
+    fn alu_options(&mut self) {
+        self.repeat(2);
+        self.flag(44, Flags::SS);
+        self.flag(45, Flags::UL);
+    }
+
+    fn two_sources(&mut self) {
+        self.alu_options();
+        self.flag(42, Flags::SAT);
+        if self.form == Form::Varying {
+            self.wire.fixed(53, 6, 57);
+            self.wire.fixed(50, 1, self.code);
+        } else {
+            self.wire.fixed(53, 6, self.code);
+        }
+        let half = !self.wire.bit(52, !(self.given.src[0].half || self.given.src[1].half));
+        self.converting_destination(half);
+        self.wide_source(0, half);
+        if self.form == Form::Special {
+            self.out.src[0].advances = self.wire.bit(43, self.given.src[0].advances);
+            return;
+        }
+        if self.form != Form::Unary {
+            self.wide_source(1, half);
+        }
+        if self.form == Form::Compare {
+            self.out.condition = self.wire.named(48, 3, self.given.condition);
+        }
+        self.flag(47, Flags::EI);
+        self.advances_or_nops([43, 51]);
+    }
+
+    fn three_sources(&mut self) {
+        self.alu_options();
+        self.wire.fixed(13, 1, (self.form != Form::Ternary).into());
+        self.wire.fixed(55, 4, if self.form == Form::Dot { 13 } else { self.code });
+        let half = if self.form == Form::Shift {
+            !self.wire.bit(42, !self.given.src[1].half)
+        } else {
+            self.flag(42, Flags::SAT);
+            self.given.opcode.has_half_sources()
+        };
+        self.source(1, 47, half);
+        for (index, low) in [(0, 0), (2, 16)] {
+            let given = self.given.src[index];
+            self.out.src[index] = if !self.wire.bit(low + 12, !given.is_register() && !given.is_relative()) {
+                self.direct_or_relative(low, given, half)
+            } else if self.form == Form::Shift {
+                Operand::immediate(self.wire.field(low, 12, given.number()) as i32).with_half(half)
+            } else {
+                Operand::constant(self.wire.field(low, 11, given.number())).with_half(half)
+            };
+        }
+        if self.form == Form::Dot {
+            self.wire.fixed(46, 1, self.code);
+            self.destination(false);
+            self.flag(14, Flags::MIXED);
+            self.flag(30, Flags::HIGH);
+        } else {
+            self.converting_destination(half);
+            self.out.src[0].neg = self.wire.bit(14, self.given.src[0].neg);
+            self.out.src[1].neg = self.wire.bit(30, self.given.src[1].neg);
+        }
+        self.out.src[2].neg = self.wire.bit(31, self.given.src[2].neg);
+        self.out.src[2].advances = self.wire.bit(29, self.given.src[2].advances);
+        self.advances_or_nops([43, 15]);
+    }
+
+    fn texture(&mut self) {
+        self.out.ty = self.wire.named(44, 3, self.given.ty);
+        self.out.mask = self.wire.field(40, 4, self.given.mask.into()) as u8;
+        self.destination(self.out.ty.is_half());
+        match self.form {
+            Form::Broadcast => {
+                self.wire.fixed(53, 6, 62);
+                self.cluster(19, 2);
+            }
+            Form::QuadShuffle => {
+                self.wire.fixed(53, 6, 63);
+                self.wire.fixed(19, 2, self.code);
+            }
+            _ => self.texture_options(),
+        }
+        let sources = self.out.texture_sources();
+        let half = !self.wire.bit(0, sources > 0 && !self.given.src[0].half);
+        for (index, low) in [1, 9].into_iter().enumerate().take(sources) {
+            self.source(index, low, half);
+        }
+    }
+
+    fn texture_options(&mut self) {
+        self.wire.fixed(54, 5, self.code);
+        self.flag(48, Flags::THREE_D);
+        self.flag(49, Flags::ARRAY);
+        self.flag(52, Flags::OFFSET);
+        if self.given.opcode == Opcode::Isam {
+            self.flag(50, Flags::VECTOR);
+            self.out.flags.set(Flags::ONE_D, !self.wire.bit(18, !self.given.has(Flags::ONE_D)));
+            if self.wire.bit(53, self.given.offset != 0) {
+                self.out.offset = self.wire.field(9, 8, self.given.offset as u32) as i32;
+            }
+        } else {
+            self.flag(50, Flags::SHADOW);
+            self.flag(53, Flags::PROJECT);
+        }
+        self.texture_binding();
+    }
+
+    fn texture_binding(&mut self) {
+        use IndexMode::{Immediate, NonUniform, Uniform};
+        /// By descriptor mode: bindless, where the indices are, and whether a1.x takes part.
+        const MODES: [(bool, IndexMode, bool); 8] = [
+            (false, Uniform, false),
+            (true, Uniform, true),
+            (true, NonUniform, false),
+            (true, NonUniform, true),
+            (false, NonUniform, false),
+            (true, Uniform, false),
+            (true, Immediate, false),
+            (true, Immediate, true),
+        ];
+        let given = self.given.binding;
+        let mut out = Binding::default();
+        if !self.wire.bit(51, given.set.is_some() || given.mode != Immediate) {
+            out.sampler = self.wire.field(21, 4, given.sampler.into()) as u8;
+            out.index = self.wire.field(25, 7, given.index.into()) as u8;
+            self.out.binding = out;
+            return;
+        }
+        let mode = MODES.iter().position(|&mode| mode == (given.set.is_some(), given.mode, given.uses_a1));
+        let bindless;
+        (bindless, out.mode, out.uses_a1) = MODES[self.wire.field(29, 3, mode.unwrap_or(0) as u32) as usize];
+        if bindless {
+            let set = u32::from(given.set.unwrap_or(0));
+            out.set = Some((self.wire.field(47, 1, set) | self.wire.field(19, 2, set >> 1) << 1) as u8);
+        }
+        if out.mode != Immediate {
+            self.source(Instruction::INDEX, 21, !bindless);
+        } else if out.uses_a1 {
+            out.sampler = self.wire.field(21, 8, given.sampler.into()) as u8;
+        } else {
+            out.sampler = self.wire.field(21, 4, given.sampler.into()) as u8;
+            out.index = self.wire.field(25, 4, given.index.into()) as u8;
+        }
+        self.out.binding = out;
+    }
+
+    fn memory(&mut self) {
+        self.out.ty = self.wire.named(49, 3, self.given.ty);
+        let half = self.out.ty.is_half();
+        match self.form {
+            Form::LoadGlobal | Form::LoadGlobalIndexed | Form::Load | Form::LoadVarying => self.load(half),
+            Form::StoreGlobal | Form::StoreGlobalIndexed | Form::Store | Form::StoreConst => self.store(half),
+            Form::Atomic => {
+                self.wire.fixed(0, 1, 1);
+                self.wire.fixed(52, 2, self.code);
+                self.wire.fixed(58, 1, 1);
+                self.out.atomic = self.wire.named(54, 4, self.given.atomic);
+                self.destination(half);
+                self.out.src[0] = self.wire.register_or_immediate(14, 22, self.given.src[0]);
+                self.source(Instruction::DATA, 24, half);
+            }
+            Form::Shuffle => {
+                self.wire.fixed(52, 7, self.code << 2 | 2);
+                self.out.shuffle = self.wire.named(45, 3, self.given.shuffle);
+                self.destination(half);
+                self.source(0, 1, half);
+                self.out.src[1] = self.wire.register_or_immediate(24, 23, self.given.src[1]);
+            }
+            Form::Identity => {
+                self.wire.fixed(14, 10, 0x300 | self.code);
+                self.wire.fixed(52, 7, 2);
+                self.destination(half);
+            }
+            Form::Resource => self.resource(half),
+            _ => self.uniform(),
+        }
+    }
+
+    fn count(&mut self) {
+        self.out.count = self.wire.field(24, 3, self.given.count.into()) as u16;
+    }
+
+    /// The index, shift and offset of `ldg.a` and `stg.a`.
+    fn scaled_index(&mut self, low: u32) {
+        self.source(1, low, false);
+        self.out.offset = self.wire.field(9, 2, self.given.offset as u32) as i32;
+        self.out.shift = self.wire.field(12, 2, self.given.shift.into()) as u8;
+    }
+
+    fn load(&mut self, half: bool) {
+        self.wire.fixed(52, 7, self.code << 2);
+        self.wire.fixed(0, 1, (self.form != Form::LoadVarying).into());
+        self.wire.fixed(22, 2, 2 | u32::from(matches!(self.form, Form::LoadGlobalIndexed | Form::LoadVarying)));
+        self.count();
+        self.destination(half);
+        if self.form != Form::LoadVarying {
+            self.source(0, 14, false);
+        }
+        if self.form == Form::LoadGlobalIndexed {
+            self.scaled_index(1);
+        } else {
+            self.out.offset = self.wire.signed(1, 13, self.given.offset);
+        }
+    }
+
+    fn store(&mut self, half: bool) {
+        self.wire.fixed(52, 7, self.code << 2 | u32::from(self.form == Form::StoreGlobalIndexed));
+        self.wire.fixed(23, 1, 1);
+        self.count();
+        self.source(Instruction::DATA, 1, half);
+        let offset = self.given.offset;
+        if self.form == Form::StoreConst {
+            self.out.offset = self.wire.field(32, 8, offset as u32) as i32;
+            if self.wire.bit(40, self.given.src[0].is_some()) {
+                self.out.src[0] = Operand::A1;
+            }
+            return;
+        }
+        self.wire.fixed(40, 1, 1);
+        self.source(0, 41, false);
+        if self.form == Form::StoreGlobalIndexed {
+            self.scaled_index(32);
+        } else {
+            self.out.offset = self.wire.field(32, 8, offset as u32) as i32 | self.wire.signed(9, 5, offset >> 8) << 8;
+        }
+    }
+
+    fn memory_binding(&mut self) {
+        let given = self.given.binding;
+        if self.wire.bit(8, given.set.is_some()) {
+            self.out.binding.set = Some(self.wire.field(1, 3, given.set.unwrap_or(0).into()) as u8);
+        }
+        self.out.binding.mode = self.wire.named(6, 2, given.mode);
+        if self.out.binding.mode == IndexMode::Immediate {
+            self.out.binding.index = self.wire.field(41, 8, given.index.into()) as u8;
+        } else {
+            self.source(Instruction::INDEX, 41, false);
+        }
+    }
+
+    fn uniform(&mut self) {
+        self.wire.fixed(14, 9, 0x100 | self.code);
+        self.wire.fixed(52, 7, 2 | u32::from(self.form == Form::CopyUniform));
+        self.memory_binding();
+        self.out.src[0] = self.wire.register_or_immediate(24, 23, self.given.src[0]);
+        if self.form == Form::CopyUniform {
+            self.out.count = self.wire.ordinal(32, 8, self.given.count.into()) as u16;
+            return;
+        }
+        self.destination(false);
+        self.out.offset = self.wire.field(9, 2, self.given.offset as u32) as i32;
+        self.out.count = self.wire.ordinal(12, 2, self.given.count.into()) as u16;
+        if self.wire.bit(11, self.out.dst.is_shared()) != self.out.dst.is_shared() || self.out.ty != Type::U32 {
+            self.wire.reject();
+        }
+    }
+
+    fn resource(&mut self, half: bool) {
+        let opcode = self.given.opcode;
+        self.wire.fixed(20, 3, 6);
+        self.wire.fixed(52, 2, 2 | u32::from(opcode == Opcode::AtomicB));
+        if opcode == Opcode::AtomicB {
+            self.wire.fixed(18, 2, 1);
+            self.out.atomic = self.wire.named(14, 4, self.given.atomic);
+        } else {
+            self.wire.fixed(14, 6, self.code);
+        }
+        self.memory_binding();
+        self.flag(11, Flags::TYPED);
+        self.out.dimensions = self.wire.ordinal(9, 2, self.given.dimensions.into()) as u8;
+        self.out.count = self.wire.ordinal(12, 2, self.given.count.into()) as u16;
+        if opcode == Opcode::Stib {
+            self.source(Instruction::DATA, 32, half);
+        } else {
+            self.destination(half);
+        }
+        if opcode != Opcode::Resinfo {
+            self.source(0, 24, false);
+        }
+        let offset = self.given.offset as u32;
+        if matches!(opcode, Opcode::Ldib | Opcode::Stib) && self.wire.bit(23, offset != 0) {
+            self.out.offset = (self.wire.field(54, 5, offset) | self.wire.field(4, 2, offset >> 5) << 5) as i32;
+        }
+    }
+
+    fn barrier(&mut self) {
+        self.wire.fixed(49, 1, 1);
+        self.wire.fixed(55, 4, self.code);
+        self.flag(44, Flags::SS);
+        for (at, flag) in [(51, Flags::WRITE), (52, Flags::READ), (53, Flags::LOCAL), (54, Flags::GLOBAL)] {
+            self.flag(at, flag);
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! What a shader costs, worked out from its code in the way that Turnip does.
+
+use crate::encoding::{DecodeError, decode_program, padded_length};
+use crate::gpu::{BRANCH_STACK, Gpu, SHARED_MEMORY};
+use crate::instruction::{Flags, Instruction};
+use crate::opcode::Opcode;
+use crate::stage::{ComputeInterface, Footprint, Interface, Stage};
+
+/// A shader's figures. The preamble counts only towards `preamble`, `code_dwords`, `registers`, `ldp` and `stp`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Statistics {
+    pub max_waves: u32,
+    /// Issue slots, nops included.
+    pub instructions: u32,
+    pub code_dwords: u32,
+    pub nops: u32,
+    pub movs: u32,
+    pub covs: u32,
+    /// In vec4.
+    pub registers: u32,
+    pub last_interpolation: u32,
+    pub last_helper: u32,
+    pub ss: u32,
+    pub sy: u32,
+    pub ss_stall: u32,
+    pub sy_stall: u32,
+    /// Slots, by category.
+    pub categories: [u32; 8],
+    pub stp: u32,
+    pub ldp: u32,
+    pub preamble: u32,
+    pub loops: u32,
+    /// In vec4.
+    pub const_len: u32,
+}
+
+/// The waves of one workgroup, which launch in pairs.
+pub fn waves_per_workgroup(compute: &ComputeInterface, wave_size: u32) -> u32 {
+    2 * compute.local_size.iter().product::<u32>().div_ceil(2 * wave_size)
+}
+
+/// The most waves of a shader that one core holds.
+pub fn waves_per_core(gpu: &Gpu, footprint: &Footprint, compute: Option<&ComputeInterface>) -> u32 {
+    let mut waves = gpu.waves_by_registers(footprint.registers, footprint.wave_size);
+    if footprint.branch_stack > 0 {
+        waves = waves.min(4 * BRANCH_STACK / footprint.branch_stack.min(BRANCH_STACK).next_multiple_of(2));
+    }
+    if let Some(compute) = compute.filter(|compute| compute.shared_bytes > 0) {
+        let groups = SHARED_MEMORY / compute.shared_bytes.next_multiple_of(1024);
+        waves = waves.min(groups * waves_per_workgroup(compute, footprint.wave_size));
+    }
+    waves
+}
+
+/// The estimated slots until a result that `(ss)` guards is there.
+pub fn ss_latency(instruction: &Instruction) -> Option<u32> {
+    use Opcode::*;
+    match instruction.opcode {
+        Getfiberid | Ldl | Ldlw | Ldlv => Some(10),
+        opcode if opcode.category() == 4 => Some(10),
+        opcode => (opcode == Shfl || instruction.dst.is_shared()).then_some(6),
+    }
+}
+
+/// The estimated slots until a result that `(sy)` guards is there.
+pub fn sy_latency(instruction: &Instruction, stage: Stage) -> Option<u32> {
+    use Opcode::*;
+    let wide = matches!(stage, Stage::Fragment | Stage::Compute);
+    let count = u32::from(instruction.count);
+    match instruction.opcode {
+        Ldc => Some(if wide { (21 + 8 * count) / 2 } else { 18 + 4 * count }),
+        Ldg | LdgA | Ldp | Ldib | AtomicL | AtomicG | AtomicB => Some(if wide { (172 + count) / 2 } else { 109 + count }),
+        opcode if opcode.category() == 5 => {
+            let last = instruction.mask.max(1).ilog2() as usize % 4;
+            Some(if wide { [29, 30, 38, 39][last] } else { [51, 53, 62, 64][last] })
+        }
+        _ => None,
+    }
+}
+
+impl Statistics {
+    /// The figures of encoded code.
+    pub fn of_words(
+        words: &[u64],
+        gpu: &Gpu,
+        stage: Stage,
+        footprint: &Footprint,
+        interface: &Interface,
+    ) -> Result<Self, DecodeError> {
+        Ok(Self::of(&decode_program(words)?, gpu, stage, footprint, interface))
+    }
+
+    /// The figures of a program without its padding.
+    pub fn of(program: &[Instruction], gpu: &Gpu, stage: Stage, footprint: &Footprint, interface: &Interface) -> Self {
+        let compute = if let Interface::Compute(compute) = interface { Some(compute) } else { None };
+        let mut statistics = Statistics {
+            max_waves: waves_per_core(gpu, footprint, compute),
+            code_dwords: 2 * padded_length(program.len()) as u32,
+            registers: footprint.registers,
+            const_len: footprint.const_len,
+            ..Statistics::default()
+        };
+        // The (ss) and (sy) waits that forward branches carry to each instruction.
+        let mut carried = vec![[0u8; 2]; program.len()];
+        let mut waits = [0u32; 2];
+        let mut loop_starts = Vec::new();
+        let mut in_preamble = false;
+        for (index, instruction) in program.iter().enumerate() {
+            match instruction.opcode {
+                Opcode::Ldp => statistics.ldp += u32::from(instruction.count),
+                Opcode::Stp => statistics.stp += u32::from(instruction.count),
+                Opcode::Shps => in_preamble = true,
+                _ => {}
+            }
+            if in_preamble {
+                statistics.preamble += instruction.slots();
+                in_preamble = instruction.opcode != Opcode::Shpe;
+                continue;
+            }
+            statistics.count(instruction);
+            waits = [0, 1].map(|class| waits[class].max(carried[index][class].into()));
+            statistics.stall(instruction, stage, &mut waits);
+            if instruction.opcode.is_branch() {
+                let target = index.wrapping_add_signed(instruction.offset as isize);
+                match carried.get_mut(target) {
+                    Some(there) if target > index => *there = [0, 1].map(|class| there[class].max(waits[class] as u8)),
+                    _ => loop_starts.push(target),
+                }
+                if instruction.opcode == Opcode::Jump {
+                    waits = [0; 2];
+                }
+            }
+        }
+        loop_starts.sort_unstable();
+        loop_starts.dedup();
+        statistics.loops = loop_starts.len() as u32;
+        statistics
+    }
+
+    fn count(&mut self, instruction: &Instruction) {
+        let (issues, nops) = (instruction.issues(), u32::from(instruction.nops));
+        if instruction.has(Flags::EI) && matches!(instruction.opcode, Opcode::BaryF | Opcode::FlatB) {
+            self.last_interpolation = self.instructions;
+        }
+        if instruction.has(Flags::EQ) {
+            self.last_helper = self.instructions;
+        }
+        match instruction.opcode {
+            Opcode::Nop => self.nops += issues,
+            Opcode::Mov if instruction.ty == instruction.source_type => self.movs += issues,
+            Opcode::Mov => self.covs += issues,
+            _ => {}
+        }
+        self.instructions += issues + nops;
+        self.nops += nops;
+        self.categories[0] += nops;
+        self.categories[usize::from(instruction.opcode.category())] += issues;
+    }
+
+    fn stall(&mut self, instruction: &Instruction, stage: Stage, [ss, sy]: &mut [u32; 2]) {
+        if instruction.has(Flags::SS) {
+            self.ss += 1;
+            self.ss_stall += std::mem::take(ss);
+        }
+        if instruction.has(Flags::SY) {
+            self.sy += 1;
+            self.sy_stall += std::mem::take(sy);
+        }
+        *ss = ss_latency(instruction).unwrap_or(ss.saturating_sub(instruction.slots()));
+        *sy = sy_latency(instruction, stage).unwrap_or(sy.saturating_sub(instruction.slots()));
+    }
+
+    /// Each figure's name, which is Turnip's, with its description and value.
+    pub fn list(&self) -> impl ExactSizeIterator<Item = (&'static str, &'static str, u64)> + use<> {
+        [
+            ("Max Waves Per Core", "The most waves that a core holds at once", self.max_waves),
+            ("Instruction Count", "Issue slots, nops included", self.instructions),
+            ("Code size", "Dwords of code, padding included", self.code_dwords),
+            ("NOPs Count", "Slots that do nothing", self.nops),
+            ("MOV Count", "Moves that do not convert", self.movs),
+            ("COV Count", "Conversions", self.covs),
+            ("Registers used", "Full vec4 registers of each fiber", self.registers),
+            ("Half-registers used", "Always 0: half registers overlay full ones", 0),
+            ("Last interpolation instruction", "Slots before varying storage is released", self.last_interpolation),
+            ("Last helper instruction", "Slots before helper invocations stop", self.last_helper),
+            ("Instructions with SS sync bit", "Instructions that wait with (ss)", self.ss),
+            ("Instructions with SY sync bit", "Instructions that wait with (sy)", self.sy),
+            ("Estimated cycles stalled on SS", "Estimated slots spent waiting at (ss)", self.ss_stall),
+            ("Estimated cycles stalled on SY", "Estimated slots spent waiting at (sy)", self.sy_stall),
+            ("cat0 instructions", "Slots of control flow and nops", self.categories[0]),
+            ("cat1 instructions", "Slots of moves and conversions", self.categories[1]),
+            ("cat2 instructions", "Slots of arithmetic on one or two sources", self.categories[2]),
+            ("cat3 instructions", "Slots of arithmetic on three sources", self.categories[3]),
+            ("cat4 instructions", "Slots of special functions", self.categories[4]),
+            ("cat5 instructions", "Texture instructions", self.categories[5]),
+            ("cat6 instructions", "Memory instructions", self.categories[6]),
+            ("cat7 instructions", "Barriers and fences", self.categories[7]),
+            ("Loops", "Addresses that a backward branch goes to", self.loops),
+            ("STP Count", "Components stored to private memory", self.stp),
+            ("LDP Count", "Components loaded from private memory", self.ldp),
+            ("Preamble Instruction Count", "Issue slots of the preamble", self.preamble),
+            ("Early preamble", "Always 0: these GPUs start the preamble inside a wave", 0),
+            ("Const file size", "Consts, in vec4", self.const_len),
+        ]
+        .into_iter()
+        .map(|(name, description, value)| (name, description, value.into()))
+    }
+}
