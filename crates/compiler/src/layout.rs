@@ -36,6 +36,8 @@ pub struct Binding {
     pub base: u32,
     /// Descriptors from one element to the next.
     pub stride: u32,
+    /// A descriptor that is not dynamically used may be invalid, so it must not be read ahead of time.
+    pub partially_bound: bool,
 }
 
 /// The bindings of a pipeline layout.

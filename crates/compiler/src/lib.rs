@@ -4,6 +4,7 @@
 
 mod error;
 mod front;
+mod ir;
 mod layout;
 mod request;
 mod shader;
@@ -12,7 +13,7 @@ pub use error::{Error, ErrorKind};
 pub use front::{EntryPoint, TessellationModes, entry_points, infer_layout};
 pub use layout::{Binding, DescriptorKind, Layout};
 pub use request::{Options, Source, VariantKey};
-pub use shader::{ConstWord, Feedback, FeedbackOutput, Parameter, Shader, Varying, VaryingInput, VaryingOutput};
+pub use shader::{ConstWord, Feedback, FeedbackOutput, Parameter, Shader, SourceFile, SourceMap, Varying, VaryingInput, VaryingOutput};
 
 /// Compiles and links the stages of one pipeline, given in any order.
 ///

@@ -2,9 +2,10 @@
 
 use neep_isa::stage::Domain;
 use neep_isa::{Gpu, Stage};
+use serde::{Deserialize, Serialize};
 
 /// The pipeline state that changes a stage's code, and nothing else. A field that a stage ignores keeps its default.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct VariantKey {
     /// Skips every optional pass.
@@ -59,7 +60,7 @@ pub struct Options {
     /// The sources are only the fragment stage, or only the stages before it, and the rest is linked later.
     /// Every output is then kept, at a fixed place.
     pub partial: bool,
-    /// Keeps the optimised IR as text in [`Shader::ir`](crate::Shader::ir).
+    /// Keeps the optimised IR as text in [`Shader::ir`](crate::Shader::ir), and the source positions of the code.
     pub capture_ir: bool,
     /// Runs the IR validator, the allocation checker and the hazard checker. On by default in debug builds.
     pub validate: bool,

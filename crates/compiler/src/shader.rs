@@ -3,9 +3,10 @@
 use crate::request::VariantKey;
 use neep_isa::Stage;
 use neep_isa::stage::{Footprint, Interface, Location, RegisterNumber};
+use serde::{Deserialize, Serialize};
 
 /// A value that the driver knows when it draws or dispatches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Parameter {
     /// The index of the draw within a multi-draw.
@@ -27,7 +28,7 @@ pub enum Parameter {
 }
 
 /// What the driver puts in one dword of the const file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ConstWord {
     /// Nothing: the preamble writes it, or it is padding.
@@ -41,7 +42,7 @@ pub enum ConstWord {
 }
 
 /// One scalar that passes from the last geometry stage to the rasteriser or the fragment shader.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Varying {
     /// 4·location + component.
@@ -67,7 +68,7 @@ pub enum Varying {
 }
 
 /// A varying that a fragment shader reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct VaryingInput {
     /// What it is.
     pub varying: Varying,
@@ -78,7 +79,7 @@ pub struct VaryingInput {
 }
 
 /// A varying that a shader leaves in a register at `end`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct VaryingOutput {
     /// What it is.
     pub varying: Varying,
@@ -87,7 +88,7 @@ pub struct VaryingOutput {
 }
 
 /// Consecutive components of one output that transform feedback captures.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FeedbackOutput {
     /// The first component.
     pub varying: Varying,
@@ -106,7 +107,7 @@ pub struct FeedbackOutput {
 }
 
 /// The transform-feedback table.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Feedback {
     /// Each buffer's stride, in dwords.
     pub strides: [u16; 4],
@@ -114,8 +115,26 @@ pub struct Feedback {
     pub outputs: Vec<FeedbackOutput>,
 }
 
+/// A file that a module names as its source.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceFile {
+    /// Its name, as the module gives it.
+    pub name: String,
+    /// Its text, if the module holds it.
+    pub text: Option<String>,
+}
+
+/// Where instructions came from.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceMap {
+    /// The files that `positions` name.
+    pub files: Vec<SourceFile>,
+    /// An index into `files`, and a line number from 1.
+    pub positions: Vec<(u32, u32)>,
+}
+
 /// One compiled stage.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Shader {
     /// The stage that it runs as.
@@ -140,6 +159,12 @@ pub struct Shader {
     pub feedback: Feedback,
     /// The optimised IR, if [`Options::capture_ir`](crate::Options::capture_ir) was set.
     pub ir: Option<String>,
+    /// For each instruction, its place in `source`, counted from 1, or 0. Empty if the module has no line information.
+    pub lines: Vec<u32>,
+    /// The module's source positions and texts.
+    pub source: SourceMap,
+    /// The scalars that did not fit the registers and live in private memory.
+    pub spills: u32,
 }
 
 impl Shader {

@@ -2,6 +2,8 @@
 //!
 //! A register is named by its number, 4·N + component. `None` is the hardware's r63.x, "unused".
 
+use serde::{Deserialize, Serialize};
+
 /// A register's number. Fields say when it names a half or a shared register.
 pub type RegisterNumber = u8;
 
@@ -9,7 +11,7 @@ pub type RegisterNumber = u8;
 pub type Location = u8;
 
 /// A hardware shader stage.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Stage {
     Vertex,
     TessControl,
@@ -27,7 +29,7 @@ impl Stage {
 }
 
 /// What a program takes from the core (`SP_xS_CTRL_REG0` and its neighbours).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Footprint {
     /// R, in full vec4.
     pub registers: u32,
@@ -42,7 +44,7 @@ pub struct Footprint {
 }
 
 /// What the hardware does for a stage before its first instruction and after its last.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Interface {
     Vertex(VertexInterface),
     TessControl(TessControlInterface),
@@ -53,7 +55,7 @@ pub enum Interface {
 }
 
 /// Where the vertex fetcher leaves one attribute (`VFD_DEST_CNTL`).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AttributeDestination {
     /// The attribute's location in the API.
     pub location: u8,
@@ -63,7 +65,7 @@ pub struct AttributeDestination {
 }
 
 /// The vertex shader's preloads. One that ends in `chsh` also gets the r0 values of the stage that it feeds.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct VertexInterface {
     pub attributes: Vec<AttributeDestination>,
     /// Includes the base vertex.
@@ -76,7 +78,7 @@ pub struct VertexInterface {
 }
 
 /// The TCS has its header, relative patch id and primitive id in r0.x, r0.y and r0.z.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TessControlInterface {
     pub output_vertices: u32,
     /// The dwords that one patch takes in the parameter buffer.
@@ -84,7 +86,7 @@ pub struct TessControlInterface {
 }
 
 /// The shape that the tessellator divides.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Domain {
     Isolines,
     #[default]
@@ -93,7 +95,7 @@ pub enum Domain {
 }
 
 /// How the tessellator rounds levels.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Spacing {
     #[default]
     Equal,
@@ -102,7 +104,7 @@ pub enum Spacing {
 }
 
 /// The tessellator's mode (`PC_TESS_CNTL`) and the TES's preloads. One that feeds a GS also gets the GS's r0 values.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TessEvalInterface {
     pub domain: Domain,
     pub spacing: Spacing,
@@ -118,7 +120,7 @@ pub struct TessEvalInterface {
 }
 
 /// What a geometry shader emits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum OutputPrimitive {
     #[default]
     Points,
@@ -127,7 +129,7 @@ pub enum OutputPrimitive {
 }
 
 /// The GS has its header and primitive id in r0.x and r0.y (`PC_PRIMITIVE_CNTL_5`).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GeometryInterface {
     pub input_vertices: u32,
     pub output: OutputPrimitive,
@@ -138,7 +140,7 @@ pub struct GeometryInterface {
 }
 
 /// One of the (i, j) pairs that the hardware can preload.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Barycentric {
     PerspectivePixel,
     PerspectiveCentroid,
@@ -149,7 +151,7 @@ pub enum Barycentric {
 }
 
 /// A 2D sample that runs before the fragment shader (`SP_FS_PREFETCH_CMD`), with the perspective pixel (i, j).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Prefetch {
     /// The first of the coordinate's two varyings.
     pub location: Location,
@@ -163,7 +165,7 @@ pub struct Prefetch {
 }
 
 /// The four consecutive registers of a colour output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ColorSource {
     pub register: RegisterNumber,
     pub half: bool,
@@ -172,7 +174,7 @@ pub struct ColorSource {
 }
 
 /// The fragment shader's preloads, outputs and modes.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FragmentInterface {
     /// i, and j in the next register, indexed by [`Barycentric`].
     pub barycentrics: [Option<RegisterNumber>; 6],
@@ -204,7 +206,7 @@ pub struct FragmentInterface {
 }
 
 /// The compute shader's workgroup and preloads. Fibers fill waves in the order of their local index.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ComputeInterface {
     pub local_size: [u32; 3],
     pub shared_bytes: u32,
@@ -218,7 +220,7 @@ pub struct ComputeInterface {
 pub const MAX_ROUTES: usize = 32;
 
 /// Copies output registers to varying storage at `end` (`SP_xS_OUT_REG`, `SP_xS_VPC_DST_REG`).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Route {
     /// Component c, if it is in `mask`, goes from this full register + c to `location` + c.
     pub register: RegisterNumber,
@@ -227,7 +229,7 @@ pub struct Route {
 }
 
 /// Sends one varying to a transform-feedback buffer (`VPC_SO_PROG`).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Capture {
     pub location: Location,
     pub stream: u8,
@@ -237,7 +239,7 @@ pub struct Capture {
 }
 
 /// How the last stage before rasterisation meets the rasteriser and the fragment shader (`VPC_*`).
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Linkage {
     pub routes: Vec<Route>,
     /// Four consecutive locations.

@@ -111,5 +111,5 @@ fn declared_binding(module: &Module<'_>, variable: Instruction<'_>) -> Result<Op
         _ if module.has(ty.word(1)?, Decoration::BufferBlock) => DescriptorKind::StorageBuffer,
         _ => DescriptorKind::UniformBuffer,
     };
-    Ok(Some(Binding { set, binding, kind, count, hardware_set: set as u8, base: 0, stride: 1 }))
+    Ok(Some(Binding { set, binding, kind, count, hardware_set: set as u8, base: 0, stride: 1, partially_bound: false }))
 }

@@ -1,0 +1,331 @@
+//! Adds instructions to a function, folding and numbering them on the way.
+
+use super::control::BlockState;
+use super::function::{Block, Function, INLINE_ARGS, Inst, Scope, Value};
+use super::locals::LocalCache;
+use super::numbering::ValueTable;
+use super::op::*;
+use super::validate::has_right_widths;
+use crate::shader::{Parameter, Varying};
+use smallvec::SmallVec;
+
+/// Builds a [`Function`] in program order. It starts inside the entry block.
+///
+/// Misuse that a bad module can cause (a wrong width, a value that does not dominate its use, a malformed graph) never
+/// panics. It is remembered: see [`Builder::failure`].
+pub struct Builder {
+    pub(super) function: Function,
+    pub(super) states: Vec<BlockState>,
+    /// Blocks in the order that they were entered.
+    pub(super) order: Vec<Block>,
+    /// The current block and its dominators, outermost first.
+    pub(super) dominators: Vec<Block>,
+    pub(super) current: Block,
+    pub(super) is_open: bool,
+    pub(super) locals: LocalCache,
+    pub(super) failure: Option<&'static str>,
+    /// Set for the optimiser, whose input is checked and whose output the back end must take.
+    pub(super) lowers: bool,
+    values: ValueTable,
+    /// Marks what is added from now on: for `NoContraction`, `Invariant` and float controls.
+    pub exact: bool,
+    /// The source position of what is added from now on.
+    pub line: u32,
+}
+
+impl Builder {
+    /// A builder for the front end, with room for about `capacity` instructions.
+    pub fn new(capacity: usize) -> Self {
+        let mut builder = Self {
+            function: Function::default(),
+            states: Vec::new(),
+            order: Vec::new(),
+            dominators: Vec::new(),
+            current: Block::ENTRY,
+            is_open: false,
+            locals: LocalCache::default(),
+            failure: None,
+            lowers: false,
+            values: ValueTable::new(capacity),
+            exact: false,
+            line: 0,
+        };
+        builder.function.insts.reserve(capacity);
+        let entry = builder.new_block();
+        builder.enter(entry);
+        builder.int(0);
+        builder.int(1);
+        builder
+    }
+
+    /// A builder that also expands what the back end does not take.
+    pub fn lowering(capacity: usize) -> Self {
+        Self { lowers: true, ..Self::new(capacity) }
+    }
+
+    /// The first misuse. Poll it after each SPIR-V instruction, so that the error can name that instruction.
+    pub fn failure(&self) -> Option<&'static str> {
+        self.failure
+    }
+
+    #[cold]
+    pub(super) fn fail(&mut self, why: &'static str) {
+        self.failure.get_or_insert(why);
+    }
+
+    /// The instructions so far, for limits on size.
+    pub fn size(&self) -> usize {
+        self.function.insts.len()
+    }
+
+    pub fn inst(&self, value: Value) -> &Inst {
+        &self.function[value]
+    }
+
+    pub fn width(&self, value: Value) -> Width {
+        self.function[value].width
+    }
+
+    /// The bits of a constant, zero-extended.
+    pub fn as_constant(&self, value: Value) -> Option<u32> {
+        self.function.constant(value)
+    }
+
+    /// The bits of `value` that may be set.
+    pub fn possible_bits(&self, value: Value) -> u32 {
+        self.function[value].bits
+    }
+
+    /// Whether `value` may be used here.
+    pub fn is_available(&self, value: Value) -> bool {
+        self.states[self.function[value].block.index()].dominates
+    }
+
+    /// Constants, inputs and parameters may be made and used anywhere, even between blocks.
+    pub fn constant(&mut self, width: Width, bits: u32) -> Value {
+        self.emit(Op::Const, width, bits & width.mask(), &[])
+    }
+
+    pub fn undefined(&mut self, width: Width) -> Value {
+        self.emit(Op::Undefined, width, 0, &[])
+    }
+
+    pub fn input(&mut self, input: Input) -> Value {
+        let width = if matches!(input, Input::Face | Input::SampleId) { Width::Half } else { Width::Full };
+        self.emit(Op::Input(input), width, 0, &[])
+    }
+
+    /// An input that is known to be at most `limit`, such as a local id. Its first use must say so.
+    pub fn bounded_input(&mut self, input: Input, limit: u32) -> Value {
+        if limit == 0 {
+            return Value::ZERO;
+        }
+        let value = self.input(input);
+        self.restrict(value, u32::MAX >> limit.leading_zeros());
+        value
+    }
+
+    /// Promises that `value` has no bit outside `bits`.
+    pub fn restrict(&mut self, value: Value, bits: u32) {
+        self.function.insts[value.index()].bits &= bits;
+    }
+
+    pub fn parameter(&mut self, parameter: Parameter) -> Value {
+        self.emit(Op::Parameter(parameter), Width::Full, 0, &[])
+    }
+
+    /// An operation whose result has the width of its argument.
+    pub fn unary(&mut self, op: Op, x: Value) -> Value {
+        self.apply(op, self.width(x), 0, &[x])
+    }
+
+    /// An operation whose result has the width of its first argument.
+    pub fn binary(&mut self, op: Op, x: Value, y: Value) -> Value {
+        self.apply(op, self.width(x), 0, &[x, y])
+    }
+
+    pub fn compare(&mut self, number: Number, relation: Relation, x: Value, y: Value) -> Value {
+        self.apply(Op::Compare(number, relation), Width::Full, 0, &[x, y])
+    }
+
+    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        self.apply(Op::Select, self.width(if_true), 0, &[condition, if_true, if_false])
+    }
+
+    pub fn convert(&mut self, x: Value, from: Number, to: Number, width: Width, rounding: Rounding) -> Value {
+        self.apply(Op::Convert { from, to, rounding }, width, 0, &[x])
+    }
+
+    /// A full value. For 16 bits, convert it: that folds into the instruction.
+    pub fn interpolate(&mut self, varying: Varying, ij: [Value; 2]) -> Value {
+        self.apply(Op::Interpolate(varying), Width::Full, 0, &ij)
+    }
+
+    /// `descriptors` are the texture's and the sampler's index. `s1` and `s2` have one width.
+    pub fn texture(
+        &mut self,
+        op: Texture,
+        width: Width,
+        descriptors: [Value; 2],
+        s1: &[Value],
+        s2: &[Value],
+    ) -> [Value; 4] {
+        let args: SmallVec<[Value; 16]> = descriptors.iter().chain(s1).chain(s2).copied().collect();
+        let first = self.apply(Op::Texture(op), width, s1.len() as u32, &args);
+        [0, 1, 2, 3].map(|n| first.part(n))
+    }
+
+    /// Gives an output its final value. Call it in the last block, once for each output that was written.
+    pub fn output(&mut self, output: Output, value: Value) {
+        if !self.is_available(value) {
+            self.fail("a value is used where its definition does not dominate");
+        } else if self.width(value) == Width::Half && !matches!(output, Output::Color { .. }) {
+            self.fail("an output is not 32 bits wide");
+        } else if self.function[value].op != Op::Undefined {
+            self.function.outputs.push((output, value));
+        }
+    }
+
+    /// Any operation but those on memory, locals and phis, which have methods of their own.
+    /// Where there are several results, this is the first: see [`Value::part`].
+    pub fn apply(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Value {
+        if !self.lowers && !self.check(op, width, imm, args) {
+            return self.placeholder(op);
+        }
+        if op.is_alu() {
+            return self.arithmetic(op, width, args);
+        }
+        match (op, args) {
+            (Op::Derivative { .. }, &[x]) if self.function[x].scope != Scope::Fiber && !self.exact => {
+                self.constant(width, 0)
+            }
+            (Op::ReadFirst | Op::ReadFiber | Op::QuadSwap(_) | Op::QuadBroadcast, &[x, ..])
+                if self.function[x].scope != Scope::Fiber =>
+            {
+                x
+            }
+            (Op::Demote, &[Value::ZERO]) => Value::ZERO,
+            (Op::LoadTable, &[index]) if self.as_constant(index).is_some() => {
+                let entry = self.function.tables[imm as usize].get(self.function[index].imm as usize);
+                self.int(entry.copied().unwrap_or(0))
+            }
+            _ => self.emit(op, width, imm, args),
+        }
+    }
+
+    /// Stands in for an instruction that failed its check, with as many results.
+    fn placeholder(&mut self, op: Op) -> Value {
+        if op.results() > 1 { self.emit(Op::ActiveMask, Width::Full, 0, &[]) } else { Value::ZERO }
+    }
+
+    pub(super) fn check(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> bool {
+        if !args.iter().all(|&arg| self.is_available(arg)) {
+            self.fail("a value is used where its definition does not dominate");
+        } else if !has_right_widths(&self.function, op, width, imm, args) {
+            self.fail("the operands do not have the types that the operation needs");
+        } else {
+            return true;
+        }
+        false
+    }
+
+    fn arithmetic(&mut self, op: Op, width: Width, args: &[Value]) -> Value {
+        if let Some(bits) = self.evaluate(op, width, args) {
+            return self.constant(width, bits);
+        }
+        // The more uniform operand goes second, so that rules look in one place and equal values meet.
+        let rank = |builder: &Self, value: Value| (builder.function[value].scope, value);
+        let swapped;
+        let (op, args) = match (op, args) {
+            (Op::Compare(number, relation), &[x, y]) if rank(self, x) < rank(self, y) => {
+                swapped = [y, x];
+                (Op::Compare(number, relation.mirrored()), &swapped[..])
+            }
+            (_, &[x, y]) if op.is_commutative() && rank(self, x) < rank(self, y) => {
+                swapped = [y, x];
+                (op, &swapped[..])
+            }
+            _ => (op, args),
+        };
+        let simpler = match op {
+            Op::FAdd | Op::FMul | Op::FMin | Op::FMax => self.simplify_float_binary(op, args[0], args[1]),
+            Op::Compare(number, relation) => self.simplify_compare(number, relation, args[0], args[1]),
+            Op::Select => self.simplify_select(args[0], args[1], args[2]),
+            Op::Convert { from, to, .. } => self.simplify_convert(from, to, width, args[0]),
+            Op::UDiv | Op::UMulHigh => self.expand(op, args[0], args[1]),
+            _ => match *args {
+                [x] => self.simplify_unary(op, x),
+                [x, y] => self.simplify_integer(op, x, y),
+                _ => None,
+            },
+        };
+        simpler.unwrap_or_else(|| self.emit(op, width, 0, args))
+    }
+
+    /// Appends an instruction as it is, unless an equal one is available.
+    pub(super) fn emit(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Value {
+        let value = Value(self.function.insts.len() as u32);
+        if op.is_pure() {
+            let entry = self.values.entry(&self.function, op, width, imm, args);
+            if let Some(found) = entry.filter(|&found| self.states[self.function[found].block.index()].dominates) {
+                self.function.insts[found.index()].exact |= self.exact;
+                return found;
+            }
+            *entry = Some(value);
+        }
+        self.push(op, width, imm, args);
+        for part in 1..op.results() {
+            self.push(Op::Part, width, part, &[value]);
+        }
+        value
+    }
+
+    pub(super) fn push(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Value {
+        let block = if op.is_floating() { Block::ENTRY } else { self.current };
+        if !self.is_open && !op.is_floating() {
+            self.fail("an instruction stands outside any block");
+        }
+        let mut inline = [Value::ZERO; INLINE_ARGS];
+        if args.len() <= INLINE_ARGS {
+            inline.iter_mut().zip(args).for_each(|(place, &arg)| *place = arg);
+        } else {
+            inline[0] = Value(self.function.arg_pool.len() as u32);
+            self.function.arg_pool.extend_from_slice(args);
+        }
+        let (scope, bits) = (self.scope_of(op, args), self.bits_of(op, width, imm, args));
+        let (exact, line, arg_count) = (self.exact, self.line, args.len() as u16);
+        self.function.insts.push(Inst { op, width, exact, scope, arg_count, imm, args: inline, bits, block, line });
+        Value(self.function.insts.len() as u32 - 1)
+    }
+
+    /// A phi at the start of the current block. A loop header's back-edge argument is set later.
+    pub fn phi(&mut self, args: &[Value], width: Width, is_complete: bool) -> Value {
+        let phi = self.push(Op::Phi, width, 0, args);
+        if is_complete {
+            self.restrict(phi, args.iter().fold(0, |bits, &arg| bits | self.possible_bits(arg)));
+        }
+        phi
+    }
+
+    /// Sets the last argument of a loop header's phi.
+    pub fn close_phi(&mut self, phi: Value, value: Value) {
+        let inst = &mut self.function.insts[phi.index()];
+        match usize::from(inst.arg_count) {
+            count @ ..=INLINE_ARGS => inst.args[count - 1] = value,
+            count => self.function.arg_pool[inst.args[0].index() + count - 1] = value,
+        }
+    }
+
+    /// Adds a table of constants for `Op::LoadTable`, and gives its number.
+    pub fn table(&mut self, entries: Vec<u32>) -> u32 {
+        self.function.tables.push(entries);
+        self.function.tables.len() as u32 - 1
+    }
+
+    /// Sets aside private memory, and gives its byte offset.
+    pub fn reserve_private(&mut self, bytes: u32) -> u32 {
+        let offset = self.function.private_bytes;
+        self.function.private_bytes = offset.saturating_add(bytes.saturating_add(3) & !3);
+        offset
+    }
+}

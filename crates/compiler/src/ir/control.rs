@@ -1,0 +1,219 @@
+//! The builder's control flow: blocks, edges and dominators.
+
+use super::builder::Builder;
+use super::function::{Block, BlockData, Function, Terminator, Test, Value};
+use super::op::{Op, Width};
+use smallvec::SmallVec;
+
+/// Phis count their arguments in 16 bits.
+const MAX_PREDECESSORS: usize = 60_000;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct BlockState {
+    /// The block's place in program order, once it is entered.
+    position: Option<u32>,
+    /// Its depth in the dominator tree.
+    depth: u32,
+    /// It is the current block or dominates it.
+    pub dominates: bool,
+}
+
+impl Builder {
+    /// A block to jump to now and enter later. One that nothing jumps to need not be entered.
+    pub fn new_block(&mut self) -> Block {
+        self.states.push(BlockState::default());
+        self.function.blocks.push(BlockData {
+            range: 0..0,
+            terminator: Terminator::Return,
+            predecessors: SmallVec::new(),
+            dominator: Block::ENTRY,
+            latch: None,
+            innermost_loop: None,
+        });
+        Block(self.states.len() as u32 - 1)
+    }
+
+    /// Whether there is a current block, which no terminator has ended yet.
+    pub fn is_open(&self) -> bool {
+        self.is_open
+    }
+
+    pub fn current_block(&self) -> Block {
+        self.current
+    }
+
+    /// The blocks that have jumped to `block` so far.
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        &self.function[block].predecessors
+    }
+
+    /// Makes `block` the next in program order, after the current one has ended. Every jump to it, except a loop's
+    /// back edge, must have been made. If there was none, this does nothing and returns false: skip the block.
+    pub fn enter(&mut self, block: Block) -> bool {
+        if self.is_open || self.states[block.index()].position.is_some() {
+            self.fail("a block starts twice, or inside another");
+            return false;
+        }
+        let predecessors = self.function[block].predecessors.iter().copied();
+        let dominator = predecessors.reduce(|first, second| self.common_dominator(first, second));
+        if dominator.is_none() && block != Block::ENTRY {
+            return false;
+        }
+        let depth = dominator.map_or(0, |dominator| self.states[dominator.index()].depth + 1);
+        self.states[block.index()] = BlockState { position: Some(self.order.len() as u32), depth, dominates: false };
+        let start = self.size() as u32;
+        let data = &mut self.function.blocks[block.index()];
+        (data.dominator, data.range) = (dominator.unwrap_or(block), start..start);
+        self.order.push(block);
+        self.switch_dominators(block);
+        (self.current, self.is_open) = (block, true);
+        true
+    }
+
+    fn common_dominator(&self, mut first: Block, mut second: Block) -> Block {
+        while first != second {
+            if self.states[first.index()].position > self.states[second.index()].position {
+                first = self.function[first].dominator;
+            } else {
+                second = self.function[second].dominator;
+            }
+        }
+        first
+    }
+
+    /// Updates the marks on the chain of dominators, touching only the part that differs.
+    fn switch_dominators(&mut self, block: Block) {
+        let mut fresh: SmallVec<[Block; 8]> = SmallVec::new();
+        let mut ancestor = block;
+        while !self.states[ancestor.index()].dominates {
+            fresh.push(ancestor);
+            if ancestor == Block::ENTRY {
+                break;
+            }
+            ancestor = self.function[ancestor].dominator;
+        }
+        let kept = self.states[block.index()].depth as usize + 1 - fresh.len();
+        for stale in self.dominators.drain(kept..) {
+            self.states[stale.index()].dominates = false;
+        }
+        for &block in fresh.iter().rev() {
+            self.states[block.index()].dominates = true;
+            self.dominators.push(block);
+        }
+    }
+
+    /// A jump to a block that was entered is the back edge of a loop, which has only one.
+    pub fn jump(&mut self, target: Block) {
+        self.terminate(Terminator::Jump(target));
+    }
+
+    /// Goes to `if_true` where `condition` is not zero.
+    pub fn branch(&mut self, condition: Value, if_true: Block, if_false: Block) {
+        self.branch_on(Test::Each(condition), if_true, if_false);
+    }
+
+    pub fn branch_on(&mut self, test: Test, if_true: Block, if_false: Block) {
+        if test.value().is_some_and(|value| !self.is_available(value) || self.width(value) != Width::Full) {
+            self.fail("a branch's condition is not a boolean that dominates it");
+        }
+        match test.value().map(|value| &self.function[value]) {
+            _ if if_true == if_false => self.jump(if_true),
+            Some(inst) if matches!(inst.op, Op::Const | Op::Undefined) => {
+                self.jump(if inst.imm != 0 { if_true } else { if_false })
+            }
+            _ => self.terminate(Terminator::Branch(test, [if_true, if_false])),
+        }
+    }
+
+    /// Kills the fibers that come here, and stops them. It ends the block.
+    pub fn discard(&mut self) {
+        self.terminate(Terminator::Discard);
+    }
+
+    fn terminate(&mut self, terminator: Terminator) {
+        if !self.is_open {
+            return self.fail("a block ends twice");
+        }
+        if !terminator.successors().is_empty() {
+            self.flush_locals();
+        }
+        self.forget_locals();
+        for &target in terminator.successors() {
+            let state = self.states[target.index()];
+            let data = &mut self.function.blocks[target.index()];
+            data.predecessors.push(self.current);
+            let is_crowded = data.predecessors.len() > MAX_PREDECESSORS;
+            let is_back_edge = state.position.is_some();
+            if is_back_edge
+                && (data.latch.replace(self.current).is_some() || !state.dominates || target == Block::ENTRY)
+            {
+                self.fail("a branch goes backwards, but is not the one back edge of a loop");
+            } else if is_crowded {
+                self.fail("too many branches go to one block");
+            }
+        }
+        let end = self.size() as u32;
+        let data = &mut self.function.blocks[self.current.index()];
+        (data.range.end, data.terminator) = (end, terminator);
+        self.is_open = false;
+    }
+
+    /// Ends the shader in the current block. If no block is open, no fiber gets to the end with outputs.
+    pub fn finish(mut self) -> Result<Function, &'static str> {
+        if !self.is_open {
+            let (last, start) = (self.new_block(), self.size() as u32);
+            self.states[last.index()].position = Some(self.order.len() as u32);
+            self.function.blocks[last.index()].range = start..start;
+            self.order.push(last);
+            (self.current, self.is_open) = (last, true);
+        }
+        self.terminate(Terminator::Return);
+        if let Some(failure) = self.failure {
+            return Err(failure);
+        }
+        if self.states.len() > 1 {
+            self.renumber_blocks()?;
+            mark_loops(&mut self.function.blocks)?;
+        }
+        Ok(self.function)
+    }
+
+    fn renumber_blocks(&mut self) -> Result<(), &'static str> {
+        let blocks = self.function.blocks.iter().zip(&self.states);
+        if blocks.into_iter().any(|(data, state)| state.position.is_none() && !data.predecessors.is_empty()) {
+            return Err("a branch goes to a block that never comes");
+        }
+        let renumber = |block: &mut Block| *block = Block(self.states[block.index()].position.unwrap_or(0));
+        self.function.insts.iter_mut().for_each(|inst| renumber(&mut inst.block));
+        let ordered = self.order.iter().map(|&block| {
+            let mut data = self.function[block].clone();
+            data.predecessors.iter_mut().chain(&mut data.latch).chain([&mut data.dominator]).for_each(renumber);
+            match &mut data.terminator {
+                Terminator::Jump(target) => renumber(target),
+                Terminator::Branch(_, targets) => targets.iter_mut().for_each(renumber),
+                Terminator::Discard | Terminator::Return => {}
+            }
+            data
+        });
+        self.function.blocks = ordered.collect();
+        Ok(())
+    }
+}
+
+/// Finds each block's loop, and checks that loops nest and are entered only at their headers.
+fn mark_loops(blocks: &mut [BlockData]) -> Result<(), &'static str> {
+    let mut open: Vec<(Block, Block)> = Vec::new();
+    for (block, data) in (0..).map(Block).zip(blocks) {
+        while open.last().is_some_and(|&(_, latch)| latch < block) {
+            open.pop();
+        }
+        if let Some(&(header, latch)) = open.last()
+            && (data.dominator < header || data.latch >= Some(latch))
+        {
+            return Err("the loops are not structured");
+        }
+        open.extend(data.latch.map(|latch| (block, latch)));
+        data.innermost_loop = open.last().map(|&(header, _)| header);
+    }
+    Ok(())
+}

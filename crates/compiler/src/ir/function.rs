@@ -1,0 +1,236 @@
+//! A shader as scalar SSA.
+
+use super::op::{Op, Output, Width};
+use smallvec::SmallVec;
+use std::ops::{Index, Range};
+
+/// An instruction, and its result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(pub(crate) u32);
+
+impl Value {
+    /// The full constant 0, which every function starts with.
+    pub const ZERO: Self = Self(0);
+    /// The full constant 1.
+    pub const ONE: Self = Self(1);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// Result `n` of an instruction with several.
+    pub fn part(self, n: u32) -> Self {
+        Self(self.0 + n)
+    }
+}
+
+/// A basic block. In a finished function, blocks are numbered in program order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Block(pub(crate) u32);
+
+impl Block {
+    pub const ENTRY: Self = Self(0);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A variable: a run of scalar slots, each of which holds a value of either width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Local(pub(crate) u32);
+
+/// How widely a value is known to be the same, from its arguments alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    Constant,
+    /// One value for the whole draw or dispatch, which the preamble can compute.
+    Draw,
+    Fiber,
+}
+
+pub(super) const INLINE_ARGS: usize = 3;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub width: Width,
+    /// Only rewrites that keep every bit of a float result apply.
+    pub exact: bool,
+    pub scope: Scope,
+    pub(super) arg_count: u16,
+    pub imm: u32,
+    /// The arguments, or for more than three, where they start in the function's pool.
+    pub(super) args: [Value; INLINE_ARGS],
+    /// The bits of the result that may be set.
+    pub bits: u32,
+    pub block: Block,
+    /// Counts from 1 into the program's source positions; 0 for none.
+    pub line: u32,
+}
+
+const _: () = assert!(size_of::<Inst>() <= 44);
+
+impl Inst {
+    /// An argument of an instruction that has at most three.
+    pub fn arg(&self, index: usize) -> Value {
+        self.args[index]
+    }
+}
+
+/// What sends fibers to the first target of a branch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Test {
+    /// Those whose value is not zero.
+    Each(Value),
+    /// All, if the value is not zero in any.
+    Any(Value),
+    /// All, if the value is not zero in all.
+    All(Value),
+    /// Only the lowest active fiber (`getone`).
+    Elect,
+    /// `getlast.w8`: the last active fiber of the first group of 8 that has any, and all fibers of later groups.
+    Last,
+}
+
+impl Test {
+    pub fn value(self) -> Option<Value> {
+        match self {
+            Test::Each(value) | Test::Any(value) | Test::All(value) => Some(value),
+            Test::Elect | Test::Last => None,
+        }
+    }
+
+    pub fn map(self, change: impl FnOnce(Value) -> Value) -> Self {
+        match self {
+            Test::Each(value) => Test::Each(change(value)),
+            Test::Any(value) => Test::Any(change(value)),
+            Test::All(value) => Test::All(change(value)),
+            other => other,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Terminator {
+    Jump(Block),
+    /// The two targets differ.
+    Branch(Test, [Block; 2]),
+    /// The fibers are killed, and run nothing more.
+    Discard,
+    /// Ends the last block, and no other.
+    Return,
+}
+
+impl Terminator {
+    pub fn successors(&self) -> &[Block] {
+        match self {
+            Terminator::Jump(target) => std::slice::from_ref(target),
+            Terminator::Branch(_, targets) => targets,
+            Terminator::Discard | Terminator::Return => &[],
+        }
+    }
+
+    pub fn condition(self) -> Option<Value> {
+        if let Terminator::Branch(test, _) = self { test.value() } else { None }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct BlockData {
+    /// Its instructions, phis first, with floating ones among them.
+    pub range: Range<u32>,
+    pub terminator: Terminator,
+    /// In program order, so a back edge is last.
+    pub predecessors: SmallVec<[Block; 2]>,
+    pub dominator: Block,
+    /// The last block of the loop that this block heads, and the source of its one back edge.
+    pub latch: Option<Block>,
+    /// The header of the innermost loop that holds this block, which may be the block itself.
+    pub innermost_loop: Option<Block>,
+}
+
+impl BlockData {
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
+        self.range.clone().map(Value)
+    }
+}
+
+/// Blocks stand in an order where only back edges go backwards and each loop is contiguous. The hardware runs the
+/// fibers with the lowest address first, so this order alone decides where they reconverge.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub insts: Vec<Inst>,
+    pub(super) arg_pool: Vec<Value>,
+    pub blocks: Vec<BlockData>,
+    /// The slots of each local.
+    pub locals: Vec<Range<u32>>,
+    /// The contents of the constant tables.
+    pub tables: Vec<Vec<u32>>,
+    /// Read at the end of the last block.
+    pub outputs: Vec<(Output, Value)>,
+    /// Bytes of private memory in use.
+    pub private_bytes: u32,
+    /// It holds locals or operations that the back end does not take.
+    pub needs_lowering: bool,
+}
+
+impl Index<Value> for Function {
+    type Output = Inst;
+
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value.index()]
+    }
+}
+
+impl Index<Block> for Function {
+    type Output = BlockData;
+
+    fn index(&self, block: Block) -> &BlockData {
+        &self.blocks[block.index()]
+    }
+}
+
+impl Function {
+    pub fn args(&self, value: Value) -> &[Value] {
+        let inst = &self[value];
+        let count = usize::from(inst.arg_count);
+        if count <= INLINE_ARGS { &inst.args[..count] } else { &self.arg_pool[inst.args[0].index()..][..count] }
+    }
+
+    pub fn constant(&self, value: Value) -> Option<u32> {
+        let inst = &self[value];
+        (inst.op == Op::Const).then_some(inst.imm)
+    }
+
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
+        (0..self.insts.len() as u32).map(Value)
+    }
+
+    pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = Block> + use<> {
+        (0..self.blocks.len() as u32).map(Block)
+    }
+
+    pub fn phis(&self, block: Block) -> impl Iterator<Item = Value> {
+        let leading = self[block].values().filter(|&value| !self[value].op.is_floating());
+        leading.take_while(|&value| self[value].op == Op::Phi)
+    }
+
+    /// Which argument of the phis of `to` comes from `from`.
+    pub fn edge_index(&self, from: Block, to: Block) -> usize {
+        self[to].predecessors.partition_point(|&predecessor| predecessor < from)
+    }
+
+    /// The loop that holds the loop with this header.
+    pub fn parent_loop(&self, header: Block) -> Option<Block> {
+        let mut outer = self[self[header].dominator].innermost_loop;
+        while let Some(found) = outer.filter(|&found| !self.loop_contains(found, header)) {
+            outer = self[self[found].dominator].innermost_loop;
+        }
+        outer
+    }
+
+    pub fn loop_contains(&self, header: Block, block: Block) -> bool {
+        header <= block && Some(block) <= self[header].latch
+    }
+}

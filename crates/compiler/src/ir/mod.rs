@@ -1,0 +1,45 @@
+//! The IR: scalar SSA over a control-flow graph whose blocks stand in program order.
+//!
+//! Everything is made through a [`Builder`], which folds, simplifies and numbers values as they are added. The front
+//! end drives one from SPIR-V, and the optimiser drives another from the front end's result.
+
+mod address;
+mod builder;
+mod control;
+mod evaluate;
+mod expand;
+mod facts;
+mod function;
+mod locals;
+mod numbering;
+mod op;
+mod print;
+mod shorthand;
+mod simplify_float;
+mod simplify_integer;
+mod simplify_logic;
+mod validate;
+
+pub use address::Address;
+pub use builder::Builder;
+pub use function::{Block, Function, Inst, Local, Scope, Terminator, Test, Value};
+pub use op::*;
+pub use validate::validate;
+
+use crate::shader::{Feedback, SourceMap};
+use neep_isa::stage::Interface;
+
+/// One stage, as the front end hands it on.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub function: Function,
+    /// The stage's modes and sizes. The back end adds the registers, and what it can tell from the code:
+    /// `needs_helpers`, `has_kill` and `writes_memory`.
+    pub interface: Interface,
+    /// The back end adds the registers. Each captured varying is among the function's outputs.
+    pub feedback: Feedback,
+    /// The subgroup size, if the shader can tell it. A wave of 64 stands in for 128 where it holds the workgroup.
+    pub subgroup_size: Option<u32>,
+    /// What `Inst::line` refers to. The front end fills it only if `Options::capture_ir` is set.
+    pub source: SourceMap,
+}

@@ -1,0 +1,130 @@
+//! Checks the IR's invariants.
+
+use super::function::{Block, Function, Terminator, Value};
+use super::op::{Access, Atomic, Op, Space, Width};
+
+/// Whether an instruction has the arguments, in number and width, that its operation takes.
+pub(super) fn has_right_widths(function: &Function, op: Op, width: Width, imm: u32, args: &[Value]) -> bool {
+    use Op::*;
+    let all = |values: &[Value], width: Width| values.iter().all(|&value| function[value].width == width);
+    let same = |count: usize| args.len() == count && all(args, width);
+    let full = |count: usize| width == Width::Full && same(count);
+    // Full arguments first, and the rest as wide as the result.
+    let mixed = |leading: usize, rest: usize| {
+        args.len() == leading + rest && all(&args[..leading], Width::Full) && all(&args[leading..], width)
+    };
+    let operands = |atomic: self::Atomic| 1 + usize::from(atomic == self::Atomic::CompareExchange);
+    match op {
+        Const | Undefined | Input(_) | Parameter(_) | LoadLocal | Barrier { .. } | Fence(_) => args.is_empty(),
+        FiberId | ActiveMask | Flat(_) => full(0),
+        Phi => all(args, width),
+        FNeg | FAbs | FSat | FFloor | FCeil | FTrunc | FRoundEven | FSign | IAbs | Not => same(1),
+        Rcp | Rsq | Sqrt | Log2 | Exp2 | Sin | Cos => same(1),
+        Part | StoreLocal | Derivative { .. } | QuadSwap(_) | ReadFirst => same(1),
+        Clz | ClzSigned | BitReverse | Demote | BufferSize { .. } => full(1),
+        LoadTable => full(1) && (imm as usize) < function.tables.len(),
+        BitCount => width == Width::Half && same(1),
+        FAdd | FMul | FMin | FMax | IAdd | ISub | IMul | SMin | SMax | UMin | UMax => same(2),
+        SAddSat | SSubSat | UAddSat | USubSat | And | Or | Xor | Shl | Shr | Ashr | BroadcastActive(_) => same(2),
+        IMul24 | UDiv | UMulHigh | Interpolate(_) | ImageSize(_) => full(2),
+        Dot4 { .. } => full(3),
+        Compare(..) => width == Width::Full && args.len() == 2 && all(args, function[args[0]].width),
+        Select => mixed(1, 2),
+        Convert { .. } => args.len() == 1,
+        LoadIndexed => mixed(1, 0),
+        StoreIndexed => mixed(1, 1),
+        Load(memory) | Store(memory) => {
+            let is_constant = matches!(memory.space, Space::Uniform | Space::Push);
+            let has_bytes = width == Width::Half && memory.space != Space::Buffer;
+            mixed(memory.base_len() + 1, usize::from(matches!(op, Store(_))))
+                && (!is_constant || (width == Width::Full && matches!(op, Load(_))))
+                && (has_bytes || !memory.access.has(Access::BYTE))
+        }
+        Op::Atomic(memory, atomic) => {
+            matches!(memory.space, Space::Buffer | Space::Global | Space::Shared)
+                && full(memory.base_len() + 1 + operands(atomic))
+        }
+        Texture(_) => {
+            (2 + imm as usize..=16).contains(&args.len())
+                && all(&args[..2], Width::Full)
+                && args.get(2).is_none_or(|&first| all(&args[2..], function[first].width))
+        }
+        ImageLoad(image) => mixed(2 + usize::from(image.coordinates), 0),
+        ImageStore(image) => (1..=4).any(|count| mixed(2 + usize::from(image.coordinates), count)),
+        ImageAtomic(image, atomic) => full(2 + usize::from(image.coordinates) + operands(atomic)),
+        ReadFiber | QuadBroadcast => args.len() == 2 && all(&args[..1], width) && all(&args[1..], Width::Full),
+        Shuffle(_) => args.len() == 3 && all(&[args[0], args[2]], width) && all(&args[1..2], Width::Full),
+    }
+}
+
+/// Checks widths, edges, phis, and that every definition dominates its uses.
+pub fn validate(function: &Function) -> Result<(), String> {
+    let dominance = Dominance::new(function);
+    let reaches = |value: Value, block: Block| dominance.holds(function[value].block, block);
+    for block in function.block_ids() {
+        let data = &function[block];
+        let phis = function.phis(block).count();
+        if data.values().filter(|&value| function[value].op == Op::Phi).count() != phis {
+            return Err(format!("{block} has a phi after another instruction"));
+        }
+        for value in data.values() {
+            let (inst, args) = (&function[value], function.args(value));
+            let is_dominated = if inst.op == Op::Phi {
+                args.len() == data.predecessors.len()
+                    && args.iter().zip(&data.predecessors).all(|(&arg, &from)| reaches(arg, from))
+            } else {
+                args.iter().all(|&arg| arg < value && reaches(arg, block))
+            };
+            if !is_dominated {
+                return Err(format!("an argument of {value} does not dominate it"));
+            }
+            if !has_right_widths(function, inst.op, inst.width, inst.imm, args) {
+                return Err(format!("{value} has the wrong arguments for {:?}", inst.op));
+            }
+        }
+        let is_last = block.index() + 1 == function.blocks.len();
+        let outputs = function.outputs.iter().filter(|_| is_last).map(|&(_, value)| value);
+        if !outputs.chain(data.terminator.condition()).all(|value| reaches(value, block)) {
+            return Err(format!("the end of {block} uses a value that does not dominate it"));
+        }
+        let is_listed =
+            |&target: &Block| function[target].predecessors.get(function.edge_index(block, target)) == Some(&block);
+        if is_last != (data.terminator == Terminator::Return) || !data.terminator.successors().iter().all(is_listed) {
+            return Err(format!("the edges of {block} are wrong"));
+        }
+    }
+    Ok(())
+}
+
+/// Each block's span in a walk of the dominator tree, which is worked out afresh from the edges.
+struct Dominance(Vec<std::ops::Range<u32>>);
+
+impl Dominance {
+    fn new(function: &Function) -> Self {
+        let count = function.blocks.len();
+        let mut parents = vec![0; count];
+        for (index, data) in function.blocks.iter().enumerate() {
+            let earlier = data.predecessors.iter().map(|block| block.index()).filter(|&from| from < index);
+            let common = earlier.reduce(|mut first, mut second| {
+                while first != second {
+                    (first, second) = (first.min(second), parents[first.max(second)]);
+                }
+                first
+            });
+            parents[index] = common.unwrap_or(0);
+        }
+        let mut sizes = vec![1; count];
+        (1..count).rev().for_each(|index| sizes[parents[index]] += sizes[index]);
+        let (mut spans, mut next) = (vec![0..sizes[0]; count], vec![1; count]);
+        for index in 1..count {
+            let start = next[parents[index]];
+            next[parents[index]] += sizes[index];
+            (spans[index], next[index]) = (start..start + sizes[index], start + 1);
+        }
+        Self(spans)
+    }
+
+    fn holds(&self, dominator: Block, block: Block) -> bool {
+        self.0[dominator.index()].contains(&self.0[block.index()].start)
+    }
+}
