@@ -1,11 +1,18 @@
 //! A strict model of an Adreno a6xx GPU.
 
 mod blit;
+mod dispatch;
 mod fault;
 pub mod memory;
+mod shader;
+mod simd;
 mod texel;
 pub mod texture;
 
 pub use blit::blit;
+pub use dispatch::{Dispatch, dispatch};
 pub use fault::{Fault, Place};
 pub use memory::{AddressSpace, Allocation, Memory, Span};
+pub use shader::{Bindings, Executed, Program, Settings};
+
+use shader::{Launch, Stop, Surroundings, Varyings, Wave};

@@ -158,6 +158,12 @@ impl Memory {
         }
     }
 
+    /// The address and the bytes of the allocation that holds `address`.
+    pub(crate) fn allocation_at(&self, address: u64) -> Result<(u64, Span<'_>), Fault> {
+        let start = address - u64::from(address.wrapping_sub(START) as u32).min(address);
+        Ok((start, self.span_from(start)?))
+    }
+
     /// `len` bytes, which must lie in one allocation.
     #[inline]
     pub fn span(&self, address: u64, len: u64) -> Result<Span<'_>, Fault> {
@@ -273,6 +279,18 @@ impl<'a> Span<'a> {
         // SAFETY: the slice is live and as long as `bytes`.
         unsafe { ptr::copy(bytes.as_ptr(), to.start, bytes.len()) };
         Ok(())
+    }
+
+    /// The whole values that it holds. Its start must be aligned to their size.
+    #[inline]
+    pub(crate) fn cells<T: Scalar>(self) -> Result<&'a [T::Cell], Fault> {
+        let count = self.len / size_of::<T>();
+        if count == 0 {
+            return Ok(&[]);
+        }
+        self.cell::<T>(0)?;
+        // SAFETY: as in `cell`, which has checked the alignment, for each of the `count` cells within the span.
+        Ok(unsafe { std::slice::from_raw_parts(self.start.cast::<T::Cell>(), count) })
     }
 
     #[inline]

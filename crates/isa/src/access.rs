@@ -19,7 +19,8 @@ pub struct Access {
 impl Instruction {
     /// Whether it runs once for the wave, on the scalar ALU.
     pub fn is_scalar(&self, gpu: &Gpu) -> bool {
-        let uniform = |source: &Operand| !source.is_some() || source.is_shared() || source.is_const() || source.is_immediate();
+        let uniform =
+            |source: &Operand| !source.is_some() || source.is_shared() || source.is_const() || source.is_immediate();
         self.dst.is_shared()
             && gpu.has_scalar_alu
             && self.opcode.is_alu()
@@ -30,7 +31,13 @@ impl Instruction {
     /// Whether it is a later member of a group that acts as one instruction (H21).
     pub fn continues_group(&self) -> bool {
         use Opcode::*;
-        matches!(self.opcode, Samgp1 | Samgp2 | Samgp3) || matches!(self.opcode, Dsxpp | Dsypp) && self.has(Flags::PROJECT)
+        matches!(self.opcode, Samgp1 | Samgp2 | Samgp3)
+            || matches!(self.opcode, Dsxpp | Dsypp) && self.has(Flags::PROJECT)
+    }
+
+    /// Whether it has no effect but on a cache, so that its sources may be anything (H22).
+    pub fn only_warms_cache(&self) -> bool {
+        self.dst.is_discard() && !matches!(self.opcode, Opcode::AtomicL | Opcode::AtomicG)
     }
 
     /// How many of s1 and s2 a cat5 instruction has.
@@ -99,7 +106,8 @@ impl Instruction {
             (0..).zip(results).for_each(|(slot, &result)| touch(result, 1, slot, true));
             return;
         }
-        let late_addend = matches!(self.opcode, MadU16 | MadshU16 | MadS16 | MadshM16 | MadU24 | MadS24 | MadF16 | MadF32);
+        let late_addend =
+            matches!(self.opcode, MadU16 | MadshU16 | MadS16 | MadshM16 | MadU24 | MadS24 | MadF16 | MadF32);
         for repetition in 0..=u32::from(self.repeat) {
             for (index, &source) in self.src[..3].iter().enumerate() {
                 let source = moved(source, if source.advances { repetition } else { 0 });

@@ -140,8 +140,11 @@ impl Listing {
         })
     }
 
-    /// The first broken rule, or else the warnings.
+    /// The first broken rule, or else the warnings. An empty listing, which Turnip gives for an absent stage, is right.
     pub fn check(&self, gpu: &Gpu) -> Result<Vec<ListingError>, ListingError> {
+        if self.lines.is_empty() {
+            return Ok(Vec::new());
+        }
         let target =
             Target { stage: self.stage, prefetched: &self.prefetched, outputs: &self.outputs, ..Target::new(gpu) };
         let locate = |Violation { rule, index, message }| {

@@ -70,7 +70,9 @@ pub fn sy_latency(instruction: &Instruction, stage: Stage) -> Option<u32> {
     let count = u32::from(instruction.count);
     match instruction.opcode {
         Ldc => Some(if wide { (21 + 8 * count) / 2 } else { 18 + 4 * count }),
-        Ldg | LdgA | Ldp | Ldib | AtomicL | AtomicG | AtomicB => Some(if wide { (172 + count) / 2 } else { 109 + count }),
+        Ldg | LdgA | Ldp | Ldib | AtomicL | AtomicG | AtomicB => {
+            Some(if wide { (172 + count) / 2 } else { 109 + count })
+        }
         opcode if opcode.category() == 5 => {
             let last = instruction.mask.max(1).ilog2() as usize % 4;
             Some(if wide { [29, 30, 38, 39][last] } else { [51, 53, 62, 64][last] })

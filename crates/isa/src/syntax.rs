@@ -153,7 +153,7 @@ impl<T: Text> Pass<'_, T> {
                 Operand::new([Register, Const][file], number)
             }
             file @ (2 | 3) => {
-                let displaced = self.text.optional(" + ", operand.value != 0);
+                let displaced = self.text.optional(" + ", operand.value != 0 || self.i.opcode.category() > 1);
                 let offset = if displaced { self.decimal("", operand.value) } else { 0 };
                 self.text.literal(">");
                 Operand::new([RelativeRegister, RelativeConst][file - 2], offset)
@@ -183,9 +183,10 @@ impl<T: Text> Pass<'_, T> {
         self.i.src[index] = self.operand(before, self.i.src[index]);
     }
 
-    /// Data whose width only the type shows.
+    /// Data whose width the type gives. Turnip prints its `h` only on a global store.
     fn data(&mut self, before: &str, operand: Operand) -> Operand {
-        self.operand(before, operand.with_half(false)).with_half(self.i.ty.is_half())
+        let marked = operand.half && matches!(self.i.opcode, Opcode::Stg | Opcode::StgA);
+        self.operand(before, operand.with_half(marked)).with_half(self.i.ty.is_half())
     }
 
     fn flow(&mut self) {

@@ -25,7 +25,8 @@ fn shaders() -> Vec<(String, Listing, Value)> {
         let pipeline: Value = serde_json::from_str(line).unwrap();
         for shader in pipeline["executables"].as_array().into_iter().flatten() {
             let name = format!("{} {}", pipeline["name"], shader["name"]);
-            let listing = Listing::parse(shader["asm"].as_str().unwrap()).unwrap_or_else(|error| panic!("{name}: {error}"));
+            let listing =
+                Listing::parse(shader["asm"].as_str().unwrap()).unwrap_or_else(|error| panic!("{name}: {error}"));
             shaders.push((name, listing, shader.clone()));
         }
     }
@@ -75,7 +76,7 @@ fn listings_are_accepted_and_survive_encoding() {
 #[ignore = "needs NEEP_TURNIP_LISTINGS"]
 fn statistics_are_turnips() {
     let mut failures = Vec::new();
-    for (name, listing, shader) in shaders() {
+    for (name, listing, shader) in shaders().into_iter().filter(|(_, listing, _)| listing.stage.is_some()) {
         let footprint = Footprint { wave_size: 64, ..Footprint::default() };
         let interface = Interface::Vertex(Default::default());
         let ours = Statistics::of(&listing.instructions, gpu(), listing.stage.unwrap(), &footprint, &interface);
@@ -95,7 +96,8 @@ fn statistics_are_turnips() {
 #[test]
 #[ignore = "needs NEEP_TURNIP_LISTINGS"]
 fn copies_without_their_flags_or_nops_are_rejected() {
-    let damages: [(&str, fn(&mut Instruction)); 3] = [
+    type Damage = fn(&mut Instruction);
+    let damages: [(&str, Damage); 3] = [
         ("(ss)", |instruction| instruction.flags -= Flags::SS),
         ("(sy)", |instruction| instruction.flags -= Flags::SY),
         ("nop", |instruction| match instruction.opcode {
@@ -117,6 +119,6 @@ fn copies_without_their_flags_or_nops_are_rejected() {
             }
         }
         println!("{rejected} of {copies} copies without one {what} are rejected");
-        assert!(rejected * 10 > copies * 7);
+        assert!(rejected * 10 > copies * 9);
     }
 }

@@ -39,7 +39,8 @@ impl<const WORDS: usize> Bits<WORDS> {
     #[inline]
     pub fn meets(&self, mut range: Range<u32>) -> bool {
         self.occupied
-            && range.any(|number| self.words.get(number as usize / 64).is_some_and(|word| word >> (number % 64) & 1 != 0))
+            && range
+                .any(|number| self.words.get(number as usize / 64).is_some_and(|word| word >> (number % 64) & 1 != 0))
     }
 
     /// Adds the members of `other`, and tells whether any were new.

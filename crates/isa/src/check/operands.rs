@@ -43,7 +43,9 @@ pub(super) fn check(instruction: &Instruction, target: &Target<'_>) -> Outcome {
 
 fn exists(instruction: &Instruction, gpu: &Gpu) -> bool {
     match instruction.opcode {
-        Getfiberid | Getlast | BrcstActive | QuadBrcst | QuadHoriz | QuadVert | QuadDiag | Shfl | Movs => gpu.has_fiber_ops,
+        Getfiberid | Getlast | BrcstActive | QuadBrcst | QuadHoriz | QuadVert | QuadDiag | Shfl | Movs => {
+            gpu.has_fiber_ops
+        }
         Dp2acc | Dp4acc | SadS16 | SadS32 => gpu.has_extended_cat3,
         Isam if instruction.has(Flags::VECTOR) || instruction.offset != 0 => gpu.has_16bit_buffers,
         Ldib | Stib if instruction.offset != 0 => gpu.has_16bit_buffers,
@@ -69,7 +71,7 @@ fn check_ranges(instruction: &Instruction, target: &Target<'_>) -> Outcome {
             OperandKind::Register if !operand.is_address() && !operand.is_predicate() => 0,
             _ => return,
         };
-        if operand.number() + access.count > limit && !instruction.dst.is_discard() {
+        if operand.number() + access.count > limit && !instruction.only_warms_cache() {
             outside = Some(operand);
         }
     });
@@ -87,15 +89,23 @@ fn check_move(instruction: &Instruction, gpu: &Gpu) -> Outcome {
     require(!through_byte, "a byte converts to and from float only through 16 bits")?;
     match instruction.opcode {
         Movmsk => require(dst.is_shared(), "movmsk writes shared registers"),
-        Movs => require(dst.is_shared() && source.is_per_fiber() && from != Type::U8, "movs is from per-fiber to shared, not of bytes"),
-        Mov if dst.is_shared() && source.is_shared() => require(gpu.has_scalar_alu || from == to, "this GPU cannot convert shared to shared"),
+        Movs => require(
+            dst.is_shared() && source.is_per_fiber() && from != Type::U8,
+            "movs is from per-fiber to shared, not of bytes",
+        ),
+        Mov if dst.is_shared() && source.is_shared() => {
+            require(gpu.has_scalar_alu || from == to, "this GPU cannot convert shared to shared")
+        }
         Mov if dst.is_shared() && !source.is_const() && !source.is_immediate() => {
             let converts = from != to && (from.is_float() || to.is_float() || from == Type::U8);
             require(!converts, "a move from per-fiber to shared cannot convert floats or extend bytes")?;
             require(!(source.half && dst.half), "a move from a per-fiber half to a shared half is broken")
         }
         Mov => Ok(()),
-        _ => require(dst.is_per_fiber() && instruction.src.iter().all(|other| !other.is_some() || other.is_per_fiber()), "swz, gat and sct take per-fiber registers"),
+        _ => require(
+            dst.is_per_fiber() && instruction.src.iter().all(|other| !other.is_some() || other.is_per_fiber()),
+            "swz, gat and sct take per-fiber registers",
+        ),
     }
 }
 
@@ -106,13 +116,19 @@ fn check_arithmetic(instruction: &Instruction, gpu: &Gpu) -> Outcome {
     let count = |test: fn(&Operand) -> bool| sources.iter().filter(|source| test(source)).count();
     require(count(|source| source.is_address()) == 0, "a0.x and a1.x are not sources")?;
     require(instruction.repeat == 0 || !matches!(opcode, Rcp | Dp2acc | Dp4acc), "the opcode cannot repeat")?;
-    require(instruction.repeat == 0 || !dst.is_predicate() || dst.number() % 4 + u32::from(instruction.repeat) < 4, "there are four predicates")?;
+    require(
+        instruction.repeat == 0 || !dst.is_predicate() || dst.number() % 4 + u32::from(instruction.repeat) < 4,
+        "there are four predicates",
+    )?;
     check_modifiers(instruction, sources, gpu)?;
     check_widths(instruction, sources.iter().any(|source| source.half))?;
     match opcode.form() {
         Form::Special => {
             require(!sources[0].is_const() && !sources[0].is_immediate(), "cat4 takes only registers")?;
-            return require(sources[0].is_shared() == dst.is_shared(), "cat4 reads a shared register exactly when it writes one");
+            return require(
+                sources[0].is_shared() == dst.is_shared(),
+                "cat4 reads a shared register exactly when it writes one",
+            );
         }
         Form::Varying => {
             require(sources[0].kind == OperandKind::Immediate, "the location is an immediate")?;
@@ -124,7 +140,10 @@ fn check_arithmetic(instruction: &Instruction, gpu: &Gpu) -> Outcome {
             require(scalar || !sources[1].is_shared(), "s2 of cat3 is shared only on the scalar ALU")?;
             let selects_or_shifts = opcode.form() == Form::Shift || (SelB16..=SelF32).contains(&opcode);
             require(!scalar || selects_or_shifts, "the scalar ALU has no mad, madsh, sad or dot product")?;
-            require(opcode.form() != Form::Dot || count(|source| source.is_const()) == 0, "dot products take no consts")?;
+            require(
+                opcode.form() != Form::Dot || count(|source| source.is_const()) == 0,
+                "dot products take no consts",
+            )?;
         }
         _ => {
             require(count(|source| source.is_immediate()) < 2, "cat2 takes one immediate at most")?;
@@ -139,8 +158,14 @@ fn check_arithmetic(instruction: &Instruction, gpu: &Gpu) -> Outcome {
             require(count(too_large) == 0, "a cat2 immediate lies between -511 and 511")?;
         }
     }
-    require(instruction.repeat == 0 || count(|source| source.is_immediate() && source.advances) == 0, "an immediate cannot advance")?;
-    require(scalar || !dst.is_shared(), "arithmetic into a shared register takes only shared, const and immediate sources")
+    require(
+        instruction.repeat == 0 || count(|source| source.is_immediate() && source.advances) == 0,
+        "an immediate cannot advance",
+    )?;
+    require(
+        scalar || !dst.is_shared(),
+        "arithmetic into a shared register takes only shared, const and immediate sources",
+    )
 }
 
 fn check_modifiers(instruction: &Instruction, sources: &[Operand], gpu: &Gpu) -> Outcome {
@@ -155,7 +180,10 @@ fn check_modifiers(instruction: &Instruction, sources: &[Operand], gpu: &Gpu) ->
             Dp2acc | Dp4acc => index == 2,
             _ => takes_abs,
         };
-        require((takes_abs || !source.abs) && (takes_neg || !source.neg), "the opcode does not take this (neg) or (abs)")?;
+        require(
+            (takes_abs || !source.abs) && (takes_neg || !source.neg),
+            "the opcode does not take this (neg) or (abs)",
+        )?;
     }
     let saturates = match opcode {
         AddU | AddS | SubU | SubS | Dp2acc => true,
@@ -175,9 +203,31 @@ fn check_widths(instruction: &Instruction, half: bool) -> Outcome {
         _ => {}
     }
     let converts = opcode.form() == Form::Shift
-        || matches!(opcode, AddF | MulF | MadF16 | MadF32 | BaryF | CmpsF | AddU | SubU | MinU | MaxU | MullU | AndB | OrB | XorB | NotB)
-        || matches!(opcode, ShlB | ShrB | AshrB | CmpsU | CmpsS | AddS | SubS | MinS | MaxS | AbsnegS | MulU24 | MulS24 | FlatB);
-    require(converts || dst.half == half || dst.is_predicate() || dst.is_discard(), "the opcode cannot convert its result")
+        || matches!(
+            opcode,
+            AddF | MulF
+                | MadF16
+                | MadF32
+                | BaryF
+                | CmpsF
+                | AddU
+                | SubU
+                | MinU
+                | MaxU
+                | MullU
+                | AndB
+                | OrB
+                | XorB
+                | NotB
+        )
+        || matches!(
+            opcode,
+            ShlB | ShrB | AshrB | CmpsU | CmpsS | AddS | SubS | MinS | MaxS | AbsnegS | MulU24 | MulS24 | FlatB
+        );
+    require(
+        converts || dst.half == half || dst.is_predicate() || dst.is_discard(),
+        "the opcode cannot convert its result",
+    )
 }
 
 fn check_memory(instruction: &Instruction) -> Outcome {
@@ -190,7 +240,10 @@ fn check_memory(instruction: &Instruction) -> Outcome {
             _ => false,
         };
         let is_a1 = opcode == Stc && index == 0;
-        require(source.is_per_fiber() || is_a1 || source.is_shared() && may_be_shared, "cat5 and cat6 read per-fiber registers")?;
+        require(
+            source.is_per_fiber() || is_a1 || source.is_shared() && may_be_shared,
+            "cat5 and cat6 read per-fiber registers",
+        )?;
     }
     require(!instruction.dst.is_shared() || opcode == Ldc, "only ldc.u loads shared registers")?;
     require(instruction.binding.set.is_none_or(|set| u32::from(set) < DESCRIPTOR_SETS), "there are five sets")?;
@@ -198,7 +251,9 @@ fn check_memory(instruction: &Instruction) -> Outcome {
         _ if opcode.category() == 5 => require(instruction.mask != 0, "the write mask is empty"),
         LdcK => Ok(()),
         Ldc => require(instruction.offset + i32::from(instruction.count) <= 4, "ldc crosses a vec4"),
-        AtomicL | AtomicG | AtomicB => require(instruction.ty.bytes() == 4 && instruction.count == 1, "atomics are on one dword"),
+        AtomicL | AtomicG | AtomicB => {
+            require(instruction.ty.bytes() == 4 && instruction.count == 1, "atomics are on one dword")
+        }
         Ldib | Stib if instruction.dimensions > 3 => breach("operand", "an image has three coordinates at most"),
         _ => require((1..=4).contains(&instruction.count), "an access has 1 to 4 components"),
     }

@@ -82,7 +82,10 @@ impl Outstanding {
             }
         }
         if access.writes && (self.sources_on_ss.meets(range.clone()) || self.sources_on_either.meets(range)) {
-            return breach("H12", format!("{register} is overwritten without (ss), before an earlier read of it is done"));
+            return breach(
+                "H12",
+                format!("{register} is overwritten without (ss), before an earlier read of it is done"),
+            );
         }
         Ok(())
     }
@@ -127,7 +130,8 @@ impl Fibers {
 
     fn elapse(&mut self, instruction: &Instruction, scalar: bool) {
         use Opcode::{Br, Braa, Brao, Jump};
-        let counts = instruction.opcode.category() < 4 && !scalar && !matches!(instruction.opcode, Jump | Br | Braa | Brao);
+        let counts =
+            instruction.opcode.category() < 4 && !scalar && !matches!(instruction.opcode, Jump | Br | Braa | Brao);
         let slots = if counts { instruction.slots() } else { instruction.nops.into() };
         self.in_flight.retain_mut(|write| {
             write.age += slots as i32;
@@ -137,7 +141,8 @@ impl Fibers {
 
     /// Takes in fibers that came by another path, and tells whether that added anything.
     pub fn merge(&mut self, other: &Fibers) -> bool {
-        let mut changed = self.outstanding.merge(&other.outstanding) | self.without_helpers.merge(&other.without_helpers);
+        let mut changed =
+            self.outstanding.merge(&other.outstanding) | self.without_helpers.merge(&other.without_helpers);
         for write in &other.in_flight {
             match self.in_flight.iter_mut().find(|own| (own.piece, own.half) == (write.piece, write.half)) {
                 Some(own) if own.age <= write.age => continue,
@@ -210,7 +215,11 @@ impl Fibers {
             }
             Sam | Samb | Getlod | Dsx | Dsy | Dsxpp | Dsypp if !instruction.dst.is_discard() => {
                 let dimensions = 2 + u32::from(instruction.has(Flags::THREE_D));
-                let count = if instruction.opcode.takes_sampler() { dimensions } else { instruction.texture_source_lengths()[0] };
+                let count = if instruction.opcode.takes_sampler() {
+                    dimensions
+                } else {
+                    instruction.texture_source_lengths()[0]
+                };
                 if self.without_helpers.meets(pieces(instruction.src[0], count)) {
                     return breach("H18", "helper invocations stopped before the operand was computed");
                 }
@@ -259,7 +268,10 @@ impl Shared {
         self.outstanding.check(access)?;
         let (register, range) = (access.operand, pieces(access.operand, access.count));
         let forwarded = |half: bool| scalar && half == register.half;
-        if [false, true].into_iter().any(|half| !forwarded(half) && self.scalar_results[usize::from(half)].meets(range.clone())) {
+        if [false, true]
+            .into_iter()
+            .any(|half| !forwarded(half) && self.scalar_results[usize::from(half)].meets(range.clone()))
+        {
             return breach("H11", format!("{register} comes from the scalar ALU and is pending on (ss)"));
         }
         if access.writes && !scalar && self.scalar_sources.meets(range) {
@@ -328,7 +340,7 @@ impl Scoreboard {
         let timing = Timing::of(instruction, gpu);
         let mut outcome = Ok(());
         // H21: the first of a group is checked for all of it. H22: what only warms a cache may read anything.
-        let unchecked = instruction.continues_group() || instruction.dst.is_discard();
+        let unchecked = instruction.continues_group() || instruction.only_warms_cache();
         instruction.accesses(|access| {
             if let Some(access) = self.resolve(access, addresses) {
                 if outcome.is_ok() && !unchecked {
@@ -340,7 +352,7 @@ impl Scoreboard {
             }
         });
         outcome?;
-        if (timing.scalar || !timing.sources.is_empty()) && !instruction.dst.is_discard() {
+        if (timing.scalar || !timing.sources.is_empty()) && !instruction.only_warms_cache() {
             instruction.accesses(|access| {
                 if let Some(access) = self.resolve(access, addresses).filter(|read| !read.writes) {
                     self.read_late(&access, timing);
@@ -365,7 +377,8 @@ impl Scoreboard {
             self.guessed |= !(operand.is_const() && consts_settled);
             return None;
         };
-        let (kind, limit) = if operand.is_const() { (OperandKind::Const, 2048) } else { (OperandKind::Register, FIRST_SHARED as i32) };
+        let (kind, limit) =
+            if operand.is_const() { (OperandKind::Const, 2048) } else { (OperandKind::Register, FIRST_SHARED as i32) };
         let (first, end) = ((a0.start() + operand.value).max(0), (a0.end() + operand.value + 1).min(limit));
         let operand = Operand { kind, value: first, ..operand };
         (first < end).then(|| Access { operand, count: (end - first) as u32, ..access })

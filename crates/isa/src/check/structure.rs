@@ -11,7 +11,9 @@ pub(super) fn check(program: &[Instruction], target: &Target<'_>) -> Result<Vec<
     let mut is_target = vec![false; program.len()];
     for (index, branch) in program.iter().enumerate().filter(|(_, instruction)| instruction.opcode.is_branch()) {
         let there = index.wrapping_add_signed(branch.offset as isize);
-        *is_target.get_mut(there).ok_or_else(|| Violation::new("flow", index, "the target is outside the program"))? = true;
+        *is_target
+            .get_mut(there)
+            .ok_or_else(|| Violation::new("flow", index, "the target is outside the program"))? = true;
         let parked = there.max(index + 1);
         if matches!(branch.opcode, Getone | Getlast) && !program[parked].has(Flags::JP) {
             return Err(Violation::new("H16", parked, "parked fibers resume here, without (jp)"));

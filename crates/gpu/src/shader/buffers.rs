@@ -1,0 +1,241 @@
+//! Accesses through descriptors: uniform buffers, storage buffers and storage images. Outside a descriptor's range,
+//! loads give zero and stores are dropped.
+
+use neep_isa::descriptor::{TextureDescriptor, TextureKind, UboDescriptor};
+use neep_isa::{AtomicOp, Flags, Instruction, Opcode, Operand, Type};
+
+use super::convert;
+use super::global::atomic;
+use super::registers::{Registers, nth};
+use super::run::Run;
+use super::wave::Wave;
+use crate::memory::Scalar;
+use crate::texture::{Results, StorageImage};
+use crate::{Fault, Memory, Span, simd};
+
+/// The bytes of a storage buffer. A null descriptor has none.
+fn storage_buffer(memory: &Memory, descriptor: u64) -> Result<Span<'_>, Fault> {
+    match TextureDescriptor::unpack(&memory.load_dwords(descriptor)?) {
+        Some(buffer) if buffer.kind != TextureKind::Buffer => {
+            Err(Fault::new("descriptor", "an untyped access to an image"))
+        }
+        Some(buffer) if buffer.buffer_bytes() > 0 => memory.span(buffer.start(), buffer.buffer_bytes()),
+        _ => Ok(Span::EMPTY),
+    }
+}
+
+/// The bytes of a uniform buffer. Its size is rounded up to a vec4, which may pass the end of its allocation.
+fn uniform_buffer(memory: &Memory, descriptor: u64) -> Result<Span<'_>, Fault> {
+    let UboDescriptor { address, vec4s } = UboDescriptor::unpack(&memory.load_dwords(descriptor)?);
+    if vec4s == 0 {
+        return Ok(Span::EMPTY);
+    }
+    let rest = memory.span_from(address)?;
+    rest.slice(0, rest.len().min(16 * vec4s as usize))
+}
+
+#[inline(always)]
+fn load<T: Scalar>(cells: &[T::Cell], index: usize) -> u32 {
+    cells.get(index).map_or(0, |cell| T::load(cell).into())
+}
+
+/// Loads consecutive elements into `rows`, from where `first` says for each of `lanes`.
+#[inline(always)]
+fn gather<T: Scalar>(
+    span: Span,
+    lanes: u128,
+    first: impl Fn(usize) -> usize,
+    rows: &mut [simd::Row],
+) -> Result<(), Fault> {
+    let cells = span.cells::<T>()?;
+    for (component, row) in rows.iter_mut().enumerate() {
+        if lanes.wrapping_add(1) & lanes == 0 {
+            for (lane, value) in row[..lanes.trailing_ones() as usize].iter_mut().enumerate() {
+                *value = load::<T>(cells, first(lane) + component);
+            }
+        } else {
+            simd::each(lanes, |lane| row[lane] = load::<T>(cells, first(lane) + component));
+        }
+    }
+    Ok(())
+}
+
+/// The texel that a fiber's coordinates name.
+fn texel(image: &StorageImage, registers: &Registers, instruction: &Instruction, lane: usize) -> [u32; 3] {
+    let (mut coordinates, count) = ([0; 3], usize::from(instruction.dimensions));
+    for (axis, coordinate) in coordinates[..count].iter_mut().enumerate() {
+        *coordinate = registers.read_lane(nth(instruction.src[0], axis), lane);
+    }
+    coordinates[0] = coordinates[0].wrapping_add_signed(instruction.offset);
+    image.coordinates(&coordinates[..count])
+}
+
+fn set_lane(results: &mut Results, lane: usize, values: &[u32]) {
+    results.iter_mut().zip(values).for_each(|(row, &value)| row[lane] = value);
+}
+
+impl Run<'_> {
+    pub(super) fn access_resource(&mut self, instruction: &Instruction) -> Result<(), Fault> {
+        use Opcode::*;
+        let set =
+            instruction.binding.set.ok_or_else(|| Fault::new("descriptor", "buffers and images must be bindless"))?;
+        let (count, typed) = (usize::from(instruction.count), instruction.has(Flags::TYPED));
+        let writes = matches!(instruction.opcode, Stib | AtomicB);
+        self.for_each_index(instruction, [instruction.binding.index.into()], |run, [index], lanes| {
+            let descriptor = run.launch.descriptor(set.into(), index)?;
+            let lanes = if writes { lanes & run.live() } else { lanes };
+            match instruction.opcode {
+                Ldc => run.load_uniforms(instruction, descriptor, lanes),
+                LdcK => run.copy_uniforms(instruction, descriptor),
+                Ldib if !typed => run.load_elements(instruction, descriptor, count, lanes),
+                Stib if !typed && instruction.ty.is_half() => run.store_elements::<u16>(instruction, descriptor, lanes),
+                Stib if !typed => run.store_elements::<u32>(instruction, descriptor, lanes),
+                AtomicB => run.update_element(instruction, descriptor, lanes),
+                _ => run.access_image(instruction, descriptor, lanes),
+            }
+        })?;
+        let components = match instruction.opcode {
+            Ldc | Ldib | AtomicB => count,
+            Resinfo => 3,
+            _ => 0,
+        };
+        self.write_results(instruction, (1 << components) - 1, typed && instruction.ty == Type::F16);
+        Ok(())
+    }
+
+    fn load_uniforms(&mut self, instruction: &Instruction, descriptor: u64, lanes: u128) -> Result<(), Fault> {
+        let span = uniform_buffer(self.launch.memory, descriptor)?;
+        let Wave { registers, texture_rows, scratch: [scratch, ..], .. } = &mut *self.wave;
+        let (rows, vec4) = (&mut texture_rows.results[..instruction.count.into()], instruction.src[0]);
+        let dword = |vec4: u32| 4 * vec4 as usize + instruction.offset as usize;
+        if vec4.is_per_fiber() || lanes != registers.enabled {
+            let vec4s = registers.read(vec4, scratch);
+            return gather::<u32>(span, lanes, |lane| dword(vec4s[lane]), rows);
+        }
+        let (cells, first) = (span.cells::<u32>()?, dword(registers.read_first(vec4)));
+        (first..).zip(rows).for_each(|(dword, row)| simd::fill(row, registers.wide, load::<u32>(cells, dword)));
+        Ok(())
+    }
+
+    /// `ldc.k`.
+    fn copy_uniforms(&mut self, instruction: &Instruction, descriptor: u64) -> Result<(), Fault> {
+        let cells = uniform_buffer(self.launch.memory, descriptor)?.cells::<u32>()?;
+        let registers = &self.wave.registers;
+        let (to, from) =
+            (registers.read_first(Operand::A1) as usize, 4 * registers.read_first(instruction.src[0]) as usize);
+        if !(to | from).is_multiple_of(16) {
+            return Err(Fault::new("operand", "both offsets of ldc.k must be multiples of 4 vec4"));
+        }
+        let consts = self.writable_consts(to, 4 * usize::from(instruction.count))?;
+        (from..).zip(consts).for_each(|(dword, value)| *value = load::<u32>(cells, dword));
+        Ok(())
+    }
+
+    /// `stc`.
+    pub(super) fn store_consts(&mut self, instruction: &Instruction) -> Result<(), Fault> {
+        let first = self.wave.registers.read_first(instruction.src[0]) as usize + instruction.offset as usize;
+        for component in 0..usize::from(instruction.count) {
+            let value = self.wave.registers.read_first(nth(instruction.src[Instruction::DATA], component));
+            self.writable_consts(first + component, 1)?[0] = value;
+        }
+        Ok(())
+    }
+
+    fn writable_consts(&mut self, first: usize, count: usize) -> Result<&mut [u32], Fault> {
+        let outside = || Fault::new("operand", format!("const {} is beyond the const length", first + count - 1));
+        self.consts.to_mut().get_mut(first..first + count).ok_or_else(outside)
+    }
+
+    /// Untyped `ldib`, and `isam.v`.
+    pub(super) fn load_elements(
+        &mut self,
+        instruction: &Instruction,
+        descriptor: u64,
+        count: usize,
+        lanes: u128,
+    ) -> Result<(), Fault> {
+        let span = storage_buffer(self.launch.memory, descriptor)?;
+        let Wave { registers, texture_rows, scratch: [scratch, ..], .. } = &mut *self.wave;
+        let (elements, offset) = (registers.read(instruction.src[0], scratch), instruction.offset);
+        let (first, rows) =
+            (|lane: usize| elements[lane].wrapping_add_signed(offset) as usize, &mut texture_rows.results[..count]);
+        if instruction.ty.is_half() {
+            gather::<u16>(span, lanes, first, rows)
+        } else {
+            gather::<u32>(span, lanes, first, rows)
+        }
+    }
+
+    fn store_elements<T: Scalar>(
+        &mut self,
+        instruction: &Instruction,
+        descriptor: u64,
+        lanes: u128,
+    ) -> Result<(), Fault> {
+        let cells = storage_buffer(self.launch.memory, descriptor)?.cells::<T>()?;
+        let Wave { registers, scratch: [first, second, ..], .. } = &mut *self.wave;
+        let elements = registers.read(instruction.src[0], first);
+        for component in 0..usize::from(instruction.count) {
+            let values = registers.read(nth(instruction.src[Instruction::DATA], component), second);
+            simd::each(lanes, |lane| {
+                if let Some(cell) =
+                    cells.get(elements[lane].wrapping_add_signed(instruction.offset) as usize + component)
+                {
+                    T::truncate(values[lane]).store(cell);
+                }
+            });
+        }
+        Ok(())
+    }
+
+    /// `atomic.b`.
+    fn update_element(&mut self, instruction: &Instruction, descriptor: u64, lanes: u128) -> Result<(), Fault> {
+        let memory = self.launch.memory;
+        let Wave { registers, texture_rows, .. } = &mut *self.wave;
+        let image = instruction.has(Flags::TYPED).then(|| StorageImage::load(memory, descriptor)).transpose()?;
+        let cells = if image.is_some() { &[] } else { storage_buffer(memory, descriptor)?.cells::<u32>()? };
+        let comparand = nth(instruction.dst, if instruction.atomic == AtomicOp::CompareExchange { 2 } else { 1 });
+        simd::try_each(lanes, |lane| {
+            let cell = match &image {
+                Some(image) => {
+                    let address = image.address(texel(image, registers, instruction, lane));
+                    address.map(|address| memory.span(address, 4)?.atomic(0)).transpose()?
+                }
+                None => cells.get(registers.read_lane(instruction.src[0], lane) as usize),
+            };
+            let operands = [nth(instruction.dst, 1), comparand].map(|register| registers.read_lane(register, lane));
+            texture_rows.results[0][lane] = cell.map_or(0, |cell| atomic(instruction, cell, operands));
+            Ok(())
+        })
+    }
+
+    /// Typed `ldib` and `stib`, and `resinfo`.
+    fn access_image(&mut self, instruction: &Instruction, descriptor: u64, lanes: u128) -> Result<(), Fault> {
+        let image = StorageImage::load(self.launch.memory, descriptor)?;
+        let Wave { registers, texture_rows, scratch, .. } = &mut *self.wave;
+        let results = &mut texture_rows.results;
+        match instruction.opcode {
+            Opcode::Resinfo => simd::each(lanes, |lane| set_lane(results, lane, &image.size())),
+            Opcode::Ldib => {
+                simd::each(lanes, |lane| {
+                    set_lane(results, lane, &image.read(texel(&image, registers, instruction, lane)))
+                });
+            }
+            _ => {
+                for (component, row) in scratch.iter_mut().enumerate() {
+                    if component < instruction.count.into() {
+                        registers.copy(nth(instruction.src[Instruction::DATA], component), row);
+                        convert::extend(instruction.ty).inspect(|extend| extend(row, registers.wide));
+                    } else {
+                        simd::fill(row, registers.wide, 0);
+                    }
+                }
+                simd::each(lanes, |lane| {
+                    image
+                        .write(texel(&image, registers, instruction, lane), [0, 1, 2, 3].map(|row| scratch[row][lane]));
+                });
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,143 @@
+//! Which fibers run, where the others are parked, and what hazards each group has left open.
+//!
+//! The fibers with the lowest address run, and groups merge when they reach the same address.
+
+use neep_isa::check::{Addresses, Breach, Fibers, Scoreboard};
+use neep_isa::{Flags, Gpu, Instruction};
+
+use crate::Fault;
+
+struct Parked {
+    address: usize,
+    lanes: u128,
+    hazards: Option<Box<Fibers>>,
+}
+
+#[derive(Default)]
+pub struct Control {
+    /// The next instruction of the running fibers.
+    pub address: usize,
+    /// Includes those that predication has switched off.
+    pub running: u128,
+    /// Fibers without side effects: helper invocations, and those that were killed.
+    pub helpers: u128,
+    pub killed: u128,
+    /// The highest address first.
+    parked: Vec<Parked>,
+    branch_stack: usize,
+    /// Absent if the program is proven free of hazards, or they are not checked.
+    pub scoreboard: Option<Box<Scoreboard>>,
+    /// The hazards of the fibers that predication has switched off.
+    disabled: Option<Box<Fibers>>,
+}
+
+impl From<Breach> for Fault {
+    fn from(Breach { rule, message }: Breach) -> Fault {
+        Fault::new(rule, message)
+    }
+}
+
+impl Control {
+    pub fn reset(&mut self, running: u128, helpers: u128, branch_stack: usize) {
+        self.parked.clear();
+        let parked = std::mem::take(&mut self.parked);
+        *self = Control { running, helpers, parked, branch_stack, ..Control::default() };
+    }
+
+    /// The lowest address at which fibers are parked.
+    #[inline]
+    pub fn next_parked(&self) -> usize {
+        self.parked.last().map_or(usize::MAX, |parked| parked.address)
+    }
+
+    /// Takes in the fibers that are parked at the current address, where `instruction` is.
+    pub fn resume(&mut self, instruction: &Instruction, checks: bool) -> Result<(), Fault> {
+        let Some(parked) = self.parked.pop() else { return Ok(()) };
+        if checks && !instruction.has(Flags::JP) {
+            return Err(Fault::new("H16", "parked fibers resume here, without (jp)"));
+        }
+        if let (Some(scoreboard), Some(hazards)) = (&mut self.scoreboard, parked.hazards) {
+            if self.running == 0 {
+                scoreboard.fibers = *hazards;
+            } else {
+                scoreboard.fibers.merge(&hazards);
+            }
+        }
+        self.running |= parked.lanes;
+        Ok(())
+    }
+
+    /// Sends `taken` to `target`. The other running fibers go on at the current address.
+    pub fn branch(&mut self, taken: u128, target: usize) -> Result<(), Fault> {
+        let staying = self.running & !taken;
+        if taken == 0 || target == self.address {
+            return Ok(());
+        }
+        if staying == 0 && target <= self.next_parked() {
+            self.address = target;
+        } else if target < self.address {
+            self.park(staying, self.address)?;
+            self.address = target;
+        } else {
+            self.park(taken, target)?;
+            if staying == 0 {
+                self.address = self.next_parked();
+            }
+        }
+        Ok(())
+    }
+
+    fn park(&mut self, lanes: u128, address: usize) -> Result<(), Fault> {
+        self.running &= !lanes;
+        let hazards = self.scoreboard.as_ref().map(|scoreboard| &scoreboard.fibers);
+        let place = self.parked.partition_point(|parked| parked.address > address);
+        match self.parked.get_mut(place).filter(|parked| parked.address == address) {
+            Some(parked) => {
+                parked.lanes |= lanes;
+                if let (Some(theirs), Some(own)) = (&mut parked.hazards, hazards) {
+                    theirs.merge(own);
+                }
+            }
+            None => self.parked.insert(place, Parked { address, lanes, hazards: hazards.cloned().map(Box::new) }),
+        }
+        if self.parked.len() > self.branch_stack {
+            let message = format!("fibers are parked at more addresses than the {} declared", self.branch_stack);
+            return Err(Fault::new("branch stack", message));
+        }
+        Ok(())
+    }
+
+    /// `(eq)`. If no fiber is left running, parked ones take over.
+    pub fn stop_helpers(&mut self, predicated: bool) {
+        // In a predicated region the wave must still reach `prede`.
+        if self.running & !self.helpers != 0 || !predicated {
+            self.running &= !self.helpers;
+        }
+        if self.running == 0 && !self.parked.is_empty() {
+            self.address = self.next_parked();
+        }
+    }
+
+    /// `predt` and `predf`: each arm starts from the hazards at the start of the region.
+    pub fn enter_arm(&mut self) {
+        match (&mut self.scoreboard, &mut self.disabled) {
+            (Some(scoreboard), Some(disabled)) => std::mem::swap(&mut scoreboard.fibers, disabled),
+            (Some(scoreboard), None) => self.disabled = Some(Box::new(scoreboard.fibers.clone())),
+            (None, _) => {}
+        }
+    }
+
+    /// `prede`.
+    pub fn leave_arms(&mut self) {
+        if let (Some(scoreboard), Some(disabled)) = (&mut self.scoreboard, self.disabled.take()) {
+            scoreboard.fibers.merge(&disabled);
+        }
+    }
+
+    /// Checks an instruction of the running fibers. Its slots and its flags count for all others too.
+    pub fn check(&mut self, instruction: &Instruction, gpu: &Gpu, addresses: &Addresses) -> Result<(), Fault> {
+        let others = self.parked.iter_mut().map(|parked| &mut parked.hazards).chain([&mut self.disabled]);
+        others.flatten().for_each(|fibers| fibers.watch(instruction, gpu));
+        Ok(self.scoreboard.as_mut().map_or(Ok(()), |scoreboard| scoreboard.issue(instruction, gpu, addresses))?)
+    }
+}

@@ -1,0 +1,221 @@
+//! What each cat2, cat3 and cat4 opcode computes. Half sources arrive extended to 32 bits, as integers or as floats.
+
+use neep_isa::{Condition, Flags, Instruction, Opcode};
+
+use super::elementary;
+use super::float::{self, SIGN, input, output};
+use crate::simd::{self, Row};
+
+/// Computes a row from three. The flag says whether the wave is wide.
+pub type Kernel = fn(&mut Row, &Row, &Row, &Row, bool);
+
+macro_rules! kernel {
+    (|$a:ident| $result:expr) => {
+        kernel!(|$a, _b, _c| $result)
+    };
+    (|$a:ident, $b:ident| $result:expr) => {
+        kernel!(|$a, $b, _c| $result)
+    };
+    (|$a:ident, $b:ident, $c:ident| $result:expr) => {
+        (|out, a, b, c, wide| {
+            simd::map(
+                out,
+                a,
+                b,
+                c,
+                wide,
+                #[inline(always)]
+                |$a, $b, $c| $result,
+            )
+        }) as Kernel
+    };
+}
+
+macro_rules! comparison {
+    ($condition:expr, $read:ident) => {
+        match $condition {
+            Condition::Lt => kernel!(|a, b| u32::from($read(a) < $read(b))),
+            Condition::Le => kernel!(|a, b| u32::from($read(a) <= $read(b))),
+            Condition::Gt => kernel!(|a, b| u32::from($read(a) > $read(b))),
+            Condition::Ge => kernel!(|a, b| u32::from($read(a) >= $read(b))),
+            Condition::Eq => kernel!(|a, b| u32::from($read(a) == $read(b))),
+            Condition::Ne => kernel!(|a, b| u32::from($read(a) != $read(b))),
+        }
+    };
+}
+
+/// A shift, whose count is modulo the width.
+macro_rules! shift {
+    ($half:expr, |$a:ident, $b:ident, $c:ident| $width:ident => $result:expr) => {
+        if $half {
+            kernel!(|$a, $b, $c| {
+                let $width = 16;
+                $result
+            })
+        } else {
+            kernel!(|$a, $b, $c| {
+                let $width = 32;
+                $result
+            })
+        }
+    };
+}
+
+pub const COPY: Kernel = kernel!(|a| a);
+
+/// `None` for the opcodes that Turnip never emits, whose meaning is unconfirmed.
+pub fn of(instruction: &Instruction, half: bool) -> Option<Kernel> {
+    match instruction.opcode {
+        Opcode::Dp2acc | Opcode::Dp4acc => Some(dot_product(instruction)),
+        opcode if opcode.is_float() => of_floats(instruction),
+        _ => of_integers(instruction, half).or_else(|| of_bits(instruction.opcode, half)),
+    }
+}
+
+fn of_floats(instruction: &Instruction) -> Option<Kernel> {
+    use Opcode::*;
+    Some(match instruction.opcode {
+        AddF => kernel!(|a, b| output(input(a) + input(b))),
+        MulF => kernel!(|a, b| output(input(a) * input(b))),
+        MadF32 => kernel!(|a, b, c| output(input((input(a) * input(b)).to_bits()) + input(c))),
+        MadF16 => kernel!(|a, b, c| {
+            let product = float::half_output((f32::from_bits(a) * f32::from_bits(b)).to_bits());
+            (f32::from_bits(float::widen(product)) + f32::from_bits(c)).to_bits()
+        }),
+        MinF => kernel!(|a, b| float::min(input(a), input(b))),
+        MaxF => kernel!(|a, b| float::max(input(a), input(b))),
+        SignF => kernel!(|a| a & SIGN | if input(a).abs() > 0.0 { 1f32.to_bits() } else { 0 }),
+        CmpsF => comparison!(instruction.condition, input),
+        AbsnegF => COPY,
+        FloorF => kernel!(|a| input(a).floor().to_bits()),
+        CeilF => kernel!(|a| input(a).ceil().to_bits()),
+        RndneF => kernel!(|a| input(a).round_ties_even().to_bits()),
+        TruncF => kernel!(|a| input(a).trunc().to_bits()),
+        Rcp => kernel!(|a| output(1.0 / input(a))),
+        Rsq | Hrsq => kernel!(|a| output(1.0 / input(a).sqrt())),
+        Sqrt => kernel!(|a| input(a).sqrt().to_bits()),
+        Log2 | Hlog2 => kernel!(|a| elementary::log2(input(a)).to_bits()),
+        Exp2 | Hexp2 => kernel!(|a| output(elementary::exp2(input(a)))),
+        Sin => kernel!(|a| output(elementary::sin(input(a)))),
+        Cos => kernel!(|a| output(elementary::cos(input(a)))),
+        _ => return None,
+    })
+}
+
+#[inline(always)]
+fn signed(bits: u32) -> i32 {
+    bits as i32
+}
+
+#[inline(always)]
+fn unsigned(bits: u32) -> u32 {
+    bits
+}
+
+#[inline(always)]
+fn product_s24(a: u32, b: u32) -> u32 {
+    (signed(a << 8) >> 8).wrapping_mul(signed(b << 8) >> 8) as u32
+}
+
+#[inline(always)]
+fn product_u24(a: u32, b: u32) -> u32 {
+    (a & 0xff_ffff).wrapping_mul(b & 0xff_ffff)
+}
+
+fn of_integers(instruction: &Instruction, half: bool) -> Option<Kernel> {
+    use Opcode::*;
+    let (saturates, halves) = (instruction.has(Flags::SAT), instruction.has(Flags::EI));
+    let [first, second, ..] = instruction.src;
+    Some(match instruction.opcode {
+        AddU if halves => kernel!(|a, b| (a & b) + ((a ^ b) >> 1)),
+        AddS if halves => kernel!(|a, b| (signed(a & b) + (signed(a ^ b) >> 1)) as u32),
+        AddU if saturates && half => kernel!(|a, b| (a + b).min(0xffff)),
+        AddU if saturates => kernel!(|a, b| a.saturating_add(b)),
+        SubU if saturates => kernel!(|a, b| a.saturating_sub(b)),
+        AddS if saturates && half => kernel!(|a, b| (a as i16).saturating_add(b as i16) as u32),
+        SubS if saturates && half => kernel!(|a, b| (a as i16).saturating_sub(b as i16) as u32),
+        AddS if saturates => kernel!(|a, b| signed(a).saturating_add(signed(b)) as u32),
+        SubS if saturates => kernel!(|a, b| signed(a).saturating_sub(signed(b)) as u32),
+        AddU | AddS => kernel!(|a, b| a.wrapping_add(b)),
+        SubU | SubS => kernel!(|a, b| a.wrapping_sub(b)),
+        CmpsU => comparison!(instruction.condition, unsigned),
+        CmpsS => comparison!(instruction.condition, signed),
+        MinU => kernel!(|a, b| a.min(b)),
+        MaxU => kernel!(|a, b| a.max(b)),
+        MinS => kernel!(|a, b| signed(a).min(signed(b)) as u32),
+        MaxS => kernel!(|a, b| signed(a).max(signed(b)) as u32),
+        AbsnegS => match (first.abs, first.neg) {
+            (false, false) => COPY,
+            (false, true) => kernel!(|a| a.wrapping_neg()),
+            (true, false) => kernel!(|a| signed(a).unsigned_abs()),
+            (true, true) => kernel!(|a| signed(a).unsigned_abs().wrapping_neg()),
+        },
+        MulU24 => kernel!(|a, b| product_u24(a, b)),
+        MulS24 => kernel!(|a, b| product_s24(a, b)),
+        MadU24 => kernel!(|a, b, c| product_u24(a, b).wrapping_add(c)),
+        MadS24 => kernel!(|a, b, c| product_s24(a, b).wrapping_add(c)),
+        MullU => kernel!(|a, b| (a & 0xffff) * (b & 0xffff)),
+        MadshM16 => kernel!(|a, b, c| (((a & 0xffff) * (b >> 16)) << 16).wrapping_add(c)),
+        SadS16 | SadS32 if second.neg => kernel!(|a, b, c| a.wrapping_sub(b).wrapping_add(c)),
+        SadS16 | SadS32 => kernel!(|a, b, c| a.wrapping_add(b).wrapping_add(c)),
+        _ => return None,
+    })
+}
+
+/// The leading zeros among the low `width` bits, or −1 if all are.
+#[inline(always)]
+fn leading_zeros(bits: u32, width: u32) -> u32 {
+    if bits == 0 { u32::MAX } else { bits.leading_zeros().wrapping_sub(32 - width) }
+}
+
+fn of_bits(opcode: Opcode, half: bool) -> Option<Kernel> {
+    use Opcode::*;
+    Some(match opcode {
+        AndB => kernel!(|a, b| a & b),
+        OrB => kernel!(|a, b| a | b),
+        XorB => kernel!(|a, b| a ^ b),
+        NotB => kernel!(|a| !a),
+        Andg => kernel!(|a, b, c| a & b | c),
+        SelB16 | SelB32 => kernel!(|a, b, c| if b != 0 { a } else { c }),
+        CbitsB => kernel!(|a| a.count_ones()),
+        BfrevB => shift!(half, |a, _b, _c| width => a.reverse_bits() >> (32 - width)),
+        ClzB => shift!(half, |a, _b, _c| width => leading_zeros(a, width)),
+        ClzS => shift!(half, |a, _b, _c| width => leading_zeros(a ^ (signed(a) >> 31) as u32, width)),
+        ShlB => shift!(half, |a, b, _c| width => a << (b % width)),
+        ShrB => shift!(half, |a, b, _c| width => a >> (b % width)),
+        AshrB => shift!(half, |a, b, _c| width => (signed(a) >> (b % width)) as u32),
+        Shrm => shift!(half, |a, b, c| width => b >> (a % width) & c),
+        Shlm => shift!(half, |a, b, c| width => b << (a % width) & c),
+        Shrg => shift!(half, |a, b, c| width => b >> (a % width) | c),
+        Shlg => shift!(half, |a, b, c| width => b << (a % width) | c),
+        _ => return None,
+    })
+}
+
+/// The dot product of the bytes from `FIRST` up to `END`.
+fn dot_product_of<const FIRST: u32, const END: u32>(mixed: bool, saturates: bool) -> Kernel {
+    #[inline(always)]
+    fn sum(a: u32, b: u32, bytes: std::ops::Range<u32>, mixed: bool) -> u32 {
+        let mut sum = 0;
+        for byte in bytes {
+            let (a, b) = ((a >> (8 * byte)) as u8, (b >> (8 * byte)) as u8);
+            sum += i32::from(b) * if mixed { i32::from(a as i8) } else { i32::from(a) };
+        }
+        sum as u32
+    }
+    match (mixed, saturates) {
+        (false, false) => kernel!(|a, b, c| c.wrapping_add(sum(a, b, FIRST..END, false))),
+        (true, false) => kernel!(|a, b, c| c.wrapping_add(sum(a, b, FIRST..END, true))),
+        (false, true) => kernel!(|a, b, c| c.saturating_add(sum(a, b, FIRST..END, false))),
+        (true, true) => kernel!(|a, b, c| signed(c).saturating_add(signed(sum(a, b, FIRST..END, true))) as u32),
+    }
+}
+
+fn dot_product(instruction: &Instruction) -> Kernel {
+    let (mixed, saturates) = (instruction.has(Flags::MIXED), instruction.has(Flags::SAT));
+    match instruction.opcode {
+        Opcode::Dp4acc => dot_product_of::<0, 4>(mixed, saturates),
+        _ if instruction.has(Flags::HIGH) => dot_product_of::<2, 4>(mixed, saturates),
+        _ => dot_product_of::<0, 2>(mixed, saturates),
+    }
+}

@@ -1,0 +1,86 @@
+//! The shader core: runs encoded ir3 in waves. `docs/model.md` describes it.
+
+mod alu;
+mod buffers;
+mod control;
+mod convert;
+mod elementary;
+mod exchange;
+mod float;
+mod global;
+mod kernels;
+mod local;
+mod program;
+mod registers;
+mod run;
+mod sampling;
+mod wave;
+
+pub use program::{Executed, Program};
+pub(crate) use wave::{Stop, Surroundings, Varyings, Wave};
+
+use std::sync::OnceLock;
+
+use neep_isa::gpu::DESCRIPTOR_SETS;
+
+use crate::Memory;
+
+/// How closely the model watches shaders.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// Faults on a broken hazard rule. Without it, such code runs as if the hardware had interlocks.
+    pub check_hazards: bool,
+    /// The most instructions that one wave may execute.
+    pub budget: u64,
+    /// Counts what each instruction executes, for [`Program::profile`].
+    pub profile: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Settings { check_hazards: true, budget: 1 << 28, profile: false }
+    }
+}
+
+/// The addresses of the tables that shaders index.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bindings {
+    /// The bindless descriptor sets.
+    pub sets: [u64; DESCRIPTOR_SETS as usize],
+    pub border_colors: u64,
+    /// The descriptors of cat5 instructions that are not bindless.
+    pub textures: u64,
+    /// Their samplers, 16 bytes each.
+    pub samplers: u64,
+}
+
+/// What the waves of one stage of a draw or dispatch have in common.
+pub(crate) struct Launch<'a> {
+    program: &'a Program,
+    memory: &'a Memory,
+    bindings: Bindings,
+    settings: Settings,
+    loaded_consts: Vec<u32>,
+    /// The const file as the first preamble to finish has left it.
+    prepared_consts: OnceLock<Vec<u32>>,
+}
+
+impl<'a> Launch<'a> {
+    /// `consts` is the start of the const file. The rest is undefined.
+    pub fn new(
+        program: &'a Program,
+        memory: &'a Memory,
+        bindings: Bindings,
+        consts: &[u32],
+        settings: Settings,
+    ) -> Self {
+        let numbers = 0..4 * program.footprint().const_len as usize;
+        let loaded_consts = numbers.map(|number| consts.get(number).copied().unwrap_or(garbage(number))).collect();
+        Launch { program, memory, bindings, settings, loaded_consts, prepared_consts: OnceLock::new() }
+    }
+}
+
+/// What an undefined place holds: wild as a float, as an index and in either half, and unlike its neighbours.
+pub(crate) fn garbage(place: usize) -> u32 {
+    0xde00_d000 | (place as u32 + 1).wrapping_mul(0x9e37_79b9) >> 8 & 0x00ff_0fff
+}

@@ -1,0 +1,177 @@
+//! A shader's code, decoded and checked once.
+
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use neep_isa::check::{Target, Violation, analyze};
+use neep_isa::gpu::MAX_REGISTERS;
+use neep_isa::stage::Footprint;
+use neep_isa::{Gpu, Instruction, Opcode, Operand, Stage};
+
+use super::alu::Operation;
+use crate::{Fault, Memory, Place};
+
+/// The part of the core that runs an instruction.
+pub(super) enum Unit {
+    /// Nothing happens, apart from what its flags do.
+    Idle,
+    /// One operation for each repetition.
+    Alu(Box<[Operation]>),
+    Flow,
+    Exchange,
+    Varying,
+    Texture,
+    Memory,
+}
+
+/// What waves have executed of one instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Executed {
+    /// How often a wave issued it.
+    pub times: u64,
+    /// The issue slots that this took, with repetitions and nops.
+    pub slots: u64,
+    /// The active fibers, summed over those times.
+    pub lanes: u64,
+}
+
+/// A shader that is ready to run.
+pub struct Program {
+    gpu: &'static Gpu,
+    stage: Stage,
+    address: u64,
+    footprint: Footprint,
+    pub(super) instructions: Vec<Instruction>,
+    pub(super) units: Vec<Unit>,
+    /// No path has a hazard, so waves need no scoreboard.
+    proven: bool,
+    /// The same, given the registers that its texture prefetches write.
+    proven_with_prefetches: OnceLock<(Vec<Operand>, bool)>,
+    executed: Mutex<Vec<Executed>>,
+}
+
+impl Program {
+    /// Decodes the `words` instructions at `address`, and checks their operands.
+    pub fn load(
+        memory: &Memory,
+        gpu: &'static Gpu,
+        stage: Stage,
+        address: u64,
+        words: usize,
+        footprint: Footprint,
+    ) -> Result<Program, Fault> {
+        check_state(gpu, stage, address, &footprint)?;
+        let place = |index: usize, text: String| Place { stage, code: address, index, text };
+        let mut instructions = Vec::new();
+        for index in 0..words {
+            let [low, high] = memory.load_dwords(address + 8 * index as u64)?;
+            let word = u64::from(high) << 32 | u64::from(low);
+            let unknown = |_| Fault::new("encoding", "unknown instruction").at(place(index, format!("{word:016x}")));
+            instructions.push(Instruction::decode(word).map_err(unknown)?);
+        }
+        while instructions.pop_if(|last| *last == Instruction::nop(1)).is_some() {}
+        let locate = |fault: Fault, index: usize| {
+            fault.at(place(index, instructions.get(index).map(Instruction::to_string).unwrap_or_default()))
+        };
+        let target = Target { stage: Some(stage), footprint: Some(footprint), ..Target::new(gpu) };
+        let report = analyze(&instructions, &target)
+            .map_err(|Violation { rule, index, message }| locate(Fault::new(rule, message), index))?;
+        let units = instructions.iter().enumerate().map(|(index, instruction)| {
+            unit(instruction, gpu).ok_or_else(|| locate(Fault::new("operand", "its meaning is unconfirmed"), index))
+        });
+        Ok(Program {
+            gpu,
+            stage,
+            address,
+            footprint,
+            units: units.collect::<Result<_, _>>()?,
+            proven: report.proven,
+            proven_with_prefetches: OnceLock::new(),
+            executed: Mutex::default(),
+            instructions,
+        })
+    }
+
+    pub fn footprint(&self) -> Footprint {
+        self.footprint
+    }
+
+    /// What has run of each instruction while [`Settings::profile`](crate::Settings::profile) was on.
+    pub fn profile(&self) -> Vec<Executed> {
+        let mut executed = self.executed.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        executed.resize(self.instructions.len(), Executed::default());
+        executed
+    }
+
+    pub(super) fn add_to_profile(&self, counts: &[Executed]) {
+        let mut executed = self.executed.lock().unwrap_or_else(PoisonError::into_inner);
+        executed.resize(counts.len(), Executed::default());
+        for ((total, more), instruction) in executed.iter_mut().zip(counts).zip(&self.instructions) {
+            total.times += more.times;
+            total.slots += more.times * u64::from(instruction.slots());
+            total.lanes += more.lanes;
+        }
+    }
+
+    pub(crate) fn gpu(&self) -> &'static Gpu {
+        self.gpu
+    }
+
+    pub(crate) fn has_barrier(&self) -> bool {
+        self.instructions.iter().any(|instruction| instruction.opcode == Opcode::Bar)
+    }
+
+    /// Whether the static checker has shown that no run meets a hazard.
+    pub(super) fn is_proven(&self, prefetched: &[Operand]) -> bool {
+        if prefetched.is_empty() {
+            return self.proven;
+        }
+        let (assumed, proven) = self.proven_with_prefetches.get_or_init(|| {
+            let target = Target { stage: Some(self.stage), prefetched, ..Target::new(self.gpu) };
+            (prefetched.to_vec(), analyze(&self.instructions, &target).is_ok_and(|report| report.proven))
+        });
+        *proven && assumed == prefetched
+    }
+
+    pub(super) fn place(&self, index: usize) -> Place {
+        let index = index.min(self.instructions.len() - 1);
+        Place { stage: self.stage, code: self.address, index, text: self.instructions[index].to_string() }
+    }
+}
+
+fn check_state(gpu: &Gpu, stage: Stage, address: u64, footprint: &Footprint) -> Result<(), Fault> {
+    let Footprint { registers, wave_size, const_len, private_bytes, .. } = *footprint;
+    let problem = if !address.is_multiple_of(128) {
+        "its code is not aligned to 128 bytes"
+    } else if wave_size != 64 && (wave_size != 128 || stage < Stage::Fragment) {
+        "waves have 64 fibers, or 128 in FS and CS"
+    } else if registers > MAX_REGISTERS || gpu.waves_by_registers(registers, wave_size) == 0 {
+        "a pair of its waves does not fit in the register file"
+    } else if const_len > gpu.const_limit(stage) || !const_len.is_multiple_of(4) {
+        "its const length is over the limit, or no multiple of 4"
+    } else if !private_bytes.is_multiple_of(512) {
+        "private memory comes in steps of 512 bytes"
+    } else {
+        return Ok(());
+    };
+    Err(Fault::new("state", format!("the {} at {address:#x} cannot run: {problem}", stage.name())))
+}
+
+/// `None` if nobody knows for sure what the instruction does.
+fn unit(instruction: &Instruction, gpu: &Gpu) -> Option<Unit> {
+    use Opcode::*;
+    Some(match instruction.opcode {
+        Getwid | Getspid | Rgetinfo => return None,
+        Nop if !instruction.has(neep_isa::Flags::EQ) => Unit::Idle,
+        _ if instruction.only_warms_cache() || instruction.continues_group() => Unit::Idle,
+        Swz | Gat | Sct | Movs | Movmsk | Shfl | Getfiberid | Dsx | Dsy | Dsxpp | Dsypp => Unit::Exchange,
+        BrcstActive | QuadBrcst | QuadHoriz | QuadVert | QuadDiag => Unit::Exchange,
+        BaryF | FlatB | Ldlv | Rgetpos => Unit::Varying,
+        opcode => match opcode.category() {
+            1..=4 => Unit::Alu(Operation::repetitions(instruction, gpu)?),
+            5 => Unit::Texture,
+            6 => Unit::Memory,
+            _ => Unit::Flow,
+        },
+    })
+}

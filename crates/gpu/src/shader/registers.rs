@@ -1,0 +1,199 @@
+//! A wave's registers, kept as rows of lanes, and the mask through which they are written.
+
+use std::ops::{Deref, DerefMut};
+
+use neep_isa::operand::{A0, FIRST_SHARED, P0, SHARED_END};
+use neep_isa::{Operand, OperandKind};
+
+use super::garbage;
+use crate::simd::{self, Row};
+
+#[derive(Clone)]
+#[repr(align(64))]
+struct Aligned(Row);
+
+/// A row on the heap, so that a result can take a register's place without a copy.
+#[derive(Clone)]
+pub struct Buffer(Box<Aligned>);
+
+impl Default for Buffer {
+    fn default() -> Self {
+        Buffer(Box::new(Aligned([0; 128])))
+    }
+}
+
+impl Deref for Buffer {
+    type Target = Row;
+
+    #[inline(always)]
+    fn deref(&self) -> &Row {
+        &self.0.0
+    }
+}
+
+impl DerefMut for Buffer {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Row {
+        &mut self.0.0
+    }
+}
+
+/// The register `by` places after `first`.
+#[inline]
+pub fn nth(first: Operand, by: usize) -> Operand {
+    Operand { value: first.value + by as i32, ..first }
+}
+
+/// The full register that holds a register of a file, and the lowest bit that it has there.
+#[inline(always)]
+pub fn locate(number: u32, half: bool) -> (usize, u32) {
+    if half { (number as usize / 2, number % 2 * 16) } else { (number as usize, 0) }
+}
+
+#[inline(always)]
+pub fn width_mask(half: bool) -> u32 {
+    if half { 0xffff } else { u32::MAX }
+}
+
+/// The checker has kept every direct operand within the footprint, so those need no check here.
+#[derive(Default)]
+pub struct Registers {
+    /// May be longer than the footprint, when the wave has run a larger program before.
+    pub rows: Vec<Buffer>,
+    /// The full registers in the footprint.
+    pub count: usize,
+    pub shared: [u32; (SHARED_END - FIRST_SHARED) as usize],
+    pub predicates: [u128; 4],
+    /// a0.x and a1.x.
+    pub addresses: [Buffer; 2],
+    /// The wave has fibers in lanes 64 to 127.
+    pub wide: bool,
+    /// The fibers that instructions act on.
+    pub enabled: u128,
+    /// The lanes whose registers a write must not disturb unless they are enabled.
+    present: u128,
+    /// All ones in the lanes of `masked`, which follows `enabled` when a write needs it to.
+    mask: Buffer,
+    masked: u128,
+}
+
+impl Registers {
+    /// Fills `count` registers with garbage.
+    pub fn reset(&mut self, count: usize, launched: u128) {
+        self.wide = launched >> 64 != 0;
+        // A quad's missing lanes count too, or they would serve as helper invocations that nobody asked for.
+        let lanes = (128 - launched.leading_zeros()).next_multiple_of(4).max(4);
+        (self.count, self.enabled, self.present) = (count, launched, u128::MAX >> (128 - lanes));
+        if self.rows.len() < count {
+            self.rows.resize_with(count, Buffer::default);
+        }
+        for (number, row) in self.rows[..count].iter_mut().enumerate() {
+            simd::fill(row, self.wide, garbage(number));
+        }
+        self.addresses.iter_mut().for_each(|row| simd::fill(row, self.wide, garbage(0) & 0xffff));
+        self.shared = std::array::from_fn(|number| garbage(FIRST_SHARED as usize + number));
+        self.predicates = [0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835; 4];
+    }
+
+    /// A full per-fiber register.
+    #[inline(always)]
+    pub fn full(&self, register: Operand) -> &Row {
+        &self.rows[register.number() as usize]
+    }
+
+    #[inline]
+    pub fn read_shared(&self, register: Operand) -> u32 {
+        let (full, shift) = locate(register.number() - FIRST_SHARED, register.half);
+        self.shared[full] >> shift & width_mask(register.half)
+    }
+
+    #[inline]
+    pub fn write_shared(&mut self, register: Operand, value: u32) {
+        let (full, shift) = locate(register.number() - FIRST_SHARED, register.half);
+        let bits = width_mask(register.half) << shift;
+        self.shared[full] = self.shared[full] & !bits | value << shift & bits;
+    }
+
+    /// One fiber's value of a register or an immediate.
+    #[inline]
+    pub fn read_lane(&self, operand: Operand, lane: usize) -> u32 {
+        match operand.number() {
+            value if operand.kind != OperandKind::Register => value,
+            number @ ..FIRST_SHARED => {
+                let (full, shift) = locate(number, operand.half);
+                self.rows[full][lane] >> shift & width_mask(operand.half)
+            }
+            ..SHARED_END => self.read_shared(operand),
+            number => self.addresses[(number - A0) as usize][lane],
+        }
+    }
+
+    /// The lowest enabled fiber's value of a register or an immediate.
+    #[inline]
+    pub fn read_first(&self, operand: Operand) -> u32 {
+        self.read_lane(operand, simd::lowest(self.enabled))
+    }
+
+    /// Every fiber's value of a register or an immediate. Halves are zero-extended.
+    #[inline]
+    pub fn read<'a>(&'a self, operand: Operand, scratch: &'a mut Row) -> &'a Row {
+        if operand.is_per_fiber() && !operand.half {
+            return self.full(operand);
+        }
+        self.copy(operand, scratch);
+        scratch
+    }
+
+    /// As `read`, always into `out`.
+    pub fn copy(&self, operand: Operand, out: &mut Row) {
+        if operand.is_per_fiber() {
+            let ((full, shift), bits) = (locate(operand.number(), operand.half), width_mask(operand.half));
+            let row = &self.rows[full];
+            simd::map(out, row, row, row, self.wide, move |value, _, _| value >> shift & bits);
+        } else {
+            simd::fill(out, self.wide, self.read_first(operand));
+        }
+    }
+
+    /// Writes a direct destination, and may leave anything in `values`.
+    #[inline]
+    pub fn take(&mut self, register: Operand, values: &mut Buffer) {
+        if register.number() < FIRST_SHARED && !register.half && self.enabled == self.present {
+            std::mem::swap(&mut self.rows[register.number() as usize], values);
+        } else {
+            self.write(register, values);
+        }
+    }
+
+    /// Writes a direct destination in the enabled fibers. A shared one gets the lowest one's value.
+    pub fn write(&mut self, register: Operand, values: &Row) {
+        let (row, shift) = match register.number() {
+            number @ ..FIRST_SHARED => {
+                let (full, shift) = locate(number, register.half);
+                (&mut self.rows[full], shift)
+            }
+            ..SHARED_END => return self.write_shared(register, values[simd::lowest(self.enabled)]),
+            number if register.is_address() => (&mut self.addresses[(number - A0) as usize], 0),
+            number if register.is_predicate() => {
+                let predicate = &mut self.predicates[(number - P0) as usize];
+                *predicate ^= (*predicate ^ simd::select(values, self.wide, |value| value != 0)) & self.enabled;
+                return;
+            }
+            _ => return,
+        };
+        if self.masked != self.enabled {
+            self.masked = self.enabled;
+            simd::spread(&mut self.mask, self.enabled);
+        }
+        let bits = width_mask(register.half) << shift;
+        simd::merge(row, values, &self.mask, self.wide, move |old, new, mask| old ^ (old ^ new << shift) & mask & bits);
+    }
+
+    /// As `write`, but only in those enabled fibers that are among `lanes`.
+    pub fn write_lanes(&mut self, register: Operand, values: &Row, lanes: u128) {
+        let enabled = self.enabled;
+        self.enabled &= lanes;
+        self.write(register, values);
+        self.enabled = enabled;
+    }
+}
