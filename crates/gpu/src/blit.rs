@@ -25,7 +25,7 @@ pub fn blit(memory: &Memory, blit: &Blit) -> Result<(), Fault> {
             target.fill(codec.pack(value.map(f32::from_bits)) | u128::from(stencil))
         }
         BlitSource::Copy { surface, origin } => target.copy(&Texels::new(memory, &surface)?, origin),
-        BlitSource::Scaled { surface, start, end, filter } => {
+        BlitSource::Scaled { surface, start, end, filter, opaque } => {
             let source = Texels::new(memory, &surface)?;
             // Equal encodings move their bits, which keeps the stencil of a packed format.
             let exact = filter == Filter::Nearest && surface.encoding == blit.target.encoding;
@@ -35,11 +35,12 @@ pub fn blit(memory: &Memory, blit: &Blit) -> Result<(), Fault> {
                     [0, 1, 2].map(|axis| f64::from(start[axis]) + (f64::from(relative[axis]) + 0.5) * step(axis));
                 let sample = sample.min(source.samples - 1);
                 let nearest = || clamped(&source, place.map(f64::floor));
-                match filter {
-                    _ if exact => source.load(source.offset(nearest(), sample)),
-                    Filter::Linear if !codec.is_integer() => codec.pack(filtered(&source, place)),
-                    _ => codec.pack(source.color(nearest(), sample)),
-                }
+                let [red, green, blue, alpha] = match filter {
+                    _ if exact => return source.load(source.offset(nearest(), sample)),
+                    Filter::Linear if !codec.is_integer() => filtered(&source, place),
+                    _ => source.color(nearest(), sample),
+                };
+                codec.pack([red, green, blue, if opaque { 1.0 } else { alpha }])
             });
             Ok(())
         }
@@ -220,7 +221,8 @@ mod tests {
     fn scales_mirrors_and_resolves() {
         let space = AddressSpace::new();
         let (_block, surface) = row(&space, Format::R8Unorm, 1, &[0, 200]);
-        let mirrored = BlitSource::Scaled { surface, start: [2, 0, 0], end: [0, 1, 1], filter: Filter::Linear };
+        let mirrored =
+            BlitSource::Scaled { surface, start: [2, 0, 0], end: [0, 1, 1], filter: Filter::Linear, opaque: false };
         assert_eq!(run(&space, mirrored, Format::R8Unorm, ALL_BYTES), [200, 150, 50, 0]);
 
         let (_block, surface) = row(&space, Format::R8Unorm, 2, &[0, 200, 7, 7, 30, 10, 255, 253]);

@@ -2,6 +2,7 @@
 
 mod blit;
 mod dispatch;
+mod draw;
 mod fault;
 pub mod memory;
 mod shader;
@@ -11,6 +12,7 @@ pub mod texture;
 
 pub use blit::blit;
 pub use dispatch::{Dispatch, dispatch};
+pub use draw::{Draw, DrawShader, draw};
 pub use fault::{Fault, Place};
 pub use memory::{AddressSpace, Allocation, Memory, Span};
 pub use shader::{Bindings, Executed, Program, Settings};

@@ -39,8 +39,8 @@ pub enum BlitSource {
     /// how many. A buffer is a surface too. Elements of one byte go to or from the stencil of `Z24UnormS8Uint`.
     Copy { surface: Surface, origin: [u32; 3] },
     /// Colours, converted and scaled. `start` maps to the target region's low corner and `end` to its high corner, so a
-    /// `start` beyond `end` mirrors.
-    Scaled { surface: Surface, start: [i32; 3], end: [i32; 3], filter: Filter },
+    /// `start` beyond `end` mirrors. With `opaque`, the source's alpha reads as one.
+    Scaled { surface: Surface, start: [i32; 3], end: [i32; 3], filter: Filter, opaque: bool },
     /// One value from the samples of each texel.
     Resolved { surface: Surface, origin: [u32; 3], mode: Resolve },
 }

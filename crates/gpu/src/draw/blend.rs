@@ -1,0 +1,144 @@
+//! Writes colours to an attachment, through blending or a logic operation.
+
+use super::raster::{Quad, samples_of};
+use crate::texel::{Color, Texels};
+use crate::{Fault, Memory};
+use neep_isa::draw::{BlendEquation, BlendFactor, BlendOp, Colors, LogicOp};
+use neep_isa::format::Numeric;
+use neep_isa::stage::{ColorSource, FragmentInterface};
+use std::array::from_fn;
+
+#[derive(Clone, Copy)]
+enum Mode {
+    Replace,
+    Blend([BlendEquation; 2]),
+    Logic(LogicOp),
+}
+
+/// One attachment that the fragment shader writes.
+pub struct Blender<'a> {
+    pub texels: Texels<'a>,
+    pub source: ColorSource,
+    /// The second colour of dual-source blending, if a factor reads it.
+    pub second_source: Option<ColorSource>,
+    mode: Mode,
+    constant: Color,
+    /// The bits of a texel that are written, unless all are.
+    mask: Option<u128>,
+}
+
+impl<'a> Blender<'a> {
+    pub fn all(memory: &'a Memory, colors: &Colors, interface: &FragmentInterface) -> Result<Vec<Blender<'a>>, Fault> {
+        let mut blenders = Vec::new();
+        for (target, source) in colors.targets.iter().zip(interface.colors) {
+            let (Some(target), Some(source)) = (target, source) else { continue };
+            let texels = Texels::new(memory, &target.surface)?;
+            let codec = texels.codec;
+            let mode = match (colors.logic_op, target.blend) {
+                (Some(op), _) if codec.numeric != Numeric::Float && !codec.srgb => Mode::Logic(op),
+                (None, Some(equations)) if !codec.is_integer() => Mode::Blend(equations),
+                _ => Mode::Replace,
+            };
+            let factors = target.blend.iter().flatten().flat_map(|equation| [equation.source, equation.target]);
+            let dual = factors.into_iter().any(|factor| factor as u8 >= BlendFactor::Source1 as u8);
+            let bits = codec.channel_bits(target.write_mask & source.mask);
+            if bits != 0 {
+                let (constant, mask) =
+                    (codec.clamp(colors.blend_constant), (bits != codec.channel_bits(0xf)).then_some(bits));
+                blenders.push(Blender {
+                    texels,
+                    source,
+                    second_source: interface.colors[1].filter(|_| dual),
+                    mode,
+                    constant,
+                    mask,
+                });
+            }
+        }
+        Ok(blenders)
+    }
+
+    /// Writes the live samples of a quad, from the two source colours of each of its pixels.
+    #[inline]
+    pub fn write(&self, quad: &Quad, colors: &[Color], second_colors: &[Color]) {
+        let codec = &self.texels.codec;
+        for (pixel, sample) in samples_of(quad.coverage) {
+            let offset = self.texels.offset(quad.texel(pixel), sample);
+            let bits = match &self.mode {
+                Mode::Replace => codec.pack(colors[pixel]),
+                Mode::Logic(op) => logic(*op, codec.pack(colors[pixel]), self.texels.load(offset)),
+                Mode::Blend(equations) => {
+                    let sources = [codec.clamp(colors[pixel]), codec.clamp(second_colors[pixel])];
+                    codec.pack(self.blend(equations, sources, codec.unpack(self.texels.load(offset))))
+                }
+            };
+            match self.mask {
+                Some(mask) => self.texels.store_masked(offset, bits, mask),
+                None => self.texels.store(offset, bits),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn blend(&self, [color, alpha]: &[BlendEquation; 2], [source, second]: [Color; 2], target: Color) -> Color {
+        let factor = |factor: BlendFactor| {
+            use BlendFactor::*;
+            let complement = |color: Color| self.texels.codec.clamp(color.map(|value| 1.0 - value));
+            let saturated = source[3].min(1.0 - target[3]);
+            match factor {
+                Zero => [0.0; 4],
+                One => [1.0; 4],
+                Source => source,
+                OneMinusSource => complement(source),
+                Target => target,
+                OneMinusTarget => complement(target),
+                SourceAlpha => [source[3]; 4],
+                OneMinusSourceAlpha => complement([source[3]; 4]),
+                TargetAlpha => [target[3]; 4],
+                OneMinusTargetAlpha => complement([target[3]; 4]),
+                Constant => self.constant,
+                OneMinusConstant => complement(self.constant),
+                ConstantAlpha => [self.constant[3]; 4],
+                OneMinusConstantAlpha => complement([self.constant[3]; 4]),
+                SourceAlphaSaturate => [saturated, saturated, saturated, 1.0],
+                Source1 => second,
+                OneMinusSource1 => complement(second),
+                Source1Alpha => [second[3]; 4],
+                OneMinusSource1Alpha => complement([second[3]; 4]),
+            }
+        };
+        let apply = |equation: &BlendEquation| -> Color {
+            let (from, to) = (factor(equation.source), factor(equation.target));
+            match equation.op {
+                BlendOp::Add => from_fn(|c| source[c] * from[c] + target[c] * to[c]),
+                BlendOp::Subtract => from_fn(|c| source[c] * from[c] - target[c] * to[c]),
+                BlendOp::ReverseSubtract => from_fn(|c| target[c] * to[c] - source[c] * from[c]),
+                BlendOp::Min => from_fn(|c| source[c].min(target[c])),
+                BlendOp::Max => from_fn(|c| source[c].max(target[c])),
+            }
+        };
+        let mut blended = apply(color);
+        if alpha != color {
+            blended[3] = apply(alpha)[3];
+        }
+        blended
+    }
+}
+
+/// An operation's number is its truth table.
+fn logic(op: LogicOp, source: u128, target: u128) -> u128 {
+    let cases = [source & target, source & !target, !source & target, !source & !target];
+    (0..4).filter(|&case| op as u8 >> case & 1 != 0).map(|case| cases[case]).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn logic_operations_match_their_names() {
+        let results =
+            [LogicOp::AndReverse, LogicOp::Copy, LogicOp::NoOp, LogicOp::Xor, LogicOp::OrInverted, LogicOp::Nand];
+        assert_eq!(results.map(|op| logic(op, 0b1100, 0b1010) & 15), [0b0100, 0b1100, 0b1010, 0b0110, 0b1011, 0b0111]);
+    }
+}

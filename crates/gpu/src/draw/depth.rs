@@ -1,0 +1,143 @@
+//! The depth bounds, stencil and depth tests.
+
+use super::raster::{Coverage, Quad, samples_of};
+use crate::texel::{Texels, saturate, to_unorm};
+use crate::{Fault, Memory};
+use neep_isa::draw::{DepthStencil, DrawState, StencilFace, StencilOp, Viewport, sample_positions};
+use neep_isa::format::Format;
+
+/// What the fragment shader gives the tests for the four pixels of a quad.
+#[derive(Clone, Copy, Default)]
+pub struct Exports {
+    pub depth: Option<[f32; 4]>,
+    pub stencil_reference: Option<[u8; 4]>,
+}
+
+pub struct DepthTester<'a> {
+    state: &'a DepthStencil,
+    /// Present if depth is clamped to the viewport's range.
+    viewports: Option<&'a [Viewport]>,
+    positions: &'static [[u8; 2]],
+    /// Each is present only if some test reads it.
+    depth: Option<Texels<'a>>,
+    stencil: Option<Texels<'a>>,
+    /// The greatest value of a normalised depth format.
+    unorm_max: Option<u32>,
+}
+
+impl<'a> DepthTester<'a> {
+    pub fn new(memory: &'a Memory, draw: &'a DrawState) -> Result<DepthTester<'a>, Fault> {
+        let state = &draw.depth_stencil;
+        let depth = state.depth.filter(|_| state.depth_test.is_some() || state.depth_bounds.is_some());
+        let stencil = state.stencil.filter(|_| state.stencil_test.is_some());
+        let unorm_max = match depth.map(|surface| surface.encoding.format) {
+            Some(Format::R16Unorm) => Some(0xffff),
+            Some(Format::Z24UnormS8Uint) => Some(0xff_ffff),
+            Some(Format::R32Float) | None => None,
+            Some(_) => return Err(super::bad_state("the depth attachment's format holds no depth")),
+        };
+        let [depth, stencil] =
+            [depth, stencil].map(|surface| surface.map(|surface| Texels::new(memory, &surface)).transpose());
+        Ok(DepthTester {
+            state,
+            viewports: draw.raster.depth_clamp.then_some(&draw.viewports),
+            positions: sample_positions(draw.multisample.samples),
+            depth: depth?,
+            stencil: stencil?,
+            unorm_max,
+        })
+    }
+
+    pub fn attachments(&self) -> impl Iterator<Item = &Texels<'a>> {
+        self.depth.iter().chain(&self.stencil)
+    }
+
+    /// Tests and updates the quad's live samples, and gives those that pass.
+    #[inline]
+    pub fn test(&self, quad: &Quad, exports: &Exports) -> Coverage {
+        if self.depth.is_none() && self.stencil.is_none() {
+            return quad.coverage;
+        }
+        let passes = |(pixel, sample)| {
+            Coverage::from(self.test_sample(quad, pixel, sample, exports)) << (4 * pixel as u32 + sample)
+        };
+        samples_of(quad.coverage).map(passes).sum()
+    }
+
+    /// A depth as the attachment holds it. Depths from 0 to 1 order as their bits do, in every format.
+    #[inline(always)]
+    fn encode(&self, depth: f32) -> u32 {
+        self.unorm_max.map_or(saturate(depth).to_bits(), |max| to_unorm(depth, max))
+    }
+
+    #[inline(always)]
+    fn test_sample(&self, quad: &Quad, pixel: usize, sample: u32, exports: &Exports) -> bool {
+        let texel = quad.texel(pixel);
+        let (mut depth_passes, mut update) = (true, None);
+        if let Some(texels) = &self.depth {
+            let offset = texels.offset(texel, sample);
+            let (bits, mask) = (texels.load(offset) as u32, self.unorm_max.unwrap_or(!0));
+            let stored = if self.unorm_max.is_some() { bits & mask } else { saturate(f32::from_bits(bits)).to_bits() };
+            if self
+                .state
+                .depth_bounds
+                .is_some_and(|[least, most]| stored < self.encode(least) || stored > self.encode(most))
+            {
+                return false;
+            }
+            if let Some(compare) = self.state.depth_test {
+                let new = self.encode(self.depth_of(quad, pixel, sample, exports));
+                depth_passes = compare.holds(new, stored);
+                update = self.state.depth_write.then_some((texels, offset, new, mask));
+            }
+        }
+        let mut stencil_passes = true;
+        if let (Some(texels), Some(faces)) = (&self.stencil, &self.state.stencil_test) {
+            let face = &faces[usize::from(quad.shape.source.back)];
+            let reference = exports.stencil_reference.map_or(face.reference, |references| references[pixel]);
+            // The stencil is the last byte of its texel, in both formats.
+            let offset = texels.offset(texel, sample) + texels.codec.bytes - 1;
+            let stored = texels.span.load::<u8>(offset).unwrap_or(0);
+            stencil_passes = face.compare.holds(reference & face.compare_mask, stored & face.compare_mask);
+            let written =
+                texels.span.store(offset, next_stencil(face, stored, reference, stencil_passes, depth_passes));
+            debug_assert!(written.is_ok());
+        }
+        let passes = depth_passes && stencil_passes;
+        if let Some((texels, offset, new, mask)) = update.filter(|_| passes) {
+            texels.store_masked(offset, new.into(), mask.into());
+        }
+        passes
+    }
+
+    #[inline(always)]
+    fn depth_of(&self, quad: &Quad, pixel: usize, sample: u32, exports: &Exports) -> f32 {
+        let depth = match exports.depth {
+            Some(depths) => depths[pixel],
+            None => quad.shape.planes.depth.at(quad.place(pixel, self.positions[sample as usize])) as f32,
+        };
+        self.viewports.map_or(depth, |viewports| {
+            let [least, most] = viewports[usize::from(quad.shape.source.viewport)].depth_range;
+            depth.max(least.min(most)).min(most.max(least))
+        })
+    }
+}
+
+fn next_stencil(face: &StencilFace, stored: u8, reference: u8, stencil_passes: bool, depth_passes: bool) -> u8 {
+    let op = match (stencil_passes, depth_passes) {
+        (false, _) => face.fail,
+        (true, false) => face.depth_fail,
+        (true, true) => face.pass,
+    };
+    let new = match op {
+        StencilOp::Keep => stored,
+        StencilOp::Zero => 0,
+        StencilOp::Replace => reference,
+        StencilOp::IncrementClamp => stored.saturating_add(1),
+        StencilOp::DecrementClamp => stored.saturating_sub(1),
+        StencilOp::Invert => !stored,
+        StencilOp::IncrementWrap => stored.wrapping_add(1),
+        StencilOp::DecrementWrap => stored.wrapping_sub(1),
+    };
+    new & face.write_mask | stored & !face.write_mask
+}

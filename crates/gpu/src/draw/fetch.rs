@@ -1,0 +1,105 @@
+//! The vertex fetcher, which preloads the vertex shader.
+
+use super::assembly::VertexId;
+use super::stage::{Producer, WAVE, preload};
+use crate::texel::{Codec, Color, load_bits};
+use crate::{Fault, Launch, Memory, Span, Wave};
+use neep_isa::draw::{Attribute, DrawState};
+use neep_isa::format::Numeric;
+use neep_isa::stage::VertexInterface;
+
+struct Source<'a> {
+    attribute: &'a Attribute,
+    bytes: Span<'a>,
+    codec: Codec,
+}
+
+impl Source<'_> {
+    #[inline]
+    fn read(&self, id: VertexId, first_instance: u32) -> Color {
+        let Attribute { offset, stride, divisor, scaled, .. } = *self.attribute;
+        let element = match divisor {
+            None => id.vertex,
+            Some(divisor) => first_instance.wrapping_add(id.instance.checked_div(divisor).unwrap_or(0)),
+        };
+        let offset = offset as usize + element as usize * stride as usize;
+        let value = self.codec.unpack(load_bits(self.bytes, offset, self.codec.bytes));
+        match self.codec.numeric {
+            Numeric::Uint if scaled => value.map(|bits| bits.to_bits() as f32),
+            Numeric::Sint if scaled => value.map(|bits| bits.to_bits() as i32 as f32),
+            _ => value,
+        }
+    }
+}
+
+pub struct VertexStage<'a> {
+    launch: Launch<'a>,
+    interface: &'a VertexInterface,
+    /// One for each of the interface's attributes. Those that the state lacks read as (0, 0, 0, 1).
+    sources: Vec<Option<Source<'a>>>,
+    first_instance: u32,
+}
+
+impl<'a> VertexStage<'a> {
+    pub fn new(
+        memory: &'a Memory,
+        state: &'a DrawState,
+        launch: Launch<'a>,
+        interface: &'a VertexInterface,
+    ) -> Result<VertexStage<'a>, Fault> {
+        let source = |attribute: &'a Attribute| {
+            Ok(Source {
+                attribute,
+                bytes: super::bound(memory, attribute.buffer)?,
+                codec: Codec::new(attribute.encoding),
+            })
+        };
+        let find = |location: u8| state.attributes.iter().find(|attribute| attribute.location == location);
+        let sources = interface.attributes.iter().map(|wanted| find(wanted.location).map(source).transpose());
+        let sources = sources.collect::<Result<_, Fault>>()?;
+        Ok(VertexStage { launch, interface, sources, first_instance: state.call.first_instance })
+    }
+
+    pub fn producer<'b>(&'b self, vertices: &'b [VertexId], view: u32) -> impl Producer + 'b {
+        Vertices { stage: self, vertices, view }
+    }
+}
+
+struct Vertices<'a> {
+    stage: &'a VertexStage<'a>,
+    vertices: &'a [VertexId],
+    view: u32,
+}
+
+impl Producer for Vertices<'_> {
+    fn launch(&self) -> &Launch<'_> {
+        &self.stage.launch
+    }
+
+    fn vertex_count(&self) -> usize {
+        self.vertices.len()
+    }
+
+    fn chained_vertex_dwords(&self) -> u32 {
+        self.stage.interface.chained_vertex_dwords
+    }
+
+    fn preload(&self, wave: &mut Wave, vertices: &[u32]) -> Result<(), Fault> {
+        let VertexStage { interface, sources, first_instance, .. } = self.stage;
+        let ids = || vertices.iter().map(|&index| self.vertices[index as usize]);
+        preload(wave, interface.vertex_id, ids().map(|id| id.vertex))?;
+        preload(wave, interface.instance_id, ids().map(|id| id.instance.wrapping_add(*first_instance)))?;
+        preload(wave, interface.view_index, ids().map(|_| self.view))?;
+        for (destination, source) in interface.attributes.iter().zip(sources) {
+            let mut values = [[0.0, 0.0, 0.0, 1.0]; WAVE];
+            if let Some(source) = source {
+                values.iter_mut().zip(ids()).for_each(|(value, id)| *value = source.read(id, *first_instance));
+            }
+            for component in (0..4).filter(|component| destination.mask >> component & 1 != 0) {
+                let row = values.iter().map(|value| value[usize::from(component)].to_bits());
+                preload(wave, Some(destination.register + component), row)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,160 @@
+//! Takes patches through the TCS, the tessellator and the TES.
+
+use super::Draw;
+use super::primitive::Primitives;
+use super::stage::{Chain, Header, Mesh, Producer, WAVE, first_lanes, preload, with_wave, wrong_stop};
+use super::tessellator::Tessellator;
+use crate::{Fault, Launch, Memory, Span, Stop, Surroundings, Wave};
+use neep_isa::draw::{TESS_FACTOR_BYTES, TESS_PARAMETER_BYTES};
+use neep_isa::stage::{Domain, TessControlInterface, TessEvalInterface};
+
+/// Takes the TES's primitives the rest of the way.
+pub type Finish<'a> = dyn Fn(&dyn Producer, &Mesh, &mut Primitives) -> Result<(), Fault> + 'a;
+
+pub struct PatchStage<'a> {
+    control: Launch<'a>,
+    control_interface: &'a TessControlInterface,
+    evaluation: Launch<'a>,
+    interface: &'a TessEvalInterface,
+    tessellator: Tessellator,
+    factors: Span<'a>,
+    /// The VS's fibers and the TCS's need not be in the same wave.
+    through_shared: bool,
+}
+
+/// One fiber of the TES.
+struct DomainPoint {
+    coordinate: [f32; 2],
+    relative_patch: u32,
+    primitive: u32,
+}
+
+impl<'a> PatchStage<'a> {
+    pub fn new(
+        memory: &'a Memory,
+        draw: &Draw,
+        (control, control_interface): (Launch<'a>, &'a TessControlInterface),
+        (evaluation, interface): (Launch<'a>, &'a TessEvalInterface),
+    ) -> Result<PatchStage<'a>, Fault> {
+        let state = draw.state.tessellation;
+        let fits = 4 * control_interface.patch_dwords <= TESS_PARAMETER_BYTES;
+        if !fits || !(1..=32).contains(&control_interface.output_vertices) {
+            return Err(super::bad_state("the TCS's output patch is empty or too large"));
+        }
+        Ok(PatchStage {
+            control,
+            control_interface,
+            evaluation,
+            interface,
+            tessellator: Tessellator::new(interface, state.lower_left),
+            factors: memory.span(state.factor_address, TESS_FACTOR_BYTES.into())?,
+            through_shared: draw.gpu.tessellates_through_shared,
+        })
+    }
+
+    pub fn run(
+        &self,
+        vs: &dyn Producer,
+        mesh: &Mesh,
+        primitives: &mut Primitives,
+        finish: &Finish,
+    ) -> Result<(), Fault> {
+        let outputs = self.control_interface.output_vertices as usize;
+        let fibers = if self.through_shared { outputs } else { outputs.max(mesh.arity) };
+        let buffered = TESS_PARAMETER_BYTES / (4 * self.control_interface.patch_dwords).max(1);
+        let mut chain = Chain::new(vs, mesh.arity)?;
+        for (corners, ids) in mesh.groups(chain.capacity.min(WAVE / fibers).min(buffered as usize)) {
+            with_wave(|wave| self.run_control(wave, &mut chain, corners, ids, fibers))?;
+            let (points, mesh) = self.tessellate(ids.len() as u32)?;
+            primitives.counters.patches += ids.len() as u64;
+            primitives.counters.tess_eval_invocations += points.len() as u64;
+            finish(&Evaluation { stage: self, points }, &mesh, primitives)?;
+        }
+        Ok(())
+    }
+
+    /// Runs the VS and then the TCS, which has `fibers` fibers for each patch.
+    fn run_control(
+        &self,
+        wave: &mut Wave,
+        chain: &mut Chain,
+        corners: &[u32],
+        ids: &[u32],
+        fibers: usize,
+    ) -> Result<(), Fault> {
+        let r0 = |patch: usize, vertex: usize, invocation: usize| {
+            let upper = if self.through_shared { patch } else { 0 };
+            [Header { primitive: patch, vertex, invocation, upper }.bits(), patch as u32, ids[patch]]
+        };
+        chain.produce(wave, corners, |patch, vertex| r0(patch, vertex, 0))?;
+        let lanes = ids.len() * fibers;
+        wave.start(&self.control, first_lanes(lanes), 0);
+        for register in 0..3 {
+            preload(wave, Some(register as u8), (0..lanes).map(|lane| r0(lane / fibers, 0, lane % fibers)[register]))?;
+        }
+        let mut surroundings = Surroundings { local: &mut chain.local, varyings: None, samples: 1 };
+        let mut stop = wave.run(&self.control, &mut surroundings)?;
+        // Only the barrier that waits for the VS's waves is ever passed.
+        if stop == Stop::Barrier && self.through_shared {
+            stop = wave.run(&self.control, &mut surroundings)?;
+        }
+        if stop == Stop::End { Ok(()) } else { Err(wrong_stop(stop, Stop::End)) }
+    }
+
+    /// Divides the first `patches` patches of the factor buffer.
+    fn tessellate(&self, patches: u32) -> Result<(Vec<DomainPoint>, Mesh), Fault> {
+        let (outer, inner) = match self.interface.domain {
+            Domain::Isolines => (2, 0),
+            Domain::Triangles => (3, 1),
+            Domain::Quads => (4, 2),
+        };
+        let (mut points, mut mesh) = (Vec::new(), Mesh { arity: self.tessellator.arity(), ..Mesh::default() });
+        for relative_patch in 0..patches {
+            let record =
+                |index: usize| self.factors.load::<u32>(4 * (relative_patch as usize * (1 + outer + inner) + index));
+            let primitive = record(0)?;
+            let levels = (1..=outer + inner).map(|index| record(index).map(f32::from_bits));
+            let levels = levels.collect::<Result<Vec<f32>, Fault>>()?;
+            let divided = self.tessellator.divide(&levels[..outer], &levels[outer..]);
+            let first = points.len() as u32;
+            points.extend(divided.coordinates().map(|coordinate| DomainPoint {
+                coordinate,
+                relative_patch,
+                primitive,
+            }));
+            mesh.corners.extend(divided.corners.iter().map(|corner| first + corner));
+            mesh.ids.resize(mesh.corners.len() / mesh.arity, primitive);
+        }
+        Ok((points, mesh))
+    }
+}
+
+struct Evaluation<'a> {
+    stage: &'a PatchStage<'a>,
+    points: Vec<DomainPoint>,
+}
+
+impl Producer for Evaluation<'_> {
+    fn launch(&self) -> &Launch<'_> {
+        &self.stage.evaluation
+    }
+
+    fn vertex_count(&self) -> usize {
+        self.points.len()
+    }
+
+    fn chained_vertex_dwords(&self) -> u32 {
+        self.stage.interface.chained_vertex_dwords
+    }
+
+    fn preload(&self, wave: &mut Wave, vertices: &[u32]) -> Result<(), Fault> {
+        let interface = self.stage.interface;
+        let points = || vertices.iter().map(|&index| &self.points[index as usize]);
+        for axis in 0..2 {
+            let register = interface.tess_coord.map(|first| first + axis);
+            preload(wave, register, points().map(|point| point.coordinate[usize::from(axis)].to_bits()))?;
+        }
+        preload(wave, interface.relative_patch_id, points().map(|point| point.relative_patch))?;
+        preload(wave, interface.primitive_id, points().map(|point| point.primitive))
+    }
+}

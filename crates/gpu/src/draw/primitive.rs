@@ -1,0 +1,126 @@
+//! Collects shaded vertices and their primitives, captures them, and hands them to the rasteriser in batches.
+
+use super::feedback::Feedback;
+use super::fragment::FragmentStage;
+use super::raster::Rasterizer;
+use super::setup::{Setup, Shape};
+use super::{Draw, bad_state};
+use crate::{Fault, Memory};
+use neep_isa::draw::{Counters, DrawState};
+use neep_isa::stage::{Linkage, MAX_ROUTES};
+
+/// The scalar places in a vertex's varying storage.
+const LOCATIONS: usize = 128;
+/// A batch is rasterised once it holds this many shapes, or 64 times as many dwords of vertices.
+const BATCH_SHAPES: usize = 4096;
+
+pub struct Primitives<'a> {
+    pub state: &'a DrawState,
+    pub linkage: &'a Linkage,
+    /// The dwords of varying storage for each vertex.
+    pub stride: usize,
+    pub counters: Counters,
+    vertices: Vec<u32>,
+    shapes: Vec<Shape>,
+    view: u32,
+    feedback: Option<Feedback<'a>>,
+    /// Absent when nothing can be drawn.
+    rasterizer: Option<(Setup<'a>, Rasterizer<'a>)>,
+}
+
+/// One more than the highest location that anything is written to or read from.
+fn used_locations(linkage: &Linkage) -> usize {
+    let span = |first: Option<u8>, count: u32| first.map_or(0, |first| usize::from(first) + count as usize);
+    let routes = linkage.routes.iter().map(|route| span(Some(route.location), u8::BITS - route.mask.leading_zeros()));
+    let captures = linkage.captures.iter().map(|capture| span(Some(capture.location), 1));
+    let scalars = [linkage.point_size, linkage.layer, linkage.viewport].map(|location| span(location, 1));
+    let vectors =
+        [span(linkage.position, 4), span(linkage.distances, (linkage.clip_count + linkage.cull_count).into())];
+    routes.chain(captures).chain(scalars).chain(vectors).fold(1, usize::max)
+}
+
+impl<'a> Primitives<'a> {
+    pub fn new(
+        memory: &'a Memory,
+        draw: &Draw<'a>,
+        shader: Option<&'a FragmentStage<'a>>,
+    ) -> Result<Primitives<'a>, Fault> {
+        let Draw { state, linkage, .. } = *draw;
+        let stride = used_locations(linkage);
+        if stride > LOCATIONS || linkage.routes.len() > MAX_ROUTES {
+            return Err(bad_state("the outputs take more than 32 routes or 128 locations"));
+        }
+        let rasterizer = match linkage.position {
+            Some(position) if !state.raster.discard && !state.viewports.is_empty() => {
+                let rasterizer = Rasterizer::new(memory, state, shader)?;
+                Some((Setup::new(state, linkage, position, rasterizer.extent()), rasterizer))
+            }
+            _ => None,
+        };
+        let feedback = state.feedback.as_ref().map(|bound| Feedback::new(memory, linkage, bound)).transpose()?;
+        let (vertices, shapes, counters) = Default::default();
+        Ok(Primitives { state, linkage, stride, counters, vertices, shapes, view: 0, feedback, rasterizer })
+    }
+
+    pub fn begin_view(&mut self, view: u32) -> Result<(), Fault> {
+        self.flush()?;
+        self.view = view;
+        Ok(())
+    }
+
+    /// The index of the first of `count` new vertices, and their storage. They last until [`Self::release`].
+    pub fn allocate(&mut self, count: usize) -> (u32, &mut [u32]) {
+        let start = self.vertices.len();
+        self.vertices.resize(start + count * self.stride, 0);
+        ((start / self.stride) as u32, &mut self.vertices[start..])
+    }
+
+    /// Takes a point, a line or a triangle.
+    pub fn push(&mut self, stream: usize, corners: impl Iterator<Item = u32>, id: u32) -> Result<(), Fault> {
+        let (mut starts, mut count) = ([0; 3], 0);
+        for (start, corner) in starts.iter_mut().zip(corners) {
+            *start = corner * self.stride as u32;
+            count += 1;
+        }
+        self.counters.primitives_generated[stream] += 1;
+        if let Some(feedback) = &mut self.feedback {
+            let vertices = starts.map(|start| &self.vertices[start as usize..]);
+            self.counters.primitives_written[stream] += u64::from(feedback.capture(stream, &vertices[..count])?);
+        }
+        if stream == usize::from(self.state.raster.stream) {
+            self.counters.clipper_inputs += 1;
+            if let Some((setup, _)) = &self.rasterizer {
+                let survivors = setup.primitive(&self.vertices, &starts[..count], id, self.view, &mut self.shapes);
+                self.counters.clipper_outputs += survivors as u64;
+            }
+        }
+        Ok(())
+    }
+
+    /// No later primitive uses the vertices so far.
+    pub fn release(&mut self) -> Result<(), Fault> {
+        let full = self.shapes.len() >= BATCH_SHAPES || self.vertices.len() >= 64 * BATCH_SHAPES;
+        if full || self.shapes.is_empty() { self.flush() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> Result<(), Fault> {
+        if let Some((_, rasterizer)) = self.rasterizer.as_ref().filter(|_| !self.shapes.is_empty()) {
+            let Self { linkage, stride, view, .. } = *self;
+            let storage = super::varyings::Storage { vertices: &self.vertices, stride, linkage, view };
+            let tally = rasterizer.draw(&self.shapes, &storage)?;
+            self.counters.samples_passed += tally.samples_passed;
+            self.counters.fragment_invocations += tally.invocations;
+        }
+        self.shapes.clear();
+        self.vertices.clear();
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Counters, Fault> {
+        self.flush()?;
+        Ok(Counters {
+            feedback_offsets: self.feedback.map(|feedback| feedback.offsets).unwrap_or_default(),
+            ..self.counters
+        })
+    }
+}
