@@ -1,0 +1,96 @@
+//! Buffers and their views.
+
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::format::Format;
+use crate::icd::{Allocator, App, Obj, Out, Owned, create};
+use crate::memory::{Memory, report_requirements, requirements};
+use crate::physical::limits::MAX_ALLOCATION;
+use ash::vk;
+use neep_isa::descriptor::TextureDescriptor;
+use neep_isa::draw::Span;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub struct Buffer {
+    size: u64,
+    /// 0 until it is bound to memory.
+    address: AtomicU64,
+}
+
+pub struct BufferView {
+    pub descriptor: [u32; 16],
+}
+
+impl Buffer {
+    pub fn address(&self, offset: u64) -> u64 {
+        self.address.load(Relaxed).wrapping_add(offset)
+    }
+
+    /// The part of the buffer that lies in a range, whose size may be `WHOLE_SIZE`.
+    pub fn span(&self, offset: u64, size: u64) -> Span {
+        Span { address: self.address(offset), bytes: size.min(self.size.saturating_sub(offset)) }
+    }
+}
+
+pub fn vkCreateBuffer(_: &Obj<Device>, info: &App<vk::BufferCreateInfo>, _: Allocator, out: Out<vk::Buffer>) -> Result {
+    if info.size > MAX_ALLOCATION {
+        return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
+    }
+    create(out, Buffer { size: info.size, address: AtomicU64::new(0) })
+}
+
+pub fn vkDestroyBuffer(_: &Obj<Device>, _: Option<Owned<Buffer>>, _: Allocator) {}
+
+pub fn vkGetBufferMemoryRequirements(_: &Obj<Device>, buffer: &Obj<Buffer>, out: Out<vk::MemoryRequirements>) {
+    out.write(requirements(buffer.size));
+}
+
+pub fn vkGetBufferMemoryRequirements2(
+    _: &Obj<Device>,
+    info: &App<vk::BufferMemoryRequirementsInfo2>,
+    out: &mut App<vk::MemoryRequirements2>,
+) {
+    report_requirements(info.target().size, out);
+}
+
+pub fn vkGetDeviceBufferMemoryRequirements(
+    _: &Obj<Device>,
+    info: &App<vk::DeviceBufferMemoryRequirements>,
+    out: &mut App<vk::MemoryRequirements2>,
+) {
+    report_requirements(info.description().size, out);
+}
+
+pub fn vkBindBufferMemory(_: &Obj<Device>, buffer: &Obj<Buffer>, memory: &Obj<Memory>, offset: u64) -> Result {
+    buffer.address.store(memory.allocation.address() + offset, Relaxed);
+    Ok(())
+}
+
+pub fn vkBindBufferMemory2(device: &Obj<Device>, _count: u32, infos: &[App<vk::BindBufferMemoryInfo>]) -> Result {
+    infos.iter().try_for_each(|info| {
+        let memory = info.backing().ok_or_else(|| Error::invalid("a buffer is bound to no memory"))?;
+        vkBindBufferMemory(device, info.target(), memory, info.memory_offset)
+    })
+}
+
+pub fn vkGetBufferDeviceAddress(_: &Obj<Device>, info: &App<vk::BufferDeviceAddressInfo>) -> u64 {
+    info.target().address(0)
+}
+
+/// Addresses cannot be captured and replayed.
+pub fn vkGetBufferOpaqueCaptureAddress(_: &Obj<Device>, _: &App<vk::BufferDeviceAddressInfo>) -> u64 {
+    0
+}
+
+pub fn vkCreateBufferView(
+    _: &Obj<Device>,
+    info: &App<vk::BufferViewCreateInfo>,
+    _: Allocator,
+    out: Out<vk::BufferView>,
+) -> Result {
+    let Span { address, bytes } = info.target().span(info.offset, info.range);
+    let descriptor = TextureDescriptor::buffer(address, bytes, Format::required(info.format)?.encoding);
+    create(out, BufferView { descriptor: descriptor.pack() })
+}
+
+pub fn vkDestroyBufferView(_: &Obj<Device>, _: Option<Owned<BufferView>>, _: Allocator) {}

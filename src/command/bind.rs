@@ -1,0 +1,176 @@
+//! Binding pipelines and descriptor sets, and pushing constants and descriptors.
+
+use super::CommandBuffer;
+use crate::descriptor::SLOT;
+use crate::descriptor::layout::{DYNAMIC_SET, DYNAMIC_SLOTS, PipelineLayout, SetLayout};
+use crate::descriptor::set::{DescriptorSet, Slots};
+use crate::descriptor::update::UpdateTemplate;
+use crate::device::SharedDevice;
+use crate::error::{Done, Error, Result, Void};
+use crate::icd::{App, Obj, Shared, TemplateData};
+use crate::physical::limits::{MAX_LEVELS, MAX_PUSH_CONSTANT_BYTES, MAX_PUSH_DESCRIPTORS, MAX_SETS};
+use crate::pipeline::Pipeline;
+use ash::vk;
+use neep_gpu::Bindings;
+
+const DYNAMIC_BYTES: u64 = (MAX_SETS * DYNAMIC_SLOTS * SLOT) as u64;
+const PUSH_BYTES: u64 = (MAX_PUSH_DESCRIPTORS * MAX_LEVELS) as u64 * SLOT as u64;
+
+/// What is bound for one kind of pipeline. Commands run one at a time, so one place in GPU memory serves for all its
+/// dynamic buffers, and one for its pushed descriptors.
+pub struct BindPoint {
+    pipeline: Option<Shared<Pipeline>>,
+    pub bindings: Bindings,
+}
+
+impl BindPoint {
+    pub const GRAPHICS: usize = 0;
+    pub const COMPUTE: usize = 1;
+    pub const RAY_TRACING: usize = 2;
+    /// The GPU memory that it needs.
+    pub const BYTES: u64 = DYNAMIC_BYTES + PUSH_BYTES;
+
+    pub fn new(device: &SharedDevice, address: u64) -> Self {
+        let mut bindings = Bindings { border_colors: device.border_colors.address(), ..Bindings::default() };
+        bindings.sets[DYNAMIC_SET] = address;
+        Self { pipeline: None, bindings }
+    }
+
+    fn index(point: vk::PipelineBindPoint) -> usize {
+        match point {
+            vk::PipelineBindPoint::GRAPHICS => Self::GRAPHICS,
+            vk::PipelineBindPoint::COMPUTE => Self::COMPUTE,
+            _ => Self::RAY_TRACING,
+        }
+    }
+
+    pub fn pipeline(&self) -> Result<&Obj<Pipeline>> {
+        self.pipeline.as_deref().ok_or_else(|| Error::lost("no pipeline is bound"))
+    }
+}
+
+/// Writes that wait for their command to run, each with its offset.
+#[derive(Default)]
+struct Patch(Vec<(usize, Vec<u8>)>);
+
+impl Slots for Patch {
+    fn write(&mut self, offset: usize, bytes: &[u8]) -> Result {
+        match self.0.last_mut() {
+            Some((start, earlier)) if *start + earlier.len() == offset => earlier.extend_from_slice(bytes),
+            _ => self.0.push((offset, bytes.to_vec())),
+        }
+        Ok(())
+    }
+}
+
+impl Patch {
+    fn apply(&self, to: neep_gpu::Span) -> Result {
+        self.0.iter().try_for_each(|(offset, bytes)| Ok(to.write(*offset, bytes)?))
+    }
+}
+
+pub fn vkCmdBindPipeline(buffer: &Obj<CommandBuffer>, point: vk::PipelineBindPoint, pipeline: &Obj<Pipeline>) {
+    let (point, pipeline) = (BindPoint::index(point), pipeline.share());
+    buffer.set(move |executor| {
+        if point == BindPoint::GRAPHICS {
+            executor.graphics.bind(&pipeline.fixed);
+        }
+        executor.bind_points[point].pipeline = Some(pipeline.clone());
+    });
+}
+
+pub fn vkCmdBindDescriptorSets(
+    buffer: &Obj<CommandBuffer>,
+    point: vk::PipelineBindPoint,
+    _: &Obj<PipelineLayout>,
+    first: u32,
+    _set_count: u32,
+    sets: &[Option<&Obj<DescriptorSet>>],
+    _offset_count: u32,
+    offsets: &[u32],
+) -> Void {
+    if first as usize + sets.len() > MAX_SETS {
+        return Err(Error::invalid(format!("a set is bound past the limit of {MAX_SETS}")));
+    }
+    let (mut addresses, mut dynamic, mut offsets) = (Vec::new(), Patch::default(), offsets.iter());
+    for (index, set) in (first as usize..).zip(sets).filter_map(|(index, set)| Some((index, (*set)?))) {
+        addresses.push((index, set.address()));
+        // Dynamic buffers cannot be updated after they are bound, so they are read now.
+        for ((slot, (entry, element)), &offset) in
+            (index * DYNAMIC_SLOTS..).zip(set.layout.dynamic_elements()).zip(&mut offsets)
+        {
+            dynamic.write_slot(slot * SLOT, &set.dynamic_descriptor(entry, element, offset)?)?;
+        }
+    }
+    buffer.record(move |executor| {
+        let sets = &mut executor.bind_points[BindPoint::index(point)].bindings.sets;
+        addresses.iter().for_each(|&(index, address)| sets[index] = address);
+        let address = sets[DYNAMIC_SET];
+        dynamic.apply(executor.memory().span(address, DYNAMIC_BYTES)?)
+    });
+    Ok(Done)
+}
+
+pub fn vkCmdPushConstants(
+    buffer: &Obj<CommandBuffer>,
+    _: &Obj<PipelineLayout>,
+    _: vk::ShaderStageFlags,
+    offset: u32,
+    _size: u32,
+    values: &[u8],
+) -> Void {
+    let (start, values) = (offset as usize, values.to_vec());
+    if start + values.len() > MAX_PUSH_CONSTANT_BYTES {
+        return Err(Error::invalid(format!("constants are pushed past the limit of {MAX_PUSH_CONSTANT_BYTES} bytes")));
+    }
+    buffer.set(move |executor| {
+        executor.push_constants.as_flattened_mut()[start..][..values.len()].copy_from_slice(&values)
+    });
+    Ok(Done)
+}
+
+fn push_descriptors(
+    buffer: &CommandBuffer,
+    point: vk::PipelineBindPoint,
+    layout: &PipelineLayout,
+    set: usize,
+    write: impl FnOnce(&mut Patch, &SetLayout) -> Result,
+) -> Void {
+    let set_layout = layout.sets.get(set).and_then(Option::as_ref);
+    let set_layout = set_layout.ok_or_else(|| Error::invalid(format!("the layout has no set {set} to push")))?;
+    let mut patch = Patch::default();
+    patch.write_immutable_samplers(set_layout, 0)?;
+    write(&mut patch, set_layout)?;
+    buffer.record(move |executor| {
+        let sets = &mut executor.bind_points[BindPoint::index(point)].bindings.sets;
+        let address = sets[DYNAMIC_SET] + DYNAMIC_BYTES;
+        sets[set] = address;
+        patch.apply(executor.memory().span(address, PUSH_BYTES)?)
+    });
+    Ok(Done)
+}
+
+pub fn vkCmdPushDescriptorSetKHR(
+    buffer: &Obj<CommandBuffer>,
+    point: vk::PipelineBindPoint,
+    layout: &Obj<PipelineLayout>,
+    set: u32,
+    _count: u32,
+    writes: &[App<vk::WriteDescriptorSet>],
+) -> Void {
+    push_descriptors(buffer, point, layout, set as usize, |patch, layout| {
+        writes.iter().try_for_each(|write| buffer.encoder.write(patch, layout, write))
+    })
+}
+
+pub fn vkCmdPushDescriptorSetWithTemplateKHR(
+    buffer: &Obj<CommandBuffer>,
+    template: &Obj<UpdateTemplate>,
+    layout: &Obj<PipelineLayout>,
+    set: u32,
+    data: TemplateData,
+) -> Void {
+    push_descriptors(buffer, template.bind_point, layout, set as usize, |patch, layout| {
+        buffer.encoder.apply(patch, layout, template, data)
+    })
+}

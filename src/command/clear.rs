@@ -1,0 +1,83 @@
+//! Clears of images and attachments.
+
+use super::CommandBuffer;
+use super::copy::record_blits;
+use super::rendering::regions;
+use crate::graphics::rect;
+use crate::icd::{App, Obj, clear_bits};
+use crate::image::{Image, range};
+use ash::vk::{self, ImageAspectFlags as Aspects};
+use neep_isa::blit::Region;
+
+fn clear_image(
+    buffer: &CommandBuffer,
+    image: &Image,
+    value: vk::ClearValue,
+    ranges: &[App<vk::ImageSubresourceRange>],
+) {
+    let mut blits = Vec::new();
+    for given in ranges {
+        let layers = range(given.base_array_layer, given.layer_count, image.layout.extent[2]);
+        for level in range(given.base_mip_level, given.level_count, image.layout.levels) {
+            for aspects in image.by_plane(given.aspect_mask) {
+                let volume = image.layout.volume;
+                let part =
+                    if volume { image.whole_level(aspects, level) } else { image.part(aspects, level, layers.clone()) };
+                blits.push(part.clear(clear_bits(&value), Region { origin: [0; 3], extent: part.surface.extent }));
+            }
+        }
+    }
+    record_blits(buffer, blits);
+}
+
+pub fn vkCmdClearColorImage(
+    buffer: &Obj<CommandBuffer>,
+    image: &Obj<Image>,
+    _: vk::ImageLayout,
+    color: &App<vk::ClearColorValue>,
+    _count: u32,
+    ranges: &[App<vk::ImageSubresourceRange>],
+) {
+    clear_image(buffer, image, vk::ClearValue { color: **color }, ranges);
+}
+
+pub fn vkCmdClearDepthStencilImage(
+    buffer: &Obj<CommandBuffer>,
+    image: &Obj<Image>,
+    _: vk::ImageLayout,
+    value: &App<vk::ClearDepthStencilValue>,
+    _count: u32,
+    ranges: &[App<vk::ImageSubresourceRange>],
+) {
+    let color = vk::ClearColorValue { uint32: [value.depth.to_bits(), value.stencil, 0, 0] };
+    clear_image(buffer, image, vk::ClearValue { color }, ranges);
+}
+
+pub fn vkCmdClearAttachments(
+    buffer: &Obj<CommandBuffer>,
+    _attachment_count: u32,
+    attachments: &[App<vk::ClearAttachment>],
+    _rect_count: u32,
+    rects: &[App<vk::ClearRect>],
+) {
+    let clears =
+        attachments.iter().map(|it| (it.aspect_mask, it.color_attachment as usize, clear_bits(&it.clear_value)));
+    let (clears, rects): (Vec<_>, Vec<_>) = (clears.collect(), rects.iter().map(|rect| **rect).collect());
+    buffer.record(move |executor| {
+        let rendering = executor.graphics.rendering()?;
+        for &(aspects, index, value) in &clears {
+            let color = rendering.colors.get(index).unwrap_or(&None);
+            let all =
+                [(Aspects::COLOR, color), (Aspects::DEPTH, &rendering.depth), (Aspects::STENCIL, &rendering.stencil)];
+            for attachment in all.into_iter().filter(|(aspect, _)| aspects.contains(*aspect)).flat_map(|it| it.1) {
+                for given in &rects {
+                    let layers = range(given.base_array_layer, given.layer_count, u32::MAX);
+                    for region in regions(rect(given.rect), rendering.view_mask, layers) {
+                        executor.blit(&attachment.part.clear(value, region))?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    });
+}

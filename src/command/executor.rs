@@ -1,0 +1,103 @@
+//! The state of a command buffer while the queue runs it, and the way from that state to the model.
+
+use super::Commands;
+use super::bind::BindPoint;
+use crate::device::SharedDevice;
+use crate::error::{Error, Result};
+use crate::graphics::Graphics;
+use crate::physical::limits::MAX_PUSH_CONSTANT_BYTES;
+use crate::query::ActiveQueries;
+use neep_compiler::{ConstWord, Parameter, Shader};
+use neep_gpu::{Draw, DrawShader, Memory};
+use neep_isa::blit::Blit;
+use neep_isa::draw::{Counters, DrawState, TESS_FACTOR_BYTES, TESS_PARAMETER_BYTES};
+
+// The device's scratch memory holds the tessellator's two buffers, and then the descriptors of each bind point.
+const TESS_PARAMETERS: u64 = TESS_FACTOR_BYTES as u64;
+const DESCRIPTORS: u64 = TESS_PARAMETERS + TESS_PARAMETER_BYTES as u64;
+const BIND_POINTS: usize = 3;
+pub const SCRATCH_BYTES: u64 = DESCRIPTORS + BIND_POINTS as u64 * BindPoint::BYTES;
+
+/// Fills the const words that nothing should read, so that a read shows.
+const GARBAGE: u32 = 0xdead_beef;
+
+pub struct Executor<'a> {
+    pub device: &'a SharedDevice,
+    /// For graphics, compute and ray tracing.
+    pub bind_points: [BindPoint; BIND_POINTS],
+    pub push_constants: [[u8; 4]; MAX_PUSH_CONSTANT_BYTES / 4],
+    pub graphics: Graphics,
+    pub queries: ActiveQueries,
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(device: &'a SharedDevice) -> Self {
+        let descriptors = device.scratch.address() + DESCRIPTORS;
+        Self {
+            device,
+            bind_points: std::array::from_fn(|index| {
+                BindPoint::new(device, descriptors + index as u64 * BindPoint::BYTES)
+            }),
+            push_constants: [[0; 4]; _],
+            graphics: Graphics::default(),
+            queries: ActiveQueries::default(),
+        }
+    }
+
+    pub fn run(&mut self, commands: &Commands) -> Result {
+        commands.iter().try_for_each(|command| command(self))
+    }
+
+    /// GPU memory as it is now.
+    pub fn memory(&self) -> Memory {
+        self.device.space.view()
+    }
+
+    pub fn blit(&self, blit: &Blit) -> Result {
+        Ok(neep_gpu::blit(&self.memory(), blit)?)
+    }
+
+    pub fn tess_factor_address(&self) -> u64 {
+        self.device.scratch.address()
+    }
+
+    /// The start of a shader's const file.
+    pub fn consts(&self, shader: &Shader, parameters: &dyn Fn(Parameter) -> u32) -> Vec<u32> {
+        let half = |address: u64, high: u8| (address >> (32 * high)) as u32;
+        let value = |word: &ConstWord| match *word {
+            ConstWord::Literal(bits) => bits,
+            ConstWord::PushConstant(index) => {
+                self.push_constants.get(usize::from(index)).copied().map_or(0, u32::from_le_bytes)
+            }
+            ConstWord::Parameter(Parameter::TessFactorAddress(high)) => half(self.tess_factor_address(), high),
+            ConstWord::Parameter(Parameter::TessParameterAddress(high)) => {
+                half(self.device.scratch.address() + TESS_PARAMETERS, high)
+            }
+            ConstWord::Parameter(parameter) => parameters(parameter),
+            _ => GARBAGE,
+        };
+        shader.consts.iter().map(value).collect()
+    }
+
+    /// Runs the bound graphics pipeline, and adds what it counted to the active queries.
+    pub fn draw(&mut self, state: &DrawState, parameters: &dyn Fn(Parameter) -> u32) -> Result<Counters> {
+        let bound = &self.bind_points[BindPoint::GRAPHICS];
+        let pipeline = bound.pipeline()?;
+        let run = || -> Result<Counters> {
+            let linkage = pipeline.linkage.as_deref().ok_or_else(|| Error::lost("the pipeline cannot draw"))?;
+            let consts: Vec<_> = pipeline.stages().map(|stage| self.consts(&stage.shader, parameters)).collect();
+            let shaders = pipeline.stages().zip(&consts).map(|(stage, consts)| {
+                Ok(DrawShader { program: stage.program(self.device)?, interface: &stage.shader.interface, consts })
+            });
+            let shaders = &shaders.collect::<Result<Vec<_>>>()?;
+            let (gpu, settings) = (self.device.settings.gpu, self.device.settings.model);
+            Ok(neep_gpu::draw(
+                &self.memory(),
+                &Draw { gpu, state, linkage, bindings: bound.bindings, settings, shaders },
+            )?)
+        };
+        let counters = run().map_err(|error| error.about(pipeline))?;
+        self.queries.count(&counters, 0);
+        Ok(counters)
+    }
+}

@@ -1,0 +1,156 @@
+//! Command pools and buffers. A recorded command is a closure that the queue later runs on an [`Executor`].
+
+pub mod bind;
+pub mod clear;
+pub mod copy;
+pub mod dispatch;
+pub mod draw;
+pub mod dynamic;
+pub mod executor;
+pub mod feedback;
+pub mod pass;
+pub mod rendering;
+
+use crate::descriptor::update::Encoder;
+use crate::device::{Device, SharedDevice};
+use crate::error::{Done, Error, Result, Void};
+use crate::icd::{Allocator, App, Obj, Out, Outs, Owned, Shared, create};
+use ash::vk::{self, Handle};
+use executor::Executor;
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+type Command = Box<dyn Fn(&mut Executor) -> Result + Send + Sync>;
+
+/// A finished recording.
+pub type Commands = Arc<Vec<Command>>;
+
+#[derive(Default)]
+pub struct CommandPool {
+    /// By address.
+    buffers: Mutex<HashMap<u64, Shared<CommandBuffer>>>,
+}
+
+#[derive(Default)]
+enum Recording {
+    #[default]
+    Initial,
+    Open(Vec<Command>),
+    Finished(Commands),
+    Failed(vk::Result),
+}
+
+pub struct CommandBuffer {
+    pub device: Arc<SharedDevice>,
+    /// For the descriptors that it pushes.
+    pub encoder: Encoder,
+    recording: Mutex<Recording>,
+}
+
+impl CommandBuffer {
+    pub fn record(&self, command: impl Fn(&mut Executor) -> Result + Send + Sync + 'static) {
+        if let Recording::Open(commands) = &mut *self.recording.lock() {
+            commands.push(Box::new(command));
+        }
+    }
+
+    /// Records a change of state, which cannot fail.
+    pub fn set(&self, change: impl Fn(&mut Executor) + Send + Sync + 'static) {
+        self.record(move |executor| {
+            change(executor);
+            Ok(())
+        });
+    }
+
+    /// Makes `vkEndCommandBuffer` fail.
+    pub fn fail(&self, code: vk::Result) {
+        *self.recording.lock() = Recording::Failed(code);
+    }
+
+    pub fn commands(&self) -> Result<Commands> {
+        match &*self.recording.lock() {
+            Recording::Finished(commands) => Ok(commands.clone()),
+            _ => Err(Error::invalid("a command buffer is used without a finished recording")),
+        }
+    }
+
+    fn reset(&self) {
+        *self.recording.lock() = Recording::Initial;
+    }
+}
+
+pub fn vkCreateCommandPool(
+    _: &Obj<Device>,
+    _: &App<vk::CommandPoolCreateInfo>,
+    _: Allocator,
+    out: Out<vk::CommandPool>,
+) -> Result {
+    create(out, CommandPool::default())
+}
+
+pub fn vkDestroyCommandPool(_: &Obj<Device>, _: Option<Owned<CommandPool>>, _: Allocator) {}
+
+pub fn vkResetCommandPool(_: &Obj<Device>, pool: &Obj<CommandPool>, _: vk::CommandPoolResetFlags) -> Result {
+    pool.buffers.lock().values().for_each(|buffer| buffer.reset());
+    Ok(())
+}
+
+pub fn vkTrimCommandPool(_: &Obj<Device>, pool: &Obj<CommandPool>, _: vk::CommandPoolTrimFlags) {
+    pool.buffers.lock().shrink_to_fit();
+}
+
+pub fn vkAllocateCommandBuffers(
+    device: &Obj<Device>,
+    info: &App<vk::CommandBufferAllocateInfo>,
+    out: Outs<vk::CommandBuffer>,
+) -> Result {
+    let mut buffers = info.pool().buffers.lock();
+    for out in out.take(info.command_buffer_count) {
+        let buffer = Obj::new(CommandBuffer {
+            device: device.shared.clone(),
+            encoder: Encoder::new(device),
+            recording: Mutex::default(),
+        });
+        out.write(buffer.handle());
+        buffers.insert(buffer.raw(), buffer);
+    }
+    Ok(())
+}
+
+pub fn vkFreeCommandBuffers(_: &Obj<Device>, pool: &Obj<CommandPool>, _count: u32, handles: &[vk::CommandBuffer]) {
+    let mut buffers = pool.buffers.lock();
+    handles.iter().for_each(|handle| drop(buffers.remove(&handle.as_raw())));
+}
+
+pub fn vkBeginCommandBuffer(buffer: &Obj<CommandBuffer>, _: &App<vk::CommandBufferBeginInfo>) -> Result {
+    *buffer.recording.lock() = Recording::Open(Vec::new());
+    Ok(())
+}
+
+pub fn vkEndCommandBuffer(buffer: &Obj<CommandBuffer>) -> Result {
+    let mut recording = buffer.recording.lock();
+    match std::mem::take(&mut *recording) {
+        Recording::Open(commands) => *recording = Recording::Finished(Arc::new(commands)),
+        Recording::Failed(code) => return Err(code.into()),
+        _ => return Err(Error::invalid("the command buffer is not recording")),
+    }
+    Ok(())
+}
+
+pub fn vkResetCommandBuffer(buffer: &Obj<CommandBuffer>, _: vk::CommandBufferResetFlags) -> Result {
+    buffer.reset();
+    Ok(())
+}
+
+/// A secondary buffer runs on its primary's executor, and so inherits the render pass and the queries.
+pub fn vkCmdExecuteCommands(buffer: &Obj<CommandBuffer>, _count: u32, secondaries: &[&Obj<CommandBuffer>]) -> Void {
+    for secondary in secondaries {
+        let commands = secondary.commands()?;
+        buffer.record(move |executor| executor.run(&commands));
+    }
+    Ok(Done)
+}
+
+/// The device group has one member.
+pub fn vkCmdSetDeviceMask(_: &Obj<CommandBuffer>, _: u32) {}

@@ -1,0 +1,134 @@
+//! The application's pipeline caches, and the device's own table of the variants that are in use.
+//!
+//! Cache data is Vulkan's header and then records: a checksum (8 bytes), a length (4), and that many bytes with a digest
+//! and its shaders in `postcard` form. The header's UUID names the build and the GPU, and so versions the format.
+
+use super::variant::{Digest, Variant};
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::icd::{Allocator, App, Obj, Out, Outs, Owned, create};
+use crate::physical::properties::{VENDOR_ID, cache_uuid, device_id};
+use ash::vk;
+use neep_compiler::Shader;
+use neep_isa::Gpu;
+use parking_lot::{Mutex, RwLock};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Weak};
+use xxhash_rust::xxh3::xxh3_64;
+
+/// Lets pipelines with equal keys share code, without keeping any alive.
+#[derive(Default)]
+pub struct LiveVariants(Mutex<HashMap<Digest, Weak<Variant>>>);
+
+impl LiveVariants {
+    pub fn find(&self, digest: Digest) -> Option<Arc<Variant>> {
+        self.0.lock().get(&digest)?.upgrade()
+    }
+
+    pub fn insert(&self, digest: Digest, variant: Arc<Variant>) -> Arc<Variant> {
+        let mut table = self.0.lock();
+        // Dead entries go whenever the table would grow, which leaves it at least half empty.
+        if table.len() == table.capacity() {
+            table.retain(|_, variant| variant.strong_count() > 0);
+            let live = table.len();
+            table.reserve(live.max(16));
+        }
+        table.insert(digest, Arc::downgrade(&variant));
+        variant
+    }
+}
+
+#[derive(Default)]
+pub struct PipelineCache(RwLock<BTreeMap<Digest, Arc<Variant>>>);
+
+fn header(gpu: &Gpu) -> Vec<u8> {
+    let size = size_of::<vk::PipelineCacheHeaderVersionOne>() as u32;
+    let words = [size, vk::PipelineCacheHeaderVersion::ONE.as_raw() as u32, VENDOR_ID, device_id(gpu)];
+    [words.map(u32::to_le_bytes).as_flattened(), &cache_uuid(gpu)].concat()
+}
+
+/// Takes the next record off `data`, and gives its body if that is whole and undamaged.
+fn next_record<'a>(data: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let (checksum, rest) = data.split_first_chunk()?;
+    let (length, rest) = rest.split_first_chunk()?;
+    let body;
+    (body, *data) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+    (xxh3_64(body) == u64::from_le_bytes(*checksum)).then_some(body)
+}
+
+/// Frames a record's body.
+pub fn record(body: &[u8]) -> Vec<u8> {
+    [&xxh3_64(body).to_le_bytes()[..], &(body.len() as u32).to_le_bytes(), body].concat()
+}
+
+impl PipelineCache {
+    /// Holds the records of `data` up to the first bad one, and none if another build or GPU wrote it.
+    pub fn read(gpu: &Gpu, data: &[u8]) -> Self {
+        let mut records = data.strip_prefix(&header(gpu)[..]).unwrap_or_default();
+        let entries =
+            std::iter::from_fn(|| postcard::from_bytes::<(Digest, Vec<Shader>)>(next_record(&mut records)?).ok());
+        Self(RwLock::new(entries.map(|(digest, shaders)| (digest, Variant::new(shaders))).collect()))
+    }
+
+    /// The header and the records, each apart.
+    pub fn pieces(&self, gpu: &Gpu) -> Result<Vec<Vec<u8>>> {
+        let entries = self.0.read();
+        let records = entries.iter().map(|(digest, variant)| {
+            let body = postcard::to_stdvec(&(digest, variant.shaders().collect::<Vec<_>>()));
+            body.map(|body| record(&body)).map_err(Error::invalid)
+        });
+        std::iter::once(Ok(header(gpu))).chain(records).collect()
+    }
+
+    pub fn find(&self, digest: Digest) -> Option<Arc<Variant>> {
+        self.0.read().get(&digest).cloned()
+    }
+
+    pub fn insert(&self, digest: Digest, variant: Arc<Variant>) {
+        self.0.write().entry(digest).or_insert(variant);
+    }
+}
+
+pub fn vkCreatePipelineCache(
+    device: &Obj<Device>,
+    info: &App<vk::PipelineCacheCreateInfo>,
+    _: Allocator,
+    out: Out<vk::PipelineCache>,
+) -> Result {
+    create(out, PipelineCache::read(device.shared.settings.gpu, info.bytes()))
+}
+
+pub fn vkDestroyPipelineCache(_: &Obj<Device>, _: Option<Owned<PipelineCache>>, _: Allocator) {}
+
+pub fn vkMergePipelineCaches(
+    _: &Obj<Device>,
+    destination: &Obj<PipelineCache>,
+    _count: u32,
+    sources: &[&Obj<PipelineCache>],
+) -> Result {
+    for source in sources {
+        let entries = source.0.read().clone();
+        entries.into_iter().for_each(|(digest, variant)| destination.insert(digest, variant));
+    }
+    Ok(())
+}
+
+pub fn vkGetPipelineCacheData(
+    device: &Obj<Device>,
+    cache: &Obj<PipelineCache>,
+    length: &mut App<usize>,
+    data: Outs<u8>,
+) -> Result<vk::Result> {
+    let pieces = cache.pieces(device.shared.settings.gpu)?;
+    if data.is_absent() {
+        **length = pieces.iter().map(Vec::len).sum();
+        return Ok(vk::Result::SUCCESS);
+    }
+    let room = data.take(std::mem::take(&mut **length));
+    for piece in pieces {
+        let Some(place) = room.get_mut(**length..**length + piece.len()) else { return Ok(vk::Result::INCOMPLETE) };
+        place.iter_mut().zip(&piece).for_each(|(to, &byte)| _ = to.write(byte));
+        **length += piece.len();
+    }
+    Ok(vk::Result::SUCCESS)
+}

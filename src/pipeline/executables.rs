@@ -1,0 +1,90 @@
+//! `VK_KHR_pipeline_executable_properties`: each shader's statistics and listings.
+
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::icd::{App, Enumeration, Obj, text_array};
+use ash::vk::{self, ShaderStageFlags as Flags};
+use neep_compiler::Shader;
+use neep_isa::Statistics;
+use neep_isa::listing::disassemble_words;
+
+/// By hardware stage.
+const STAGES: [(Flags, &str); 6] = [
+    (Flags::VERTEX, "Vertex shader"),
+    (Flags::TESSELLATION_CONTROL, "Tessellation control shader"),
+    (Flags::TESSELLATION_EVALUATION, "Tessellation evaluation shader"),
+    (Flags::GEOMETRY, "Geometry shader"),
+    (Flags::FRAGMENT, "Fragment shader"),
+    (Flags::COMPUTE, "Compute shader"),
+];
+
+fn shader<'a>(info: &'a App<vk::PipelineExecutableInfoKHR>) -> Result<&'a Shader> {
+    let found = info.target().executables().nth(info.executable_index as usize);
+    let missing = || Error::invalid(format!("there is no executable {}", info.executable_index)).about(info.target());
+    found.map(|executable| &executable.shader).ok_or_else(missing)
+}
+
+pub fn vkGetPipelineExecutablePropertiesKHR(
+    _: &Obj<Device>,
+    info: &App<vk::PipelineInfoKHR>,
+    out: Enumeration<vk::PipelineExecutablePropertiesKHR>,
+) -> Result<vk::Result> {
+    out.fill(info.target().executables(), |out, executable| {
+        let shader = &executable.shader;
+        let (stages, description) = STAGES[shader.stage as usize];
+        out.stages = stages;
+        out.name = text_array(shader.name());
+        out.description = text_array(if shader.binning { "Vertex shader of the binning pass" } else { description });
+        out.subgroup_size = shader.footprint.wave_size;
+    })
+}
+
+pub fn vkGetPipelineExecutableStatisticsKHR(
+    device: &Obj<Device>,
+    info: &App<vk::PipelineExecutableInfoKHR>,
+    out: Enumeration<vk::PipelineExecutableStatisticKHR>,
+) -> Result<vk::Result> {
+    let Shader { code, stage, footprint, interface, .. } = shader(info)?;
+    let statistics = match out.asks_for_count() {
+        true => Statistics::default(),
+        false => Statistics::of_words(code, device.shared.settings.gpu, *stage, footprint, interface)
+            .map_err(Error::invalid)?,
+    };
+    out.fill(statistics.list(), |out, (name, description, value)| {
+        out.name = text_array(name);
+        out.description = text_array(description);
+        out.format = vk::PipelineExecutableStatisticFormatKHR::UINT64;
+        out.value = vk::PipelineExecutableStatisticValueKHR { u64: value };
+    })
+}
+
+pub fn vkGetPipelineExecutableInternalRepresentationsKHR(
+    _: &Obj<Device>,
+    info: &App<vk::PipelineExecutableInfoKHR>,
+    out: Enumeration<vk::PipelineExecutableInternalRepresentationKHR>,
+) -> Result<vk::Result> {
+    let shader = shader(info)?;
+    let assembly =
+        if out.asks_for_count() { String::new() } else { disassemble_words(&shader.code).map_err(Error::invalid)? };
+    let ir = shader.ir.as_deref().map(|ir| ("Neep IR", "The optimised IR that the back end was given", ir));
+    let texts = ir.into_iter().chain([("IR3 Assembly", "The disassembly of the final binary", &assembly[..])]);
+    let mut cut_short = false;
+    let result = out.fill(texts, |out, (name, description, text)| {
+        out.name = text_array(name);
+        out.description = text_array(description);
+        out.is_text = vk::TRUE;
+        let size = out.room().map_or(text.len() + 1, |room| copy_text(text, room));
+        cut_short |= size <= text.len();
+        out.data_size = size;
+    })?;
+    Ok(if cut_short { vk::Result::INCOMPLETE } else { result })
+}
+
+/// Copies what fits, always with its terminator, and counts the bytes written.
+fn copy_text(text: &str, room: &mut [u8]) -> usize {
+    let Some(most) = room.len().checked_sub(1) else { return 0 };
+    let length = text.floor_char_boundary(most);
+    room[..length].copy_from_slice(&text.as_bytes()[..length]);
+    room[length] = 0;
+    length + 1
+}

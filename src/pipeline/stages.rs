@@ -1,0 +1,161 @@
+//! Shader modules, and the request that the stages of a pipeline make of the compiler.
+
+use super::keys::{KeyState, assign_keys};
+use super::variant::{Digest, digest};
+use crate::descriptor::layout::ShaderLayout;
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::icd::{Allocator, App, Obj, Out, Owned, ShaderStage, Shared, create};
+use crate::settings::Settings;
+use ash::vk;
+use neep_compiler::{Options, Shader, Source};
+use neep_isa::Stage;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+use xxhash_rust::xxh3::xxh3_128;
+
+/// SPIR-V, not yet looked at.
+pub struct ShaderModule {
+    pub words: Box<[u32]>,
+    digest: Digest,
+}
+
+#[derive(Clone)]
+pub struct StageSource {
+    pub stage: Stage,
+    pub module: Shared<ShaderModule>,
+    pub entry_point: String,
+    /// Ids in order, each with the bits of its value.
+    pub specialization: Vec<(u32, u64)>,
+}
+
+/// All that decides the code of stages that are compiled together, on one device.
+#[derive(Clone)]
+pub struct Request {
+    /// In pipeline order.
+    pub stages: Vec<StageSource>,
+    pub layout: Arc<ShaderLayout>,
+    pub state: KeyState,
+    pub capture_ir: bool,
+}
+
+impl ShaderModule {
+    fn new(info: &App<vk::ShaderModuleCreateInfo>) -> Result<Self> {
+        let (words, []) = info.bytes().as_chunks() else {
+            return Err(Error::invalid(format!("invalid shader: {} bytes are not whole words", info.code_size)));
+        };
+        Ok(Self { words: words.iter().copied().map(u32::from_ne_bytes).collect(), digest: xxh3_128(info.bytes()) })
+    }
+}
+
+fn specialization(info: &App<vk::SpecializationInfo>) -> Result<Vec<(u32, u64)>> {
+    let value = |entry: &App<vk::SpecializationMapEntry>| {
+        let bytes = info.bytes().get(entry.offset as usize..).and_then(|rest| rest.get(..entry.size));
+        let outside = || Error::invalid(format!("specialisation constant {} lies outside the data", entry.constant_id));
+        Ok((
+            entry.constant_id,
+            bytes.ok_or_else(outside)?.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+        ))
+    };
+    let mut values: Vec<_> = info.entries().iter().map(value).collect::<Result<_>>()?;
+    values.sort_unstable();
+    Ok(values)
+}
+
+impl StageSource {
+    pub fn new(info: &ShaderStage) -> Result<Self> {
+        let stage = match info.stage {
+            vk::ShaderStageFlags::VERTEX => Stage::Vertex,
+            vk::ShaderStageFlags::TESSELLATION_CONTROL => Stage::TessControl,
+            vk::ShaderStageFlags::TESSELLATION_EVALUATION => Stage::TessEval,
+            vk::ShaderStageFlags::GEOMETRY => Stage::Geometry,
+            vk::ShaderStageFlags::FRAGMENT => Stage::Fragment,
+            vk::ShaderStageFlags::COMPUTE => Stage::Compute,
+            other => return Err(Error::invalid(format!("the device has no {other:?} stage"))),
+        };
+        Ok(Self {
+            stage,
+            module: module(info)?,
+            entry_point: info.entry_point().get().to_string_lossy().into_owned(),
+            specialization: info.specialization().map_or(Ok(Vec::new()), specialization)?,
+        })
+    }
+
+    pub fn source(&self) -> Source<'_> {
+        let mut source = Source::new(self.stage, &self.module.words, &self.entry_point);
+        source.specialization = &self.specialization;
+        source
+    }
+}
+
+/// A stage's module, which may be given by handle or in its chain.
+pub fn module(info: &ShaderStage) -> Result<Shared<ShaderModule>> {
+    if let Some(module) = info.shader_module() {
+        return Ok(module.share());
+    }
+    let code = info.next().ok_or_else(|| Error::invalid(format!("the {:?} stage has no module", info.stage)))?;
+    let module = Obj::new(ShaderModule::new(code)?);
+    module.set_name(info.next::<vk::DebugUtilsObjectNameInfoEXT>().and_then(|named| named.name()));
+    Ok(module)
+}
+
+impl Hash for StageSource {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (self.stage, self.module.digest, &self.entry_point, &self.specialization).hash(hasher);
+    }
+}
+
+impl Request {
+    /// Its key in the caches. The variant keys follow from what is hashed here.
+    pub fn digest(&self) -> Digest {
+        digest(&(&self.stages, self.layout.digest, self.state, self.capture_ir))
+    }
+
+    pub fn words(&self) -> usize {
+        self.stages.iter().map(|stage| stage.module.words.len()).sum()
+    }
+
+    pub fn has_fragment(&self) -> bool {
+        self.stages.iter().any(|source| source.stage == Stage::Fragment)
+    }
+
+    /// The stages of two libraries as one request.
+    pub fn join(mut self, other: Self) -> Self {
+        self.stages.extend(other.stages);
+        self.stages.sort_by_key(|source| source.stage);
+        self.layout = self.layout.union(&other.layout);
+        self.state.unoptimized &= other.state.unoptimized;
+        self.state.per_sample |= other.state.per_sample;
+        self.capture_ir |= other.capture_ir;
+        self
+    }
+
+    pub fn compile(&self, settings: &Settings) -> Result<Vec<Shader>> {
+        let mut sources: Vec<Source> = self.stages.iter().map(StageSource::source).collect();
+        let mut options = Options::new(settings.gpu);
+        options.partial = self.state.partial;
+        options.capture_ir = self.capture_ir;
+        options.validate = settings.validate;
+        assign_keys(&mut sources, self.state)
+            .and_then(|()| neep_compiler::compile(&sources, &self.layout.layout, &options))
+            .map_err(|error| self.blame(error))
+    }
+
+    /// Names the module of the stage that failed, or all of them.
+    fn blame(&self, error: neep_compiler::Error) -> Error {
+        let failed = error.stage();
+        let suspects = self.stages.iter().filter(|source| failed.is_none_or(|stage| stage == source.stage));
+        suspects.fold(error.into(), |error: Error, source| error.about(&source.module))
+    }
+}
+
+pub fn vkCreateShaderModule(
+    _: &Obj<Device>,
+    info: &App<vk::ShaderModuleCreateInfo>,
+    _: Allocator,
+    out: Out<vk::ShaderModule>,
+) -> Result {
+    create(out, ShaderModule::new(info)?)
+}
+
+pub fn vkDestroyShaderModule(_: &Obj<Device>, _: Option<Owned<ShaderModule>>, _: Allocator) {}

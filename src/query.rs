@@ -1,0 +1,228 @@
+//! Queries: occlusion, pipeline statistics, transform feedback and timestamps.
+
+use crate::buffer::Buffer;
+use crate::command::CommandBuffer;
+use crate::command::executor::Executor;
+use crate::device::Device;
+use crate::error::Result;
+use crate::icd::{Allocator, App, Obj, Out, Owned, Shared, create};
+use crate::sync::Signals;
+use ash::vk::{self, QueryResultFlags as Flags};
+use neep_isa::draw::Counters;
+use parking_lot::Mutex;
+use std::ops::Range;
+use std::sync::LazyLock;
+use std::time::Instant;
+
+pub struct QueryPool {
+    ty: vk::QueryType,
+    statistics: vk::QueryPipelineStatisticFlags,
+    /// The values of each query that is available.
+    results: Mutex<Vec<Option<Vec<u64>>>>,
+}
+
+struct Active {
+    pool: Shared<QueryPool>,
+    query: u32,
+    stream: usize,
+    values: Vec<u64>,
+}
+
+/// The queries that have begun and not ended.
+#[derive(Default)]
+pub struct ActiveQueries(Vec<Active>);
+
+impl ActiveQueries {
+    /// Adds the work of one draw or dispatch.
+    pub fn count(&mut self, counters: &Counters, compute_invocations: u64) {
+        for active in &mut self.0 {
+            let counted = active.pool.select(counters, compute_invocations, active.stream);
+            active.values.iter_mut().zip(counted).for_each(|(total, more)| *total += more);
+        }
+    }
+}
+
+impl QueryPool {
+    /// The values that one of its queries takes from the hardware's counters.
+    fn select(&self, counters: &Counters, compute_invocations: u64, stream: usize) -> Vec<u64> {
+        let statistics = [
+            counters.input_vertices,
+            counters.input_primitives,
+            counters.vertex_invocations,
+            counters.geometry_invocations,
+            counters.geometry_primitives,
+            counters.clipper_inputs,
+            counters.clipper_outputs,
+            counters.fragment_invocations,
+            counters.patches,
+            counters.tess_eval_invocations,
+            compute_invocations,
+        ];
+        match self.ty {
+            vk::QueryType::PIPELINE_STATISTICS => {
+                let wanted = |bit: &usize| self.statistics.as_raw() >> bit & 1 != 0;
+                (0..statistics.len()).filter(wanted).map(|bit| statistics[bit]).collect()
+            }
+            vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => {
+                vec![counters.primitives_written[stream], counters.primitives_generated[stream]]
+            }
+            _ => vec![counters.samples_passed],
+        }
+    }
+
+    fn zeros(&self) -> Vec<u64> {
+        self.select(&Counters::default(), 0, 0)
+    }
+
+    /// Makes a query available.
+    pub fn store(&self, query: u32, values: Vec<u64>, signals: &Signals) {
+        self.results.lock()[query as usize] = Some(values);
+        signals.notify();
+    }
+
+    /// With multiview a query takes one place for each view. The first gets the total.
+    fn finish(&self, executor: &Executor, query: u32, values: Vec<u64>) {
+        let signals = &executor.device.signals;
+        (1..executor.graphics.view_mask().count_ones())
+            .for_each(|view| self.store(query + view, self.zeros(), signals));
+        self.store(query, values, signals);
+    }
+
+    fn reset(&self, queries: Range<usize>) {
+        self.results.lock()[queries].fill(None);
+    }
+
+    /// Gives `write` each number that the API asks for, with its offset. It says whether all queries were available.
+    fn report(
+        &self,
+        queries: Range<usize>,
+        stride: u64,
+        flags: Flags,
+        mut write: impl FnMut(u64, &[u8]) -> Result,
+    ) -> Result<bool> {
+        let width = if flags.contains(Flags::TYPE_64) { 8 } else { 4 };
+        let (results, zeros) = (self.results.lock(), self.zeros());
+        for (index, result) in (0..).zip(&results[queries.clone()]) {
+            let mut put = |place: usize, value: u64| {
+                write(index * stride + (place * width) as u64, &value.to_le_bytes()[..width])
+            };
+            let values = result.as_ref().or(flags.contains(Flags::PARTIAL).then_some(&zeros));
+            values.into_iter().flatten().enumerate().try_for_each(|(place, &value)| put(place, value))?;
+            if flags.contains(Flags::WITH_AVAILABILITY) {
+                put(zeros.len(), result.is_some().into())?;
+            }
+        }
+        Ok(results[queries].iter().all(Option::is_some))
+    }
+}
+
+fn range(first: u32, count: u32) -> Range<usize> {
+    first as usize..first as usize + count as usize
+}
+
+pub fn vkCreateQueryPool(
+    _: &Obj<Device>,
+    info: &App<vk::QueryPoolCreateInfo>,
+    _: Allocator,
+    out: Out<vk::QueryPool>,
+) -> Result {
+    let results = Mutex::new(vec![None; info.query_count as usize]);
+    create(out, QueryPool { ty: info.query_type, statistics: info.pipeline_statistics, results })
+}
+
+pub fn vkDestroyQueryPool(_: &Obj<Device>, _: Option<Owned<QueryPool>>, _: Allocator) {}
+
+pub fn vkResetQueryPool(_: &Obj<Device>, pool: &Obj<QueryPool>, first: u32, count: u32) {
+    pool.reset(range(first, count));
+}
+
+pub fn vkGetQueryPoolResults(
+    device: &Obj<Device>,
+    pool: &Obj<QueryPool>,
+    first: u32,
+    count: u32,
+    _size: usize,
+    data: &mut [u8],
+    stride: u64,
+    flags: vk::QueryResultFlags,
+) -> Result<vk::Result> {
+    let available = || pool.results.lock()[range(first, count)].iter().all(Option::is_some);
+    device.shared.signals.wait_for(|| !flags.contains(Flags::WAIT) || available())?;
+    let complete = pool.report(range(first, count), stride, flags, |offset, bytes| {
+        data[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+        Ok(())
+    })?;
+    Ok(if complete { vk::Result::SUCCESS } else { vk::Result::NOT_READY })
+}
+
+pub fn vkCmdResetQueryPool(buffer: &Obj<CommandBuffer>, pool: &Obj<QueryPool>, first: u32, count: u32) {
+    let pool = pool.share();
+    buffer.set(move |_| pool.reset(range(first, count)));
+}
+
+/// Earlier commands have finished, so there is never anything to wait for.
+pub fn vkCmdCopyQueryPoolResults(
+    buffer: &Obj<CommandBuffer>,
+    pool: &Obj<QueryPool>,
+    first: u32,
+    count: u32,
+    destination: &Obj<Buffer>,
+    offset: u64,
+    stride: u64,
+    flags: vk::QueryResultFlags,
+) {
+    let (pool, address) = (pool.share(), destination.address(offset));
+    buffer.record(move |executor| {
+        let memory = executor.memory();
+        pool.report(range(first, count), stride, flags, |offset, bytes| Ok(memory.write(address + offset, bytes)?))
+            .map(drop)
+    });
+}
+
+pub fn vkCmdBeginQuery(buffer: &Obj<CommandBuffer>, pool: &Obj<QueryPool>, query: u32, flags: vk::QueryControlFlags) {
+    vkCmdBeginQueryIndexedEXT(buffer, pool, query, flags, 0);
+}
+
+pub fn vkCmdBeginQueryIndexedEXT(
+    buffer: &Obj<CommandBuffer>,
+    pool: &Obj<QueryPool>,
+    query: u32,
+    _: vk::QueryControlFlags,
+    stream: u32,
+) {
+    let (pool, stream) = (pool.share(), stream as usize);
+    buffer.set(move |executor| {
+        executor.queries.0.push(Active { pool: pool.clone(), query, stream, values: pool.zeros() })
+    });
+}
+
+pub fn vkCmdEndQuery(buffer: &Obj<CommandBuffer>, pool: &Obj<QueryPool>, query: u32) {
+    let pool = pool.share();
+    buffer.set(move |executor| {
+        let is_this = |active: &Active| active.pool.raw() == pool.raw() && active.query == query;
+        if let Some(index) = executor.queries.0.iter().position(is_this) {
+            let values = executor.queries.0.swap_remove(index).values;
+            pool.finish(executor, query, values);
+        }
+    });
+}
+
+pub fn vkCmdEndQueryIndexedEXT(buffer: &Obj<CommandBuffer>, pool: &Obj<QueryPool>, query: u32, _stream: u32) {
+    vkCmdEndQuery(buffer, pool, query);
+}
+
+pub fn vkCmdWriteTimestamp(buffer: &Obj<CommandBuffer>, _: vk::PipelineStageFlags, pool: &Obj<QueryPool>, query: u32) {
+    vkCmdWriteTimestamp2(buffer, vk::PipelineStageFlags2::ALL_COMMANDS, pool, query);
+}
+
+/// A timestamp is the host's time, and so says how long the model took, not how long a GPU would.
+pub fn vkCmdWriteTimestamp2(
+    buffer: &Obj<CommandBuffer>,
+    _: vk::PipelineStageFlags2,
+    pool: &Obj<QueryPool>,
+    query: u32,
+) {
+    static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+    let (pool, epoch) = (pool.share(), *EPOCH);
+    buffer.set(move |executor| pool.finish(executor, query, vec![epoch.elapsed().as_nanos() as u64]));
+}

@@ -1,0 +1,139 @@
+//! Surfaces. The loader creates them; the driver says what they offer.
+
+pub mod swapchain;
+
+use crate::device::Device;
+use crate::error::Result;
+use crate::icd::{App, Enumeration, Obj, Out, Surface, Window};
+use crate::physical::PhysicalDevice;
+use crate::physical::limits::MAX_IMAGE_SIZE;
+use ash::vk::{self, ImageUsageFlags as Usage};
+use std::ffi::c_void;
+
+/// The byte order of X11's true-colour visuals.
+const FORMATS: [vk::SurfaceFormatKHR; 2] = {
+    let color_space = vk::ColorSpaceKHR::SRGB_NONLINEAR;
+    [
+        vk::SurfaceFormatKHR { format: vk::Format::B8G8R8A8_SRGB, color_space },
+        vk::SurfaceFormatKHR { format: vk::Format::B8G8R8A8_UNORM, color_space },
+    ]
+};
+
+fn capabilities(surface: Surface) -> Result<vk::SurfaceCapabilitiesKHR> {
+    let size = surface.window()?.as_ref().map(Window::size).transpose()?;
+    let square = |side| vk::Extent2D { width: side, height: side };
+    Ok(vk::SurfaceCapabilitiesKHR {
+        min_image_count: 2,
+        max_image_count: 0,
+        current_extent: size.unwrap_or(square(u32::MAX)),
+        min_image_extent: size.unwrap_or(square(1)),
+        max_image_extent: size.unwrap_or(square(MAX_IMAGE_SIZE)),
+        max_image_array_layers: 1,
+        supported_transforms: vk::SurfaceTransformFlagsKHR::IDENTITY,
+        current_transform: vk::SurfaceTransformFlagsKHR::IDENTITY,
+        supported_composite_alpha: vk::CompositeAlphaFlagsKHR::OPAQUE | vk::CompositeAlphaFlagsKHR::INHERIT,
+        supported_usage_flags: (Usage::COLOR_ATTACHMENT | Usage::INPUT_ATTACHMENT | Usage::SAMPLED | Usage::STORAGE)
+            | (Usage::TRANSFER_SRC | Usage::TRANSFER_DST),
+    })
+}
+
+pub fn vkGetPhysicalDeviceSurfaceSupportKHR(
+    _: &Obj<PhysicalDevice>,
+    _family: u32,
+    surface: Surface,
+    out: Out<u32>,
+) -> Result {
+    out.write(surface.is_supported().into());
+    Ok(())
+}
+
+pub fn vkGetPhysicalDeviceXcbPresentationSupportKHR(
+    _: &Obj<PhysicalDevice>,
+    _family: u32,
+    _connection: *mut c_void,
+    _visual: u32,
+) -> u32 {
+    Window::has_xcb().into()
+}
+
+pub fn vkGetPhysicalDeviceXlibPresentationSupportKHR(
+    _: &Obj<PhysicalDevice>,
+    _family: u32,
+    _display: *mut c_void,
+    _visual: u32,
+) -> u32 {
+    Window::has_xlib().into()
+}
+
+pub fn vkGetPhysicalDeviceSurfaceCapabilitiesKHR(
+    _: &Obj<PhysicalDevice>,
+    surface: Surface,
+    out: Out<vk::SurfaceCapabilitiesKHR>,
+) -> Result {
+    out.write(capabilities(surface)?);
+    Ok(())
+}
+
+pub fn vkGetPhysicalDeviceSurfaceCapabilities2KHR(
+    _: &Obj<PhysicalDevice>,
+    info: &App<vk::PhysicalDeviceSurfaceInfo2KHR>,
+    out: &mut App<vk::SurfaceCapabilities2KHR>,
+) -> Result {
+    out.surface_capabilities = capabilities(info.target())?;
+    if let Some(protected) = out.next_mut::<vk::SurfaceProtectedCapabilitiesKHR>() {
+        protected.supports_protected = vk::FALSE;
+    }
+    Ok(())
+}
+
+pub fn vkGetPhysicalDeviceSurfaceFormatsKHR(
+    _: &Obj<PhysicalDevice>,
+    _: Surface,
+    out: Enumeration<vk::SurfaceFormatKHR>,
+) -> Result<vk::Result> {
+    out.list(FORMATS)
+}
+
+pub fn vkGetPhysicalDeviceSurfaceFormats2KHR(
+    _: &Obj<PhysicalDevice>,
+    _: &App<vk::PhysicalDeviceSurfaceInfo2KHR>,
+    out: Enumeration<vk::SurfaceFormat2KHR>,
+) -> Result<vk::Result> {
+    out.fill(FORMATS, |out, format| out.surface_format = format)
+}
+
+/// In every mode an image is shown as soon as it is ready.
+pub fn vkGetPhysicalDeviceSurfacePresentModesKHR(
+    _: &Obj<PhysicalDevice>,
+    _: Surface,
+    out: Enumeration<vk::PresentModeKHR>,
+) -> Result<vk::Result> {
+    use vk::PresentModeKHR as Mode;
+    out.list([Mode::FIFO, Mode::FIFO_RELAXED, Mode::MAILBOX, Mode::IMMEDIATE])
+}
+
+pub fn vkGetPhysicalDevicePresentRectanglesKHR(
+    _: &Obj<PhysicalDevice>,
+    surface: Surface,
+    out: Enumeration<vk::Rect2D>,
+) -> Result<vk::Result> {
+    out.list([capabilities(surface)?.max_image_extent.into()])
+}
+
+pub fn vkGetDeviceGroupPresentCapabilitiesKHR(
+    _: &Obj<Device>,
+    out: &mut App<vk::DeviceGroupPresentCapabilitiesKHR>,
+) -> Result {
+    out.present_mask = std::array::from_fn(|device| (device == 0).into());
+    out.modes = vk::DeviceGroupPresentModeFlagsKHR::LOCAL;
+    Ok(())
+}
+
+pub fn vkGetDeviceGroupSurfacePresentModesKHR(
+    _: &Obj<Device>,
+    _: Surface,
+    out: Out<vk::DeviceGroupPresentModeFlagsKHR>,
+) -> Result {
+    out.write(vk::DeviceGroupPresentModeFlagsKHR::LOCAL);
+    Ok(())
+}

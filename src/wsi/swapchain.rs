@@ -1,0 +1,118 @@
+//! Swapchains. Presenting waits for the image and copies it to the window on the application's own thread, which is
+//! the only one that is sure to have the window still open.
+
+use crate::device::{Device, allocate};
+use crate::error::Result;
+use crate::icd::{Allocator, App, Enumeration, Obj, Out, Owned, Shared, Window, create};
+use crate::image::Image;
+use crate::queue::{Queue, Step};
+use crate::sync::{Fence, Semaphore};
+use ash::vk;
+use neep_gpu::Allocation;
+use parking_lot::Mutex;
+use std::collections::VecDeque;
+
+const PIXEL_BYTES: usize = 4;
+
+pub struct Swapchain {
+    /// `None` is headless.
+    window: Option<Window>,
+    extent: vk::Extent2D,
+    images: Vec<(Shared<Image>, Allocation)>,
+    /// The images that the application does not hold.
+    idle: Mutex<VecDeque<u32>>,
+}
+
+impl Swapchain {
+    pub fn image_address(&self, index: u32) -> u64 {
+        self.images[index as usize].1.address()
+    }
+
+    fn present(&self, index: u32) -> Result<vk::Result> {
+        let outcome = self.window.as_ref().map_or(Ok(vk::Result::SUCCESS), |window| self.show(window, index));
+        self.idle.lock().push_back(index);
+        outcome
+    }
+
+    fn show(&self, window: &Window, index: u32) -> Result<vk::Result> {
+        let (image, memory) = &self.images[index as usize];
+        let row_bytes = self.extent.width as usize * PIXEL_BYTES;
+        let mut pixels = vec![0; row_bytes * self.extent.height as usize];
+        for (y, row) in pixels.chunks_mut(row_bytes).enumerate() {
+            memory.span().read(y * image.layout.pitch as usize, row)?;
+        }
+        let size = window.show(&pixels, self.extent.width)?;
+        Ok(if size == self.extent { vk::Result::SUCCESS } else { vk::Result::SUBOPTIMAL_KHR })
+    }
+}
+
+pub fn vkCreateSwapchainKHR(
+    device: &Obj<Device>,
+    info: &App<vk::SwapchainCreateInfoKHR>,
+    _: Allocator,
+    out: Out<vk::SwapchainKHR>,
+) -> Result {
+    let description = vk::ImageCreateInfo::default()
+        .image_type(vk::ImageType::TYPE_2D)
+        .format(info.image_format)
+        .extent(info.image_extent.into())
+        .mip_levels(1)
+        .array_layers(info.image_array_layers)
+        .samples(vk::SampleCountFlags::TYPE_1);
+    let image = |_| {
+        let image = Image::new(&description)?;
+        let memory = allocate(&device.shared.space, image.size())?;
+        image.bind(memory.address());
+        Ok((Obj::new(image), memory))
+    };
+    let indices = 0..info.min_image_count;
+    let (window, images) = (info.target().window()?, indices.clone().map(image).collect::<Result<_>>()?);
+    create(out, Swapchain { window, extent: info.image_extent, images, idle: Mutex::new(indices.collect()) })
+}
+
+pub fn vkDestroySwapchainKHR(_: &Obj<Device>, _: Option<Owned<Swapchain>>, _: Allocator) {}
+
+pub fn vkGetSwapchainImagesKHR(
+    _: &Obj<Device>,
+    swapchain: &Obj<Swapchain>,
+    out: Enumeration<vk::Image>,
+) -> Result<vk::Result> {
+    out.list(swapchain.images.iter().map(|(image, _)| image.handle()))
+}
+
+/// Only the application's own presents free an image, so waiting would not help.
+pub fn vkAcquireNextImageKHR(
+    device: &Obj<Device>,
+    swapchain: &Obj<Swapchain>,
+    timeout: u64,
+    semaphore: Option<&Obj<Semaphore>>,
+    fence: Option<&Obj<Fence>>,
+    out: Out<u32>,
+) -> Result<vk::Result> {
+    let signals = &device.shared.signals;
+    signals.check()?;
+    let Some(index) = swapchain.idle.lock().pop_front() else {
+        return Ok(if timeout == 0 { vk::Result::NOT_READY } else { vk::Result::TIMEOUT });
+    };
+    out.write(index);
+    semaphore.inspect(|semaphore| semaphore.signal(1, signals));
+    fence.inspect(|fence| fence.signal(signals));
+    Ok(vk::Result::SUCCESS)
+}
+
+pub fn vkAcquireNextImage2KHR(
+    device: &Obj<Device>,
+    info: &App<vk::AcquireNextImageInfoKHR>,
+    out: Out<u32>,
+) -> Result<vk::Result> {
+    vkAcquireNextImageKHR(device, info.target(), info.timeout, info.signalled_semaphore(), info.signalled_fence(), out)
+}
+
+pub fn vkQueuePresentKHR(queue: &Obj<Queue>, info: &App<vk::PresentInfoKHR>) -> Result<vk::Result> {
+    queue.submit(info.waits().iter().map(|semaphore| Step::Wait(semaphore.share(), 1)))?;
+    queue.wait_idle()?;
+    let outcomes = info.targets().iter().zip(info.indices()).map(|(swapchain, &index)| swapchain.present(index));
+    let outcomes: Vec<_> = outcomes.collect();
+    info.write_results(outcomes.iter().map(|outcome| outcome.as_ref().map_or_else(|error| error.code, |&code| code)));
+    outcomes.into_iter().try_fold(vk::Result::SUCCESS, |gravest, outcome| Ok(gravest.max(outcome?)))
+}
