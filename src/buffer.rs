@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::format::Format;
 use crate::icd::{Allocator, App, Obj, Out, Owned, create};
 use crate::memory::{Memory, report_requirements, requirements};
-use crate::physical::limits::MAX_ALLOCATION;
+use crate::physical::limits::{ALIGNMENT, MAX_ALLOCATION};
 use ash::vk;
 use neep_isa::descriptor::TextureDescriptor;
 use neep_isa::draw::Span;
@@ -89,7 +89,13 @@ pub fn vkCreateBufferView(
     out: Out<vk::BufferView>,
 ) -> Result {
     let Span { address, bytes } = info.target().span(info.offset, info.range);
-    let descriptor = TextureDescriptor::buffer(address, bytes, Format::required(info.format)?.encoding);
+    let encoding = Format::required(info.format)?.encoding;
+    // The first texel is whole texels past an aligned address. With three channels, that may not be the nearest one.
+    let texel = u64::from(encoding.format.bytes());
+    let skipped = (0..3).map(|steps| address % ALIGNMENT + steps * ALIGNMENT).find(|skipped| skipped % texel == 0);
+    let skipped = skipped.ok_or_else(|| Error::invalid("a buffer view's offset is not aligned"))?;
+    let aligned = TextureDescriptor::buffer(address.wrapping_sub(skipped), bytes, encoding);
+    let descriptor = TextureDescriptor { start_offset: (skipped / texel) as u32, ..aligned };
     create(out, BufferView { descriptor: descriptor.pack() })
 }
 

@@ -28,3 +28,6 @@ mod sampler;
 mod settings;
 mod sync;
 mod wsi;
+
+#[cfg(fuzzing)]
+pub use pipeline::cache::fuzz_cache_reader;

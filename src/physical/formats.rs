@@ -50,13 +50,13 @@ fn image_features(format: Format, tiling: vk::ImageTiling) -> Features {
 
 fn buffer_features(format: Format) -> Features {
     let hardware = format.encoding.format;
-    if !matches!(format.kind, Kind::Color | Kind::Scaled) || hardware.is_compressed() || format.encoding.srgb {
+    if !matches!(format.kind, Kind::Color | Kind::Scaled) || hardware.is_compressed() {
         return Features::empty();
     }
     let formatless = Features::STORAGE_READ_WITHOUT_FORMAT | Features::STORAGE_WRITE_WITHOUT_FORMAT;
-    let whole_words = hardware.bytes().is_power_of_two() || hardware.bytes() == 12;
-    when(hardware.element().bits[0] >= 8 && hardware != Hardware::Rgb9E5Float, Features::VERTEX_BUFFER)
-        | when(format.kind == Kind::Color && whole_words, Features::UNIFORM_TEXEL_BUFFER)
+    let fetches = hardware.element().bits[0] >= 8 && hardware != Hardware::Rgb9E5Float && !format.encoding.srgb;
+    when(fetches, Features::VERTEX_BUFFER)
+        | when(format.kind == Kind::Color, Features::UNIFORM_TEXEL_BUFFER)
         | when(is_storable(format), Features::STORAGE_TEXEL_BUFFER | formatless)
         | when(has_atomics(format), Features::STORAGE_TEXEL_BUFFER_ATOMIC)
 }

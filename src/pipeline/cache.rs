@@ -57,13 +57,13 @@ fn next_record<'a>(data: &mut &'a [u8]) -> Option<&'a [u8]> {
 }
 
 /// Frames a record's body.
-pub fn record(body: &[u8]) -> Vec<u8> {
+fn record(body: &[u8]) -> Vec<u8> {
     [&xxh3_64(body).to_le_bytes()[..], &(body.len() as u32).to_le_bytes(), body].concat()
 }
 
 impl PipelineCache {
     /// Holds the records of `data` up to the first bad one, and none if another build or GPU wrote it.
-    pub fn read(gpu: &Gpu, data: &[u8]) -> Self {
+    fn read(gpu: &Gpu, data: &[u8]) -> Self {
         let mut records = data.strip_prefix(&header(gpu)[..]).unwrap_or_default();
         let entries =
             std::iter::from_fn(|| postcard::from_bytes::<(Digest, Vec<Shader>)>(next_record(&mut records)?).ok());
@@ -71,7 +71,7 @@ impl PipelineCache {
     }
 
     /// The header and the records, each apart.
-    pub fn pieces(&self, gpu: &Gpu) -> Result<Vec<Vec<u8>>> {
+    fn pieces(&self, gpu: &Gpu) -> Result<Vec<Vec<u8>>> {
         let entries = self.0.read();
         let records = entries.iter().map(|(digest, variant)| {
             let body = postcard::to_stdvec(&(digest, variant.shaders().collect::<Vec<_>>()));
@@ -86,6 +86,17 @@ impl PipelineCache {
 
     pub fn insert(&self, digest: Digest, variant: Arc<Variant>) {
         self.0.write().entry(digest).or_insert(variant);
+    }
+}
+
+/// Reads `bytes` as a cache's records, and then as the body of a record with the right checksum.
+#[cfg(fuzzing)]
+pub fn fuzz_cache_reader(bytes: &[u8]) {
+    let gpu = neep_isa::gpu::GPUS[0];
+    for records in [bytes, &record(bytes)] {
+        let cache = PipelineCache::read(gpu, &[&header(gpu), records].concat());
+        let written = cache.pieces(gpu).expect("what was read can be written").concat();
+        assert_eq!(PipelineCache::read(gpu, &written).0.read().len(), cache.0.read().len());
     }
 }
 

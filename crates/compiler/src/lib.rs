@@ -2,10 +2,12 @@
 
 #![forbid(unsafe_code)]
 
+mod analysis;
 mod error;
 mod front;
 mod ir;
 mod layout;
+mod opt;
 mod request;
 mod shader;
 

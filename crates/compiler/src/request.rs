@@ -64,11 +64,13 @@ pub struct Options {
     pub capture_ir: bool,
     /// Runs the IR validator, the allocation checker and the hazard checker. On by default in debug builds.
     pub validate: bool,
+    /// The tessellation levels are a vec4 and a vec2. Otherwise they stay compact arrays. On by default.
+    pub tess_level_vectors: bool,
 }
 
 impl Options {
     /// The default settings for a complete pipeline.
     pub fn new(gpu: &'static Gpu) -> Self {
-        Self { gpu, partial: false, capture_ir: false, validate: cfg!(debug_assertions) }
+        Self { gpu, partial: false, capture_ir: false, validate: cfg!(debug_assertions), tess_level_vectors: true }
     }
 }

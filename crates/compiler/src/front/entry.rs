@@ -99,8 +99,8 @@ pub struct Modes {
     pub captures: bool,
     /// Signed zeros, infinities and NaNs must be kept.
     pub preserves_specials: bool,
-    /// Conversions to 16-bit floats round toward zero.
-    pub truncates_halves: bool,
+    /// Conversions to 16-bit floats round to the nearest, and not toward zero as the hardware prefers.
+    pub rounds_halves: bool,
 }
 
 impl Modes {
@@ -147,7 +147,7 @@ impl Modes {
             Mode::EarlyFragmentTests => self.early_tests = true,
             Mode::Xfb => self.captures = true,
             Mode::SignedZeroInfNanPreserve => self.preserves_specials = true,
-            Mode::RoundingModeRTZ if inst.word(3)? == 16 => self.truncates_halves = true,
+            Mode::RoundingModeRTE if inst.word(3)? == 16 => self.rounds_halves = true,
             _ => {}
         }
         Ok(())

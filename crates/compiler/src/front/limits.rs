@@ -9,8 +9,12 @@ pub const DECORATIONS: usize = 1 << 21;
 /// Levels of arrays and structs within each other.
 pub const TYPE_DEPTH: u32 = 255;
 /// Scalars in one value, or in one variable that is not in a buffer.
-pub const OBJECT_SCALARS: u32 = 1 << 18;
+pub const OBJECT_SCALARS: u32 = 1 << 16;
 /// Calls within calls.
 pub const CALL_DEPTH: u32 = 128;
 /// Instructions read and scalars handled, counting each inlined copy of a function.
 pub const WORK: u64 = 1 << 23;
+/// Instructions of IR, after inlining.
+pub const INSTRUCTIONS: usize = 1 << 20;
+/// Scalars in one input or output, for one vertex.
+pub const INTERFACE_SCALARS: u32 = 512;

@@ -3,7 +3,7 @@
 use super::limits;
 use super::reader::{HEADER_WORDS, Id, Instruction};
 use crate::error::Result;
-use spirv::{Decoration, Op};
+use spirv::{BuiltIn, Capability, Decoration, Op};
 use std::ops::Range;
 
 /// The member number of a decoration on the id itself.
@@ -48,7 +48,8 @@ pub struct Block {
     /// Its `OpSelectionMerge` or `OpLoopMerge`.
     pub merge: Option<u32>,
     pub terminator: u32,
-    pub has_phis: bool,
+    /// The word after its last `OpPhi`, or 0.
+    pub phis_end: u32,
 }
 
 pub struct Function {
@@ -65,6 +66,9 @@ pub struct Module<'a> {
     facts: Vec<Facts>,
     decorations: Vec<Decorated>,
     has_long_type: bool,
+    /// A bit for each of the first 64 kinds of decoration that occurs, and whether `NonUniform` does.
+    decoration_kinds: u64,
+    pub has_non_uniform: bool,
     /// `OpEntryPoint` and `OpExecutionMode` instructions.
     pub entry_instructions: Vec<Instruction<'a>>,
     /// The words that hold types, constants and global variables.
@@ -80,6 +84,8 @@ impl<'a> Module<'a> {
             facts: vec![Facts::default(); id_bound(words)? as usize],
             decorations: Vec::with_capacity(64),
             has_long_type: false,
+            decoration_kinds: 0,
+            has_non_uniform: false,
             entry_instructions: Vec::new(),
             declarations: 0..0,
             functions: Vec::new(),
@@ -167,9 +173,9 @@ impl<'a> Module<'a> {
             (Some(Op::Label), None) => {
                 let label = inst.word(1)?;
                 self.place(label, self.blocks.len() as u32 + 1)?;
-                *open = Some(Block { label, body: inst.end(), merge: None, terminator: 0, has_phis: false });
+                *open = Some(Block { label, body: inst.end(), merge: None, terminator: 0, phis_end: 0 });
             }
-            (Some(Op::Phi), Some(block)) => block.has_phis = true,
+            (Some(Op::Phi), Some(block)) => block.phis_end = inst.end(),
             (Some(Op::SelectionMerge | Op::LoopMerge), Some(block)) => block.merge = Some(inst.at),
             (Some(op), Some(block)) if ends_block(op) => {
                 self.blocks.push(Block { terminator: inst.at, ..*block });
@@ -208,6 +214,8 @@ impl<'a> Module<'a> {
         if self.decorations.len() == limits::DECORATIONS {
             return Err(over_limit!("the module has more than {} decorations", limits::DECORATIONS));
         }
+        self.decoration_kinds |= 1u64.checked_shl(kind as u32).unwrap_or(0);
+        self.has_non_uniform |= kind == Decoration::NonUniform;
         let number = self.decorations.len() as u32 + 1;
         let previous = std::mem::replace(&mut self.facts_mut(id)?.decoration, number);
         self.decorations.push(Decorated { member, kind, operand: operand.unwrap_or(0), previous });
@@ -247,6 +255,20 @@ impl<'a> Module<'a> {
         self.decoration(id, kind).is_some()
     }
 
+    /// Whether anything has this decoration, which is one of SPIR-V 1.0's.
+    pub fn mentions(&self, kind: Decoration) -> bool {
+        self.decoration_kinds >> kind as u32 & 1 != 0
+    }
+
+    pub fn mentions_built_in(&self, built_in: BuiltIn) -> bool {
+        self.decorations.iter().any(|found| found.kind == Decoration::BuiltIn && found.operand == built_in as u32)
+    }
+
+    pub fn has_capability(&self, capability: Capability) -> bool {
+        let mut declared = self.instructions(HEADER_WORDS..u32::MAX).take_while(|inst| inst.is(Op::Capability));
+        declared.any(|inst| inst.optional(1) == Some(capability as u32))
+    }
+
     /// The instruction that declares a type, constant, global variable or instruction set.
     pub fn declaration(&self, id: Id) -> Result<Instruction<'a>> {
         let place = self.facts(id).place;
@@ -258,9 +280,14 @@ impl<'a> Module<'a> {
 
     /// The instructions in [`Self::declarations`].
     pub fn declared(&self) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
-        let (words, end) = (self.words, self.declarations.end);
+        self.instructions(self.declarations.clone())
+    }
+
+    /// The instructions in a range of words.
+    pub fn instructions(&self, range: Range<u32>) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
+        let (words, end) = (self.words, range.end.min(self.words.len() as u32));
         let read = move |at: u32| if at < end { Instruction::read(words, at).ok() } else { None };
-        std::iter::successors(read(self.declarations.start), move |inst| read(inst.end()))
+        std::iter::successors(read(range.start), move |inst| read(inst.end()))
     }
 
     /// The cases of an `OpSwitch`, each as its literal and its label.

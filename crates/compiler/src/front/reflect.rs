@@ -8,10 +8,12 @@ use crate::error::{Error, Result};
 use crate::layout::{Binding, DescriptorKind, Layout};
 use neep_isa::Stage;
 use neep_isa::gpu::DESCRIPTOR_SETS;
-use spirv::{Decoration, Dim, Op, StorageClass};
+use spirv::{Capability, Decoration, Dim, Op, StorageClass};
 
 /// The elements that an inferred layout gives an array of descriptors whose length the module leaves open.
 const OPEN_ARRAY_LENGTH: u32 = 1024;
+/// The descriptors of a storage image whose levels a shader may choose among.
+const IMAGE_LEVELS: u32 = 15;
 
 /// One entry point of a module.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,9 +47,10 @@ pub fn entry_points(words: &[u32]) -> std::result::Result<Vec<EntryPoint>, Error
 
 /// A layout with every descriptor that these modules declare, packed in binding order as the driver packs them.
 pub fn infer_layout(modules: &[&[u32]]) -> std::result::Result<Layout, Error> {
-    let mut declared = Vec::new();
+    let (mut declared, mut has_image_levels) = (Vec::new(), false);
     for words in modules {
         let module = Module::scan(words)?;
+        has_image_levels |= module.has_capability(Capability::ImageReadWriteLodAMD);
         for inst in module.declared().filter(|inst| inst.is(Op::Variable)) {
             declared.extend(declared_binding(&module, inst).map_err(|error| inst.blame(error))?);
         }
@@ -62,7 +65,11 @@ pub fn infer_layout(modules: &[&[u32]]) -> std::result::Result<Layout, Error> {
     }
     let mut next = [0u32; DESCRIPTOR_SETS as usize];
     for binding in &mut bindings {
-        binding.stride = if binding.kind == DescriptorKind::CombinedImageSampler { 2 } else { 1 };
+        binding.stride = match binding.kind {
+            DescriptorKind::CombinedImageSampler => 2,
+            DescriptorKind::StorageImage if has_image_levels => IMAGE_LEVELS,
+            _ => 1,
+        };
         binding.base = next[binding.set as usize];
         next[binding.set as usize] = binding.base.saturating_add(binding.count.saturating_mul(binding.stride));
     }

@@ -26,6 +26,8 @@ pub struct Builder {
     pub(super) failure: Option<&'static str>,
     /// Set for the optimiser, whose input is checked and whose output the back end must take.
     pub(super) lowers: bool,
+    /// For each class of memory, the first instruction after the last one that may have changed it.
+    pub(super) last_write: [u32; MEMORY_CLASSES],
     values: ValueTable,
     /// Marks what is added from now on: for `NoContraction`, `Invariant` and float controls.
     pub exact: bool,
@@ -46,6 +48,7 @@ impl Builder {
             locals: LocalCache::default(),
             failure: None,
             lowers: false,
+            last_write: [0; MEMORY_CLASSES],
             values: ValueTable::new(capacity),
             exact: false,
             line: 0,
@@ -265,13 +268,23 @@ impl Builder {
     /// Appends an instruction as it is, unless an equal one is available.
     pub(super) fn emit(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Value {
         let value = Value(self.function.insts.len() as u32);
-        if op.is_pure() {
+        let oldest_equal = match op {
+            _ if op.is_pure() => Some(0),
+            Op::Load(memory) if !memory.access.has(Access::VOLATILE) => Some(self.last_write[memory.space.class()]),
+            _ => None,
+        };
+        if let Some(oldest) = oldest_equal {
             let entry = self.values.entry(&self.function, op, width, imm, args);
-            if let Some(found) = entry.filter(|&found| self.states[self.function[found].block.index()].dominates) {
+            let dominates = |found: Value| self.states[self.function[found].block.index()].dominates;
+            if let Some(found) = entry.filter(|&found| found.0 >= oldest && dominates(found)) {
                 self.function.insts[found.index()].exact |= self.exact;
                 return found;
             }
             *entry = Some(value);
+        } else if let Op::Store(memory) = op {
+            self.last_write[memory.space.class()] = value.0;
+        } else if !op.is_convergent() {
+            self.forget_memory();
         }
         self.push(op, width, imm, args);
         for part in 1..op.results() {
@@ -298,22 +311,21 @@ impl Builder {
         Value(self.function.insts.len() as u32 - 1)
     }
 
-    /// A phi at the start of the current block. A loop header's back-edge argument is set later.
-    pub fn phi(&mut self, args: &[Value], width: Width, is_complete: bool) -> Value {
+    /// A phi at the start of the current block.
+    pub fn phi(&mut self, args: &[Value], width: Width) -> Value {
         let phi = self.push(Op::Phi, width, 0, args);
-        if is_complete {
-            self.restrict(phi, args.iter().fold(0, |bits, &arg| bits | self.possible_bits(arg)));
-        }
+        self.restrict(phi, args.iter().fold(0, |bits, &arg| bits | self.possible_bits(arg)));
         phi
     }
 
-    /// Sets the last argument of a loop header's phi.
+    /// A phi in the header of a loop that has one way in. [`Builder::close_phi`] adds the back edge's argument.
+    pub fn open_phi(&mut self, initial: Value) -> Value {
+        self.push(Op::Phi, self.width(initial), 0, &[initial])
+    }
+
     pub fn close_phi(&mut self, phi: Value, value: Value) {
         let inst = &mut self.function.insts[phi.index()];
-        match usize::from(inst.arg_count) {
-            count @ ..=INLINE_ARGS => inst.args[count - 1] = value,
-            count => self.function.arg_pool[inst.args[0].index() + count - 1] = value,
-        }
+        (inst.args[1], inst.arg_count) = (value, 2);
     }
 
     /// Adds a table of constants for `Op::LoadTable`, and gives its number.

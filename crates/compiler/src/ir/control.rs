@@ -1,8 +1,8 @@
 //! The builder's control flow: blocks, edges and dominators.
 
 use super::builder::Builder;
-use super::function::{Block, BlockData, Function, Terminator, Test, Value};
-use super::op::{Op, Width};
+use super::function::{Block, BlockData, Function, Terminator, Test, Unroll, Value};
+use super::op::{MEMORY_CLASSES, Op, Width};
 use smallvec::SmallVec;
 
 /// Phis count their arguments in 16 bits.
@@ -29,8 +29,19 @@ impl Builder {
             dominator: Block::ENTRY,
             latch: None,
             innermost_loop: None,
+            unroll: Unroll::default(),
         });
         Block(self.states.len() as u32 - 1)
+    }
+
+    /// Passes on the loop control of the loop that `header` heads.
+    pub fn hint_loop(&mut self, header: Block, unroll: Unroll) {
+        self.function.blocks[header.index()].unroll = unroll;
+    }
+
+    /// Says that the current block is a loop's header, so that loads from before it are not reused.
+    pub fn forget_memory(&mut self) {
+        self.last_write = [self.size() as u32; MEMORY_CLASSES];
     }
 
     /// Whether there is a current block, which no terminator has ended yet.
@@ -67,6 +78,10 @@ impl Builder {
         self.order.push(block);
         self.switch_dominators(block);
         (self.current, self.is_open) = (block, true);
+        // Only the optimiser knows, on entering a block, whether it heads a loop.
+        if !self.lowers {
+            self.forget_memory();
+        }
         true
     }
 

@@ -2,7 +2,7 @@
 
 use super::builder::Builder;
 use super::function::{Scope, Value};
-use super::op::{Access, Input, Number, Op, Space, Width};
+use super::op::{Access, Input, Memory, Number, Op, Space, Width};
 
 /// Every bit up to the highest that a value of at most `limit` can have.
 fn up_to(limit: u64) -> u32 {
@@ -20,7 +20,9 @@ impl Builder {
         match op {
             Op::Const | Op::Undefined => Scope::Constant,
             Op::Parameter(_) => Scope::Draw,
-            Op::Load(memory) if memory.space == Space::Push => widest(),
+            // Nothing checks an index into the const file, so it must not be used ahead of the test that guards it.
+            Op::Load(memory) if memory.space == Space::Push && args[0] == Value::ZERO => Scope::Draw,
+            Op::LoadTable | Op::Load(Memory { space: Space::Push, .. }) if self.order.len() == 1 => widest(),
             Op::Load(memory) if memory.space != Space::Global && op.is_pure() => {
                 let has_fixed_descriptor = memory.base_len() == 1 && self.function[args[0]].scope == Scope::Constant;
                 if has_fixed_descriptor && is_safe_early(memory.access) { widest() } else { Scope::Fiber }
@@ -32,7 +34,7 @@ impl Builder {
                     Scope::Fiber
                 }
             }
-            Op::LoadTable | Op::Part => widest(),
+            Op::Part => widest(),
             _ if op.is_alu() => widest(),
             _ => Scope::Fiber,
         }

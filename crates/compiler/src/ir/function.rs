@@ -136,6 +136,15 @@ impl Terminator {
     }
 }
 
+/// What the source asks for a loop.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Unroll {
+    #[default]
+    IfProfitable,
+    Always,
+    Never,
+}
+
 #[derive(Clone, Debug)]
 pub struct BlockData {
     /// Its instructions, phis first, with floating ones among them.
@@ -148,6 +157,8 @@ pub struct BlockData {
     pub latch: Option<Block>,
     /// The header of the innermost loop that holds this block, which may be the block itself.
     pub innermost_loop: Option<Block>,
+    /// For the loop that this block heads.
+    pub unroll: Unroll,
 }
 
 impl BlockData {

@@ -6,6 +6,7 @@
 mod address;
 mod builder;
 mod control;
+mod dominance;
 mod evaluate;
 mod expand;
 mod facts;
@@ -22,8 +23,11 @@ mod validate;
 
 pub use address::Address;
 pub use builder::Builder;
-pub use function::{Block, Function, Inst, Local, Scope, Terminator, Test, Value};
+pub use dominance::Dominance;
+pub use evaluate::evaluate;
+pub use function::{Block, Function, Inst, Local, Scope, Terminator, Test, Unroll, Value};
 pub use op::*;
+pub use shorthand::float_from_bits;
 pub use validate::validate;
 
 use crate::shader::{Feedback, SourceMap};

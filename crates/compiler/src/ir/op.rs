@@ -94,7 +94,7 @@ pub enum Input {
 }
 
 /// A value that the hardware takes from a register when the shader ends. Only colours may be half.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Output {
     Varying(Varying),
     Color {
@@ -127,6 +127,20 @@ pub enum Space {
     InterStage,
     /// `ldp` and `stp`.
     Private,
+}
+
+/// The number of values of [`Space::class`].
+pub const MEMORY_CLASSES: usize = 3;
+
+impl Space {
+    /// Spaces of different classes never overlap. Images are in the class of buffers.
+    pub fn class(self) -> usize {
+        match self {
+            Space::Shared | Space::InterStage => 1,
+            Space::Private => 2,
+            _ => 0,
+        }
+    }
 }
 
 /// Promises and demands of an access through a descriptor or to memory.

@@ -51,6 +51,18 @@ impl<'a> Texels<'a> {
         load_bits(self.span, offset, self.codec.bytes)
     }
 
+    /// As [`Self::load`], for a format of four bytes.
+    #[inline(always)]
+    pub fn load_dword(&self, offset: usize) -> u32 {
+        load_bits(self.span, offset, 4) as u32
+    }
+
+    #[inline(always)]
+    pub fn store_dword(&self, offset: usize, bits: u32) {
+        let stored = self.span.write(offset, &bits.to_le_bytes());
+        debug_assert!(stored.is_ok());
+    }
+
     #[inline(always)]
     pub fn store(&self, offset: usize, bits: u128) {
         let bytes = bits.to_le_bytes();

@@ -3,7 +3,7 @@
 mod access;
 mod compressed;
 mod float;
-mod srgb;
+pub(crate) mod srgb;
 
 pub(crate) use access::{Texels, load_bits};
 
@@ -208,6 +208,11 @@ mod tests {
         assert_eq!(codec(Format::Rgb5A1Unorm, Swap::Abgr).unpack(0x003f), [0.0, 0.0, 1.0, 1.0]);
         assert_eq!(codec(Format::Rgba4Unorm, Swap::Argb).pack([1.0, 0.0, 0.2, 0.0]), 0x30f0);
         assert_eq!(codec(Format::Rgba8Unorm, Swap::Bgra).pack([1.0, 0.5, f32::NAN, 2.0]), 0xffff_8000);
+    }
+
+    #[test]
+    fn bytes_decode_as_their_quotients() {
+        assert!((0..=255).all(|code| srgb::from_unorm(code) == f32::from(code) / 255.0));
     }
 
     #[test]

@@ -24,14 +24,18 @@ static TABLES: LazyLock<Tables> = LazyLock::new(|| {
     Tables { linear: std::array::from_fn(|code| curve(code as f64)), next, codes }
 });
 
-static UNORM: [f32; 256] = {
-    let (mut table, mut code) = ([0.0; 256], 0);
-    while code < 256 {
-        table[code] = code as f32 / 255.0;
-        code += 1;
-    }
-    table
-};
+/// `code` / 255, rounded as a division would round it, by two products whose sum has the bits to spare.
+#[inline(always)]
+pub fn from_unorm(code: u8) -> f32 {
+    let code = f32::from(code);
+    code * (257.0 / 65536.0) + code * (1.0 / (255.0 * 65536.0))
+}
+
+/// The linear value of each code.
+#[inline(always)]
+pub fn decoding_table() -> &'static [f32; 256] {
+    &TABLES.linear
+}
 
 #[inline(always)]
 pub fn decode(code: u8) -> f32 {
@@ -48,9 +52,8 @@ pub fn encode(value: f32) -> u8 {
 /// The colour of four bytes, of which the last is always linear.
 #[inline(always)]
 pub fn decode_bytes(bytes: [u8; 4], srgb: bool) -> Color {
-    let table = if srgb { &TABLES.linear } else { &UNORM };
     let [red, green, blue, alpha] = bytes;
-    [table[usize::from(red)], table[usize::from(green)], table[usize::from(blue)], UNORM[usize::from(alpha)]]
+    if srgb { [decode(red), decode(green), decode(blue), from_unorm(alpha)] } else { bytes.map(from_unorm) }
 }
 
 /// The reverse of [`decode_bytes`].

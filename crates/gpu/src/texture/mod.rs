@@ -1,5 +1,6 @@
 //! The texture unit: cat5 instructions, and typed access to storage images.
 
+mod batch;
 mod cube;
 mod filter;
 mod lod;
@@ -232,7 +233,15 @@ fn sample(sampler: &Sampler, request: &Request, out: &mut Results) {
         }
         last.1
     };
+    let of_quad = |lane: usize| sampler.footprint([0.0; 3], request.quad_gradients(lane));
     match request.op {
+        Op::Sample if batch::suits(sampler, request) => batch::sample(sampler, request, true, of_quad, out),
+        Op::SampleBias if batch::suits(sampler, request) => {
+            batch::sample(sampler, request, false, |lane| of_quad(lane).biased(level_operand(lane)), out);
+        }
+        Op::SampleLod if batch::suits(sampler, request) => {
+            batch::sample(sampler, request, false, |lane| Footprint::at(level_operand(lane)), out);
+        }
         Op::Gather(component) => {
             request.answer(out, |lane| sampler.gather(&request.lookup(lane), component.into()).map(f32::to_bits));
         }

@@ -138,3 +138,37 @@ fn what_is_out_of_range_reads_zero() {
     volume.write(0, &[0; 16]);
     assert_eq!(fetch([1, 0, 1], 1), [0.0; 4]);
 }
+
+#[test]
+fn a_whole_wave_gets_what_its_quads_would_get_alone() {
+    let image = Fixture::new(TextureKind::D2, [12, 5, 3], 4);
+    let mut seed = 1u32;
+    let mut random = |scale: f32| {
+        seed = seed.wrapping_mul(747_796_405).wrapping_add(2_891_336_453);
+        scale * ((seed >> 8) as f32 / (1 << 23) as f32 - 1.0)
+    };
+    for case in 0..256usize {
+        let choose = |bit: usize| case >> bit & 1;
+        let [mag, min, mip] = [0, 1, 2].map(|bit| [Filter::Nearest, Filter::Linear][choose(bit)]);
+        let wrap = [3, 4, 4].map(|bit| [Wrap::Repeat, Wrap::ClampToEdge][choose(bit)]);
+        let sampler = SamplerDescriptor { mag, min, mip, wrap, compare: Compare::Less, ..Default::default() };
+        let (op, shadow) = ([Op::Sample, Op::SampleBias, Op::SampleLod][case / 64 % 3], choose(5) == 1);
+        let spreads = if shadow { &[0.3, 0.3, 3000.0, 4.0, 3.0][..] } else { &[0.3, 0.3, 4.0, 3.0] };
+        let mut quad_row = |&spread: &f32| [random(3.0); 4].map(|centre| centre + random(spread));
+        let quads = [(); 4].map(|()| spreads.iter().map(&mut quad_row).collect::<Vec<_>>());
+        let (count, request) = (spreads.len() - 1, Request { array: true, shadow, ..request(op) });
+        let levels = usize::from(op != Op::Sample);
+        let alone: Vec<_> = quads.iter().map(|rows| image.run(sampler, request, &rows[..count], &rows[count][..levels])).collect();
+
+        let row = |index: usize| quads.iter().flat_map(|rows| rows[index].map(f32::to_bits)).collect::<Vec<_>>();
+        let rows: Vec<_> = (0..=count).map(row).collect();
+        let rows: Vec<&[u32]> = rows.iter().map(Vec::as_slice).collect();
+        let request = Request { first: &rows[..count], second: &rows[count..][..levels], lanes: 0x1111, ..request };
+        let (base, mut out) = (image.block.address(), [[7; 128]; 4]);
+        execute(&image.memory, base, base + SAMPLER, base + BORDERS, &request, &mut out).unwrap();
+        for (quad, expected) in alone.into_iter().enumerate() {
+            assert_eq!(out.map(|row| f32::from_bits(row[4 * quad])), expected, "case {case}");
+            assert_eq!(out[0][4 * quad + 1], 7);
+        }
+    }
+}

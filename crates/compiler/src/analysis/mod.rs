@@ -1,0 +1,9 @@
+//! Facts about a finished function, which the optimiser and the back end both use.
+
+mod divergence;
+mod liveness;
+mod regions;
+
+pub use divergence::Divergence;
+pub use liveness::Liveness;
+pub use regions::{Region, regions};

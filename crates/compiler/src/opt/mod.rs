@@ -1,0 +1,54 @@
+//! The optimiser. Its one pass copies a function through a fresh [`Builder`](crate::ir::Builder), which folds and
+//! numbers it again. On the way, locals become SSA values, dead code stays behind, loops are unrolled and small
+//! branches become selections.
+
+mod arrays;
+mod edges;
+mod flatten;
+mod plan;
+mod rebuild;
+mod snapshots;
+mod unroll;
+mod variables;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::Function;
+use crate::shader::Varying;
+use plan::Plan;
+
+/// Enough for: promote, unroll, unroll what that made constant, and lower the arrays that are left.
+const MAX_ROUNDS: u32 = 5;
+
+/// What a fragment shader may read in place of a varying.
+#[derive(Clone, Copy, Debug)]
+pub enum Replacement {
+    Constant(u32),
+    Varying(Varying),
+}
+
+#[derive(Clone, Copy)]
+pub struct Settings<'a> {
+    /// If not, only what the back end needs is done.
+    pub optimizes: bool,
+    /// The dwords of constant tables that may go to the const file.
+    pub table_budget: usize,
+    /// Sorted by varying.
+    pub replacements: &'a [(Varying, Replacement)],
+}
+
+pub fn optimize(mut function: Function, mut settings: Settings<'_>) -> Result<Function> {
+    for round in 1..=MAX_ROUNDS {
+        let tables: usize = function.tables.iter().map(Vec::len).sum();
+        let must_run = function.needs_lowering || tables > settings.table_budget || !settings.replacements.is_empty();
+        if !must_run && (function.blocks.len() == 1 || !settings.optimizes) {
+            break;
+        }
+        let plan = Plan::new(&function, settings, round == MAX_ROUNDS);
+        if !must_run && !plan.changes_control_flow {
+            break;
+        }
+        function = rebuild::rebuild(&function, &plan, settings).map_err(|why| Error::new(ErrorKind::Limit, why))?;
+        settings.replacements = &[];
+    }
+    Ok(function)
+}

@@ -1,0 +1,170 @@
+//! The shader core, driven by assembly.
+
+mod rig;
+
+use rig::Rig;
+
+fn each(fibers: u32, value: impl Fn(u32) -> u32) -> Vec<u32> {
+    (0..fibers).map(value).collect()
+}
+
+#[test]
+fn arithmetic_gives_the_hardwares_results() {
+    let float = f32::to_bits;
+    // An instruction, the values of r2.x, r2.y and r2.z, and r1.x afterwards, which starts as 0.
+    let cases = [
+        ("mad.f32 r1.x, r2.x, r2.x, r2.y", [float(1.000_244_1), float(-1.000_488_3), 0], 0),
+        ("mul.f r1.x, r2.x, (0.5)", [0x0080_0000, 0, 0], 0),
+        ("add.f r1.x, (neg)r2.x, (abs)r2.y", [float(1.0), float(-4.0), 0], float(3.0)),
+        ("add.f (sat)r1.x, r2.x, r2.y", [float(f32::NAN), 0, 0], 0),
+        ("min.f r1.x, r2.x, r2.y", [float(f32::NAN), float(2.0), 0], float(2.0)),
+        ("cmps.f.ne r1.x, r2.x, r2.x", [float(f32::NAN), 0, 0], 1),
+        ("add.f hr2.y, hr4.x, hc0.z", [0x3c00, 0, 0], 0x4100_0000),
+        ("mul.f r1.x, hr4.x, hr4.y", [0x4000_3e00, 0, 0], float(3.0)),
+        ("add.u hr2.x, hr4.x, hc0.w", [1, 0, 0], 0x5679),
+        ("add.s r1.x, hr4.x, h(-3)", [1, 0, 0], -2i32 as u32),
+        ("add.u r1.x, hr4.x, h(-3)", [1, 0, 0], 0xfffe),
+        ("add.s (sat)r1.x, r2.x, r2.x", [0x7000_0000, 0, 0], 0x7fff_ffff),
+        ("ashr.b r1.x, hr4.x, h(17)", [0x8000, 0, 0], 0xc000),
+        ("mul.s24 r1.x, r2.x, r2.y", [0x12ff_ffff, 7, 0], -7i32 as u32),
+        ("madsh.m16 r1.x, r2.x, r2.y, r2.z", [0x5_0003, 0x7_0009, 1], 0x15_0001),
+        ("sad.s32 r1.x, r2.x, (neg)r2.y, r2.z", [1, 10, 3], -6i32 as u32),
+        ("shrg r1.x, 4, r2.y, r2.z", [0, 0x120, 0x100], 0x112),
+        ("and.b r1.x, r2.x, (neg)r2.y", [0xff, 0x0f, 0], 0xf0),
+        ("clz.b r1.x, r2.x", [0, 0, 0], u32::MAX),
+        ("clz.s r1.x, r2.x", [0xfff0_0000, 0, 0], 12),
+        ("sel.b32 r1.x, r2.x, r2.y, (neg)r2.z", [1, 0, float(2.0)], float(-2.0)),
+        ("dp4acc.mixed.low r1.x, r2.x, r2.y, r2.z", [0x0100_00ff, 0x0200_00ff, 1000], 747),
+        ("cov.f32f16 hr2.x, r2.x", [0x3f80_3fff, 0, 0], 0x3c01),
+        ("cov.f32f16 (even)hr2.x, r2.x", [0x3f80_3fff, 0, 0], 0x3c02),
+        ("cov.f32s32 r1.x, r2.x", [float(-2.9), 0, 0], -2i32 as u32),
+        ("cov.u8s32 r1.x, hr4.x", [0x180, 0, 0], -128i32 as u32),
+        ("hexp2 hr2.x, hr4.x", [0x4200, 0, 0], 0x4800),
+        ("swz.u32u32 r1.x, r2.x, r2.x, r1.x", [5, 0, 0], 5),
+        ("(rpt2)add.u r0.z, (r)r2.x, 1", [1, 2, 3], 4),
+    ];
+    for (instruction, [a, b, c], expected) in cases {
+        let sources = format!("mov.u32u32 r2.x, {a}|mov.u32u32 r2.y, {b}|mov.u32u32 r2.z, {c}");
+        let results = Rig::new(70).results(&format!("mov.u32u32 r1.x, 0|{sources}|{instruction}"));
+        assert_eq!(results, [expected; 70], "{instruction}");
+    }
+}
+
+#[test]
+fn undefined_registers_hold_garbage() {
+    assert!(Rig::new(4).results("nop").iter().all(|&value| value > 1 << 16));
+}
+
+#[test]
+fn fibers_reconverge_after_branches_and_loops() {
+    let text = "mov.u32u32 r1.x, 0|mov.u32u32 r2.x, 0
+        again:|and.b p0.x, r2.x, 1|br p0.x, #odd|add.u r1.x, r1.x, 100|jump #join
+        odd:|add.u r1.x, r1.x, 1
+        join:|add.u r2.x, r2.x, 1|cmps.u.le p0.y, r2.x, r0.x|br p0.y, #again
+        done:|movmsk.w128 r49.x|add.u r1.x, r1.x, r49.w";
+    let expected = each(100, |lane| 100 * (lane / 2 + 1) + lane.div_ceil(2) + 0xf);
+    assert_eq!(Rig::new(100).results(text), expected);
+}
+
+#[test]
+fn predication_enables_each_side_in_turn() {
+    let text = "and.b p0.x, r0.x, 1|predt|mov.u32u32 r1.x, 7|predf|mov.u32u32 r49.x, r0.x|add.u r1.x, r49.x, r0.x|prede";
+    assert_eq!(Rig::new(5).results(text), [0, 7, 2, 7, 4]);
+}
+
+#[test]
+fn fibers_exchange_values() {
+    let rig = Rig::new(128);
+    assert_eq!(rig.results("shfl.rup.u32 r1.x, r0.x, 3"), each(128, |lane| (lane + 125) % 128));
+    assert_eq!(rig.results("quad_shuffle.diag (u32)(x)r1.x, r0.x"), each(128, |lane| lane ^ 3));
+    assert_eq!(rig.results("movs.u32u32 r49.x, r0.x, 77|mov.u32u32 r1.x, r49.x"), [77; 128]);
+    let text = "mov.u32u32 r1.x, 9|brcst.active.w4 (u32)(x)r1.x, r0.x";
+    assert_eq!(rig.results(text), each(128, |lane| if lane & 2 == 0 { 9 } else { lane & !3 | 1 }));
+    let text = "mul.u24 r2.x, r0.x, r0.x|cov.u32f32 r2.x, r2.x|dsxpp.1 (x)r2.x, r2.x|cov.f32u32 r1.x, r2.x";
+    assert_eq!(rig.results(text), each(128, |lane| 2 * (lane & !1) + 1));
+}
+
+#[test]
+fn relative_operands_index_for_each_fiber() {
+    let text = "cov.u32s16 hr2.x, r0.x|mova a0.x, hr2.x|mov.u32u32 r<a0.x + 8>, c0.w|add.u r1.x, r<a0.x + 8>, r0.x";
+    assert_eq!(Rig::new(24).results(text), each(24, |lane| 0x1234_5678 + lane));
+    assert_eq!(Rig::new(25).try_results(text).unwrap_err().rule(), "operand");
+}
+
+#[test]
+fn a_preamble_leaves_consts_for_all_waves() {
+    let text = "shps #main|getone #main|mova1 a1.x, 16|ldc.4.k.imm.base0 c[a1.x], 4, 1|mov.u32u32 r2.x, 5
+        stc.u32 c[4], r2.x, 1|(sy)(ss)shpe|main:|mov.u32u32 r1.x, c1.x|add.u r1.x, r1.x, c4.y";
+    assert_eq!(Rig::new(300).results(text), [122; 300]);
+}
+
+#[test]
+fn waves_meet_at_a_barrier() {
+    let text = "shl.b r2.x, r0.x, 2|stl.u32 l[r2.x], r0.x, 1|bar.g|absneg.s r2.x, (neg)r2.x|ldl.u32 r1.x, l[r2.x+1020], 1";
+    let mut rig = Rig::new(256);
+    assert_eq!(rig.results(text), each(256, |lane| 255 - lane));
+    (rig.fibers, rig.footprint.registers) = (1024, 20);
+    assert_eq!(rig.try_results(text).unwrap_err().rule(), "barrier");
+}
+
+#[test]
+fn each_memory_keeps_to_its_bounds() {
+    let rig = Rig::new(3);
+    assert_eq!(rig.results("mov.u32u32 r2.x, 1022|add.u r2.x, r2.x, r0.x|isam.v.base0 (u32)(x)r1.x, r2.x, s#0, t#0"), [1122, 1123, 0]);
+    assert_eq!(rig.results("sub.u r2.x, r0.x, 1|ldib.b.untyped.1d.u32.1.imm.base0 r1.x, r2.x+1, 0"), [100, 101, 102]);
+    assert_eq!(rig.results("ldc.offset1.1.imm.base0 r1.x, r0.x, 1"), [101, 105, 109]);
+    let private = "shl.b r2.x, r0.x, 1|mov.u32u32 r2.y, 0|stp.u32 p[r2.y], r2.y, 1|stp.u16 p[r2.x], r0.x, 1|ldp.u32 r1.x, p[r2.y], 1";
+    assert_eq!(rig.results(private), [0, 1 << 16, 0]);
+    let address = "(rpt1)mov.u32u32 r2.x, (r)c0.x";
+    assert_eq!(rig.results(&format!("{address}|ldg.a.u32 r1.x, g[r2.x+(r0.x<<3)], 1")), [100, 102, 104]);
+    for access in ["ldg.u32 r1.x, g[r2.x-4], 1", "ldg.u32 r1.x, g[r2.x+4092], 2", "ldp.u32 r1.x, p[r0.x], 1", "ldl.u8 r1.x, l[r0.x+1022], 1"] {
+        assert_eq!(rig.try_results(&format!("{address}|{access}")).unwrap_err().rule(), "memory", "{access}");
+    }
+}
+
+#[test]
+fn atomics_from_all_workgroups_count() {
+    let rig = Rig { groups: 500, ..Rig::new(100) };
+    let text = "mov.u32u32 r1.y, 2|mov.u32u32 r2.x, 0|(rpt5)nop|atomic.b.add.untyped.1d.u32.1.imm.base0 r1.x, r2.x, 0|end";
+    assert_eq!(rig.run(text).unwrap().dwords[0], 100_100);
+}
+
+#[test]
+fn a_fault_names_the_rule_and_the_instruction() {
+    let mut rig = Rig::new(2);
+    let cases = [
+        ("H1", 2, "mov.u32u32 r1.x, 1|(rpt1)nop|add.u r1.y, r1.x, 1|end"),
+        ("H10", 1, "rcp r1.x, r0.x|mov.u32u32 r1.x, 0|end"),
+        ("H16", 4, "and.b p0.x, r0.x, 1|(rpt5)nop|br p0.x, #2|nop|end"),
+        ("H10", 4, "mova a0.x, 1|rcp r1.y, r0.x|nop|(rpt4)nop|mov.u32u32 r2.x, r<a0.x + 4>|end"),
+    ];
+    for (rule, index, text) in cases {
+        rig.settings.check_hazards = true;
+        let fault = rig.run(text).err().unwrap();
+        assert_eq!((fault.rule(), fault.place().unwrap().index), (rule, index), "{text}");
+        rig.settings.check_hazards = false;
+        assert!(rig.run(text).is_ok());
+    }
+    rig.settings.budget = 1000;
+    assert_eq!(rig.run("nop|jump #-1|end").err().unwrap().rule(), "budget");
+    assert_eq!(rig.run("mov.u32u32 r8.x, 0|end").err().unwrap().rule(), "operand");
+    assert_eq!(rig.run("ldc.offset0.1.uniform.base0 r1.x, 0, r0.x|end").err().unwrap().rule(), "uniform");
+    rig.footprint.branch_stack = 0;
+    assert_eq!(rig.run("getone #2|nop|(jp)end").err().unwrap().rule(), "branch stack");
+}
+
+#[test]
+fn only_hazards_that_a_run_meets_are_faults() {
+    let text = "cmps.u.lt p0.x, r0.x, 2|(rpt5)nop|br p0.x, #2|rcp r1.x, r0.x|(jp)mov.u32u32 r1.x, 0|end";
+    assert!(Rig::new(2).run(text).is_ok());
+    assert_eq!(Rig::new(3).run(text).err().unwrap().rule(), "H10");
+}
+
+#[test]
+fn the_profile_counts_slots_and_lanes() {
+    let mut rig = Rig { groups: 3, ..Rig::new(130) };
+    rig.settings.profile = true;
+    let profile = rig.run("getone #2|(rpt2)mov.u32u32 r1.x, 0|(jp)end").unwrap().profile;
+    let counts: Vec<_> = profile.iter().map(|executed| (executed.times, executed.slots, executed.lanes)).collect();
+    assert_eq!(counts, [(6, 6, 390), (6, 18, 6), (6, 6, 390)]);
+}

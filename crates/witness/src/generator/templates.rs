@@ -1,0 +1,134 @@
+//! The grammar of generated programs. Each template is well defined whatever its holes hold, so any hole can be
+//! refilled, and any statement dropped, without making a program's result depend on the driver.
+//!
+//! `$t` is an expression of the type with the letter t, and `@t` a variable of it. `#n` is a number below 2^n, and `#w`
+//! any dword. `$A` is an element of a `uint` array, `$F` a call, `$B` a block, `$L` a loop's body and `$K` its counter.
+
+pub struct Type {
+    pub letter: char,
+    pub name: &'static str,
+    /// Makes a value from the `uint` `X`.
+    pub from_uint: &'static str,
+    /// Makes a `uint` from the value `X`.
+    pub to_uint: &'static str,
+    pub templates: &'static [&'static str],
+}
+
+const fn ty(letter: char, name: &'static str, [from_uint, to_uint]: [&'static str; 2], templates: &'static [&'static str]) -> Type {
+    Type { letter, name, from_uint, to_uint, templates }
+}
+
+#[rustfmt::skip]
+pub static TYPES: [Type; 12] = [
+    ty('u', "uint", ["X", "X"], &[
+        "($u + $u)", "($u + $u)", "($u - $u)", "($u * $u)", "($u * #w + $u)", "($u & $u)", "($u | $u)", "($u ^ $u)",
+        "($u ^ $u)", "(~$u)", "($u << ($u & 31u))", "($u >> ($u & 31u))", "($u << #5)", "($u >> #5)", "(($u >> #5) & #9)",
+        "(($u << #5) | $u)", "(($u & #9) * ($u & 0xffffu))", "($u / ($u | 1u))", "($u % (($u & 255u) + 1u))",
+        "($u / (#9 + 1u))", "($u % (#w | 1u))", "min($u, $u)", "max($u, $u)", "($b ? $u : $u)", "mix($u, $u, $b)",
+        "uint($b)", "uint($i)", "uint($i)", "uint(int($f * 4.0))", "uint(abs($f))", "uint(int($h))", "uint($w)",
+        "uint(int($s))", "uint($c)", "uint($l)", "uint($l >> 32)", "uint(bitCount($u))", "uint(findMSB($u))",
+        "uint(findLSB($u))", "bitfieldReverse($u)", "bitfieldExtract($u, int($u & 15u), int($u & 15u))",
+        "bitfieldInsert($u, $u, int(#4), int($u & 15u))", "$v.x", "$v.w", "$v[$u & 3u]", "$A", "$A", "$F",
+        "table[$u & 15u][#2]", "pushed[$u & 7u]", "record.items[$u % 3u]", "pack32(u16vec2($w, $w))",
+        "(packHalf2x16(vec2($f, $f) + 0.125))", "BYTE(texelFetch(textures[1], ivec2($u & 15u, #4), int(#1)).g)",
+    ]),
+    ty('i', "int", ["int(X)", "uint(X)"], &[
+        "int($u)", "($i + $i)", "($i - $i)", "($i * $i)", "(-$i)", "abs($i | 1)", "sign($i)", "($i >> ($u & 31u))",
+        "($i >> #5)", "min($i, $i)", "max($i, $i)", "clamp($i, -int(#9), int(#9))", "($i / int(($u & 0xffffu) + 1u))",
+        "($i / -int(#9 + 2u))", "(($i >> 9) * ($i >> 20))", "findMSB($i)", "bitfieldExtract($i, int(#4), int($u & 15u))",
+        "int($f)", "int($s)", "int(int8_t($c))", "int($q >> #6)", "($b ? $i : $i)",
+    ]),
+    ty('b', "bool", ["((X & 4u) != 0u)", "uint(X)"], &[
+        "($u < $u)", "($u >= #w)", "(($u & 3u) == #2)", "(($u & #4) != 0u)", "($i <= $i)", "($i > 0)", "($f < $f)",
+        "($f >= 0.0)", "($f != $f)", "($h > $h)", "($s < $s)", "($w >= $w)", "($c < $c)", "($l < $l)", "($q >= $q)",
+        "($b && $b)", "($b || $b)", "($b != $b)", "(!$b)", "any(lessThan($v, $v))", "all(greaterThan($g, vec4($f)))",
+    ]),
+    ty('f', "float", ["REAL(X)", "uint(int(X * 4.0))"], &[
+        "REAL($u)", "WRAP($f + $f)", "WRAP($f - abs($f))", "WRAP($f * $f)", "WRAP($f * $f + $f)", "WRAP(fma(-$f, $f, $f))",
+        "(-$f)", "abs($f)", "min($f, $f)", "max($f, -$f)", "clamp($f, 0.0, 1.0)", "floor($f)", "ceil($f)", "trunc($f)",
+        "roundEven($f)", "fract($f)", "sign($f)", "step($f, $f)", "($b ? $f : $f)", "float($h)", "float($b)",
+        "float($i >> 26)", "WRAP(dot($g, $g))", "$g[$u & 3u]", "weights[$u % 5u]", "record.weight",
+        "round(sqrt(float($u & 1023u)))", "round(exp2(float($u & 3u)))", "round(log2(float(($u & 63u) + 1u)))",
+        "round(float($u & 127u) / 3.0)", "round(sin(float($u & 3u)) * 8.0)", "WRAP(mix($f, $f, 0.25))",
+    ]),
+    ty('h', "float16_t", ["HALF(X)", "uint(int(X))"], &[
+        "HALF($u)", "clamp($h + $h, -16.0hf, 16.0hf)", "floor(($h * $h + $h) * 0.03125hf)", "(-$h)", "abs($h)",
+        "min($h, $h)", "float16_t(floor($f * 0.25))", "($b ? $h : $h)", "float16_t($s >> 11s)", "trunc(($h - $h) * 0.5hf)",
+    ]),
+    ty('w', "uint16_t", ["uint16_t(X)", "uint(X)"], &[
+        "uint16_t($u)", "uint16_t($u >> 16)", "($w + $w)", "($w - $w)", "($w * $w)", "($w ^ $w)", "(~$w)", "max($w, $w)",
+        "($w << ($w & 15us))", "($w >> ($w & 15us))", "($w / ($w | 1us))", "uint16_t($s)", "uint16_t($c)", "($b ? $w : $w)",
+    ]),
+    ty('s', "int16_t", ["int16_t(X)", "uint(int(X))"], &[
+        "int16_t($i)", "int16_t($w)", "($s + $s)", "($s * $s)", "(-$s)", "min($s, $s)", "($s >> int16_t(#4))", "int16_t($h)",
+        "int16_t(int8_t($c))",
+    ]),
+    ty('c', "uint8_t", ["uint8_t(X)", "uint(X)"], &[
+        "uint8_t($u)", "uint8_t($w)", "($c + $c)", "($c - $c)", "($c * $c)", "(~$c)", "min($c, $c)", "($c >> uint8_t(#3))",
+        "($c << uint8_t(#3))", "uint8_t(int8_t($c) >> int8_t(#3))", "uint8_t(max(int8_t($c), int8_t($c)))",
+    ]),
+    ty('l', "uint64_t", ["(uint64_t(X) * 0x100000101ul)", "uint(X ^ X >> 32)"], &[
+        "uint64_t($u)", "packUint2x32(uvec2($u, $u))", "($l + $l)", "($l - $l)", "($l * $l)", "($l ^ $l)", "min($l, $l)",
+        "($l << ($u & 63u))", "($l >> ($u & 63u))", "($l >> #6)", "uint64_t($q)", "($b ? $l : $l)",
+    ]),
+    ty('q', "int64_t", ["int64_t(int(X))", "uint(X ^ X >> 32)"], &[
+        "int64_t($i)", "int64_t($l)", "(-$q)", "($q >> ($u & 63u))", "max($q, $q)", "($q * int64_t($i))",
+    ]),
+    ty('v', "uvec4", ["(uvec4(1, 3, 5, 7) * X)", "(X.x + X.y * 3u ^ X.z + X.w * 5u)"], &[
+        "uvec4($u, $u, $u, $u)", "($v + $v)", "($v ^ uvec4($u))", "($v * $u)", "$v.yzwx", "$v.wzzx", "uvec4($v.zw, $v.xy)",
+        "table[$u & 15u]", "table[#4]", "mix($v, $v, lessThan($v, $v))", "($b ? $v : $v)",
+    ]),
+    ty('g', "vec4", ["vec4(REAL(X), 1.0, REAL(X >> 9), -2.5)", "uint(int(dot(X, vec4(4, 12, 20, 28))))"], &[
+        "vec4($f, $f, $f, $f)", "WRAP($g * $f + $g)", "max($g, $g)", "(-$g.wxyz)", "floor($g)", "vec4($v & 63u)",
+    ]),
+];
+
+/// `uint`s that read memory which helper invocations may not be given.
+pub static LOADS: &[&str] = &["words[$u & 1023u]", "Pointer(words_address).at[$u & 1023u]", "texelFetch(texels, int($u & 255u)).x"];
+
+/// `uint`s that are the same in all invocations.
+pub static UNIFORM_LEAVES: &[&str] = &["#w", "#3", "#9", "pushed[#3]", "table[#4][#2]", "table[#4][#2]"];
+
+#[rustfmt::skip]
+pub static ASSIGNMENTS: &[&str] = &[
+    "@u = $u;", "@u = $u;", "@u += $u;", "@u ^= $u;", "@u ^= $u;", "@i = $i;", "@i -= $i;", "@b = $b;", "@f = $f;", "@f = $f;",
+    "@h = $h;", "@w += $w;", "@s = $s;", "@c += $c;", "@l += $l;", "@q = $q;", "@v = $v;", "@v.zx += uvec2($u, $u);",
+    "@v[$u & 3u] = $u;", "@g = $g;", "@g.y = $f;", "$A = $u;", "$A += $u;", "weights[$u % 5u] = $f;", "global0 += $u;",
+    "global1 ^= global0 + $u;", "record.items[$u % 3u] = $u;", "record = Record($u, $f, record.items);",
+    "{ uint t = u0; u0 = u1; u1 = u2; u2 = t; }", "@u = uaddCarry($u, $u, @u);", "umulExtended($u, $u, @u, @u);",
+    "imulExtended($i, $i, @i, @i);", "@u += $F;",
+];
+
+/// Statements of compute shaders. Each invocation has its own results and cells; the last 16 results are common.
+#[rustfmt::skip]
+pub static COMPUTE_EFFECTS: &[&str] = &[
+    "results[16u * id + 8u + ($u & 7u)] += $u;", "@u += results[16u * id + 8u + #3];", "atomicAdd(results[8176u + ($u & 3u)], $u);",
+    "atomicMax(results[8180u + #2], $u);", "Pointer(results_address).at[16u * id + 6u + #1] ^= $u;",
+    "@u += atomicExchange(results[16u * id + 8u + #3], $u);", "cells[2u * gl_LocalInvocationIndex + ($u & 1u)] += $u;",
+    "@u ^= cells[2u * gl_LocalInvocationIndex + #1];", "imageAtomicAdd(counts, ivec2($u & 31u, #5), $u);",
+    "{ uint t = subgroupAdd($u); if (subgroupElect()) atomicAdd(results[8184u + #2], t); }",
+    "{ uint t = $u & 3u; for (;;) { uint first = subgroupBroadcastFirst(t); if (first == t) { @u += first; break; } } }",
+    "{ bool t = $b; @u += uint(subgroupAny(t) && t) + uint(subgroupAll(t) || t); }",
+];
+
+/// Stands only where the whole workgroup is together.
+pub static EXCHANGE: &str = "{ barrier(); uint t = cells[$u % cells.length()]; barrier(); @u += t; }";
+
+pub static FRAGMENT_EFFECTS: &[&str] = &["if (($u & 7u) == 0u) demote;", "atomicAdd(results[#3], $u);"];
+
+/// Stand only where the whole quad is together.
+#[rustfmt::skip]
+pub static DERIVATIVES: &[&str] = &[
+    "@f = WRAP(dFdxFine($f));", "@f = WRAP(dFdyFine($f) + $f);", "@g = WRAP(fwidthFine($g));",
+    "@u += uint(round(dFdx(place.x * float(#3)) * 16.0 + dFdy(place.y + gl_FragCoord.y) * 32.0));",
+    "@u += BYTE(texture(textures[1], place).r);", "@u ^= BYTE(texture(textures[1], place.yx + vec2($u & 7u) * 0.125).b);",
+];
+
+#[rustfmt::skip]
+pub static CONTROL: &[&str] = &[
+    "if ($b) $B", "if ($b) $B", "if ($b) $B else $B", "if ($b) $B else $B", "if ($b) $B else if ($b) $B else $B",
+    "for ($K = 0u; $K < #2 + 1u; $K++) $L", "for ($K = 0u; $K < ($u & 3u); $K++) $L", "for ($K = $u & 7u; $K < 6u; $K += 2u) $L",
+    "{ $K = 0u; do $L while (++$K < 4u && $b); }", "{ $K = 0u; while (true) { if ($K++ > ($u & 3u)) break; $L } }",
+    "switch ($u & 3u) { case 0u: $B break; case 1u: $B case 2u: $B break; default: $B }",
+    "switch ($i >> 29) { case -2: case 3: $B if ($b) break; default: $B break; case 1: $B }",
+];

@@ -1,0 +1,116 @@
+//! Pipelines for a rig.
+
+use anyhow::Result;
+use ash::vk::{self, ShaderStageFlags as Stage};
+
+use super::Rig;
+
+/// What a pipeline is made from.
+#[derive(Clone, Copy)]
+pub struct Recipe<'a> {
+    /// A compute shader, or a vertex and a fragment shader.
+    pub modules: &'a [Vec<u32>],
+    pub flags: vk::PipelineCreateFlags,
+    /// The data of the pipeline cache that it is made with.
+    pub cache: &'a [u8],
+}
+
+impl<'a> Recipe<'a> {
+    pub fn new(modules: &'a [Vec<u32>]) -> Self {
+        Recipe { modules, flags: vk::PipelineCreateFlags::empty(), cache: &[] }
+    }
+}
+
+pub struct Pipeline<'a> {
+    api: &'a ash::Device,
+    pub(super) handle: vk::Pipeline,
+    cache: vk::PipelineCache,
+    modules: Vec<vk::ShaderModule>,
+}
+
+impl Pipeline<'_> {
+    pub fn cache_data(&self) -> Result<Vec<u8>> {
+        // SAFETY: the cache is live.
+        Ok(unsafe { self.api.get_pipeline_cache_data(self.cache)? })
+    }
+}
+
+impl Drop for Pipeline<'_> {
+    fn drop(&mut self) {
+        // SAFETY: a rig waits for all its work, and null handles may be destroyed.
+        unsafe {
+            self.api.destroy_pipeline(self.handle, None);
+            self.api.destroy_pipeline_cache(self.cache, None);
+            self.modules.iter().for_each(|&module| self.api.destroy_shader_module(module, None));
+        }
+    }
+}
+
+impl Rig {
+    pub fn pipeline(&self, recipe: Recipe) -> Result<Pipeline<'_>> {
+        let api = &self.device.api;
+        let kinds: &[Stage] = if recipe.modules.len() == 1 { &[Stage::COMPUTE] } else { &[Stage::VERTEX, Stage::FRAGMENT] };
+        // SAFETY: the modules are valid SPIR-V, written for the rig's layout.
+        unsafe {
+            let cache = api.create_pipeline_cache(&vk::PipelineCacheCreateInfo::default().initial_data(recipe.cache), None)?;
+            let mut pipeline = Pipeline { api, handle: vk::Pipeline::null(), cache, modules: Vec::new() };
+            let mut stages = Vec::new();
+            for (words, &kind) in recipe.modules.iter().zip(kinds) {
+                let module = api.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(words), None)?;
+                pipeline.modules.push(module);
+                stages.push(vk::PipelineShaderStageCreateInfo::default().stage(kind).module(module).name(c"main"));
+            }
+            pipeline.handle = if let [stage] = stages[..] {
+                let info = vk::ComputePipelineCreateInfo::default().flags(recipe.flags).stage(stage).layout(self.layout);
+                api.create_compute_pipelines(cache, &[info], None).map_err(|(_, error)| error)?[0]
+            } else {
+                self.graphics_pipeline(&stages, recipe.flags, cache)?
+            };
+            Ok(pipeline)
+        }
+    }
+
+    /// Its one vertex attribute is four dwords of the input, and it tests depth.
+    fn graphics_pipeline(
+        &self,
+        stages: &[vk::PipelineShaderStageCreateInfo],
+        flags: vk::PipelineCreateFlags,
+        cache: vk::PipelineCache,
+    ) -> Result<vk::Pipeline> {
+        let bindings = [vk::VertexInputBindingDescription::default().stride(16)];
+        let attributes = [vk::VertexInputAttributeDescription::default().format(vk::Format::R32G32B32A32_UINT)];
+        let input = vk::PipelineVertexInputStateCreateInfo::default()
+            .vertex_binding_descriptions(&bindings)
+            .vertex_attribute_descriptions(&attributes);
+        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(vk::PrimitiveTopology::TRIANGLE_LIST);
+        let (side, scissors) = (self.sizes.target_side as f32, [self.area()]);
+        let viewports = [vk::Viewport::default().width(side).height(side).max_depth(1.0)];
+        let viewport = vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
+        let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
+        let samples = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
+        let depth = vk::PipelineDepthStencilStateCreateInfo::default()
+            .depth_test_enable(true)
+            .depth_write_enable(true)
+            .depth_compare_op(vk::CompareOp::LESS);
+        let attachments = [vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA)];
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&attachments);
+        let formats = [self.sizes.target_format];
+        let mut rendering = vk::PipelineRenderingCreateInfo::default()
+            .color_attachment_formats(&formats)
+            .depth_attachment_format(vk::Format::D32_SFLOAT);
+        let info = vk::GraphicsPipelineCreateInfo::default()
+            .flags(flags)
+            .stages(stages)
+            .vertex_input_state(&input)
+            .input_assembly_state(&assembly)
+            .viewport_state(&viewport)
+            .rasterization_state(&raster)
+            .multisample_state(&samples)
+            .depth_stencil_state(&depth)
+            .color_blend_state(&blend)
+            .layout(self.layout)
+            .push_next(&mut rendering);
+        // SAFETY: the create-info is complete, and all that it points to outlives the call.
+        Ok(unsafe { self.device.api.create_graphics_pipelines(cache, &[info], None) }.map_err(|(_, error)| error)?[0])
+    }
+}

@@ -1,0 +1,71 @@
+//! Compile errors and the model's faults reach the application's messenger, with its names for the objects.
+
+use crate::harness::*;
+use ash::vk;
+
+const INCREMENT: &str = "layout(binding = 0) buffer Data { uint value; }; void main() { value++; }";
+
+#[track_caller]
+fn assert_reports(gpu: &Gpu, parts: &[&str]) {
+    let messages = gpu.messages();
+    assert!(messages.iter().any(|message| parts.iter().all(|part| message.contains(part))), "{messages:#?}");
+}
+
+#[test]
+fn a_bad_module_is_named_and_the_device_stays_usable() {
+    let (gpu, good) = (Gpu::unvalidated(), glsl("comp", INCREMENT));
+    let mut bad = good.clone();
+    bad.words.truncate(bad.words.len() - 5);
+    let outcome = Compute::new(&bad, &gpu.bind(&[Resource::Storage(gpu.buffer(&[0u32]))])).with_info(&gpu, |info| {
+        gpu.name(info.stage.module, c"my blur");
+        unsafe { gpu.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) }
+    });
+    assert_eq!(outcome, Err((vec![vk::Pipeline::null()], vk::Result::ERROR_UNKNOWN)));
+    assert_reports(&gpu, &["invalid shader", "my blur"]);
+    assert_eq!(gpu.compute(&good, &[1u32], &[]), [2]);
+}
+
+#[test]
+fn a_missing_entry_point_or_binding_is_a_clear_error() {
+    let (gpu, shader) = (Gpu::unvalidated(), glsl("comp", INCREMENT));
+    assert!(Compute::new(&shader.clone().entry("other"), &gpu.bind(&[])).try_create(&gpu).is_err());
+    assert_reports(&gpu, &["entry point", "other"]);
+    assert!(Compute::new(&shader, &gpu.bind(&[])).try_create(&gpu).is_err());
+    assert_reports(&gpu, &["CS", "binding 0"]);
+}
+
+/// Runs a shader that must lose the device, under a name of the application's.
+fn lose_device(gpu: &Gpu, source: &str) {
+    let compute = Compute::new(&glsl("comp", source), &gpu.bind(&[Resource::Storage(gpu.buffer(&[1u32, 0]))]));
+    let pipeline = compute.create(gpu);
+    gpu.name(pipeline, c"my kernel");
+    assert_eq!(
+        gpu.try_submit(|commands| compute.record(gpu, commands, pipeline, [1; 3])),
+        Err(vk::Result::ERROR_DEVICE_LOST)
+    );
+    assert_eq!(unsafe { gpu.device.device_wait_idle() }, Err(vk::Result::ERROR_DEVICE_LOST));
+}
+
+#[test]
+fn a_wild_pointer_loses_the_device_and_names_the_instruction() {
+    let gpu = Gpu::unvalidated();
+    lose_device(
+        &gpu,
+        "#extension GL_EXT_buffer_reference_uvec2 : require
+        #extension GL_EXT_buffer_reference : require
+        layout(buffer_reference) buffer Cell { uint value; };
+        layout(binding = 0) buffer Data { uvec2 address; };
+        void main() { Cell(address * 64).value = 1; }",
+    );
+    assert_reports(&gpu, &["outside GPU memory", "CS", "stg", "my kernel"]);
+}
+
+#[test]
+fn an_endless_loop_runs_out_of_budget() {
+    let gpu = Gpu::with(Config { validation: false, budget: Some(10_000), ..Config::default() });
+    lose_device(
+        &gpu,
+        "layout(binding = 0) coherent buffer Data { uint going, turns; }; void main() { while (going != 0) turns++; }",
+    );
+    assert_reports(&gpu, &["budget", "my kernel"]);
+}

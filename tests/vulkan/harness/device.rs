@@ -1,0 +1,300 @@
+//! An instance and a device with every feature that the driver has.
+
+use ash::{ext, khr, vk};
+use parking_lot::Mutex;
+use std::ffi::{CStr, c_void};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::{env, fs};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Driver {
+    /// Neep, as the GPU with this name.
+    Neep(&'static str),
+    /// The system's lavapipe, or the one whose manifest `LAVAPIPE_ICD` names.
+    Lavapipe,
+}
+
+#[derive(Clone)]
+pub struct Config {
+    pub driver: Driver,
+    /// Off only for tests that break the API's rules on purpose, and for long runs.
+    pub validation: bool,
+    pub robust: bool,
+    /// The instructions that a wave may run.
+    pub budget: Option<u64>,
+    /// Beyond those that the harness always enables.
+    pub extensions: Vec<&'static CStr>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { driver: Driver::Neep("a660"), validation: true, robust: false, budget: None, extensions: Vec::new() }
+    }
+}
+
+#[derive(Default)]
+struct Messages {
+    layer: Mutex<Vec<String>>,
+    driver: Mutex<Vec<String>>,
+}
+
+type Cleanup = Box<dyn FnOnce(&ash::Device) + Send>;
+
+pub struct Gpu {
+    pub entry: ash::Entry,
+    pub instance: ash::Instance,
+    pub physical: vk::PhysicalDevice,
+    pub device: ash::Device,
+    pub queue: vk::Queue,
+    messenger: vk::DebugUtilsMessengerEXT,
+    messages: Box<Messages>,
+    cleanups: Mutex<Vec<Cleanup>>,
+}
+
+/// The manifest of the driver that was built with these tests.
+pub fn manifest() -> &'static Path {
+    static MANIFEST: LazyLock<PathBuf> = LazyLock::new(|| {
+        let library = env::current_exe().unwrap().with_file_name("libvulkan_neep.so");
+        let icd = serde_json::json!({"library_path": library, "api_version": "1.3.281"});
+        let (path, draft) = (library.with_extension("json"), library.with_extension(std::process::id().to_string()));
+        fs::write(&draft, serde_json::json!({"file_format_version": "1.0.0", "ICD": icd}).to_string()).unwrap();
+        fs::rename(draft, &path).unwrap();
+        path
+    });
+    &MANIFEST
+}
+
+fn lavapipe_manifest() -> PathBuf {
+    let system = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", env::consts::ARCH);
+    let candidates =
+        env::var("LAVAPIPE_ICD").into_iter().chain([system, "/usr/share/vulkan/icd.d/lvp_icd.json".into()]);
+    candidates.map(PathBuf::from).find(|path| path.exists()).expect("install mesa-vulkan-drivers for lavapipe")
+}
+
+fn entry() -> ash::Entry {
+    static LOADER: LazyLock<libloading::Library> =
+        LazyLock::new(|| unsafe { libloading::Library::new("libvulkan.so.1") }.expect("install libvulkan1"));
+    let get_instance_proc_addr = *unsafe { LOADER.get(b"vkGetInstanceProcAddr") }.unwrap();
+    unsafe { ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr }) }
+}
+
+fn create_instance(entry: &ash::Entry, config: &Config) -> ash::Instance {
+    // The loader and the driver are set up through the environment, so instances are created one at a time. The first
+    // adds the variables; the others only replace values, which leaves a concurrent `getenv` safe in glibc.
+    static ENVIRONMENT: Mutex<()> = Mutex::new(());
+    let _guard = ENVIRONMENT.lock();
+    let (manifest, gpu) = match config.driver {
+        Driver::Neep(gpu) => (manifest().to_owned(), gpu),
+        Driver::Lavapipe => (lavapipe_manifest(), ""),
+    };
+    unsafe {
+        env::set_var("VK_DRIVER_FILES", manifest);
+        env::set_var("VK_LOADER_LAYERS_DISABLE", "~implicit~");
+        env::set_var("NEEP_GPU", gpu);
+        env::set_var("NEEP_BUDGET", config.budget.map_or(String::new(), |budget| budget.to_string()));
+        env::set_var("NEEP_LOG", env::var("NEEP_LOG").unwrap_or("off".into()));
+        env::set_var("NEEP_VALIDATE", "1");
+    }
+    let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
+    let layers = Vec::from_iter(config.validation.then_some(c"VK_LAYER_KHRONOS_validation".as_ptr()));
+    let mut extensions = vec![ext::debug_utils::NAME.as_ptr(), khr::surface::NAME.as_ptr()];
+    extensions.extend((config.driver != Driver::Lavapipe).then_some(ext::headless_surface::NAME.as_ptr()));
+    let info = vk::InstanceCreateInfo::default()
+        .application_info(&application)
+        .enabled_layer_names(&layers)
+        .enabled_extension_names(&extensions);
+    unsafe { entry.create_instance(&info, None) }.expect("no instance; is vulkan-validationlayers installed?")
+}
+
+fn create_device(instance: &ash::Instance, physical: vk::PhysicalDevice, config: &Config) -> ash::Device {
+    let offered = unsafe { instance.enumerate_device_extension_properties(physical) }.unwrap();
+    let has = |name: &CStr| offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
+    let mut names = config.extensions.clone();
+    names.extend([khr::push_descriptor::NAME, khr::pipeline_library::NAME].into_iter().filter(|name| has(name)));
+
+    let mut v11 = vk::PhysicalDeviceVulkan11Features::default();
+    let mut v12 = vk::PhysicalDeviceVulkan12Features::default();
+    let mut v13 = vk::PhysicalDeviceVulkan13Features::default();
+    let robust_images = &raw mut v13.robust_image_access;
+    let mut features =
+        vk::PhysicalDeviceFeatures2::default().push_next(&mut v11).push_next(&mut v12).push_next(&mut v13);
+    macro_rules! optional {
+        ($($name:expr => $structure:ident $(if $condition:expr)?,)*) => {$(
+            let mut structure = vk::$structure::default();
+            if has($name) $(&& $condition)? {
+                names.push($name);
+                features = features.push_next(&mut structure);
+            }
+        )*};
+    }
+    optional! {
+        khr::pipeline_executable_properties::NAME => PhysicalDevicePipelineExecutablePropertiesFeaturesKHR,
+        ext::graphics_pipeline_library::NAME => PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT,
+        ext::transform_feedback::NAME => PhysicalDeviceTransformFeedbackFeaturesEXT,
+        ext::robustness2::NAME => PhysicalDeviceRobustness2FeaturesEXT if config.robust,
+        khr::acceleration_structure::NAME => PhysicalDeviceAccelerationStructureFeaturesKHR
+            if config.extensions.contains(&khr::acceleration_structure::NAME),
+        khr::ray_query::NAME => PhysicalDeviceRayQueryFeaturesKHR if config.extensions.contains(&khr::ray_query::NAME),
+        khr::ray_tracing_pipeline::NAME => PhysicalDeviceRayTracingPipelineFeaturesKHR
+            if config.extensions.contains(&khr::ray_tracing_pipeline::NAME),
+    }
+    unsafe { instance.get_physical_device_features2(physical, &mut features) };
+    features.features.robust_buffer_access = config.robust.into();
+    unsafe { robust_images.write_volatile(config.robust.into()) };
+
+    names.sort();
+    names.dedup();
+    let names: Vec<_> = names.into_iter().map(CStr::as_ptr).collect();
+    let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+    let info = vk::DeviceCreateInfo::default()
+        .queue_create_infos(&queues)
+        .enabled_extension_names(&names)
+        .push_next(&mut features);
+    unsafe { instance.create_device(physical, &info, None) }.unwrap()
+}
+
+unsafe extern "system" fn on_message(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    kind: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT,
+    messages: *mut c_void,
+) -> vk::Bool32 {
+    let (messages, data) = unsafe { (&*messages.cast::<Messages>(), &*data) };
+    let list = if kind == vk::DebugUtilsMessageTypeFlagsEXT::GENERAL { &messages.driver } else { &messages.layer };
+    list.lock().push(unsafe { data.message_as_c_str() }.unwrap_or_default().to_string_lossy().into());
+    vk::FALSE
+}
+
+impl Gpu {
+    /// Neep as an a660.
+    pub fn new() -> Self {
+        Self::with(Config::default())
+    }
+
+    pub fn on(driver: Driver) -> Self {
+        Self::with(Config { driver, ..Config::default() })
+    }
+
+    /// For input that the validation layer would refuse.
+    pub fn unvalidated() -> Self {
+        Self::with(Config { validation: false, ..Config::default() })
+    }
+
+    pub fn with(config: Config) -> Self {
+        use vk::DebugUtilsMessageTypeFlagsEXT as Type;
+        let entry = entry();
+        let instance = create_instance(&entry, &config);
+        let messages = Box::<Messages>::default();
+        let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+            .message_severity(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR)
+            .message_type(Type::GENERAL | Type::VALIDATION)
+            .pfn_user_callback(Some(on_message))
+            .user_data((&raw const *messages).cast_mut().cast());
+        let debug = ext::debug_utils::Instance::new(&entry, &instance);
+        let messenger = unsafe { debug.create_debug_utils_messenger(&info, None) }.unwrap();
+        let physical = unsafe { instance.enumerate_physical_devices() }.unwrap()[0];
+        let device = create_device(&instance, physical, &config);
+        let queue = unsafe { device.get_device_queue(0, 0) };
+        Self { entry, instance, physical, device, queue, messenger, messages, cleanups: Mutex::default() }
+    }
+
+    /// Takes the errors that the driver has reported.
+    pub fn messages(&self) -> Vec<String> {
+        std::mem::take(&mut self.messages.driver.lock())
+    }
+
+    /// The value of a call that must succeed. A failure shows the driver's messages.
+    #[track_caller]
+    pub fn check<T>(&self, outcome: Result<T, vk::Result>) -> T {
+        match outcome {
+            Ok(value) => value,
+            Err(code) => panic!("{code:?}: {:#?} {:#?}", self.messages(), self.messages.layer.lock()),
+        }
+    }
+
+    /// Keeps a new object until [`Gpu::release`]: `gpu.own(device.create_fence(..), ash::Device::destroy_fence)`.
+    #[track_caller]
+    pub fn own<T: Copy + Send + 'static>(
+        &self,
+        created: Result<T, vk::Result>,
+        destroy: unsafe fn(&ash::Device, T, Option<&vk::AllocationCallbacks>),
+    ) -> T {
+        let handle = self.check(created);
+        self.on_release(move |device| unsafe { destroy(device, handle, None) });
+        handle
+    }
+
+    pub fn on_release(&self, cleanup: impl FnOnce(&ash::Device) + Send + 'static) {
+        self.cleanups.lock().push(Box::new(cleanup));
+    }
+
+    /// Destroys every object made so far.
+    pub fn release(&self) {
+        let _ = unsafe { self.device.device_wait_idle() };
+        self.cleanups.lock().drain(..).rev().for_each(|cleanup| cleanup(&self.device));
+    }
+
+    pub fn name(&self, handle: impl vk::Handle, name: &CStr) {
+        let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(handle).object_name(name);
+        unsafe { ext::debug_utils::Device::new(&self.instance, &self.device).set_debug_utils_object_name(&info) }
+            .unwrap();
+    }
+
+    /// A finished command buffer, which sees all earlier writes and leaves its own visible to the host.
+    pub fn record(&self, commands: impl FnOnce(vk::CommandBuffer)) -> vk::CommandBuffer {
+        unsafe {
+            let pool =
+                self.own(self.device.create_command_pool(&Default::default(), None), ash::Device::destroy_command_pool);
+            let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+            let buffer = self.device.allocate_command_buffers(&info).unwrap()[0];
+            self.device.begin_command_buffer(buffer, &Default::default()).unwrap();
+            self.barrier(buffer);
+            commands(buffer);
+            self.barrier(buffer);
+            self.check(self.device.end_command_buffer(buffer));
+            buffer
+        }
+    }
+
+    pub fn barrier(&self, buffer: vk::CommandBuffer) {
+        use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
+        let barrier = vk::MemoryBarrier::default()
+            .src_access_mask(Access::MEMORY_WRITE)
+            .dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE | Access::HOST_READ);
+        let (before, after) = (Stage::ALL_COMMANDS, Stage::ALL_COMMANDS | Stage::HOST);
+        unsafe { self.device.cmd_pipeline_barrier(buffer, before, after, Default::default(), &[barrier], &[], &[]) };
+    }
+
+    /// Records, submits and waits.
+    pub fn try_submit(&self, commands: impl FnOnce(vk::CommandBuffer)) -> Result<(), vk::Result> {
+        let buffers = [self.record(commands)];
+        unsafe {
+            self.device.queue_submit(
+                self.queue,
+                &[vk::SubmitInfo::default().command_buffers(&buffers)],
+                vk::Fence::null(),
+            )?;
+            self.device.queue_wait_idle(self.queue)
+        }
+    }
+
+    #[track_caller]
+    pub fn submit(&self, commands: impl FnOnce(vk::CommandBuffer)) {
+        self.check(self.try_submit(commands));
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        self.release();
+        unsafe {
+            self.device.destroy_device(None);
+            let debug = ext::debug_utils::Instance::new(&self.entry, &self.instance);
+            debug.destroy_debug_utils_messenger(self.messenger, None);
+            self.instance.destroy_instance(None);
+        }
+        let complaints = self.messages.layer.lock();
+        assert!(std::thread::panicking() || complaints.is_empty(), "the validation layer says: {complaints:#?}");
+    }
+}
