@@ -76,10 +76,10 @@ impl Gpu {
         shaders: &[Shader],
         create: impl FnOnce(&[vk::PipelineShaderStageCreateInfo]) -> T,
     ) -> T {
-        let entry = |(index, &(constant_id, _))| vk::SpecializationMapEntry { constant_id, offset: 4 * index, size: 4 };
+        let entry = |(offset, &(constant_id, _))| vk::SpecializationMapEntry { constant_id, offset, size: 4 };
         let tables = shaders.iter().map(|shader| {
             let values: Vec<u32> = shader.constants.iter().map(|constant| constant.1).collect();
-            ((0..).zip(&shader.constants).map(entry).collect(), values)
+            ((0..).step_by(4).zip(&shader.constants).map(entry).collect(), values)
         });
         let tables: Vec<(Vec<_>, Vec<_>)> = tables.collect();
         let constants = tables.iter().map(|(entries, values)| {
