@@ -1,6 +1,6 @@
 //! Logical devices.
 
-use crate::command::executor::SCRATCH_BYTES;
+use crate::command::scratch::Scratch;
 use crate::debug::Messengers;
 use crate::error::Result;
 use crate::icd::{Allocator, App, DeviceCommands, Obj, Out, Owned, Shared, command_names, create};
@@ -38,8 +38,7 @@ pub struct SharedDevice {
     /// The bytes that the application has allocated.
     pub heap_used: AtomicU64,
     pub border_colors: BorderColors,
-    /// The executor's own GPU memory.
-    pub scratch: Allocation,
+    pub scratch: Scratch,
 }
 
 /// Zeroed GPU memory.
@@ -76,7 +75,7 @@ pub fn vkCreateDevice(
         signals: Signals::default(),
         heap_used: AtomicU64::new(0),
         border_colors: BorderColors::new(&space)?,
-        scratch: allocate(&space, SCRATCH_BYTES)?,
+        scratch: Scratch::new(&space)?,
         space,
     });
     let device = Device {

@@ -8,16 +8,12 @@ use crate::descriptor::update::UpdateTemplate;
 use crate::device::SharedDevice;
 use crate::error::{Done, Error, Result, Void};
 use crate::icd::{App, Obj, Shared, TemplateData};
-use crate::physical::limits::{MAX_LEVELS, MAX_PUSH_CONSTANT_BYTES, MAX_PUSH_DESCRIPTORS, MAX_SETS};
+use crate::physical::limits::{MAX_PUSH_CONSTANT_BYTES, MAX_SETS};
 use crate::pipeline::Pipeline;
 use ash::vk;
 use neep_gpu::Bindings;
 
-const DYNAMIC_BYTES: u64 = (MAX_SETS * DYNAMIC_SLOTS * SLOT) as u64;
-const PUSH_BYTES: u64 = (MAX_PUSH_DESCRIPTORS * MAX_LEVELS) as u64 * SLOT as u64;
-
-/// What is bound for one kind of pipeline. Commands run one at a time, so one place in GPU memory serves for all its
-/// dynamic buffers, and one for its pushed descriptors.
+/// What is bound for one kind of pipeline.
 pub struct BindPoint {
     pipeline: Option<Shared<Pipeline>>,
     pub bindings: Bindings,
@@ -27,12 +23,10 @@ impl BindPoint {
     pub const GRAPHICS: usize = 0;
     pub const COMPUTE: usize = 1;
     pub const RAY_TRACING: usize = 2;
-    /// The GPU memory that it needs.
-    pub const BYTES: u64 = DYNAMIC_BYTES + PUSH_BYTES;
 
-    pub fn new(device: &SharedDevice, address: u64) -> Self {
+    pub fn new(device: &SharedDevice, point: usize) -> Self {
         let mut bindings = Bindings { border_colors: device.border_colors.address(), ..Bindings::default() };
-        bindings.sets[DYNAMIC_SET] = address;
+        bindings.sets[DYNAMIC_SET] = device.scratch.dynamic_set(point).address;
         Self { pipeline: None, bindings }
     }
 
@@ -102,11 +96,11 @@ pub fn vkCmdBindDescriptorSets(
             dynamic.write_slot(slot * SLOT, &set.dynamic_descriptor(entry, element, offset)?)?;
         }
     }
+    let point = BindPoint::index(point);
     buffer.record(move |executor| {
-        let sets = &mut executor.bind_points[BindPoint::index(point)].bindings.sets;
+        let sets = &mut executor.bind_points[point].bindings.sets;
         addresses.iter().for_each(|&(index, address)| sets[index] = address);
-        let address = sets[DYNAMIC_SET];
-        dynamic.apply(executor.memory().span(address, DYNAMIC_BYTES)?)
+        dynamic.apply(executor.device.scratch.dynamic_set(point).slots)
     });
     Ok(Done)
 }
@@ -141,11 +135,11 @@ fn push_descriptors(
     let mut patch = Patch::default();
     patch.write_immutable_samplers(set_layout, 0)?;
     write(&mut patch, set_layout)?;
+    let point = BindPoint::index(point);
     buffer.record(move |executor| {
-        let sets = &mut executor.bind_points[BindPoint::index(point)].bindings.sets;
-        let address = sets[DYNAMIC_SET] + DYNAMIC_BYTES;
-        sets[set] = address;
-        patch.apply(executor.memory().span(address, PUSH_BYTES)?)
+        let pushed = executor.device.scratch.pushed_set(point);
+        executor.bind_points[point].bindings.sets[set] = pushed.address;
+        patch.apply(pushed.slots)
     });
     Ok(Done)
 }

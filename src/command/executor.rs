@@ -2,6 +2,7 @@
 
 use super::Commands;
 use super::bind::BindPoint;
+use super::scratch::BIND_POINTS;
 use crate::device::SharedDevice;
 use crate::error::{Error, Result};
 use crate::graphics::Graphics;
@@ -10,20 +11,13 @@ use crate::query::ActiveQueries;
 use neep_compiler::{ConstWord, Parameter, Shader};
 use neep_gpu::{Draw, DrawShader, Memory};
 use neep_isa::blit::Blit;
-use neep_isa::draw::{Counters, DrawState, TESS_FACTOR_BYTES, TESS_PARAMETER_BYTES};
-
-// The device's scratch memory holds the tessellator's two buffers, and then the descriptors of each bind point.
-const TESS_PARAMETERS: u64 = TESS_FACTOR_BYTES as u64;
-const DESCRIPTORS: u64 = TESS_PARAMETERS + TESS_PARAMETER_BYTES as u64;
-const BIND_POINTS: usize = 3;
-pub const SCRATCH_BYTES: u64 = DESCRIPTORS + BIND_POINTS as u64 * BindPoint::BYTES;
+use neep_isa::draw::{Counters, DrawState};
 
 /// Fills the const words that nothing should read, so that a read shows.
 const GARBAGE: u32 = 0xdead_beef;
 
 pub struct Executor<'a> {
     pub device: &'a SharedDevice,
-    /// For graphics, compute and ray tracing.
     pub bind_points: [BindPoint; BIND_POINTS],
     pub push_constants: [[u8; 4]; MAX_PUSH_CONSTANT_BYTES / 4],
     pub graphics: Graphics,
@@ -32,12 +26,9 @@ pub struct Executor<'a> {
 
 impl<'a> Executor<'a> {
     pub fn new(device: &'a SharedDevice) -> Self {
-        let descriptors = device.scratch.address() + DESCRIPTORS;
         Self {
             device,
-            bind_points: std::array::from_fn(|index| {
-                BindPoint::new(device, descriptors + index as u64 * BindPoint::BYTES)
-            }),
+            bind_points: std::array::from_fn(|point| BindPoint::new(device, point)),
             push_constants: [[0; 4]; _],
             graphics: Graphics::default(),
             queries: ActiveQueries::default(),
@@ -58,7 +49,7 @@ impl<'a> Executor<'a> {
     }
 
     pub fn tess_factor_address(&self) -> u64 {
-        self.device.scratch.address()
+        self.device.scratch.tess_factors()
     }
 
     /// The start of a shader's const file.
@@ -71,7 +62,7 @@ impl<'a> Executor<'a> {
             }
             ConstWord::Parameter(Parameter::TessFactorAddress(high)) => half(self.tess_factor_address(), high),
             ConstWord::Parameter(Parameter::TessParameterAddress(high)) => {
-                half(self.device.scratch.address() + TESS_PARAMETERS, high)
+                half(self.device.scratch.tess_parameters(), high)
             }
             ConstWord::Parameter(parameter) => parameters(parameter),
             _ => GARBAGE,

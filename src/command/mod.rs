@@ -10,6 +10,7 @@ pub mod executor;
 pub mod feedback;
 pub mod pass;
 pub mod rendering;
+pub mod scratch;
 
 use crate::descriptor::update::Encoder;
 use crate::device::{Device, SharedDevice};

@@ -1,6 +1,6 @@
 //! Where each binding lies in its set, and what the compiler is told of that.
 
-use super::SLOT;
+use super::{COMBINED_SAMPLER, Combined, INLINE_BYTES, SLOT};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::icd::{Allocator, App, Obj, Out, Owned, Shared, create};
@@ -18,7 +18,7 @@ pub const DYNAMIC_SLOTS: usize = (MAX_DYNAMIC_UNIFORM_BUFFERS + MAX_DYNAMIC_STOR
 /// The most slots of one set: the largest descriptors, as many as the limits allow.
 const MAX_SLOTS: u64 = MAX_DESCRIPTORS as u64 * MAX_LEVELS as u64;
 
-/// One binding. An inline uniform block is a uniform-buffer descriptor, followed by the bytes that it points to.
+/// One binding.
 pub struct Entry {
     pub binding: u32,
     pub ty: Type,
@@ -52,7 +52,7 @@ pub struct PipelineLayout {
 /// The slots that one descriptor takes.
 pub fn stride(device: &Device, ty: Type) -> u32 {
     match ty {
-        Type::COMBINED_IMAGE_SAMPLER => 2,
+        Type::COMBINED_IMAGE_SAMPLER => (size_of::<Combined>() / SLOT) as u32,
         Type::STORAGE_IMAGE if device.image_lod => MAX_LEVELS,
         _ => 1,
     }
@@ -89,8 +89,13 @@ impl Entry {
 
     /// Where an element starts in the set, in bytes.
     pub fn offset(&self, element: u32) -> usize {
-        let (base, element) = (self.base as usize, element as usize);
-        if self.is_inline() { (base + 1) * SLOT + element } else { (base + element * self.stride as usize) * SLOT }
+        let (start, element) = (self.base as usize * SLOT, element as usize);
+        start + if self.is_inline() { INLINE_BYTES + element } else { element * self.stride as usize * SLOT }
+    }
+
+    /// Where the sampler lies within an element that has one.
+    pub fn sampler_offset(&self) -> usize {
+        if self.ty == Type::COMBINED_IMAGE_SAMPLER { COMBINED_SAMPLER } else { 0 }
     }
 
     /// The slots from the start of the set to the end of the first `count` elements.

@@ -5,5 +5,27 @@ pub mod pool;
 pub mod set;
 pub mod update;
 
+use memoffset::offset_of;
+
 /// The bytes of one slot.
 pub const SLOT: usize = neep_isa::descriptor::SLOT_BYTES as usize;
+
+/// The room for one descriptor.
+pub type Slot = [u8; SLOT];
+
+/// A combined image and sampler.
+#[repr(C)]
+struct Combined {
+    image: Slot,
+    sampler: Slot,
+}
+
+/// An inline uniform block: a uniform-buffer descriptor, and then the bytes that it points to.
+#[repr(C)]
+struct InlineBlock {
+    descriptor: Slot,
+    bytes: [u8; 0],
+}
+
+const COMBINED_SAMPLER: usize = offset_of!(Combined, sampler);
+const INLINE_BYTES: usize = offset_of!(InlineBlock, bytes);

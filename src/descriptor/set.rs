@@ -32,7 +32,7 @@ pub trait Slots {
     fn write_immutable_samplers(&mut self, layout: &SetLayout, variable_count: u32) -> Result {
         for entry in &layout.entries {
             for (element, sampler) in (0..entry.count_in(variable_count)).zip(&entry.samplers) {
-                self.write_slot(entry.offset(element + 1) - SLOT, &sampler.descriptor)?;
+                self.write_slot(entry.offset(element) + entry.sampler_offset(), &sampler.descriptor)?;
             }
         }
         Ok(())
@@ -60,7 +60,7 @@ impl DescriptorSet {
         for block in set.layout.entries.iter().filter(|entry| entry.is_inline()) {
             let bytes = block.count_in(variable_count).into();
             let descriptor = UboDescriptor::new(set.address() + block.offset(0) as u64, bytes);
-            span.write_slot(block.offset(0) - SLOT, &descriptor.pack())?;
+            span.write_slot(block.base as usize * SLOT, &descriptor.pack())?;
         }
         Ok(set)
     }

@@ -126,8 +126,7 @@ fn write_image(to: &mut impl Slots, entry: &Entry, offset: usize, info: &App<vk:
         to.write_slot(offset, info.view().map_or(&[], |view| &view.sampled))?;
     }
     if matches!(entry.ty, Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER) && entry.samplers.is_empty() {
-        let last_slot = offset + (entry.stride as usize - 1) * SLOT;
-        to.write_slot(last_slot, info.sampler().map_or(&[], |sampler| &sampler.descriptor))?;
+        to.write_slot(offset + entry.sampler_offset(), info.sampler().map_or(&[], |sampler| &sampler.descriptor))?;
     }
     Ok(())
 }

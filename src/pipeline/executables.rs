@@ -1,5 +1,6 @@
 //! `VK_KHR_pipeline_executable_properties`: each shader's statistics and listings.
 
+use super::spirv_text;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::icd::{App, Enumeration, Obj, text_array};
@@ -64,10 +65,15 @@ pub fn vkGetPipelineExecutableInternalRepresentationsKHR(
     out: Enumeration<vk::PipelineExecutableInternalRepresentationKHR>,
 ) -> Result<vk::Result> {
     let shader = shader(info)?;
-    let assembly =
-        if out.asks_for_count() { String::new() } else { disassemble_words(&shader.code).map_err(Error::invalid)? };
+    let wanted = !out.asks_for_count();
+    let mut sources = info.target().retained.iter().flat_map(|request| &request.stages);
+    let module = sources.find(|source| source.stage == shader.stage).map(|source| &source.module.words);
+    let module = module.map(|words| if wanted { spirv_text::disassemble(words) } else { String::new() });
+    let module = module.as_deref().map(|text| ("SPIR-V", "The module that the stage was compiled from", text));
+    let assembly = if wanted { disassemble_words(&shader.code).map_err(Error::invalid)? } else { String::new() };
     let ir = shader.ir.as_deref().map(|ir| ("Neep IR", "The optimised IR that the back end was given", ir));
-    let texts = ir.into_iter().chain([("IR3 Assembly", "The disassembly of the final binary", &assembly[..])]);
+    let assembly = Some(("IR3 Assembly", "The disassembly of the final binary", &assembly[..]));
+    let texts = [module, ir, assembly].into_iter().flatten();
     let mut cut_short = false;
     let result = out.fill(texts, |out, (name, description, text)| {
         out.name = text_array(name);

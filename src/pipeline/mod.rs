@@ -4,6 +4,7 @@ pub mod cache;
 pub mod executables;
 pub mod keys;
 mod plan;
+mod spirv_text;
 pub mod stages;
 pub mod variant;
 
@@ -31,7 +32,7 @@ pub struct Pipeline {
     pub fixed: FixedState,
     /// Present in a complete graphics pipeline.
     pub linkage: Option<Arc<Linkage>>,
-    /// The sources of `variants`, in a library that keeps them for link-time optimisation.
+    /// The sources of `variants`, if they are kept for link-time optimisation or to be shown.
     retained: Vec<Request>,
 }
 
@@ -86,7 +87,7 @@ fn build(device: &Device, cache: Option<&PipelineCache>, plan: Plan) -> Result<B
         variants.push(variant);
         retained.push(request);
     }
-    if !flags.contains(Flags::LIBRARY_KHR | Flags::RETAIN_LINK_TIME_OPTIMIZATION_INFO_EXT) {
+    if !flags.intersects(Flags::RETAIN_LINK_TIME_OPTIMIZATION_INFO_EXT | Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR) {
         retained = Vec::new();
     }
     variants.sort_by_key(|variant| variant.first_stage());

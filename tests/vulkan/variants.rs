@@ -195,6 +195,18 @@ fn the_binning_shader_leaves_out_what_only_colours_need() {
 }
 
 #[test]
+fn each_executable_shows_its_module_and_its_ir() {
+    let gpu = Gpu::new();
+    let executables = gpu.executables(gradient(&gpu, gpu.target(2)).create(&gpu));
+    assert_eq!(executables.len(), 3);
+    for (executable, model) in executables.iter().zip(["Vertex", "Fragment", "Vertex"]) {
+        let module = &executable.earlier["SPIR-V"];
+        assert!(module.contains(&format!("OpEntryPoint {model}")) && module.ends_with("OpFunctionEnd\n"), "{module}");
+        assert!(!executable.earlier["Neep IR"].is_empty());
+    }
+}
+
+#[test]
 fn discarded_fragments_leave_the_stencil_alone_when_depth_is_not_written() {
     let gpu = Gpu::new();
     let fragment = glsl(

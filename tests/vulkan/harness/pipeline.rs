@@ -22,6 +22,8 @@ pub struct Executable {
     pub wave_size: u32,
     pub statistics: HashMap<String, u64>,
     pub assembly: String,
+    /// The internal representations before the assembly, by name.
+    pub earlier: HashMap<String, String>,
 }
 
 impl Compute {
@@ -108,16 +110,20 @@ impl Gpu {
             let statistics =
                 statistics.iter().map(|it| (it.name_as_c_str().unwrap().to_string_lossy().into(), it.value.u64));
             let mut texts = api.get_pipeline_executable_internal_representations(&which).unwrap();
-            let (mut count, last) = (texts.len() as u32, texts.last_mut().unwrap());
-            let mut text = vec![0u8; last.data_size];
-            last.p_data = text.as_mut_ptr().cast();
+            let mut rooms: Vec<_> = texts.iter().map(|text| vec![0u8; text.data_size]).collect();
+            texts.iter_mut().zip(&mut rooms).for_each(|(text, room)| text.p_data = room.as_mut_ptr().cast());
             let fill = api.fp().get_pipeline_executable_internal_representations_khr;
-            fill(self.device.handle(), &which, &mut count, texts.as_mut_ptr()).result().unwrap();
+            fill(self.device.handle(), &which, &mut (rooms.len() as u32), texts.as_mut_ptr()).result().unwrap();
+            let mut texts = texts.iter().zip(rooms).map(|(text, room)| {
+                let content = std::ffi::CString::from_vec_with_nul(room).unwrap().into_string().unwrap();
+                (text.name_as_c_str().unwrap().to_string_lossy().into(), content)
+            });
             Executable {
                 name: properties.name_as_c_str().unwrap().to_string_lossy().into(),
                 wave_size: properties.subgroup_size,
                 statistics: statistics.collect(),
-                assembly: std::ffi::CString::from_vec_with_nul(text).unwrap().into_string().unwrap(),
+                assembly: texts.next_back().unwrap().1,
+                earlier: texts.collect(),
             }
         };
         (0..).zip(all.unwrap()).map(describe).collect()
