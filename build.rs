@@ -26,14 +26,17 @@ fn main() {
     commands.sort_by(|a, b| a.name.cmp(&b.name));
     fs::write(out.join("commands.rs"), entry_points(&commands)).expect("OUT_DIR is writable");
     fs::write(out.join("build_id"), build_id()).expect("OUT_DIR is writable");
+    // Where cargo links the library, for the command to embed it.
+    let library = out.join("../../../deps/libvulkan_neep.so").display().to_string();
+    println!("cargo::rustc-env=NEEP_QUOTED_LIBRARY=\"{}\"", library.replace('\\', "\\\\").replace('"', "\\\""));
 }
 
 /// A hash of all that decides what code a pipeline gets.
 fn build_id() -> [u8; 16] {
     let mut hash = Xxh3::new();
     for folder in ["src", "crates/compiler/src", "crates/isa/src"] {
-        println!("cargo::rerun-if-changed={folder}");
         for path in sources(Path::new(folder)) {
+            println!("cargo::rerun-if-changed={}", path.display());
             hash.update(&fs::read(path).expect("sources are readable"));
         }
     }
@@ -42,7 +45,7 @@ fn build_id() -> [u8; 16] {
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).expect("sources are readable").flatten();
-    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).filter(|path| path != "src/cli").collect();
     paths.sort();
     let files = paths.into_iter().flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] });
     files.filter(|path| path.extension().is_some_and(|extension| extension == "rs")).collect()

@@ -1,0 +1,160 @@
+//! What a shader's author could change, given its figures.
+
+use super::{Analysis, compute};
+use crate::report::{Advice, Limit};
+use crate::text::count;
+use neep_isa::gpu::SHARED_MEMORY;
+use neep_isa::stage::{ComputeInterface, Footprint, Interface};
+use neep_isa::statistics::waves_per_core;
+use neep_isa::{Flags, IndexMode, Instruction, Opcode};
+
+/// Below this many slots, shares say little and there is little to gain.
+const WORTH_TUNING: u32 = 32;
+
+type Rule = fn(&Analysis) -> Option<String>;
+
+/// By topic, the gravest first.
+const RULES: [(&str, Rule); 11] = [
+    ("spills", spills),
+    ("private_memory", private_memory),
+    ("registers", registers),
+    ("shared_memory", shared_memory),
+    ("branch_stack", branch_stack),
+    ("workgroup_size", workgroup_size),
+    ("latency", latency),
+    ("nops", nops),
+    ("conversions", conversions),
+    ("non_uniform", non_uniform),
+    ("early_depth", early_depth),
+];
+
+pub fn advise(analysis: &Analysis) -> Vec<Advice> {
+    let advise = |(topic, rule): (&str, Rule)| Some(Advice { topic: topic.into(), text: rule(analysis)? });
+    RULES.into_iter().filter_map(advise).collect()
+}
+
+/// " (file:line)" for the first of some instructions that has a position.
+fn at(analysis: &Analysis, mut instructions: impl Iterator<Item = usize>) -> String {
+    let position = instructions.find_map(|index| analysis.source.position(index));
+    position.map(|position| format!(" ({})", analysis.source.describe(position))).unwrap_or_default()
+}
+
+/// The instructions outside the preamble that pass a test.
+fn find(analysis: &Analysis, test: impl Fn(&Instruction) -> bool + Clone) -> impl Iterator<Item = usize> + Clone {
+    (analysis.graph.preamble.end..analysis.instructions.len()).filter(move |&at| test(&analysis.instructions[at]))
+}
+
+fn at_peak(analysis: &Analysis) -> String {
+    let peak = analysis.live.iter().max();
+    at(analysis, (0..analysis.live.len()).filter(|&index| analysis.live.get(index) == peak))
+}
+
+/// A part's percentage of all slots, if that is at least `least`.
+fn share(analysis: &Analysis, part: u32, least: u32) -> Option<u32> {
+    let total = Some(analysis.summary.slots.total).filter(|&total| total >= WORTH_TUNING)?;
+    Some(100 * part / total).filter(|&share| share >= least)
+}
+
+fn spills(analysis: &Analysis) -> Option<String> {
+    let spills = Some(analysis.summary.spills).filter(|&spills| spills > 0)?;
+    Some(format!(
+        "The registers overflow, and private memory holds {}. Keep fewer values live at the peak{}, or make them 16-bit.",
+        count(spills, "value"),
+        at_peak(analysis)
+    ))
+}
+
+fn private_memory(analysis: &Analysis) -> Option<String> {
+    let accesses = find(analysis, |instruction| matches!(instruction.opcode, Opcode::Ldp | Opcode::Stp));
+    (analysis.summary.spills == 0 && accesses.clone().next().is_some()).then(|| {
+        let place = at(analysis, accesses);
+        format!("An array lives in slow private memory{place}. Index it with constants, or make it smaller.")
+    })
+}
+
+fn registers(analysis: &Analysis) -> Option<String> {
+    let (footprint, now) = (analysis.shader.footprint, analysis.summary.waves);
+    let waves =
+        |registers: u32| waves_per_core(analysis.gpu, &Footprint { registers, ..footprint }, compute(&analysis.shader));
+    let enough = (1..footprint.registers).rfind(|&registers| waves(registers) > now)?;
+    Some(format!(
+        "With {} fewer ({enough} vec4), a core would hold {} waves instead of {now}. The peak is {} live{}.",
+        count(footprint.registers - enough, "register"),
+        waves(enough),
+        count(analysis.summary.peak_live, "scalar"),
+        at_peak(analysis)
+    ))
+}
+
+fn shared_memory(analysis: &Analysis) -> Option<String> {
+    let (compute, now) = (compute(&analysis.shader)?, analysis.summary.waves);
+    let waves = |kib: u32| {
+        let smaller = ComputeInterface { shared_bytes: 1024 * kib, ..*compute };
+        waves_per_core(analysis.gpu, &analysis.shader.footprint, Some(&smaller))
+    };
+    let enough = (1..=compute.shared_bytes.min(SHARED_MEMORY) / 1024).rfind(|&kib| waves(kib) > now)?;
+    Some(format!(
+        "With {} fewer of shared memory ({enough} KiB), a core would hold {} waves instead of {now}.",
+        count(compute.shared_bytes - 1024 * enough, "byte"),
+        waves(enough)
+    ))
+}
+
+fn branch_stack(analysis: &Analysis) -> Option<String> {
+    let depth = analysis.summary.branch_stack;
+    (analysis.summary.waves_limited_by == Some(Limit::BranchStack))
+        .then(|| format!("Divergent branches nest {depth} deep, which limits the waves. Flatten or merge them."))
+}
+
+fn workgroup_size(analysis: &Analysis) -> Option<String> {
+    let (fibers, wave) = (compute(&analysis.shader)?.local_size.iter().product::<u32>(), analysis.summary.wave_size);
+    let filled = 100 * fibers / fibers.next_multiple_of(wave).max(1);
+    (filled < 90).then(|| format!("A workgroup of {fibers} fills {filled}% of its waves. Use a multiple of {wave}."))
+}
+
+fn latency(analysis: &Analysis) -> Option<String> {
+    let summary = &analysis.summary;
+    // While one wave waits, the others issue their slots.
+    let hidden = summary.slots.total * summary.waves.saturating_sub(1);
+    (summary.stalls.sy > hidden).then(|| {
+        format!(
+            "A wave waits about {} slots for textures and memory, and the other waves have work for only {hidden}. \
+             Start loads earlier and avoid loads that depend on loads. The first wait is at instruction {}{}.",
+            summary.stalls.sy,
+            find(analysis, |instruction| instruction.has(Flags::SY)).next().unwrap_or(0),
+            at(analysis, find(analysis, |instruction| instruction.has(Flags::SY)))
+        )
+    })
+}
+
+fn nops(analysis: &Analysis) -> Option<String> {
+    let share = share(analysis, analysis.summary.slots.nops, 40)?;
+    Some(format!(
+        "{share}% of the slots are nops, in which a result is not ready. Independent work between dependent steps, \
+         such as several elements for each invocation, would fill them."
+    ))
+}
+
+fn conversions(analysis: &Analysis) -> Option<String> {
+    let share = share(analysis, analysis.summary.slots.conversions, 15)?;
+    Some(format!("{share}% of the slots convert between types. Keep each chain of arithmetic in one type and width."))
+}
+
+fn non_uniform(analysis: &Analysis) -> Option<String> {
+    let accesses = find(analysis, |instruction| instruction.binding.mode == IndexMode::NonUniform);
+    accesses.clone().next().map(|_| {
+        let place = at(analysis, accesses);
+        format!("A descriptor index may differ within a wave{place}. Leave out NonUniform where it cannot.")
+    })
+}
+
+fn early_depth(analysis: &Analysis) -> Option<String> {
+    let Interface::Fragment(fragment) = &analysis.shader.interface else { return None };
+    let causes = [
+        (fragment.depth.is_some(), "writes depth"),
+        (fragment.writes_memory, "writes memory"),
+        (fragment.has_kill, "discards"),
+    ];
+    let (_, cause) = causes.into_iter().find(|&(holds, _)| holds && !fragment.early_tests)?;
+    Some(format!("The shader {cause}, so the depth test may have to wait for it, and hidden fragments get shaded."))
+}

@@ -1,0 +1,86 @@
+//! The control-flow graph of machine code, and the paths through it.
+
+use neep_isa::{Instruction, Opcode};
+use std::ops::Range;
+
+pub struct Block {
+    pub instructions: Range<usize>,
+    /// 0 in the preamble, which a draw runs only a few times.
+    pub slots: u32,
+    pub successors: Vec<usize>,
+}
+
+/// Blocks in address order.
+pub struct Graph {
+    pub blocks: Vec<Block>,
+    /// The instructions from `shps` through `shpe`.
+    pub preamble: Range<usize>,
+}
+
+/// The instructions that may follow one.
+pub fn successors(program: &[Instruction], index: usize) -> impl Iterator<Item = usize> {
+    let Instruction { opcode, offset, .. } = program[index];
+    let next = (!matches!(opcode, Opcode::Jump | Opcode::End | Opcode::Chsh)).then_some(index + 1);
+    let target = index.checked_add_signed(offset as isize).filter(|_| opcode.is_branch());
+    next.into_iter().chain(target.filter(|&target| Some(target) != next)).filter(|&at| at < program.len())
+}
+
+impl Graph {
+    pub fn new(program: &[Instruction]) -> Self {
+        let find = |opcode: Opcode| program.iter().position(|instruction| instruction.opcode == opcode);
+        let preamble = find(Opcode::Shps).zip(find(Opcode::Shpe)).map_or(0..0, |(first, last)| first..last + 1);
+        let mut starts = vec![0, program.len()];
+        for index in (0..program.len()).filter(|&index| !successors(program, index).eq([index + 1])) {
+            starts.extend(successors(program, index).chain([index + 1]));
+        }
+        starts.sort_unstable();
+        starts.dedup();
+        let block = |&[start, end]: &[usize; 2]| Block {
+            instructions: start..end,
+            slots: (start..end).filter(|index| !preamble.contains(index)).map(|index| program[index].slots()).sum(),
+            successors: successors(program, end - 1).filter_map(|next| starts.binary_search(&next).ok()).collect(),
+        };
+        Self { blocks: starts.array_windows().map(block).collect(), preamble }
+    }
+
+    /// The slots of the shortest and the longest way to the end, if no loop is repeated.
+    pub fn paths(&self) -> (u32, u32) {
+        let mut to_end: Vec<Option<(u32, u32)>> = vec![None; self.blocks.len()];
+        for (index, block) in self.blocks.iter().enumerate().rev() {
+            // A way back to a loop's head goes on at any of the loop's exits instead.
+            let onward = block.successors.iter().flat_map(|&next| match next > index {
+                true => vec![next],
+                false => self.blocks[next..=index].iter().flat_map(|inner| inner.successors.clone()).collect(),
+            });
+            let rests = onward.filter(|&next| next > index).filter_map(|next| to_end[next]);
+            let rest = rests.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
+            to_end[index] = Some((block.slots + rest.0, block.slots + rest.1));
+        }
+        to_end.first().copied().flatten().unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use neep_isa::listing::Listing;
+
+    fn paths(text: &str) -> (u32, u32) {
+        Graph::new(&Listing::parse(text).unwrap().instructions).paths()
+    }
+
+    #[test]
+    fn each_arm_is_a_path() {
+        assert_eq!(paths("br p0.x, #other\n(rpt4)nop\njump #join\nother:\nnop\njoin:\nend"), (3, 8));
+    }
+
+    #[test]
+    fn the_longest_path_has_a_loops_body_once() {
+        assert_eq!(paths("head:\nbr p0.x, #out\n(rpt5)nop\njump #head\nout:\n(rpt1)nop\nend"), (4, 11));
+    }
+
+    #[test]
+    fn the_preamble_is_on_no_path() {
+        assert_eq!(paths("shps #main\ngetone #main\n(rpt5)nop\nshpe\nmain:\nnop\nend"), (2, 2));
+    }
+}

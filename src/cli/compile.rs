@@ -1,0 +1,153 @@
+//! `neep compile`.
+
+use crate::input::{InputOptions, stage_in_name};
+use crate::job::{self, Compiled, Job};
+use crate::report::{Failure, Metric, Report, Texts};
+use crate::state::StateOptions;
+use crate::{GpuChoice, print, text};
+use anyhow::{Result, ensure};
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use walkdir::WalkDir;
+
+#[derive(clap::Args)]
+pub struct Compile {
+    /// The files of one pipeline (SPIR-V, .spvasm, GLSL or HLSL), a captured pipeline, or a folder
+    #[arg(required = true)]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    texts: Texts,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Sort a folder's table, worst first [default: by name]
+    #[arg(long, value_name = "METRIC")]
+    sort: Option<Metric>,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+/// All that decides the code of a set of files.
+#[derive(clap::Args, Default)]
+pub struct Settings {
+    #[command(flatten)]
+    gpu: GpuChoice,
+    #[command(flatten)]
+    input: InputOptions,
+    #[command(flatten)]
+    state: StateOptions,
+}
+
+/// What compiled, and what did not.
+#[derive(Default)]
+pub struct Outcome {
+    pub pipelines: Vec<Compiled>,
+    pub failures: Vec<Failure>,
+}
+
+impl Compile {
+    pub fn run(self) -> Result<ExitCode> {
+        let is_folder = self.inputs.iter().any(|input| input.is_dir());
+        ensure!(!is_folder || self.inputs.len() == 1, "give one folder, or the files of one pipeline");
+        let Outcome { pipelines, failures } = self.settings.compile(&self.inputs)?;
+        let report = Report::new(&pipelines, &failures, self.texts);
+        let text = match () {
+            () if self.json => report.to_json()?,
+            () if is_folder && !self.texts.asm && !self.texts.ir => print::overview(&report, self.sort),
+            () => print::shaders(&report),
+        };
+        io::stdout().write_all(text.as_bytes())?;
+        print::failures(&report);
+        Ok(if failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+impl Settings {
+    /// Compiles a folder, or the files of one pipeline.
+    pub fn compile(&self, inputs: &[PathBuf]) -> Result<Outcome> {
+        match inputs {
+            [folder] if folder.is_dir() => self.compile_folder(folder),
+            files => Ok(self.compile_files(files, None)),
+        }
+    }
+
+    fn compile_folder(&self, folder: &Path) -> Result<Outcome> {
+        let (mut files, mut outcome) = (Vec::new(), Outcome::default());
+        for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
+            match entry {
+                Ok(entry) if entry.file_type().is_file() => files.push(entry.into_path()),
+                Ok(_) => {}
+                Err(error) => {
+                    let name = text::name(error.path().unwrap_or(folder));
+                    outcome.failures.push(Failure { name, message: error.to_string() });
+                }
+            }
+        }
+        files.retain(|path| self.input.recognises(path));
+        ensure!(!files.is_empty(), "{}: the folder has no shaders", folder.display());
+        let groups = group(files);
+        let bar = ProgressBar::new(groups.len() as u64);
+        let compiled = groups.par_iter().with_max_len(1).map(|files| self.compile_files(files, Some(folder)));
+        for more in compiled.inspect(|_| bar.inc(1)).collect::<Vec<_>>() {
+            outcome.pipelines.extend(more.pipelines);
+            outcome.failures.extend(more.failures);
+        }
+        bar.finish_and_clear();
+        Ok(outcome)
+    }
+
+    /// Within a folder, names are relative to it, and a pipeline goes on without its unreadable files.
+    fn compile_files(&self, files: &[PathBuf], folder: Option<&Path>) -> Outcome {
+        let name_of = |path: &Path| text::name(folder.and_then(|root| path.strip_prefix(root).ok()).unwrap_or(path));
+        let (mut outcome, mut parts, mut last) = (Outcome::default(), Vec::new(), None);
+        for path in files {
+            let modules = self.input.load(path);
+            let found: Result<Vec<_>> =
+                modules.and_then(|modules| modules.iter().map(|module| job::parts(module, &self.input)).collect());
+            match found {
+                Ok(found) => {
+                    last = last.max(found.iter().flatten().map(|part| (part.stage, name_of(path))).max());
+                    parts.extend(found.into_iter().flatten());
+                }
+                Err(error) => outcome.failures.push(Failure::new(name_of(path), &error)),
+            }
+        }
+        // A pipeline has the name of its last stage's file.
+        if let Some((_, name)) = last.filter(|_| folder.is_some() || outcome.failures.is_empty()) {
+            match Job::from_parts(name.clone(), parts, self.gpu.get()) {
+                Ok(jobs) => jobs.into_iter().for_each(|job| self.compile_job(job, &mut outcome)),
+                Err(error) => outcome.failures.push(Failure::new(name, &error)),
+            }
+        }
+        outcome
+    }
+
+    fn compile_job(&self, mut job: Job, outcome: &mut Outcome) {
+        self.state.apply(&mut job.state);
+        for part in &mut job.parts {
+            let values = part.specialization.iter().chain(&self.state.specialization).copied();
+            part.specialization = BTreeMap::from_iter(values).into_iter().collect();
+        }
+        match job.compile() {
+            Ok(compiled) => outcome.pipelines.push(compiled),
+            Err(error) => outcome.failures.push(Failure::new(job.name, &error)),
+        }
+    }
+}
+
+/// Graphics stages whose names differ only in the stage are one pipeline. Every other file is alone.
+fn group(files: Vec<PathBuf>) -> Vec<Vec<PathBuf>> {
+    let mut groups: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
+    for path in files {
+        let stage = stage_in_name(&path).filter(|stage| ["vert", "tesc", "tese", "geom", "frag"].contains(stage));
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let pattern =
+            stage.and_then(|stage| name.rsplit_once(stage)).map(|(before, after)| format!("{before}*{after}"));
+        groups.entry(pattern.map_or(path.clone(), |pattern| path.with_file_name(pattern))).or_default().push(path);
+    }
+    groups.into_values().collect()
+}

@@ -1,0 +1,170 @@
+//! Turns the files that users have into SPIR-V modules.
+
+mod khronos;
+
+pub use khronos::SOURCE_COPY;
+
+use crate::text;
+use anyhow::{Context, Result, bail, ensure};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+const MAGIC: u32 = 0x0723_0203;
+
+/// The stages, as file extensions and options name them.
+pub const STAGES: [&str; 12] =
+    ["vert", "tesc", "tese", "geom", "frag", "comp", "rgen", "rint", "rahit", "rchit", "rmiss", "rcall"];
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Input")]
+pub struct InputOptions {
+    /// Define a macro in GLSL and HLSL
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Look for included files here
+    #[arg(short = 'I', long = "include", value_name = "FOLDER")]
+    includes: Vec<PathBuf>,
+    /// The entry point, for every file or for one stage, such as frag=PSMain
+    #[arg(short, long = "entry", value_name = "[STAGE=]NAME", value_parser = Entry::parse)]
+    entries: Vec<Entry>,
+    /// The stage of a source file whose name does not give it
+    #[arg(short = 'S', long, value_parser = STAGES)]
+    stage: Option<String>,
+    /// The language of text files, if their names do not give it
+    #[arg(short = 'x', long)]
+    language: Option<Language>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Language {
+    Glsl,
+    Hlsl,
+    /// SPIR-V assembly
+    Spvasm,
+}
+
+#[derive(Clone)]
+struct Entry {
+    stage: Option<String>,
+    name: String,
+}
+
+/// A SPIR-V module, and the file that it was made from.
+pub struct Module {
+    pub file: String,
+    pub words: Vec<u32>,
+    /// The one entry point of a module that was compiled from source.
+    only_entry: Option<String>,
+}
+
+impl Entry {
+    fn parse(text: &str) -> Result<Self> {
+        let Some((stage, name)) = text.split_once('=') else { return Ok(Self { stage: None, name: text.into() }) };
+        ensure!(STAGES.contains(&stage), "the stage must be one of {}", STAGES.join(", "));
+        Ok(Self { stage: Some(stage.into()), name: name.into() })
+    }
+}
+
+/// The parts of a file's name after its first, such as `frag` and `spv`.
+fn extensions(path: &Path) -> Vec<String> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.split('.').skip(1).map(String::from).collect()
+}
+
+/// The stage that one of the last two extensions names.
+pub fn stage_in_name(path: &Path) -> Option<&'static str> {
+    extensions(path).iter().rev().take(2).find_map(|part| STAGES.into_iter().find(|stage| stage == part))
+}
+
+fn language_in_name(path: &Path) -> Option<Language> {
+    match extensions(path).last()?.as_str() {
+        "spvasm" => Some(Language::Spvasm),
+        "hlsl" => Some(Language::Hlsl),
+        other => (other == "glsl" || STAGES.contains(&other)).then_some(Language::Glsl),
+    }
+}
+
+fn is_binary_by_name(path: &Path) -> bool {
+    extensions(path).last().is_some_and(|last| last == "spv")
+}
+
+/// The words of a module in either byte order, or `None` if the bytes are not SPIR-V.
+pub fn binary(bytes: &[u8]) -> Result<Option<Vec<u32>>> {
+    let (words, rest) = bytes.as_chunks();
+    let orders: [fn([u8; 4]) -> u32; 2] = [u32::from_le_bytes, u32::from_be_bytes];
+    let Some(order) = orders.into_iter().find(|order| words.first().is_some_and(|&first| order(first) == MAGIC)) else {
+        return Ok(None);
+    };
+    ensure!(rest.is_empty(), "{} bytes are not whole 32-bit words; the file may be cut short", bytes.len());
+    Ok(Some(words.iter().copied().map(order).collect()))
+}
+
+impl Module {
+    pub fn new(file: String, words: Vec<u32>) -> Arc<Self> {
+        Arc::new(Self { file, words, only_entry: None })
+    }
+}
+
+impl InputOptions {
+    /// Whether a search of a folder takes this file. Source of no known stage is taken to be a header.
+    pub fn recognises(&self, path: &Path) -> bool {
+        match language_in_name(path) {
+            Some(Language::Glsl | Language::Hlsl) => !self.stages_of(path).is_empty(),
+            language => language.is_some() || is_binary_by_name(path),
+        }
+    }
+
+    /// The stages that a source file is compiled for.
+    fn stages_of(&self, path: &Path) -> Vec<&str> {
+        match stage_in_name(path).or(self.stage.as_deref()) {
+            Some(stage) => vec![stage],
+            None => self.entries.iter().filter_map(|entry| entry.stage.as_deref()).collect(),
+        }
+    }
+
+    fn entry_for(&self, stage: &str) -> Option<&str> {
+        let with = |stage: Option<&str>| self.entries.iter().rfind(|entry| entry.stage.as_deref() == stage);
+        with(Some(stage)).or(with(None)).map(|entry| entry.name.as_str())
+    }
+
+    /// Whether an entry point of a module is one that the user wants.
+    pub fn selects(&self, module: &Module, stage: &str, name: &str) -> bool {
+        let named = |entry: &Entry| entry.name == name && entry.stage.as_deref().is_none_or(|wanted| wanted == stage);
+        match &module.only_entry {
+            Some(only) => only == name,
+            None => self.entries.iter().any(named) || self.entry_for(stage).is_none(),
+        }
+    }
+
+    /// A file's modules: one, or one for each stage that a source file holds.
+    pub fn load(&self, path: &Path) -> Result<Vec<Arc<Module>>> {
+        let mut bytes = Vec::new();
+        text::open(path)?.read_to_end(&mut bytes).with_context(|| text::name(path))?;
+        self.translate(path, &bytes).with_context(|| text::name(path))
+    }
+
+    fn translate(&self, path: &Path, bytes: &[u8]) -> Result<Vec<Arc<Module>>> {
+        let file = text::name(path);
+        ensure!(!bytes.is_empty(), "the file is empty");
+        if let Some(words) = binary(bytes)? {
+            return Ok(vec![Module::new(file, words)]);
+        }
+        ensure!(!is_binary_by_name(path), "this is not SPIR-V: it does not start with the magic number");
+        let Some(language) = self.language.or(language_in_name(path)) else {
+            bail!("this is not SPIR-V, and its name gives no language; for text, give --language");
+        };
+        let source = text::decode_all(bytes)?;
+        if language == Language::Spvasm {
+            return Ok(vec![Module::new(file, khronos::assemble(path, &source)?)]);
+        }
+        let stages = self.stages_of(path);
+        ensure!(!stages.is_empty(), "its name gives no stage, such as .frag; give --stage, or --entry STAGE=NAME");
+        let compile = |stage: &str| {
+            let entry = self.entry_for(stage).unwrap_or("main");
+            let words = khronos::compile(path, &source, language, stage, entry, self)?;
+            Ok(Arc::new(Module { file: file.clone(), words, only_entry: Some(entry.into()) }))
+        };
+        stages.into_iter().map(compile).collect()
+    }
+}

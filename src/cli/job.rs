@@ -1,0 +1,118 @@
+//! One pipeline to compile: its modules, their entry points and its state.
+
+use crate::analysis::Analysis;
+use crate::input::{InputOptions, Module, STAGES};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use neep_compiler::{Layout, Options, Source};
+use neep_isa::{Gpu, Stage};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use vulkan_neep::tooling::{KeyState, assign_keys};
+
+/// One entry point of a module.
+#[derive(Clone)]
+pub struct Part {
+    pub module: Arc<Module>,
+    pub stage: Stage,
+    pub entry_point: String,
+    pub specialization: Vec<(u32, u64)>,
+}
+
+pub struct Job {
+    pub name: String,
+    pub parts: Vec<Part>,
+    pub state: KeyState,
+    /// Inferred from the modules, unless a capture gives it.
+    pub layout: Option<Layout>,
+    pub gpu: &'static Gpu,
+}
+
+/// A pipeline's shaders.
+pub struct Compiled {
+    pub name: String,
+    pub gpu: &'static Gpu,
+    pub shaders: Vec<Analysis>,
+}
+
+/// The entry points of a module that the options select.
+pub fn parts(module: &Arc<Module>, options: &InputOptions) -> Result<Vec<Part>> {
+    let entries = neep_compiler::entry_points(&module.words).with_context(|| module.file.clone())?;
+    let chosen = entries.iter().filter(|entry| options.selects(module, STAGES[entry.stage as usize], &entry.name));
+    let parts: Vec<Part> = chosen
+        .map(|entry| Part {
+            module: module.clone(),
+            stage: entry.stage,
+            entry_point: entry.name.clone(),
+            specialization: Vec::new(),
+        })
+        .collect();
+    let names: Vec<&str> = entries.iter().map(|entry| entry.name.as_str()).collect();
+    ensure!(!parts.is_empty(), "{}: it has no such entry point, only {}", module.file, names.join(", "));
+    Ok(parts)
+}
+
+/// Two parts that cannot be in one pipeline.
+fn clash(parts: &[Part]) -> Option<[&Part; 2]> {
+    let mut pairs = (0..parts.len()).flat_map(|at| parts[..at].iter().map(move |earlier| [earlier, &parts[at]]));
+    pairs.find(|[a, b]| a.stage == b.stage || a.stage.max(b.stage) == Stage::Compute)
+}
+
+impl Job {
+    /// The parts as one pipeline. The entry points of a single file that cannot be one are a pipeline each.
+    pub fn from_parts(name: String, parts: Vec<Part>, gpu: &'static Gpu) -> Result<Vec<Job>> {
+        let job = |name: String, mut parts: Vec<Part>| {
+            parts.sort_by_key(|part| part.stage);
+            let has = |stage: Stage| parts.iter().any(|part| part.stage == stage);
+            let whole = has(Stage::Compute) || has(Stage::Vertex) && has(Stage::Fragment);
+            Job { name, parts, state: KeyState { partial: !whole, ..KeyState::default() }, layout: None, gpu }
+        };
+        let Some([first, second]) = clash(&parts) else { return Ok(vec![job(name, parts)]) };
+        if parts.iter().all(|part| Arc::ptr_eq(&part.module, &first.module)) {
+            let alone = |part: &Part| job(format!("{name}#{}", part.entry_point), vec![part.clone()]);
+            return Ok(parts.iter().map(alone).collect());
+        }
+        let [first, second] = [first, second].map(|part| format!("{} ({})", part.module.file, part.stage.name()));
+        bail!("{first} and {second} cannot be in one pipeline; compile them one by one, or give their folder")
+    }
+
+    pub fn compile(&self) -> Result<Compiled> {
+        // The stages on either side of the rasteriser are separate libraries unless the pipeline is whole.
+        let together = |a: &Part, b: &Part| !self.state.partial || b.stage != Stage::Fragment || a.stage == b.stage;
+        let mut shaders = Vec::new();
+        for parts in self.parts.chunk_by(together) {
+            let compiled = catch_unwind(AssertUnwindSafe(|| self.compile_together(parts)));
+            shaders.extend(compiled.map_err(|_| anyhow!("{}: the compiler crashed", self.name))??);
+        }
+        Ok(Compiled { name: self.name.clone(), gpu: self.gpu, shaders })
+    }
+
+    fn compile_together(&self, parts: &[Part]) -> Result<Vec<Analysis>> {
+        let part_of = |stage: Stage| parts.iter().find(|part| part.stage == stage).unwrap_or(&parts[0]);
+        let blame = |error: neep_compiler::Error| {
+            let file = error.stage().map_or(&self.name, |stage| &part_of(stage).module.file);
+            anyhow!("{file}: {error}")
+        };
+        let modules: Vec<&[u32]> = self.parts.iter().map(|part| &part.module.words[..]).collect();
+        let layout = self.layout.clone().map_or_else(|| neep_compiler::infer_layout(&modules), Ok).map_err(blame)?;
+        let mut sources: Vec<Source> = parts.iter().map(Part::source).collect();
+        let mut state = self.state;
+        state.wave_size = state.wave_size.filter(|_| parts[0].stage == Stage::Compute);
+        assign_keys(&mut sources, state).map_err(blame)?;
+        let mut options = Options::new(self.gpu);
+        (options.partial, options.capture_ir, options.validate) = (state.partial, true, true);
+        let shaders = neep_compiler::compile(&sources, &layout, &options).map_err(blame)?;
+        let analyse = |shader: neep_compiler::Shader| {
+            let part = part_of(shader.stage);
+            Analysis::new(shader, self.gpu, &part.module.file, &part.entry_point)
+        };
+        shaders.into_iter().map(analyse).collect()
+    }
+}
+
+impl Part {
+    fn source(&self) -> Source<'_> {
+        let mut source = Source::new(self.stage, &self.module.words, &self.entry_point);
+        source.specialization = &self.specialization;
+        source
+    }
+}

@@ -1,0 +1,107 @@
+//! `neep asm`, `neep disasm` and `neep check`.
+
+use crate::{GpuChoice, text};
+use anyhow::{Context, Result, anyhow, bail};
+use neep_isa::Instruction;
+use neep_isa::listing::{Listing, ListingError, disassemble_words};
+use std::fs;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+
+/// Starts each shader in the output of `neep compile --asm`.
+pub const HEADING: &str = "; == ";
+
+#[derive(clap::Args)]
+pub struct Assemble {
+    /// A listing, or - for standard input
+    file: PathBuf,
+    /// Convert a line at a time, each instruction to its word in hex
+    #[arg(long, required_unless_present = "output")]
+    hex: bool,
+    /// Write the whole program, padded, as little-endian words
+    #[arg(short, long, value_name = "FILE", conflicts_with = "hex")]
+    output: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Disassemble {
+    /// Little-endian machine code, or - for standard input
+    file: PathBuf,
+    /// Convert a line at a time, each word in hex to its instruction
+    #[arg(long)]
+    hex: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Check {
+    /// Listings from Neep or Turnip, or - for standard input
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    gpu: GpuChoice,
+}
+
+fn convert_lines(path: &Path, convert: impl Fn(&str) -> Result<String>) -> Result<()> {
+    for (number, line) in (1..).zip(BufReader::new(text::decode(text::open(path)?)).lines()) {
+        let line = line.with_context(|| text::name(path))?;
+        let line = line.trim();
+        if !line.is_empty() && !line.starts_with(['#', ';']) {
+            let converted = convert(line).with_context(|| format!("{}: line {number}", text::name(path)))?;
+            writeln!(io::stdout(), "{converted}")?;
+        }
+    }
+    Ok(())
+}
+
+impl Assemble {
+    pub fn run(self) -> Result<()> {
+        let Some(output) = self.output else {
+            return convert_lines(&self.file, |line| Ok(format!("{:016x}", line.parse::<Instruction>()?.encode()?)));
+        };
+        let listing = Listing::parse(&text::read(&self.file)?);
+        let words = listing.and_then(|listing| listing.encode()).with_context(|| text::name(&self.file))?;
+        let bytes: Vec<u8> = words.into_iter().flat_map(u64::to_le_bytes).collect();
+        fs::write(&output, bytes).with_context(|| text::name(&output))
+    }
+}
+
+impl Disassemble {
+    pub fn run(self) -> Result<()> {
+        if self.hex {
+            return convert_lines(&self.file, |line| {
+                let word = u64::from_str_radix(line.trim_start_matches("0x"), 16);
+                let word = word.map_err(|_| anyhow!("`{line}` is not a 64-bit word in hex"))?;
+                Ok(Instruction::decode(word)?.to_string())
+            });
+        }
+        let (name, mut bytes) = (text::name(&self.file), Vec::new());
+        text::open(&self.file)?.read_to_end(&mut bytes).context(name.clone())?;
+        let (words, []) = bytes.as_chunks() else {
+            bail!("{name}: {} bytes are not whole 8-byte instructions; for text, give --hex", bytes.len());
+        };
+        let words: Vec<u64> = words.iter().copied().map(u64::from_le_bytes).collect();
+        Ok(write!(io::stdout(), "{}", disassemble_words(&words).context(name)?)?)
+    }
+}
+
+impl Check {
+    pub fn run(self) -> Result<()> {
+        for path in &self.files {
+            let (name, mut lines_before) = (text::name(path), 0);
+            for program in text::read(path)?.split(&format!("\n{HEADING}")) {
+                // The first line of each later program is the rest of its heading.
+                let program = if lines_before == 0 { program.to_owned() } else { format!(";{program}") };
+                let place = |mut error: ListingError| {
+                    error.line += lines_before;
+                    error
+                };
+                let checked = Listing::parse(&program).and_then(|listing| listing.check(self.gpu.get()));
+                for warning in checked.map_err(place).context(name.clone())? {
+                    eprintln!("neep: warning: {}: {}", text::printable(&name), place(warning));
+                }
+                lines_before += program.split('\n').count();
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,84 @@
+//! Reports as text for a terminal.
+
+use crate::listing::HEADING;
+use crate::report::{Metric, Report, Summary};
+use crate::text::{count, printable, printable_lines, table};
+use clap::ValueEnum;
+use neep_isa::gpu::MAX_WAVES;
+use serde_json::Value;
+use std::cmp::Reverse;
+
+/// A shader's figures in words, each with its label.
+pub fn facts(shader: &Summary) -> Vec<(&'static str, String)> {
+    let field = |(name, value): (&String, &Value)| match value {
+        Value::Bool(true) => name.clone(),
+        Value::String(text) => format!("{name}={text}"),
+        other => format!("{name}={other}"),
+    };
+    let key: Vec<String> = shader.key.iter().map(field).collect();
+    let kinds = shader.slots.kinds().into_iter().filter(|&(_, slots)| slots > 0);
+    let kinds: Vec<String> = kinds.map(|(kind, slots)| format!("{slots} {kind}")).collect();
+    let limit = shader.waves_limited_by.map(|limit| format!(", limited by {}", limit.name())).unwrap_or_default();
+    let loops = if shader.loops > 0 { format!(", with {} taken once", count(shader.loops, "loop")) } else { "".into() };
+    let Summary { private_bytes, shared_bytes, consts, code_bytes, stalls, .. } = shader;
+    vec![
+        ("key", if key.is_empty() { "default".into() } else { key.join(", ") }),
+        ("occupancy", format!("{} of {MAX_WAVES} waves of {} fibers{limit}", shader.waves, shader.wave_size)),
+        ("registers", format!("{} vec4, with at most {} live", shader.registers, count(shader.peak_live, "scalar"))),
+        ("spills", shader.spills.to_string()),
+        ("slots", format!("{}: {}", shader.slots.total, kinds.join(", "))),
+        ("preamble", count(shader.preamble_slots, "slot")),
+        (
+            "paths",
+            format!("{} slots at the shortest, {} at the longest{loops}", shader.shortest_path, shader.longest_path),
+        ),
+        ("stalls", format!("about {} slots at (sy), {} at (ss)", stalls.sy, stalls.ss)),
+        (
+            "memory",
+            format!("{code_bytes} B code, {consts} vec4 consts, {private_bytes} B private, {shared_bytes} B shared"),
+        ),
+    ]
+}
+
+/// One shader in full. With its assembly, all else is a comment, so that `neep check` reads the output.
+fn shader(shader: &Summary, gpu: &str) -> String {
+    let comment = if shader.assembly.is_some() { "; " } else { "" };
+    let heading = if shader.assembly.is_some() { HEADING } else { "== " };
+    let title = printable(&format!("{}  {} ({}) for {gpu}", shader.stage, shader.file, shader.entry_point));
+    let mut text = format!("{heading}{title}\n");
+    text.extend(shader.ir.iter().flat_map(|ir| ir.lines()).map(|line| format!("{comment}{}\n", printable(line))));
+    text.extend(shader.assembly.as_deref());
+    let advice = shader.advice.iter().map(|advice| ("advice", advice.text.clone()));
+    for (label, fact) in facts(shader).into_iter().chain(advice) {
+        text += &format!("{comment}{label:<10} {}\n", printable(&fact));
+    }
+    text
+}
+
+pub fn shaders(report: &Report) -> String {
+    report.shaders().map(|(pipeline, summary)| shader(summary, &pipeline.gpu)).collect::<Vec<_>>().join("\n")
+}
+
+/// A row for each shader: the worst by a metric first, or else by name.
+pub fn overview(report: &Report, order: Option<Metric>) -> String {
+    let mut shaders: Vec<_> = report.shaders().collect();
+    match order {
+        Some(metric) if metric.more_is_better() => shaders.sort_by_key(|(_, shader)| metric.of(shader)),
+        Some(metric) => shaders.sort_by_key(|(_, shader)| Reverse(metric.of(shader))),
+        None => {}
+    }
+    let metrics = Metric::value_variants();
+    let names = ["pipeline", "stage"].into_iter().chain(metrics.iter().map(|metric| metric.name()));
+    let mut rows = vec![names.map(String::from).collect()];
+    for (pipeline, shader) in &shaders {
+        let figures = metrics.iter().map(|metric| metric.of(shader).to_string());
+        rows.push([pipeline.name.clone(), shader.stage.clone()].into_iter().chain(figures).collect());
+    }
+    let [shaders, pipelines] = [shaders.len(), report.pipelines.len()].map(|number| number as u64);
+    let totals = format!("{} in {}", count(shaders, "shader"), count(pipelines, "pipeline"));
+    format!("{}\n{totals}, {}\n", table(&rows, 2), count(report.failures.len() as u64, "failure"))
+}
+
+pub fn failures(report: &Report) {
+    report.failures.iter().for_each(|failure| eprintln!("neep: {}", printable_lines(&failure.message)));
+}

@@ -1,0 +1,224 @@
+//! The report as `--json` writes it and `neep diff` reads it. `docs/report.schema.json` describes each field.
+
+use crate::job::Compiled;
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+const FORMAT: &str = "neep-report";
+/// Rises only when a field goes or changes its meaning.
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct Report {
+    format: String,
+    version: u32,
+    neep: String,
+    pub pipelines: Vec<Pipeline>,
+    pub failures: Vec<Failure>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Pipeline {
+    pub name: String,
+    pub gpu: String,
+    pub shaders: Vec<Summary>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Failure {
+    pub name: String,
+    pub message: String,
+}
+
+/// What one shader costs.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Summary {
+    pub stage: String,
+    pub file: String,
+    pub entry_point: String,
+    /// The fields of the variant key that are not at their defaults.
+    pub key: Map<String, Value>,
+    pub registers: u32,
+    pub peak_live: u32,
+    pub wave_size: u32,
+    pub waves: u32,
+    pub waves_limited_by: Option<Limit>,
+    pub spills: u32,
+    pub private_bytes: u32,
+    pub shared_bytes: u32,
+    pub branch_stack: u32,
+    pub consts: u32,
+    pub code_bytes: u32,
+    pub slots: Slots,
+    pub preamble_slots: u32,
+    pub stalls: Stalls,
+    pub shortest_path: u32,
+    pub longest_path: u32,
+    pub loops: u32,
+    pub advice: Vec<Advice>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub executed: Option<Execution>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assembly: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ir: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    Registers,
+    SharedMemory,
+    BranchStack,
+}
+
+/// Issue slots outside the preamble.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Slots {
+    pub total: u32,
+    pub arithmetic: u32,
+    pub special: u32,
+    pub interpolation: u32,
+    pub moves: u32,
+    pub conversions: u32,
+    pub texture: u32,
+    pub memory: u32,
+    pub control: u32,
+    pub nops: u32,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Stalls {
+    pub ss: u32,
+    pub sy: u32,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Advice {
+    pub topic: String,
+    pub text: String,
+}
+
+/// What a run on the model executed of some instructions.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Execution {
+    pub issues: u64,
+    pub slots: u64,
+    /// The active fibers, summed over the issues.
+    pub lanes: u64,
+}
+
+/// The long texts that a report may include.
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct Texts {
+    /// Show each shader's assembly
+    #[arg(long)]
+    pub asm: bool,
+    /// Show each shader's optimised IR
+    #[arg(long)]
+    pub ir: bool,
+}
+
+/// A figure that tables sort by and `neep diff` compares.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Metric {
+    Slots,
+    Nops,
+    Stalls,
+    /// The longest path
+    Path,
+    Preamble,
+    Registers,
+    Spills,
+    /// The fibers that a core holds: waves times wave size
+    Fibers,
+}
+
+impl Metric {
+    pub fn name(self) -> &'static str {
+        ["slots", "nops", "stalls", "path", "preamble", "registers", "spills", "fibers"][self as usize]
+    }
+
+    pub fn of(self, shader: &Summary) -> u64 {
+        match self {
+            Self::Slots => shader.slots.total.into(),
+            Self::Nops => shader.slots.nops.into(),
+            Self::Stalls => u64::from(shader.stalls.ss) + u64::from(shader.stalls.sy),
+            Self::Path => shader.longest_path.into(),
+            Self::Preamble => shader.preamble_slots.into(),
+            Self::Registers => shader.registers.into(),
+            Self::Spills => shader.spills.into(),
+            Self::Fibers => u64::from(shader.waves) * u64::from(shader.wave_size),
+        }
+    }
+
+    pub fn more_is_better(self) -> bool {
+        self == Self::Fibers
+    }
+}
+
+impl Limit {
+    pub fn name(self) -> &'static str {
+        ["registers", "shared memory", "the branch stack"][self as usize]
+    }
+}
+
+impl Slots {
+    pub fn kinds(&self) -> [(&'static str, u32); 9] {
+        [
+            ("arithmetic", self.arithmetic),
+            ("special", self.special),
+            ("interpolation", self.interpolation),
+            ("move", self.moves),
+            ("conversion", self.conversions),
+            ("texture", self.texture),
+            ("memory", self.memory),
+            ("control", self.control),
+            ("nop", self.nops),
+        ]
+    }
+}
+
+impl Failure {
+    pub fn new(name: String, error: &anyhow::Error) -> Self {
+        Self { name, message: format!("{error:#}") }
+    }
+}
+
+impl Report {
+    pub fn new(pipelines: &[Compiled], failures: &[Failure], texts: Texts) -> Self {
+        let pipeline = |compiled: &Compiled| Pipeline {
+            name: compiled.name.clone(),
+            gpu: compiled.gpu.name.into(),
+            shaders: Vec::from_iter(compiled.shaders.iter().map(|analysis| Summary {
+                assembly: texts.asm.then(|| analysis.assembly()),
+                ir: analysis.shader.ir.clone().filter(|_| texts.ir),
+                ..analysis.summary.clone()
+            })),
+        };
+        Self {
+            format: FORMAT.into(),
+            version: VERSION,
+            neep: env!("CARGO_PKG_VERSION").into(),
+            pipelines: pipelines.iter().map(pipeline).collect(),
+            failures: failures.to_vec(),
+        }
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        let value: Value = serde_json::from_str(text).context("this is not JSON")?;
+        ensure!(value["format"] == FORMAT, "this is not a report from `neep compile --json`");
+        ensure!(value["version"] == VERSION, "the report has version {}; this neep reads {VERSION}", value["version"]);
+        serde_json::from_value(value).context("the report is damaged")
+    }
+
+    pub fn to_json(&self) -> Result<String> {
+        Ok(serde_json::to_string_pretty(self)? + "\n")
+    }
+
+    /// Each shader, with its pipeline.
+    pub fn shaders(&self) -> impl Iterator<Item = (&Pipeline, &Summary)> {
+        self.pipelines.iter().flat_map(|pipeline| pipeline.shaders.iter().map(move |shader| (pipeline, shader)))
+    }
+}
