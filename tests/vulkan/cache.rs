@@ -8,15 +8,6 @@ const SCALE: &str = "
     layout(binding = 0) buffer Data { uint value; };
     void main() { value *= factor; }";
 
-fn cache(gpu: &Gpu, data: &[u8]) -> vk::PipelineCache {
-    let info = vk::PipelineCacheCreateInfo::default().initial_data(data);
-    gpu.own(unsafe { gpu.device.create_pipeline_cache(&info, None) }, ash::Device::destroy_pipeline_cache)
-}
-
-fn data(gpu: &Gpu, cache: vk::PipelineCache) -> Vec<u8> {
-    unsafe { gpu.device.get_pipeline_cache_data(cache) }.unwrap()
-}
-
 fn scaler(gpu: &Gpu, shader: &Shader, cache: vk::PipelineCache, factor: u32) -> (Compute, Buffer) {
     let buffer = gpu.buffer(&[3u32]);
     (
@@ -51,15 +42,15 @@ fn hits<const N: usize>(gpu: &Gpu, shader: &Shader, cache: vk::PipelineCache, fa
 
 fn saved(shader: &Shader, factors: &[u32]) -> Vec<u8> {
     let gpu = Gpu::new();
-    let cache = cache(&gpu, &[]);
+    let cache = gpu.cache(&[]);
     factors.iter().for_each(|&factor| assert_eq!(hits(&gpu, shader, cache, [factor; 2]), [false, true]));
-    data(&gpu, cache)
+    gpu.cache_data(cache)
 }
 
 #[test]
 fn saved_and_merged_data_serves_another_device() {
     let (gpu, shader) = (Gpu::new(), glsl("comp", SCALE));
-    let [first, second] = [2, 5].map(|factor| cache(&gpu, &saved(&shader, &[factor])));
+    let [first, second] = [2, 5].map(|factor| gpu.cache(&saved(&shader, &[factor])));
     unsafe { gpu.device.merge_pipeline_caches(first, &[second]) }.unwrap();
     assert_eq!(hits(&gpu, &shader, first, [2, 5, 7]), [true, true, false]);
 }
@@ -69,10 +60,10 @@ fn the_module_the_layout_robustness_and_the_gpu_are_in_the_key() {
     let shader = glsl("comp", SCALE);
     let saved = saved(&shader, &[2]);
     for gpu in [Gpu::on(Driver::Neep("a630")), Gpu::with(Config { robust: true, ..Config::default() })] {
-        assert_eq!(hits(&gpu, &shader, cache(&gpu, &saved), [2]), [false]);
+        assert_eq!(hits(&gpu, &shader, gpu.cache(&saved), [2]), [false]);
     }
     let gpu = Gpu::new();
-    let cache = cache(&gpu, &saved);
+    let cache = gpu.cache(&saved);
     assert_eq!(hits(&gpu, &glsl("comp", &SCALE.replace("value", "number")), cache, [2]), [false]);
     let (compute, buffer) = scaler(&gpu, &shader, cache, 2);
     let mut compute = Compute { flags: Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED, ..compute };
@@ -84,29 +75,29 @@ fn the_module_the_layout_robustness_and_the_gpu_are_in_the_key() {
 #[test]
 fn damaged_or_short_data_is_ignored() {
     let (gpu, shader) = (Gpu::new(), glsl("comp", SCALE));
-    let (saved, empty) = (saved(&shader, &[2]), data(&gpu, cache(&gpu, &[])));
-    assert_eq!(data(&gpu, cache(&gpu, &saved)), saved);
+    let (saved, empty) = (saved(&shader, &[2]), gpu.cache_data(gpu.cache(&[])));
+    assert_eq!(gpu.cache_data(gpu.cache(&saved)), saved);
     for index in 0..saved.len() {
         let mut damaged = saved.clone();
         damaged[index] ^= 1 << (index % 8);
-        assert_eq!(data(&gpu, cache(&gpu, &damaged)), empty, "byte {index} changed");
-        assert_eq!(data(&gpu, cache(&gpu, &saved[..index])), empty, "cut to {index} bytes");
+        assert_eq!(gpu.cache_data(gpu.cache(&damaged)), empty, "byte {index} changed");
+        assert_eq!(gpu.cache_data(gpu.cache(&saved[..index])), empty, "cut to {index} bytes");
     }
-    assert_eq!(hits(&gpu, &shader, cache(&gpu, &saved[..saved.len() - 1]), [2]), [false]);
+    assert_eq!(hits(&gpu, &shader, gpu.cache(&saved[..saved.len() - 1]), [2]), [false]);
 }
 
 #[test]
 fn too_little_room_gets_the_records_that_fit() {
     let (gpu, shader) = (Gpu::new(), glsl("comp", SCALE));
     let mut bytes = saved(&shader, &[2, 5]);
-    let (full, mut length) = (cache(&gpu, &bytes), bytes.len() - 1);
+    let (full, mut length) = (gpu.cache(&bytes), bytes.len() - 1);
     bytes.fill(0);
     let get = gpu.device.fp_v1_0().get_pipeline_cache_data;
     assert_eq!(
         unsafe { get(gpu.device.handle(), full, &mut length, bytes.as_mut_ptr().cast()) },
         vk::Result::INCOMPLETE
     );
-    let [two, five] = hits(&gpu, &shader, cache(&gpu, &bytes[..length]), [2, 5]);
+    let [two, five] = hits(&gpu, &shader, gpu.cache(&bytes[..length]), [2, 5]);
     assert_ne!(two, five);
 }
 
@@ -143,7 +134,7 @@ fn eight_threads_fill_a_cache_as_one_does() {
     let (gpu, shader) = (Gpu::unvalidated(), glsl("comp", SCALE));
     let base = scaler(&gpu, &shader, vk::PipelineCache::null(), 0).0;
     let fill = |threads: u32| {
-        let cache = cache(&gpu, &[]);
+        let cache = gpu.cache(&[]);
         let create =
             |factor| Compute { cache, shader: shader.clone().specialize(0, factor), ..base.clone() }.create(&gpu);
         std::thread::scope(|scope| {
@@ -151,7 +142,7 @@ fn eight_threads_fill_a_cache_as_one_does() {
                 _ = scope.spawn(move || (0..64).for_each(|step| _ = create((step + 5 * thread) % 64)))
             });
         });
-        data(&gpu, cache)
+        gpu.cache_data(cache)
     };
     let together = fill(8);
     let alone = saved(&shader, &Vec::from_iter(0..64));

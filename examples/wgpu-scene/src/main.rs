@@ -6,11 +6,16 @@ mod render;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use render::Frame;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 /// Two pictures match if no more than one pixel in [`RARITY`] has a channel that differs by more than this, out of 255.
 const TOLERANCE: u8 = 8;
 const RARITY: usize = 200;
+/// Nor may that difference be more than this on average.
+const MEAN_TOLERANCE: f64 = 1.0;
+/// A picture with fewer colours does not show the scene, whatever it matches.
+const LEAST_COLORS: usize = 1000;
 
 #[derive(Parser)]
 #[command(about)]
@@ -54,7 +59,8 @@ fn compare(frame: &Frame, reference: &Frame) -> Result<()> {
     let mean = differences.iter().copied().map(f64::from).sum::<f64>() / differences.len() as f64;
     println!("time: {:.2} times the reference's", frame.time.div_duration_f64(reference.time));
     println!("picture: {wrong} of {} pixels differ by more than {TOLERANCE}; the mean is {mean:.2}", differences.len());
-    ensure!(wrong * RARITY <= differences.len(), "the pictures do not match");
+    ensure!(wrong * RARITY <= differences.len() && mean <= MEAN_TOLERANCE, "the pictures do not match");
+    ensure!(frame.pixels.iter().collect::<HashSet<_>>().len() >= LEAST_COLORS, "the pictures are nearly blank");
     Ok(())
 }
 

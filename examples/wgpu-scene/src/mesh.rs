@@ -54,7 +54,11 @@ impl Mesh {
         self.add(Material::Root, 48, 1.0, |uv| {
             let (angle, down) = (TAU * uv.x, PI * uv.y);
             let radius = down.sin() * (1.0 - 0.75 * uv.y.powi(6)) * (1.0 + 0.012 * (9.0 * angle).sin());
-            place.transform_point3(vec3(radius * angle.sin(), 0.85 * down.cos() - 0.9 * uv.y.powi(14), radius * angle.cos()))
+            place.transform_point3(vec3(
+                radius * angle.sin(),
+                0.85 * down.cos() - 0.9 * uv.y.powi(14),
+                radius * angle.cos(),
+            ))
         });
         for leaf in 0..6 {
             let (turn, lean) = (Quat::from_rotation_y(2.4 * leaf as f32), 0.35 + 0.17 * leaf as f32);
@@ -72,9 +76,15 @@ impl Mesh {
 pub fn scene() -> Mesh {
     let mut mesh = Mesh::default();
     mesh.add(Material::Cloth, 8, 24.0, |uv| vec3(60.0 * uv.x - 30.0, 0.0, 60.0 * uv.y - 30.0));
-    for (scale, turn, tilt, [x, z]) in [(1.0, 0.2, 0.95, [1.0, 0.6]), (0.8, 2.6, 1.15, [2.4, -1.9]), (0.7, -0.7, 1.1, [-2.2, -0.8])] {
+    for (scale, turn, tilt, [x, z]) in
+        [(1.0, 0.2, 0.95, [1.0, 0.6]), (0.8, 2.6, 1.15, [2.4, -1.9]), (0.7, -0.7, 1.1, [-2.2, -0.8])]
+    {
         let rotation = Quat::from_rotation_y(turn) * Quat::from_rotation_z(tilt);
-        mesh.add_turnip(Affine3A::from_scale_rotation_translation(Vec3::splat(scale), rotation, vec3(x, 0.94 * scale, z)));
+        mesh.add_turnip(Affine3A::from_scale_rotation_translation(
+            Vec3::splat(scale),
+            rotation,
+            vec3(x, 0.94 * scale, z),
+        ));
     }
     mesh
 }
@@ -107,7 +117,8 @@ impl Material {
         (0..=TEXTURE_SIZE.ilog2()).flat_map(move |level| {
             square(TEXTURE_SIZE >> level).map(move |texel| {
                 let corner = texel * (1 << level) as f32 + 0.5;
-                let sum: Vec3 = square(1 << level).map(|within| self.color((corner + within) / TEXTURE_SIZE as f32)).sum();
+                let sum: Vec3 =
+                    square(1 << level).map(|within| self.color((corner + within) / TEXTURE_SIZE as f32)).sum();
                 (sum / (1 << (2 * level)) as f32).extend(1.0).to_array().map(|value| (255.0 * value).round() as u8)
             })
         })

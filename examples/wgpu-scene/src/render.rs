@@ -38,14 +38,20 @@ fn globals() -> Globals {
     let lens = Mat4::perspective_rh(0.62, WIDTH as f32 / HEIGHT as f32, 0.5, 60.0);
     Globals {
         camera: lens * Mat4::look_at_rh(eye, vec3(0.2, 1.1, 0.0), Vec3::Y),
-        light: Mat4::orthographic_rh(-6.0, 6.0, -6.0, 6.0, 0.0, 24.0) * Mat4::look_at_rh(12.0 * sun, Vec3::ZERO, Vec3::Y),
+        light: Mat4::orthographic_rh(-6.0, 6.0, -6.0, 6.0, 0.0, 24.0)
+            * Mat4::look_at_rh(12.0 * sun, Vec3::ZERO, Vec3::Y),
         eye: eye.extend(1.0),
         sun: sun.extend(0.0),
         sky: SKY,
     }
 }
 
-fn describe(format: TextureFormat, [width, height]: [u32; 2], samples: u32, usage: TextureUsages) -> TextureDescriptor<'static> {
+fn describe(
+    format: TextureFormat,
+    [width, height]: [u32; 2],
+    samples: u32,
+    usage: TextureUsages,
+) -> TextureDescriptor<'static> {
     TextureDescriptor {
         label: None,
         size: Extent3d { width, height, depth_or_array_layers: 1 },
@@ -63,7 +69,9 @@ fn materials(device: &Device, queue: &Queue) -> TextureView {
     description.size.depth_or_array_layers = MATERIALS.len() as u32;
     description.mip_level_count = TEXTURE_SIZE.ilog2() + 1;
     let texels: Vec<u8> = MATERIALS.into_iter().flat_map(|material| material.texels()).flatten().collect();
-    device.create_texture_with_data(queue, &description, TextureDataOrder::LayerMajor, &texels).create_view(&Default::default())
+    device
+        .create_texture_with_data(queue, &description, TextureDataOrder::LayerMajor, &texels)
+        .create_view(&Default::default())
 }
 
 /// A pipeline with its resources and its depth attachment.
@@ -79,7 +87,11 @@ impl Pass {
         let module = &device.create_shader_module(include_wgsl!("scene.wgsl"));
         let (size, usage, bias) = match fragment {
             Some(_) => ([WIDTH, HEIGHT], TextureUsages::empty(), DepthBiasState::default()),
-            None => ([SHADOW_SIZE; 2], TextureUsages::TEXTURE_BINDING, DepthBiasState { constant: 2, slope_scale: 2.0, clamp: 0.0 }),
+            None => (
+                [SHADOW_SIZE; 2],
+                TextureUsages::TEXTURE_BINDING,
+                DepthBiasState { constant: 2, slope_scale: 2.0, clamp: 0.0 },
+            ),
         };
         let buffers = &[VertexBufferLayout {
             array_stride: size_of::<Vertex>() as u64,
@@ -100,7 +112,12 @@ impl Pass {
                 bias,
             }),
             multisample: MultisampleState { count: samples, ..Default::default() },
-            fragment: fragment.map(|name| FragmentState { module, entry_point: Some(name), compilation_options: Default::default(), targets }),
+            fragment: fragment.map(|name| FragmentState {
+                module,
+                entry_point: Some(name),
+                compilation_options: Default::default(),
+                targets,
+            }),
             multiview: None,
             cache: None,
         });
@@ -111,11 +128,20 @@ impl Pass {
         Pass { pipeline, resources, depth: depth.create_view(&Default::default()) }
     }
 
-    fn record(&self, commands: &mut CommandEncoder, colors: &[Option<RenderPassColorAttachment>], [vertices, indices]: [&Buffer; 2]) {
+    fn record(
+        &self,
+        commands: &mut CommandEncoder,
+        colors: &[Option<RenderPassColorAttachment>],
+        [vertices, indices]: [&Buffer; 2],
+    ) {
         let depth_ops = Some(Operations { load: LoadOp::Clear(1.0), store: StoreOp::Store });
         let mut pass = commands.begin_render_pass(&RenderPassDescriptor {
             color_attachments: colors,
-            depth_stencil_attachment: Some(RenderPassDepthStencilAttachment { view: &self.depth, depth_ops, stencil_ops: None }),
+            depth_stencil_attachment: Some(RenderPassDepthStencilAttachment {
+                view: &self.depth,
+                depth_ops,
+                stencil_ops: None,
+            }),
             ..Default::default()
         });
         pass.set_pipeline(&self.pipeline);
@@ -148,9 +174,13 @@ pub fn draw(samples: u32, frames: u32) -> Result<Frame> {
     let adapter = instance.request_adapter(&Default::default()).block_on()?;
     let (device, queue) = adapter.request_device(&Default::default()).block_on()?;
 
-    let buffer = |contents: &[u8], usage| device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage });
+    let buffer =
+        |contents: &[u8], usage| device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage });
     let mesh = mesh::scene();
-    let geometry = [&buffer(cast_slice(&mesh.vertices), BufferUsages::VERTEX), &buffer(cast_slice(&mesh.indices), BufferUsages::INDEX)];
+    let geometry = [
+        &buffer(cast_slice(&mesh.vertices), BufferUsages::VERTEX),
+        &buffer(cast_slice(&mesh.indices), BufferUsages::INDEX),
+    ];
     let globals = buffer(cast_slice(&[globals()]), BufferUsages::UNIFORM);
     let sampler = |address_mode, compare| {
         device.create_sampler(&SamplerDescriptor {
@@ -173,7 +203,14 @@ pub fn draw(samples: u32, frames: u32) -> Result<Frame> {
     ];
     let lighting = Pass::new(&device, "place", Some("shade"), samples, &resources);
 
-    let target = |samples| device.create_texture(&describe(COLOR, [WIDTH, HEIGHT], samples, TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC));
+    let target = |samples| {
+        device.create_texture(&describe(
+            COLOR,
+            [WIDTH, HEIGHT],
+            samples,
+            TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC,
+        ))
+    };
     let picture = target(1);
     let [resolved, multisampled] = [&picture, &target(samples)].map(|texture| texture.create_view(&Default::default()));
     let [r, g, b, a] = SKY.as_dvec4().to_array();

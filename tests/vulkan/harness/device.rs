@@ -20,6 +20,8 @@ pub struct Config {
     pub driver: Driver,
     /// Off only for tests that break the API's rules on purpose, and for long runs.
     pub validation: bool,
+    /// The compiler checks its own work.
+    pub compiler_checks: bool,
     pub robust: bool,
     /// The instructions that a wave may run.
     pub budget: Option<u64>,
@@ -29,7 +31,14 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Self {
-        Self { driver: Driver::Neep("a660"), validation: true, robust: false, budget: None, extensions: Vec::new() }
+        Self {
+            driver: Driver::Neep("a660"),
+            validation: true,
+            compiler_checks: true,
+            robust: false,
+            budget: None,
+            extensions: Vec::new(),
+        }
     }
 }
 
@@ -94,7 +103,7 @@ fn create_instance(entry: &ash::Entry, config: &Config) -> ash::Instance {
         env::set_var("NEEP_GPU", gpu);
         env::set_var("NEEP_BUDGET", config.budget.map_or(String::new(), |budget| budget.to_string()));
         env::set_var("NEEP_LOG", env::var("NEEP_LOG").unwrap_or("off".into()));
-        env::set_var("NEEP_VALIDATE", "1");
+        env::set_var("NEEP_VALIDATE", if config.compiler_checks { "1" } else { "0" });
     }
     let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
     let layers = Vec::from_iter(config.validation.then_some(c"VK_LAYER_KHRONOS_validation".as_ptr()));

@@ -100,15 +100,34 @@ impl Gpu {
         Ok(self.own(Ok(pipeline), ash::Device::destroy_pipeline))
     }
 
+    pub fn cache(&self, data: &[u8]) -> vk::PipelineCache {
+        let info = vk::PipelineCacheCreateInfo::default().initial_data(data);
+        self.own(unsafe { self.device.create_pipeline_cache(&info, None) }, ash::Device::destroy_pipeline_cache)
+    }
+
+    pub fn cache_data(&self, cache: vk::PipelineCache) -> Vec<u8> {
+        self.check(unsafe { self.device.get_pipeline_cache_data(cache) })
+    }
+
+    /// Of each executable. The pipeline must capture them.
+    pub fn statistics(&self, pipeline: vk::Pipeline) -> Vec<HashMap<String, u64>> {
+        let api = ash::khr::pipeline_executable_properties::Device::new(&self.instance, &self.device);
+        let all = unsafe { api.get_pipeline_executable_properties(&vk::PipelineInfoKHR::default().pipeline(pipeline)) };
+        let read = |index| unsafe {
+            let which = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline).executable_index(index);
+            let statistics = api.get_pipeline_executable_statistics(&which).unwrap();
+            statistics.iter().map(|it| (it.name_as_c_str().unwrap().to_string_lossy().into(), it.value.u64)).collect()
+        };
+        (0..all.unwrap().len() as u32).map(read).collect()
+    }
+
     /// The pipeline must be `inspectable`.
     pub fn executables(&self, pipeline: vk::Pipeline) -> Vec<Executable> {
+        let statistics = self.statistics(pipeline);
         let api = ash::khr::pipeline_executable_properties::Device::new(&self.instance, &self.device);
         let all = unsafe { api.get_pipeline_executable_properties(&vk::PipelineInfoKHR::default().pipeline(pipeline)) };
         let describe = |(index, properties): (u32, vk::PipelineExecutablePropertiesKHR)| unsafe {
             let which = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline).executable_index(index);
-            let statistics = api.get_pipeline_executable_statistics(&which).unwrap();
-            let statistics =
-                statistics.iter().map(|it| (it.name_as_c_str().unwrap().to_string_lossy().into(), it.value.u64));
             let mut texts = api.get_pipeline_executable_internal_representations(&which).unwrap();
             let mut rooms: Vec<_> = texts.iter().map(|text| vec![0u8; text.data_size]).collect();
             texts.iter_mut().zip(&mut rooms).for_each(|(text, room)| text.p_data = room.as_mut_ptr().cast());
@@ -121,7 +140,7 @@ impl Gpu {
             Executable {
                 name: properties.name_as_c_str().unwrap().to_string_lossy().into(),
                 wave_size: properties.subgroup_size,
-                statistics: statistics.collect(),
+                statistics: statistics[index as usize].clone(),
                 assembly: texts.next_back().unwrap().1,
                 earlier: texts.collect(),
             }
