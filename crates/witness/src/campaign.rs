@@ -7,15 +7,32 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use ash::vk::PipelineCreateFlags as Flags;
 
+use crate::compare::{Tolerance, difference};
 use crate::generator::Program;
-use crate::glsl::{self, Source};
+use crate::glsl::{self, Module, Source};
+use crate::turnip::Turnip;
 use crate::vulkan::{Driver, Output, Recipe, Rig, Sizes};
 
 /// Programs that go to `glslc` at once.
 const BATCH: usize = 100;
 
-/// Each program with and without optimisation.
-const MODES: [(&str, Flags); 2] = [("optimised", Flags::empty()), ("unoptimised", Flags::DISABLE_OPTIMIZATION)];
+/// Whose code runs on the model.
+#[derive(Clone, Copy)]
+pub enum Code<'a> {
+    Optimized,
+    Unoptimized,
+    Turnip(&'a Turnip),
+}
+
+impl Code<'_> {
+    fn name(self) -> &'static str {
+        match self {
+            Code::Optimized => "optimised",
+            Code::Unoptimized => "unoptimised",
+            Code::Turnip(_) => "Turnip's code",
+        }
+    }
+}
 
 pub struct Campaign<'a> {
     folder: &'a Path,
@@ -23,43 +40,45 @@ pub struct Campaign<'a> {
     subjects: Vec<(&'a Driver, Rig)>,
 }
 
-/// A subject, and an entry of [`MODES`].
-type Setup = (usize, usize);
-
-/// How one output differs from another, if it does.
-pub fn difference(got: &Output, expected: &Output, agree: impl Fn(u32, u32) -> bool) -> Option<String> {
-    [("results", &got.results, &expected.results), ("images", &got.images, &expected.images)].into_iter().find_map(
-        |(name, got, expected)| {
-            let mut wrong = (0..got.len()).filter(|&index| !agree(got[index], expected[index]));
-            let (index, more) = (wrong.next()?, wrong.count());
-            Some(format!("{name}[{index}] is {:#x}, not {:#x}, and {more} more differ", got[index], expected[index]))
-        },
-    )
-}
+/// A subject, and the code that it runs.
+type Setup<'a> = (usize, Code<'a>);
 
 impl<'a> Campaign<'a> {
     pub fn new(folder: &'a Path, lavapipe: &Driver, neeps: &'a [Driver]) -> Result<Self> {
-        let subjects = neeps.iter().map(|driver| Ok((driver, Rig::new(driver, Sizes::SMALL)?))).collect::<Result<_>>()?;
+        let subjects =
+            neeps.iter().map(|driver| Ok((driver, Rig::new(driver, Sizes::SMALL)?))).collect::<Result<_>>()?;
         Ok(Campaign { folder, reference: Rig::new(lavapipe, Sizes::SMALL)?, subjects })
     }
 
     /// Reduces the first `reductions` programs that fail.
-    pub fn run(&mut self, generate: fn(u64) -> Program, seeds: Range<u64>, reductions: usize) -> Result<()> {
+    pub fn run(
+        &mut self,
+        generate: fn(u64) -> Program,
+        codes: &[Code],
+        seeds: Range<u64>,
+        reductions: usize,
+    ) -> Result<()> {
         let (seeds, mut failures): (Vec<u64>, _) = (seeds.collect(), 0);
         for batch in seeds.chunks(BATCH) {
             let programs: Vec<Program> = batch.iter().copied().map(generate).collect();
             glsl::compile(self.folder, &programs.iter().flat_map(Program::sources).collect::<Vec<_>>())?;
             for (seed, program) in batch.iter().zip(programs) {
-                let setups = (0..self.subjects.len()).flat_map(|subject| [(subject, 0), (subject, 1)]);
+                let setups =
+                    (0..self.subjects.len()).flat_map(|subject| codes.iter().map(move |&code| (subject, code)));
                 let Some((setup, problem)) = self.first_failure(&program, setups)? else { continue };
-                println!("seed {seed}, {}, {}: {problem}", self.subjects[setup.0].0.name, MODES[setup.1].0);
+                println!("seed {seed}, {}, {}: {problem}", self.subjects[setup.0].0.name, setup.1.name());
                 failures += 1;
                 if failures <= reductions {
                     self.print_reduced(program, setup, &problem);
                 }
             }
         }
-        println!("{} of {} programs agree with lavapipe", seeds.len() - failures, seeds.len());
+        for (driver, _) in &self.subjects {
+            let codes: Vec<_> = codes.iter().map(|code| code.name()).collect();
+            println!("{}: {}", driver.name, codes.join(", "));
+        }
+        let verdict = if self.subjects.is_empty() { "are prepared" } else { "agree with lavapipe" };
+        println!("{} of {} programs {verdict}", seeds.len() - failures, seeds.len());
         ensure!(failures == 0, "{failures} programs fail");
         Ok(())
     }
@@ -75,19 +94,29 @@ impl<'a> Campaign<'a> {
         }
     }
 
-    fn first_failure(&mut self, program: &Program, setups: impl IntoIterator<Item = Setup>) -> Result<Option<(Setup, String)>> {
+    fn first_failure<'b>(
+        &mut self,
+        program: &Program,
+        setups: impl IntoIterator<Item = Setup<'b>>,
+    ) -> Result<Option<(Setup<'b>, String)>> {
         let sources = program.sources();
         let modules = sources.iter().map(|source| source.module(self.folder)).collect::<Result<Vec<_>>>()?;
         let expected = self.expected(program, &sources, &modules)?;
-        for setup @ (subject, mode) in setups {
+        for setup @ (subject, code) in setups {
             let (driver, rig) = &mut self.subjects[subject];
-            let recipe = Recipe { flags: MODES[mode].1, ..Recipe::new(&modules) };
-            let problem = match rig.pipeline(recipe).and_then(|pipeline| rig.run(&pipeline, program.work)) {
-                Ok(got) => difference(&got, &expected, |got, expected| got == expected),
+            let recipe = Recipe::new(&modules);
+            let outcome = match code {
+                Code::Optimized => rig.pipeline(recipe),
+                Code::Unoptimized => rig.pipeline(Recipe { flags: Flags::DISABLE_OPTIMIZATION, ..recipe }),
+                Code::Turnip(turnip) => turnip.pipeline(&driver.name, rig, recipe),
+            }
+            .and_then(|pipeline| rig.run(&pipeline, program.work));
+            let problem = match outcome {
+                Ok(got) => difference(&got, &expected, Tolerance::Exact),
                 Err(error) => {
                     // The device may be lost.
                     *rig = Rig::new(driver, Sizes::SMALL)?;
-                    Some(error.to_string())
+                    Some(format!("{error:#}"))
                 }
             };
             if let Some(problem) = problem {
@@ -98,7 +127,7 @@ impl<'a> Campaign<'a> {
     }
 
     /// Lavapipe's compiler takes most of a run's time, so its results are kept beside the modules.
-    fn expected(&self, program: &Program, sources: &[Source], modules: &[Vec<u32>]) -> Result<Output> {
+    fn expected(&self, program: &Program, sources: &[Source], modules: &[Module]) -> Result<Output> {
         let path = self.folder.join(sources.iter().map(Source::file_name).collect::<String>() + ".expected");
         if let Some(output) = fs::read(&path).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok()) {
             return Ok(output);

@@ -5,13 +5,23 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use ash::vk::ShaderStageFlags as Stage;
 
 const BINDINGS: &str = include_str!("../shaders/bindings.glsl");
+
+pub const STAGES: [(&str, Stage); 6] = [
+    ("vert", Stage::VERTEX),
+    ("tesc", Stage::TESSELLATION_CONTROL),
+    ("tese", Stage::TESSELLATION_EVALUATION),
+    ("geom", Stage::GEOMETRY),
+    ("frag", Stage::FRAGMENT),
+    ("comp", Stage::COMPUTE),
+];
 
 /// A shader without the declarations that all have in common.
 #[derive(Clone)]
 pub struct Source {
-    /// `comp`, `vert` or `frag`.
+    /// As a file's extension: `comp`, `vert` and so on.
     pub stage: &'static str,
     pub text: String,
     /// It passes through SPIRV-Tools' optimiser, which turns variables into phis.
@@ -32,9 +42,25 @@ impl Source {
         folder.join(self.file_name() + ".spv")
     }
 
-    pub fn module(&self, folder: &Path) -> Result<Vec<u32>> {
+    pub fn module(&self, folder: &Path) -> Result<Module> {
         compile(folder, [self])?;
-        Ok(ash::util::read_spv(&mut File::open(self.module_path(folder))?)?)
+        Module::read(&self.module_path(folder))
+    }
+}
+
+pub struct Module {
+    pub stage: Stage,
+    pub words: Vec<u32>,
+    pub path: PathBuf,
+}
+
+impl Module {
+    /// The file's name tells the stage, as in `name.frag.spv`.
+    pub fn read(path: &Path) -> Result<Module> {
+        let name = path.display().to_string();
+        let stage = STAGES.iter().find(|(extension, _)| name.ends_with(&format!(".{extension}.spv")));
+        let words = File::open(path).and_then(|mut file| ash::util::read_spv(&mut file)).context(name.clone())?;
+        Ok(Module { stage: stage.with_context(|| format!("{name} names no stage"))?.1, words, path: path.into() })
     }
 }
 
@@ -49,6 +75,7 @@ pub fn compile<'a>(folder: &Path, sources: impl IntoIterator<Item = &'a Source>)
         let mut glslc = Command::new("glslc");
         let output = glslc.current_dir(folder).args(["-c", "--target-env=vulkan1.2", level]).args(files).output();
         let output = output.context("cannot run glslc")?;
+        files.iter().try_for_each(|file| fs::remove_file(folder.join(file)))?;
         ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
     Ok(())

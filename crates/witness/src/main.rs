@@ -1,20 +1,25 @@
 //! Holds Neep against its witnesses: lavapipe for results and for speed, and Turnip's code for the model's semantics.
 
+mod bench;
 mod campaign;
+mod case;
+mod compare;
 mod generator;
 mod glsl;
 mod random;
+mod turnip;
 mod vulkan;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, Subcommand};
 
-use campaign::Campaign;
+use campaign::{Campaign, Code};
 use generator::Program;
-use vulkan::Driver;
+use turnip::Turnip;
+use vulkan::{Driver, set_variable};
 
 /// Holds Neep against lavapipe and Turnip.
 #[derive(Parser)]
@@ -41,6 +46,32 @@ enum Command {
     Compute(Seeds),
     /// The same for vertex and fragment programs
     Graphics(Seeds),
+    /// Runs Turnip's code and Neep's for the written cases, compares them with lavapipe, and counts executed slots
+    Turnip {
+        /// A command that runs its arguments on Turnip, for the GPU in FD_GPU_ID
+        runner: PathBuf,
+        /// Takes only the cases with this in their name
+        #[arg(long, default_value = "")]
+        only: String,
+    },
+    /// Times the model of the first GPU beside lavapipe
+    Bench {
+        /// Takes only the cases with this in their name
+        #[arg(long, default_value = "")]
+        only: String,
+        /// How often each driver runs each case
+        #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+        rounds: u32,
+    },
+    /// Prints as JSON the assembly that the loader's first driver has for one pipeline
+    Listings {
+        /// Files named as NAME.STAGE.spv
+        #[arg(required = true)]
+        modules: Vec<PathBuf>,
+        /// The colour attachment is RGBA8, not four dwords
+        #[arg(long)]
+        picture: bool,
+    },
 }
 
 #[derive(Args)]
@@ -54,26 +85,55 @@ struct Seeds {
     /// How many failing programs to reduce and print
     #[arg(long, default_value_t = 1)]
     reduce: usize,
+    /// Runs Turnip's code in place of Neep's, through this command
+    #[arg(long)]
+    turnip: Option<PathBuf>,
 }
 
-fn main() -> Result<()> {
-    let options = Options::parse();
-    let beside = |name: &str| std::env::current_exe().map(|program| program.with_file_name(name));
-    let folder = std::path::absolute(options.folder.map_or_else(|| beside("witness"), Ok)?)?;
-    let library = std::path::absolute(options.driver.map_or_else(|| beside("libvulkan_neep.so"), Ok)?)?;
+fn given_or_beside(given: &Option<PathBuf>, name: &str) -> Result<PathBuf> {
+    Ok(std::path::absolute(given.clone().unwrap_or(std::env::current_exe()?.with_file_name(name)))?)
+}
+
+/// Neep, once for each GPU.
+fn open_neeps(options: &Options, folder: &Path) -> Result<Vec<Driver>> {
+    let library = given_or_beside(&options.driver, "libvulkan_neep.so")?;
     ensure!(options.gpus.is_empty() || library.exists(), "there is no {}: run `cargo build` first", library.display());
-    fs::create_dir_all(&folder)?;
     let manifest = folder.join(format!("neep-{}.json", std::process::id()));
     let icd = serde_json::json!({"library_path": library, "api_version": "1.3.0"});
     fs::write(&manifest, serde_json::json!({"file_format_version": "1.0.0", "ICD": icd}).to_string())?;
     let neeps = options.gpus.iter().map(|gpu| Driver::open(gpu, &manifest)).collect::<Result<Vec<_>>>();
     fs::remove_file(manifest)?;
-    let (neeps, lavapipe) = (neeps?, Driver::open("lavapipe", &options.lavapipe)?);
-    let campaign = |generate, Seeds { seed, count, reduce }| {
-        Campaign::new(&folder, &lavapipe, &neeps)?.run(generate, seed..seed.saturating_add(count), reduce)
+    neeps
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    match &options.command {
+        Command::Listings { modules, picture } => return turnip::print_listings(modules, *picture),
+        Command::Turnip { .. } => set_variable("NEEP_PROFILE", "1"),
+        Command::Bench { .. } => {}
+        Command::Compute(_) | Command::Graphics(_) => {
+            // Each program runs once, so lavapipe gains nothing by optimising it or by keeping its code.
+            set_variable("GALLIVM_PERF", "nopt");
+            set_variable("MESA_SHADER_CACHE_DISABLE", "true");
+        }
+    }
+    let folder = &given_or_beside(&options.folder, "witness")?;
+    fs::create_dir_all(folder)?;
+    let (neeps, lavapipe) = (&open_neeps(&options, folder)?, &Driver::open("lavapipe", &options.lavapipe)?);
+    let campaign = |generate, Seeds { seed, count, reduce, turnip }| {
+        let turnip = turnip.map(Turnip);
+        let codes =
+            turnip.as_ref().map_or(vec![Code::Optimized, Code::Unoptimized], |turnip| vec![Code::Turnip(turnip)]);
+        Campaign::new(folder, lavapipe, neeps)?.run(generate, &codes, seed..seed.saturating_add(count), reduce)
     };
     match options.command {
         Command::Compute(seeds) => campaign(Program::compute, seeds),
         Command::Graphics(seeds) => campaign(Program::graphics, seeds),
+        Command::Turnip { runner, only } => turnip::suite::run(&Turnip(runner), folder, lavapipe, neeps, &only),
+        Command::Bench { only, rounds } => {
+            bench::run(folder, [neeps.first().context("name a GPU")?, lavapipe], &only, rounds)
+        }
+        Command::Listings { .. } => Ok(()),
     }
 }

@@ -59,7 +59,9 @@ impl<'a> Body<'a> {
         statements.iter().for_each(|statement| statement.print(&mut printed, 0));
         let variables = self.variables();
         let is_used = |name: &str| name.starts_with('u') || printed.contains(name);
-        for (index, (_, _, value)) in variables.iter().filter(|(name, _, value)| is_used(name) && !value.is_empty()).enumerate() {
+        for (index, (_, _, value)) in
+            variables.iter().filter(|(name, _, value)| is_used(name) && !value.is_empty()).enumerate()
+        {
             statements.push(Node::text(format!("sum[{0}] = sum[{0}] * 31u + {value};", index % 4)));
         }
         statements.extend(ending.iter().map(|template| self.fill(template, 1)));
@@ -82,15 +84,28 @@ impl<'a> Body<'a> {
         for (index, length) in self.array_lengths.into_iter().enumerate() {
             let values: Vec<_> = (0..length).map(|_| self.first_value()).collect();
             let declaration = format!("uint array{index}[] = uint[]({});", values.join(", "));
-            variables.push((format!("array{index}"), declaration, format!("array{index}[seed % {length}u] + array{index}[1]")));
+            variables.push((
+                format!("array{index}"),
+                declaration,
+                format!("array{index}[seed % {length}u] + array{index}[1]"),
+            ));
         }
         let others = [
-            ("weights", "float weights[] = float[](1.0, REAL(seed), -3.5, 0.25, 8.0);", "uint(int(weights[seed % 5u] * 4.0))"),
-            ("record", "Record record = Record(seed, 0.5, uint[](1u, seed, 3u));", "record.key + record.items[seed % 3u]"),
+            (
+                "weights",
+                "float weights[] = float[](1.0, REAL(seed), -3.5, 0.25, 8.0);",
+                "uint(int(weights[seed % 5u] * 4.0))",
+            ),
+            (
+                "record",
+                "Record record = Record(seed, 0.5, uint[](1u, seed, 3u));",
+                "record.key + record.items[seed % 3u]",
+            ),
             ("sum", "uvec4 sum = uvec4(0);", ""),
         ];
         variables.extend(others.map(|(name, declaration, value)| (name.into(), declaration.into(), value.into())));
-        variables.extend((0..MAX_NESTING).map(|depth| (format!("k{depth}"), format!("uint k{depth} = 0u;"), String::new())));
+        variables
+            .extend((0..MAX_NESTING).map(|depth| (format!("k{depth}"), format!("uint k{depth} = 0u;"), String::new())));
         variables
     }
 
@@ -107,7 +122,9 @@ impl<'a> Body<'a> {
         let Rules { effects, exits, .. } = self.rules;
         let template = match self.random.below(100) {
             0..28 if self.nesting < MAX_NESTING && self.budget > 0 => self.random.pick(CONTROL),
-            28..40 if self.in_loop => self.random.pick(&["if ($b) break;", "if ($b) continue;", "if ($b) { @u += $u; break; }"]),
+            28..40 if self.in_loop => {
+                self.random.pick(&["if ($b) break;", "if ($b) continue;", "if ($b) { @u += $u; break; }"])
+            }
             40..44 if !exits.is_empty() => {
                 self.has_exited = true;
                 self.random.pick(exits)
@@ -146,7 +163,11 @@ impl<'a> Body<'a> {
                 choice if choice == 2 || self.uniform => self.random.pick(UNIFORM_LEAVES).into(),
                 _ => String::new(),
             };
-            if leaf.is_empty() { Node::text(self.variable(letter)) } else { self.fill(&ty.from_uint.replace('X', &leaf), 0) }
+            if leaf.is_empty() {
+                Node::text(self.variable(letter))
+            } else {
+                self.fill(&ty.from_uint.replace('X', &leaf), 0)
+            }
         };
         self.uniform = outer;
         Piece::Expression(letter, node)
@@ -167,7 +188,9 @@ impl<'a> Body<'a> {
                 (_, 'A') => {
                     let array = self.random.below(2);
                     let index = if self.random.percent(30) { "#5" } else { "$u" };
-                    pieces.extend(self.fill(&format!("array{array}[{index} % {}u]", self.array_lengths[array]), depth.min(1)).0);
+                    pieces.extend(
+                        self.fill(&format!("array{array}[{index} % {}u]", self.array_lengths[array]), depth.min(1)).0,
+                    );
                 }
                 (_, 'F') if self.rules.callees > 0 => {
                     let call = format!("function{}($u, $f, @u)", self.random.below(self.rules.callees));

@@ -36,9 +36,11 @@ fn functions<'a>(random: &mut Random, rules: Rules<'a>, pieces: &mut Vec<Piece>)
     let count = random.pick(&[0, 0, 1, 1, 2]);
     for index in 0..count {
         let exits = &["if ($b) return $u;"];
-        let rules = Rules { pressure: 3, callees: index, inputs: &["seed", "shared_value"], exits, collective: &[], ..rules };
+        let rules =
+            Rules { pressure: 3, callees: index, inputs: &["seed", "shared_value"], exits, collective: &[], ..rules };
         let size = 1 + random.below(4);
-        pieces.push(Piece::Text(format!("\nuint function{index}(uint seed, float scale, inout uint shared_value) {{ ")));
+        pieces
+            .push(Piece::Text(format!("\nuint function{index}(uint seed, float scale, inout uint shared_value) {{ ")));
         let ending = ["shared_value += sum.x + uint(int(scale));".into(), "return sum.y ^ sum.z + sum.w;".into()];
         pieces.push(Body::new(random, rules).generate(size, &ending));
         pieces.push(Piece::Text(" return seed; }\n".into()));
@@ -68,9 +70,13 @@ fn pressure(random: &mut Random) -> usize {
 impl Program {
     pub fn compute(seed: u64) -> Program {
         let random = &mut Random::new(seed);
-        let [width, height] = random.pick(&[[1, 1], [7, 3], [32, 1], [64, 1], [8, 8], [100, 1], [16, 8], [16, 15], [500, 1]]);
+        let [width, height] =
+            random.pick(&[[1, 1], [7, 3], [32, 1], [64, 1], [8, 8], [100, 1], [16, 8], [16, 15], [500, 1]]);
         let (fibers, uses_barriers) = (width * height, random.percent(30));
-        let declarations = format!("layout(local_size_x = {width}, local_size_y = {height}) in;\nshared uint cells[{}];\nuint id;", 2 * fibers);
+        let declarations = format!(
+            "layout(local_size_x = {width}, local_size_y = {height}) in;\nshared uint cells[{}];\nuint id;",
+            2 * fibers
+        );
         let start = format!(
             "\n    id = gl_WorkGroupID.x * {fibers}u + gl_LocalInvocationIndex;\n    uint seed = words[id];\n    \
              cells[2u * gl_LocalInvocationIndex] = id;\n    cells[2u * gl_LocalInvocationIndex + 1u] = seed;"
@@ -85,7 +91,8 @@ impl Program {
             ..Rules::default()
         };
         let values = ["sum.x", "sum.y", "sum.z", "sum.w", "global0", "global1"];
-        let ending: Vec<_> = (0..).zip(values).map(|(index, value)| format!("results[16u * id + {index}u] = {value};")).collect();
+        let ending: Vec<_> =
+            (0..).zip(values).map(|(index, value)| format!("results[16u * id + {index}u] = {value};")).collect();
         let size = 4 + random.below(20);
         let stages = vec![("comp", shader(random, rules, [&declarations, &start], size, &ending))];
         Program { stages, optimized: random.percent(20), work: Work::Dispatch([(500 / fibers).min(3), 1, 1]) }
@@ -101,7 +108,12 @@ impl Program {
                  layout(location = 15) {way} float level;\n"
             )
         };
-        let rules = Rules { pressure: pressure(random), inputs: &["seed", "fetched.y", "fetched.w", "uint(gl_VertexIndex)"], loads: true, ..Rules::default() };
+        let rules = Rules {
+            pressure: pressure(random),
+            inputs: &["seed", "fetched.y", "fetched.w", "uint(gl_VertexIndex)"],
+            loads: true,
+            ..Rules::default()
+        };
         let start = format!("{VERTEX_START}\n    passed = fetched; extra = cell; level = float(cell);");
         let ending = ["passed = sum;".into(), "extra = global0 + $u;".into()];
         let (declarations, size) = (varyings("out") + "layout(location = 0) in uvec4 fetched;", 2 + random.below(8));
@@ -109,17 +121,31 @@ impl Program {
 
         let rules = Rules {
             pressure: pressure(random),
-            inputs: &["seed", "passed.x", "passed.z", "extra", "uint(place.x * 16.0)", "uint(level + 0.5)", "pixel.y", "uint(gl_FrontFacing)"],
+            inputs: &[
+                "seed",
+                "passed.x",
+                "passed.z",
+                "extra",
+                "uint(place.x * 16.0)",
+                "uint(level + 0.5)",
+                "pixel.y",
+                "uint(gl_FrontFacing)",
+            ],
             effects: if random.percent(50) { FRAGMENT_EFFECTS } else { &[] },
             exits: &["if (($u & 3u) == 0u) discard;", "if ($b) { color.y = $u; return; }"],
             collective: DERIVATIVES,
             ..Rules::default()
         };
         let start = format!("{FRAGMENT_START}\n    color = uvec4(1);");
-        let ending = ["color = sum + global1;".into(), random.pick(&["color += passed;", "color.x += passed.y;"]).into()];
+        let ending =
+            ["color = sum + global1;".into(), random.pick(&["color += passed;", "color.x += passed.y;"]).into()];
         let (declarations, size) = (varyings("in") + "layout(location = 0) out uvec4 color;", 3 + random.below(12));
         let fragment = shader(random, rules, [&declarations, &start], size, &ending);
-        Program { stages: vec![("vert", vertex), ("frag", fragment)], optimized: random.percent(20), work: Work::Draw(48) }
+        Program {
+            stages: vec![("vert", vertex), ("frag", fragment)],
+            optimized: random.percent(20),
+            work: Work::Draw(48),
+        }
     }
 
     pub fn sources(&self) -> Vec<Source> {

@@ -14,7 +14,12 @@ pub struct Type {
     pub templates: &'static [&'static str],
 }
 
-const fn ty(letter: char, name: &'static str, [from_uint, to_uint]: [&'static str; 2], templates: &'static [&'static str]) -> Type {
+const fn ty(
+    letter: char,
+    name: &'static str,
+    [from_uint, to_uint]: [&'static str; 2],
+    templates: &'static [&'static str],
+) -> Type {
     Type { letter, name, from_uint, to_uint, templates }
 }
 
@@ -84,7 +89,8 @@ pub static TYPES: [Type; 12] = [
 ];
 
 /// `uint`s that read memory which helper invocations may not be given.
-pub static LOADS: &[&str] = &["words[$u & 1023u]", "Pointer(words_address).at[$u & 1023u]", "texelFetch(texels, int($u & 255u)).x"];
+pub static LOADS: &[&str] =
+    &["words[$u & 1023u]", "Pointer(words_address).at[$u & 1023u]", "texelFetch(texels, int($u & 255u)).x"];
 
 /// `uint`s that are the same in all invocations.
 pub static UNIFORM_LEAVES: &[&str] = &["#w", "#3", "#9", "pushed[#3]", "table[#4][#2]", "table[#4][#2]"];

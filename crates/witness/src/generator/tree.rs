@@ -98,14 +98,22 @@ impl Node {
             _ => None,
         });
         match edit {
-            Edit::MakeConstant => operands.next().and(TYPES.iter().find(|ty| ty.letter == letter)).map(|ty| Node::text(format!("{}(1)", ty.name))),
-            Edit::Lift(index) => operands.filter(|&(other, _)| other == letter).nth(index).map(|(_, node)| node.clone()),
+            Edit::MakeConstant => operands
+                .next()
+                .and(TYPES.iter().find(|ty| ty.letter == letter))
+                .map(|ty| Node::text(format!("{}(1)", ty.name))),
+            Edit::Lift(index) => {
+                operands.filter(|&(other, _)| other == letter).nth(index).map(|(_, node)| node.clone())
+            }
             _ => None,
         }
     }
 
     fn smaller_statement(&self, edit: Edit) -> Option<Vec<Node>> {
-        let blocks = self.0.iter().filter_map(|piece| if let Piece::Block(statements) = piece { Some(statements) } else { None });
+        let blocks = self
+            .0
+            .iter()
+            .filter_map(|piece| if let Piece::Block(statements) = piece { Some(statements) } else { None });
         match edit {
             Edit::DropStatement => Some(Vec::new()),
             Edit::Unwrap => blocks.clone().next().map(|_| blocks.flatten().cloned().collect()),

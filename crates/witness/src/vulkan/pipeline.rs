@@ -4,19 +4,19 @@ use anyhow::Result;
 use ash::vk::{self, ShaderStageFlags as Stage};
 
 use super::Rig;
+use crate::glsl::Module;
 
 /// What a pipeline is made from.
 #[derive(Clone, Copy)]
 pub struct Recipe<'a> {
-    /// A compute shader, or a vertex and a fragment shader.
-    pub modules: &'a [Vec<u32>],
+    pub modules: &'a [Module],
     pub flags: vk::PipelineCreateFlags,
     /// The data of the pipeline cache that it is made with.
     pub cache: &'a [u8],
 }
 
 impl<'a> Recipe<'a> {
-    pub fn new(modules: &'a [Vec<u32>]) -> Self {
+    pub fn new(modules: &'a [Module]) -> Self {
         Recipe { modules, flags: vk::PipelineCreateFlags::empty(), cache: &[] }
     }
 }
@@ -49,19 +49,20 @@ impl Drop for Pipeline<'_> {
 impl Rig {
     pub fn pipeline(&self, recipe: Recipe) -> Result<Pipeline<'_>> {
         let api = &self.device.api;
-        let kinds: &[Stage] = if recipe.modules.len() == 1 { &[Stage::COMPUTE] } else { &[Stage::VERTEX, Stage::FRAGMENT] };
         // SAFETY: the modules are valid SPIR-V, written for the rig's layout.
         unsafe {
-            let cache = api.create_pipeline_cache(&vk::PipelineCacheCreateInfo::default().initial_data(recipe.cache), None)?;
+            let cache =
+                api.create_pipeline_cache(&vk::PipelineCacheCreateInfo::default().initial_data(recipe.cache), None)?;
             let mut pipeline = Pipeline { api, handle: vk::Pipeline::null(), cache, modules: Vec::new() };
             let mut stages = Vec::new();
-            for (words, &kind) in recipe.modules.iter().zip(kinds) {
+            for Module { stage, words, .. } in recipe.modules {
                 let module = api.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(words), None)?;
                 pipeline.modules.push(module);
-                stages.push(vk::PipelineShaderStageCreateInfo::default().stage(kind).module(module).name(c"main"));
+                stages.push(vk::PipelineShaderStageCreateInfo::default().stage(*stage).module(module).name(c"main"));
             }
             pipeline.handle = if let [stage] = stages[..] {
-                let info = vk::ComputePipelineCreateInfo::default().flags(recipe.flags).stage(stage).layout(self.layout);
+                let info =
+                    vk::ComputePipelineCreateInfo::default().flags(recipe.flags).stage(stage).layout(self.layout);
                 api.create_compute_pipelines(cache, &[info], None).map_err(|(_, error)| error)?[0]
             } else {
                 self.graphics_pipeline(&stages, recipe.flags, cache)?
@@ -70,7 +71,7 @@ impl Rig {
         }
     }
 
-    /// Its one vertex attribute is four dwords of the input, and it tests depth.
+    /// Its one vertex attribute is four dwords of the input, its primitives have three vertices, and it tests depth.
     fn graphics_pipeline(
         &self,
         stages: &[vk::PipelineShaderStageCreateInfo],
@@ -82,17 +83,23 @@ impl Rig {
         let input = vk::PipelineVertexInputStateCreateInfo::default()
             .vertex_binding_descriptions(&bindings)
             .vertex_attribute_descriptions(&attributes);
-        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(vk::PrimitiveTopology::TRIANGLE_LIST);
+        let tessellates = stages.iter().any(|stage| stage.stage == Stage::TESSELLATION_CONTROL);
+        let topology =
+            if tessellates { vk::PrimitiveTopology::PATCH_LIST } else { vk::PrimitiveTopology::TRIANGLE_LIST };
+        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(topology);
+        let tessellation = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(3);
         let (side, scissors) = (self.sizes.target_side as f32, [self.area()]);
         let viewports = [vk::Viewport::default().width(side).height(side).max_depth(1.0)];
         let viewport = vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
         let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
-        let samples = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
+        let samples =
+            vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
         let depth = vk::PipelineDepthStencilStateCreateInfo::default()
             .depth_test_enable(true)
             .depth_write_enable(true)
             .depth_compare_op(vk::CompareOp::LESS);
-        let attachments = [vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA)];
+        let attachments =
+            [vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA)];
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&attachments);
         let formats = [self.sizes.target_format];
         let mut rendering = vk::PipelineRenderingCreateInfo::default()
@@ -103,6 +110,7 @@ impl Rig {
             .stages(stages)
             .vertex_input_state(&input)
             .input_assembly_state(&assembly)
+            .tessellation_state(&tessellation)
             .viewport_state(&viewport)
             .rasterization_state(&raster)
             .multisample_state(&samples)

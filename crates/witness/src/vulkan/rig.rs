@@ -3,14 +3,16 @@
 use anyhow::Result;
 use ash::vk::{self, DescriptorType as Type, ImageUsageFlags as Usage};
 
-use super::resources::{Buffer, Device, Image, own};
+use super::resources::{Buffer, Device, Image, own, square};
+use super::textures::Textures;
 use super::{Driver, Pipeline};
 use crate::random::Random;
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
-const PUSH_BYTES: u32 = 32;
+/// Above 128 bytes, Turnip keeps push constants among each stage's own consts.
+const PUSH_BYTES: u32 = 256;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Sizes {
     /// Of each storage buffer.
     pub dwords: usize,
@@ -22,7 +24,10 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    pub const SMALL: Sizes = Sizes { dwords: 8192, image_side: 32, target_side: 16, target_format: vk::Format::R32G32B32A32_UINT };
+    pub const SMALL: Sizes =
+        Sizes { dwords: 8192, image_side: 32, target_side: 16, target_format: vk::Format::R32G32B32A32_UINT };
+    pub const PICTURE: Sizes = Sizes { target_side: 64, target_format: vk::Format::R8G8B8A8_UNORM, ..Sizes::SMALL };
+    pub const LARGE: Sizes = Sizes { dwords: 1 << 22, image_side: 1024, target_side: 1024, ..Sizes::PICTURE };
 }
 
 #[derive(Clone, Copy)]
@@ -36,13 +41,15 @@ pub enum Work {
 #[derive(Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Output {
     pub results: Vec<u32>,
-    /// The two storage images, then the colour attachment.
-    pub images: Vec<u32>,
+    pub counts: Vec<u32>,
+    pub picture: Vec<u32>,
+    /// The colour attachment.
+    pub target: Vec<u32>,
 }
 
 pub struct Rig {
     pub(super) layout: vk::PipelineLayout,
-    pub(super) sizes: Sizes,
+    pub sizes: Sizes,
     set: vk::DescriptorSet,
     commands: vk::CommandBuffer,
     words: Buffer,
@@ -56,7 +63,7 @@ pub struct Rig {
 
 impl Rig {
     /// Each binding's type and count.
-    pub const BINDINGS: [(Type, u32); 8] = [
+    const BINDINGS: [(Type, u32); 13] = [
         (Type::STORAGE_BUFFER, 1),
         (Type::STORAGE_BUFFER, 1),
         (Type::UNIFORM_BUFFER, 1),
@@ -65,6 +72,11 @@ impl Rig {
         (Type::STORAGE_IMAGE, 1),
         (Type::UNIFORM_TEXEL_BUFFER, 1),
         (Type::STORAGE_BUFFER, 1),
+        (Type::COMBINED_IMAGE_SAMPLER, 1),
+        (Type::COMBINED_IMAGE_SAMPLER, 1),
+        (Type::COMBINED_IMAGE_SAMPLER, 1),
+        (Type::COMBINED_IMAGE_SAMPLER, 1),
+        (Type::COMBINED_IMAGE_SAMPLER, 1),
     ];
 
     pub fn new(driver: &Driver, sizes: Sizes) -> Result<Rig> {
@@ -78,68 +90,73 @@ impl Rig {
         let addresses = [words.address, results.address].map(|address| [address as u32, (address >> 32) as u32]);
         let uniforms = device.buffer(&[&noise(64), addresses.as_flattened()].concat())?;
         let staging = device.buffer(&noise((2 * side * side + target_dwords) as usize))?;
-        let texture = device.image(vk::Format::R8G8B8A8_UNORM, side, side.ilog2() + 1, Usage::SAMPLED)?;
+        let textures = Textures::new(&mut device, side)?;
+        let mut image = |format, side, usage| device.image(square(format, side, usage), vk::ImageViewType::TYPE_2D);
         let written = [
-            device.image(vk::Format::R32_UINT, side, 1, Usage::STORAGE)?,
-            device.image(vk::Format::R8G8B8A8_UNORM, side, 1, Usage::STORAGE)?,
-            device.image(target_format, target_side, 1, Usage::COLOR_ATTACHMENT)?,
+            image(vk::Format::R32_UINT, side, Usage::STORAGE)?,
+            image(vk::Format::R8G8B8A8_UNORM, side, Usage::STORAGE)?,
+            image(target_format, target_side, Usage::COLOR_ATTACHMENT)?,
         ];
-        let depth = device.image(vk::Format::D32_SFLOAT, target_side, 1, Usage::DEPTH_STENCIL_ATTACHMENT)?;
+        let depth = image(vk::Format::D32_SFLOAT, target_side, Usage::DEPTH_STENCIL_ATTACHMENT)?;
         let (layout, set) = allocate_set(&mut device)?;
         let flags = vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER;
-        let pool = own!(device, create_command_pool, destroy_command_pool, vk::CommandPoolCreateInfo::default().flags(flags));
+        let pool =
+            own!(device, create_command_pool, destroy_command_pool, vk::CommandPoolCreateInfo::default().flags(flags));
         let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
         // SAFETY: the pool is live.
         let commands = unsafe { device.api.allocate_command_buffers(&info)?[0] };
         let mut rig = Rig { layout, sizes, set, commands, words, results, staging, written, depth, device };
-        rig.write_descriptors(&uniforms, &reals, &texture)?;
-        rig.prepare_images(&texture)?;
+        rig.write_descriptors(&uniforms, &reals, &textures)?;
+        rig.prepare_images(&textures)?;
         Ok(rig)
     }
 
-    fn write_descriptors(&mut self, uniforms: &Buffer, reals: &Buffer, texture: &Image) -> Result<()> {
-        let (linear, nearest) = (vk::Filter::LINEAR, vk::SamplerCreateInfo::default());
-        let smooth = nearest.mag_filter(linear).min_filter(linear).mipmap_mode(vk::SamplerMipmapMode::LINEAR).max_lod(16.0);
-        let samplers = [own!(self.device, create_sampler, destroy_sampler, smooth), own!(self.device, create_sampler, destroy_sampler, nearest)];
-        let info = vk::BufferViewCreateInfo::default().buffer(self.words.handle).format(vk::Format::R32_UINT).range(vk::WHOLE_SIZE);
+    fn write_descriptors(&mut self, uniforms: &Buffer, reals: &Buffer, textures: &Textures) -> Result<()> {
+        let info = vk::BufferViewCreateInfo::default()
+            .buffer(self.words.handle)
+            .format(vk::Format::R32_UINT)
+            .range(vk::WHOLE_SIZE);
         let texels = [own!(self.device, create_buffer_view, destroy_buffer_view, info)];
         let image = |image: &Image| vk::DescriptorImageInfo::default().image_view(image.view).image_layout(GENERAL);
         let buffers = [&self.words, &self.results, uniforms, reals]
             .map(|buffer| [vk::DescriptorBufferInfo::default().buffer(buffer.handle).range(vk::WHOLE_SIZE)]);
-        let (sampled, stored) = (samplers.map(|sampler| image(texture).sampler(sampler)), self.written.each_ref().map(image));
+        let (sampled, stored) = (textures.descriptors(), self.written.each_ref().map(image));
         let write = |binding: u32| {
-            vk::WriteDescriptorSet::default().dst_set(self.set).dst_binding(binding).descriptor_type(Self::BINDINGS[binding as usize].0)
+            vk::WriteDescriptorSet::default()
+                .dst_set(self.set)
+                .dst_binding(binding)
+                .descriptor_type(Self::BINDINGS[binding as usize].0)
         };
-        let writes = [
+        let mut writes = vec![
             write(0).buffer_info(&buffers[0]),
             write(1).buffer_info(&buffers[1]),
             write(2).buffer_info(&buffers[2]),
-            write(3).image_info(&sampled),
+            write(3).image_info(&sampled[..2]),
             write(4).image_info(&stored[..1]),
             write(5).image_info(&stored[1..2]),
             write(6).texel_buffer_view(&texels),
             write(7).buffer_info(&buffers[3]),
         ];
+        writes.extend((8..).zip(sampled[2..].chunks(1)).map(|(binding, info)| write(binding).image_info(info)));
         // SAFETY: each write suits its binding.
         unsafe { self.device.api.update_descriptor_sets(&writes, &[]) };
         Ok(())
     }
 
-    /// Takes all images to the general layout, and fills the texture's levels with the staging buffer's noise.
-    fn prepare_images(&self, texture: &Image) -> Result<()> {
-        let images = self.written.iter().chain([texture, &self.depth]);
+    /// Takes all images to the general layout, and fills the textures with the staging buffer's noise.
+    fn prepare_images(&self, textures: &Textures) -> Result<()> {
+        let images = self.written.iter().chain(&textures.images).chain([&self.depth]);
         let transitions: Vec<_> = images
             .map(|image| {
                 let barrier = vk::ImageMemoryBarrier::default().dst_access_mask(vk::AccessFlags::MEMORY_WRITE);
                 barrier.new_layout(GENERAL).image(image.handle).subresource_range(image.whole)
             })
             .collect();
-        let levels: Vec<_> = (0..texture.whole.level_count).map(|level| texture.region(level, 16 * level as usize)).collect();
         let all = vk::PipelineStageFlags::ALL_COMMANDS;
-        // SAFETY: the staging buffer is twice as large as the first level.
+        // SAFETY: the staging buffer is twice as large as any level.
         self.submit(|api, commands| unsafe {
             api.cmd_pipeline_barrier(commands, all, all, vk::DependencyFlags::empty(), &[], &[], &transitions);
-            api.cmd_copy_buffer_to_image(commands, self.staging.handle, texture.handle, GENERAL, &levels);
+            textures.fill(api, commands, &self.staging);
         })
     }
 
@@ -147,12 +164,21 @@ impl Rig {
     fn submit(&self, record: impl FnOnce(&ash::Device, vk::CommandBuffer)) -> Result<()> {
         let (api, commands, all) = (&self.device.api, self.commands, vk::PipelineStageFlags::ALL_COMMANDS);
         let visible = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE | vk::AccessFlags::HOST_READ;
-        let barrier = vk::MemoryBarrier::default().src_access_mask(vk::AccessFlags::MEMORY_WRITE).dst_access_mask(visible);
+        let barrier =
+            vk::MemoryBarrier::default().src_access_mask(vk::AccessFlags::MEMORY_WRITE).dst_access_mask(visible);
         // SAFETY: the command buffer is idle, since every submission is waited for.
         unsafe {
             api.begin_command_buffer(commands, &vk::CommandBufferBeginInfo::default())?;
             record(api, commands);
-            api.cmd_pipeline_barrier(commands, all, all | vk::PipelineStageFlags::HOST, vk::DependencyFlags::empty(), &[barrier], &[], &[]);
+            api.cmd_pipeline_barrier(
+                commands,
+                all,
+                all | vk::PipelineStageFlags::HOST,
+                vk::DependencyFlags::empty(),
+                &[barrier],
+                &[],
+                &[],
+            );
             api.end_command_buffer(commands)?;
             let queue = api.get_device_queue(0, 0);
             api.queue_submit(queue, &[vk::SubmitInfo::default().command_buffers(&[commands])], vk::Fence::null())?;
@@ -166,7 +192,13 @@ impl Rig {
         // SAFETY: the images allow transfers.
         self.submit(|api, commands| unsafe {
             for image in &self.written {
-                api.cmd_clear_color_image(commands, image.handle, GENERAL, &vk::ClearColorValue::default(), &[image.whole]);
+                api.cmd_clear_color_image(
+                    commands,
+                    image.handle,
+                    GENERAL,
+                    &vk::ClearColorValue::default(),
+                    &[image.whole],
+                );
             }
         })?;
         self.execute(pipeline, work)?;
@@ -177,14 +209,18 @@ impl Rig {
                 api.cmd_copy_image_to_buffer(commands, image.handle, GENERAL, self.staging.handle, &[region]);
             }
         })?;
-        Ok(Output { results: self.results.read(), images: self.staging.read() })
+        let (mut counts, texels) = (self.staging.read(), self.sizes.image_side.pow(2) as usize);
+        let (target, picture) = (counts.split_off(2 * texels), counts.split_off(texels));
+        Ok(Output { results: self.results.read(), counts, picture, target })
     }
 
     /// Runs a pipeline on the resources as they are.
     pub fn execute(&self, pipeline: &Pipeline, work: Work) -> Result<()> {
         let push: Vec<u8> = (0..PUSH_BYTES).map(|byte| (byte * byte * 37 + 3) as u8).collect();
-        let point = if let Work::Draw(_) = work { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
-        let attachment = |image: &Image| vk::RenderingAttachmentInfo::default().image_view(image.view).image_layout(GENERAL);
+        let point =
+            if let Work::Draw(_) = work { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
+        let attachment =
+            |image: &Image| vk::RenderingAttachmentInfo::default().image_view(image.view).image_layout(GENERAL);
         let far = vk::ClearValue { depth_stencil: vk::ClearDepthStencilValue { depth: 1.0, stencil: 0 } };
         let depth = attachment(&self.depth).load_op(vk::AttachmentLoadOp::CLEAR).clear_value(far);
         let colors = [attachment(&self.written[2])];
@@ -216,7 +252,11 @@ fn allocate_set(device: &mut Device) -> Result<(vk::PipelineLayout, vk::Descript
     let bindings: Vec<_> = (0..)
         .zip(Rig::BINDINGS)
         .map(|(binding, (ty, count))| {
-            vk::DescriptorSetLayoutBinding::default().binding(binding).descriptor_type(ty).descriptor_count(count).stage_flags(stages)
+            vk::DescriptorSetLayoutBinding::default()
+                .binding(binding)
+                .descriptor_type(ty)
+                .descriptor_count(count)
+                .stage_flags(stages)
         })
         .collect();
     let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);

@@ -1,0 +1,71 @@
+//! The written pipelines in `shaders/`: one file each, with comments that say how to run it.
+//!
+//! `// groups: X [Y Z]` dispatches and `// vertices: N` draws. `// stage: NAME` starts a graphics stage, and
+//! `// gpus: NAME...` names the only GPUs for which Turnip has what the case needs.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::glsl::{self, Module, STAGES, Source};
+use crate::vulkan::Work;
+
+const HELPERS: &str = include_str!("../shaders/cases.glsl");
+
+pub struct Case {
+    pub name: String,
+    pub work: Work,
+    gpus: Option<String>,
+    sources: Vec<Source>,
+}
+
+impl Case {
+    /// The cases in one folder of `shaders/` whose names contain `filter`.
+    pub fn all(set: &str, filter: &str, folder: &Path) -> Result<Vec<Case>> {
+        let mut cases = Vec::new();
+        for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders").join(set))? {
+            let path = entry?.path();
+            let name = path.file_stem().unwrap_or_default().to_string_lossy();
+            if name.contains(filter) {
+                cases.push(Case::parse(&name, &fs::read_to_string(&path)?).context(name.to_string())?);
+            }
+        }
+        ensure!(!cases.is_empty(), "no case has `{filter}` in its name");
+        cases.sort_by(|a, b| a.name.cmp(&b.name));
+        glsl::compile(folder, cases.iter().flat_map(|case| &case.sources))?;
+        Ok(cases)
+    }
+
+    fn parse(name: &str, text: &str) -> Result<Case> {
+        let setting =
+            |key: &str| text.lines().find_map(|line| line.strip_prefix("// ")?.strip_prefix(key)?.strip_prefix(": "));
+        let source = |stage, text: &str| Source { stage, text: format!("{HELPERS}#line 1\n{text}"), optimized: false };
+        let graphics = |part: &str| {
+            let (stage, _) = STAGES.iter().find(|(stage, _)| part.starts_with(stage)).context("an unknown stage")?;
+            Ok(source(stage, &part[stage.len()..]))
+        };
+        let (work, sources) = match (setting("groups"), setting("vertices")) {
+            (Some(numbers), None) => {
+                let mut groups = [1; 3];
+                for (count, number) in groups.iter_mut().zip(numbers.split(' ')) {
+                    *count = number.parse()?;
+                }
+                (Work::Dispatch(groups), vec![source("comp", text)])
+            }
+            (None, Some(count)) => {
+                (Work::Draw(count.parse()?), text.split("// stage: ").skip(1).map(graphics).collect::<Result<_>>()?)
+            }
+            _ => bail!("a case has either groups or vertices"),
+        };
+        Ok(Case { name: name.into(), work, gpus: setting("gpus").map(String::from), sources })
+    }
+
+    pub fn suits(&self, gpu: &str) -> bool {
+        self.gpus.as_ref().is_none_or(|gpus| gpus.split(' ').any(|name| name == gpu))
+    }
+
+    pub fn modules(&self, folder: &Path) -> Result<Vec<Module>> {
+        self.sources.iter().map(|source| source.module(folder)).collect()
+    }
+}

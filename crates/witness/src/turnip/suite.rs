@@ -1,0 +1,99 @@
+//! Runs the written cases three ways: on lavapipe, as Neep's code on the model, and as Turnip's code on the model.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use ash::vk::PipelineCreateFlags as Flags;
+use neep_isa::decode_program;
+
+use super::{Turnip, cached};
+use crate::case::Case;
+use crate::compare::{Tolerance, difference};
+use crate::glsl::Module;
+use crate::vulkan::{Driver, Output, Pipeline, Recipe, Rig, Sizes, Work};
+
+/// Both kinds of code meet the same rasteriser and texture unit.
+const ON_ONE_MODEL: Tolerance = Tolerance::Near { steps: 1, strays: 0 };
+/// Lavapipe filters with eight bits, estimates the level of detail, and clips to other pixels.
+const AGAINST_LAVAPIPE: Tolerance = Tolerance::Near { steps: 4, strays: 1 };
+
+/// What one kind of code did.
+struct Run {
+    output: Output,
+    slots: u64,
+    opcodes: BTreeSet<String>,
+}
+
+impl Run {
+    fn of(rig: &Rig, pipeline: &Pipeline, work: Work) -> Result<Run> {
+        let mut opcodes = BTreeSet::new();
+        for shader in cached(&pipeline.cache_data()?)?.1 {
+            opcodes.extend(decode_program(&shader.code)?.iter().map(|instruction| format!("{:?}", instruction.opcode)));
+        }
+        Ok(Run { output: rig.run(pipeline, work)?, slots: rig.executed_slots(pipeline)?, opcodes })
+    }
+}
+
+/// Neep's run and Turnip's, if both are right.
+fn run_case(turnip: &Turnip, neep: &Driver, modules: &[Module], work: Work, expected: &Output) -> Result<[Run; 2]> {
+    let rig = &Rig::new(neep, Sizes::PICTURE)?;
+    let recipe = Recipe { flags: Flags::CAPTURE_STATISTICS_KHR, ..Recipe::new(modules) };
+    let checked = |pipeline: Result<Pipeline>| {
+        let run = Run::of(rig, &pipeline?, work)?;
+        difference(&run.output, expected, AGAINST_LAVAPIPE).map_or(Ok(run), |problem| bail!(problem))
+    };
+    let theirs = checked(turnip.pipeline(&neep.name, rig, recipe)).context("Turnip's code")?;
+    let ours = checked(rig.pipeline(recipe)).context("Neep's code")?;
+    if let Some(problem) =
+        difference(&ours.output, &theirs.output, ON_ONE_MODEL).filter(|_| matches!(work, Work::Draw(_)))
+    {
+        bail!("Neep's code against Turnip's: {problem}");
+    }
+    Ok([ours, theirs])
+}
+
+pub fn run(turnip: &Turnip, folder: &Path, lavapipe: &Driver, neeps: &[Driver], filter: &str) -> Result<()> {
+    let (reference, mut cases) = (Rig::new(lavapipe, Sizes::PICTURE)?, Vec::new());
+    for case in Case::all("turnip", filter, folder)? {
+        let modules = case.modules(folder)?;
+        let expected = reference.run(&reference.pipeline(Recipe::new(&modules))?, case.work)?;
+        let written = expected.results.iter().chain(&expected.target).filter(|&&dword| dword != 0);
+        ensure!(written.count() >= 256, "{} writes next to nothing", case.name);
+        cases.push((case, modules, expected));
+    }
+    let mut failures = 0;
+    for neep in neeps {
+        println!("{:<24}{:>10}{:>10}  executed slots", neep.name, "Neep", "Turnip");
+        let (mut ratios, mut draws, mut opcodes) = (Vec::new(), 0, [BTreeSet::new(), BTreeSet::new()]);
+        for (case, modules, expected) in cases.iter().filter(|(case, ..)| case.suits(&neep.name)) {
+            match run_case(turnip, neep, modules, case.work, expected) {
+                Ok([ours, theirs]) => {
+                    let ratio = ours.slots as f64 / theirs.slots as f64;
+                    println!("{:<24}{:>10}{:>10}  {ratio:.2}", case.name, ours.slots, theirs.slots);
+                    match case.work {
+                        Work::Dispatch(_) => ratios.push(ratio),
+                        Work::Draw(_) => draws += 1,
+                    }
+                    opcodes.iter_mut().zip([ours, theirs]).for_each(|(all, run)| all.extend(run.opcodes));
+                }
+                Err(error) => {
+                    println!("{:<24}FAILED: {error:#} ({})", case.name, modules[0].path.display());
+                    failures += 1;
+                }
+            }
+        }
+        println!(
+            "{} compute and {draws} graphics pipelines are right, with {} opcodes of Turnip's",
+            ratios.len(),
+            opcodes[1].len()
+        );
+        println!("opcodes in Neep's code alone: {:?}", &opcodes[0] - &opcodes[1]);
+        println!(
+            "executed slots of the compute shaders, Neep / Turnip: {:.3}\n",
+            crate::bench::geometric_mean(&ratios)
+        );
+    }
+    ensure!(failures == 0, "{failures} cases fail");
+    Ok(())
+}
