@@ -83,6 +83,7 @@ impl Instruction {
             }
         };
         match self.opcode.category() {
+            0 if matches!(self.opcode, Opcode::Predt | Opcode::Predf) => touch(Operand::predicate(0), 1, 0, false),
             0 => self.src.iter().for_each(|&predicate| touch(predicate, 1, 0, false)),
             1..=4 => self.arithmetic_accesses(&mut touch),
             5 => self.texture_accesses(&mut touch),

@@ -119,6 +119,6 @@ fn copies_without_their_flags_or_nops_are_rejected() {
             }
         }
         println!("{rejected} of {copies} copies without one {what} are rejected");
-        assert!(rejected * 10 > copies * 9);
+        assert!(rejected * 100 > copies * 97);
     }
 }

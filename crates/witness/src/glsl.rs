@@ -1,5 +1,6 @@
 //! GLSL to SPIR-V, through `glslc`. Modules are kept in a folder under the hash of their source.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -66,10 +67,10 @@ impl Module {
 
 /// Compiles those that the folder lacks. Starting the compiler costs more than a shader does, so give it many.
 pub fn compile<'a>(folder: &Path, sources: impl IntoIterator<Item = &'a Source>) -> Result<()> {
-    let mut missing = [Vec::new(), Vec::new()];
+    let mut missing = [BTreeSet::new(), BTreeSet::new()];
     for source in sources.into_iter().filter(|source| !source.module_path(folder).exists()) {
         fs::write(folder.join(source.file_name()), source.whole_text())?;
-        missing[usize::from(source.optimized)].push(source.file_name());
+        missing[usize::from(source.optimized)].insert(source.file_name());
     }
     for (files, level) in missing.iter().zip(["-O0", "-O"]).filter(|(files, _)| !files.is_empty()) {
         let mut glslc = Command::new("glslc");

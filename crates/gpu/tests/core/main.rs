@@ -68,7 +68,8 @@ fn fibers_reconverge_after_branches_and_loops() {
 
 #[test]
 fn predication_enables_each_side_in_turn() {
-    let text = "and.b p0.x, r0.x, 1|predt|mov.u32u32 r1.x, 7|predf|mov.u32u32 r49.x, r0.x|add.u r1.x, r49.x, r0.x|prede";
+    let text =
+        "and.b p0.x, r0.x, 1|predt|mov.u32u32 r1.x, 7|predf|mov.u32u32 r49.x, r0.x|add.u r1.x, r49.x, r0.x|prede";
     assert_eq!(Rig::new(5).results(text), [0, 7, 2, 7, 4]);
 }
 
@@ -100,7 +101,8 @@ fn a_preamble_leaves_consts_for_all_waves() {
 
 #[test]
 fn waves_meet_at_a_barrier() {
-    let text = "shl.b r2.x, r0.x, 2|stl.u32 l[r2.x], r0.x, 1|bar.g|absneg.s r2.x, (neg)r2.x|ldl.u32 r1.x, l[r2.x+1020], 1";
+    let text =
+        "shl.b r2.x, r0.x, 2|stl.u32 l[r2.x], r0.x, 1|bar.g|absneg.s r2.x, (neg)r2.x|ldl.u32 r1.x, l[r2.x+1020], 1";
     let mut rig = Rig::new(256);
     assert_eq!(rig.results(text), each(256, |lane| 255 - lane));
     (rig.fibers, rig.footprint.registers) = (1024, 20);
@@ -110,14 +112,22 @@ fn waves_meet_at_a_barrier() {
 #[test]
 fn each_memory_keeps_to_its_bounds() {
     let rig = Rig::new(3);
-    assert_eq!(rig.results("mov.u32u32 r2.x, 1022|add.u r2.x, r2.x, r0.x|isam.v.base0 (u32)(x)r1.x, r2.x, s#0, t#0"), [1122, 1123, 0]);
+    assert_eq!(
+        rig.results("mov.u32u32 r2.x, 1022|add.u r2.x, r2.x, r0.x|isam.v.base0 (u32)(x)r1.x, r2.x, s#0, t#0"),
+        [1122, 1123, 0]
+    );
     assert_eq!(rig.results("sub.u r2.x, r0.x, 1|ldib.b.untyped.1d.u32.1.imm.base0 r1.x, r2.x+1, 0"), [100, 101, 102]);
     assert_eq!(rig.results("ldc.offset1.1.imm.base0 r1.x, r0.x, 1"), [101, 105, 109]);
     let private = "shl.b r2.x, r0.x, 1|mov.u32u32 r2.y, 0|stp.u32 p[r2.y], r2.y, 1|stp.u16 p[r2.x], r0.x, 1|ldp.u32 r1.x, p[r2.y], 1";
     assert_eq!(rig.results(private), [0, 1 << 16, 0]);
     let address = "(rpt1)mov.u32u32 r2.x, (r)c0.x";
     assert_eq!(rig.results(&format!("{address}|ldg.a.u32 r1.x, g[r2.x+(r0.x<<3)], 1")), [100, 102, 104]);
-    for access in ["ldg.u32 r1.x, g[r2.x-4], 1", "ldg.u32 r1.x, g[r2.x+4092], 2", "ldp.u32 r1.x, p[r0.x], 1", "ldl.u8 r1.x, l[r0.x+1022], 1"] {
+    for access in [
+        "ldg.u32 r1.x, g[r2.x-4], 1",
+        "ldg.u32 r1.x, g[r2.x+4092], 2",
+        "ldp.u32 r1.x, p[r0.x], 1",
+        "ldl.u8 r1.x, l[r0.x+1022], 1",
+    ] {
         assert_eq!(rig.try_results(&format!("{address}|{access}")).unwrap_err().rule(), "memory", "{access}");
     }
 }
@@ -125,7 +135,8 @@ fn each_memory_keeps_to_its_bounds() {
 #[test]
 fn atomics_from_all_workgroups_count() {
     let rig = Rig { groups: 500, ..Rig::new(100) };
-    let text = "mov.u32u32 r1.y, 2|mov.u32u32 r2.x, 0|(rpt5)nop|atomic.b.add.untyped.1d.u32.1.imm.base0 r1.x, r2.x, 0|end";
+    let text =
+        "mov.u32u32 r1.y, 2|mov.u32u32 r2.x, 0|(rpt5)nop|atomic.b.add.untyped.1d.u32.1.imm.base0 r1.x, r2.x, 0|end";
     assert_eq!(rig.run(text).unwrap().dwords[0], 100_100);
 }
 
@@ -151,6 +162,59 @@ fn a_fault_names_the_rule_and_the_instruction() {
     assert_eq!(rig.run("ldc.offset0.1.uniform.base0 r1.x, 0, r0.x|end").err().unwrap().rule(), "uniform");
     rig.footprint.branch_stack = 0;
     assert_eq!(rig.run("getone #2|nop|(jp)end").err().unwrap().rule(), "branch stack");
+}
+
+#[test]
+fn each_hazard_faults_without_its_cure() {
+    let cases = [
+        ("H1", "(rpt2)mov.u32u32 r1.x, (r)c0.x|(rpt1)nop|{nop|}not.b r2.x, r1.z"),
+        ("H1", "{(nop1) }mul.f r1.x, r0.x, r0.x|mad.f32 r2.x, r0.x, r0.x, r1.x"),
+        ("H2", "mov.u32u32 r1.x, 0|(rpt4)nop|{nop|}not.b hr0.x, hr2.y"),
+        ("H4", "mova a0.x, 1|(rpt4)nop|{nop|}mov.u32u32 r1.x, c<a0.x + 1>"),
+        ("H10", "ldc.offset0.1.imm.base0 r1.x, 0, 1|{(sy)}(ss)not.b r2.x, r1.x"),
+        ("H11", "add.u r49.x, c0.x, 1|{(ss)}not.b r1.x, r49.x"),
+        ("H12", "stl.u8 l[r0.x], hr2.x, 1|(sy){(ss)}mov.u32u32 r1.x, 0"),
+        ("H14", "shps #3|getone #2|(sy){(ss)}shpe|(jp)nop"),
+        ("H15", "predt|nop|prede|(rpt4)nop{|nop}"),
+        ("H16", "cmps.u.lt p0.x, r0.x, 1|(rpt5)nop|br p0.x, #2|nop|{(jp)}nop"),
+        ("H19", "mova a0.x, 1|(rpt5)nop|(ul)not.b r1.x, c<a0.x + 1>|{mova a0.x, 2|}(rpt5)nop|not.b r1.y, c<a0.x + 1>"),
+        ("H21", "dsxpp.1 (x)r1.x, r0.x{|dsxpp.1.p (x)r1.x, r0.x}"),
+    ];
+    let broken = |text: String| Rig::new(2).run(&format!("{text}|end")).err().map(|fault| fault.rule());
+    for (rule, text) in cases {
+        let (before, rest) = text.split_once('{').unwrap();
+        let (cure, after) = rest.split_once('}').unwrap();
+        assert_eq!(broken(format!("{before}{cure}{after}")), None, "{text}");
+        assert_eq!(broken(format!("{before}{after}")), Some(rule), "{text}");
+    }
+}
+
+#[test]
+fn impossible_state_and_unknown_meanings_fault() {
+    let changes: [fn(&mut Rig); 6] = [
+        |rig| rig.footprint.wave_size = 32,
+        |rig| rig.footprint.registers = 33,
+        |rig| rig.footprint.registers = 0,
+        |rig| rig.footprint.const_len = 260,
+        |rig| rig.footprint.private_bytes = 100,
+        |rig| rig.fibers = 4096,
+    ];
+    for (index, change) in changes.into_iter().enumerate() {
+        let mut rig = Rig::new(2);
+        change(&mut rig);
+        assert_eq!(rig.run("end").err().unwrap().rule(), "state", "{index}");
+    }
+    let cases = [
+        ("H20", "nop"),
+        ("descriptor", "ldc.offset0.1.imm.base1 r1.x, 0, 0|end"),
+        ("operand", "mov.u32u32 r1.x, c8.x|end"),
+        ("operand", "sel.f32 r1.x, r0.x, r0.x, r0.x|end"),
+        ("operand", "shps #6|getone #5|mova1 a1.x, 4|(rpt5)nop|ldc.4.k.imm.base0 c[a1.x], 0, 1|(sy)(ss)shpe|(jp)end"),
+        ("uniform", "shfl.xor.u32 r1.x, r0.x, r0.x|end"),
+    ];
+    for (rule, text) in cases {
+        assert_eq!(Rig::new(2).run(text).err().unwrap().rule(), rule, "{text}");
+    }
 }
 
 #[test]

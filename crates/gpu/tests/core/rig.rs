@@ -34,7 +34,8 @@ impl Rig {
     pub fn run(&self, text: &str) -> Result<Outcome, Fault> {
         let code = Listing::parse(&text.replace('|', "\n")).unwrap().encode().unwrap();
         let space = AddressSpace::new();
-        let [program, set, buffer] = [8 * code.len(), 128, 4 * DWORDS].map(|bytes| space.allocate(bytes as u64).unwrap());
+        let [program, set, buffer] =
+            [8 * code.len(), 128, 4 * DWORDS].map(|bytes| space.allocate(bytes as u64).unwrap());
         let memory = space.view();
         let fill = |address: u64, dwords: &[u32]| {
             (address..).step_by(4).zip(dwords).for_each(|(address, &dword)| memory.store(address, dword).unwrap());

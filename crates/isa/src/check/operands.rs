@@ -33,7 +33,6 @@ pub(super) fn check(instruction: &Instruction, target: &Target<'_>) -> Outcome {
     require(!dst.is_predicate() || sets_predicate, "only cmps and bitwise operations write p0")?;
     require(category == 0 || !instruction.src.iter().any(|source| source.is_predicate()), "only cat0 reads p0")?;
     match category {
-        0 => require(instruction.repeat == 0 || instruction.opcode == Nop, "only nop repeats in cat0"),
         1 => check_move(instruction, target.gpu),
         2..=4 => check_arithmetic(instruction, target.gpu),
         5 | 6 => check_memory(instruction),
@@ -61,7 +60,11 @@ fn exists(instruction: &Instruction, gpu: &Gpu) -> bool {
 /// Every register and const must exist, and lie within the footprint.
 fn check_ranges(instruction: &Instruction, target: &Target<'_>) -> Outcome {
     let (registers, consts) = target.footprint.map_or((FIRST_SHARED, 2048), |f| (4 * f.registers, 4 * f.const_len));
-    let mut outside = None;
+    // Repetitions must not run on from the per-fiber registers into the shared ones.
+    let advancing = instruction.src.into_iter().filter(|source| source.advances).chain([instruction.dst]);
+    let mut outside = advancing
+        .filter(|operand| operand.is_per_fiber())
+        .find(|operand| operand.number() + u32::from(instruction.repeat) >= FIRST_SHARED);
     instruction.accesses(|access| {
         let operand = access.operand;
         let limit = match operand.kind {
