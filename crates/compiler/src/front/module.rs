@@ -28,6 +28,11 @@ struct Facts {
     /// Its last decoration, counted from 1.
     decoration: u32,
     long: Long,
+    /// The decorations that are looked up at every use.
+    is_non_uniform: bool,
+    forbids_contraction: bool,
+    /// An `FPRoundingMode`, counted from 1.
+    rounding_mode: u8,
 }
 
 /// Whether an id has to do with 64-bit integers, which decides how wide the literals of an `OpSwitch` are.
@@ -66,9 +71,9 @@ pub struct Module<'a> {
     facts: Vec<Facts>,
     decorations: Vec<Decorated>,
     has_long_type: bool,
-    /// A bit for each of the first 64 kinds of decoration that occurs, and whether `NonUniform` does.
+    /// A bit for each of the first 64 kinds of decoration that occurs.
     decoration_kinds: u64,
-    pub has_non_uniform: bool,
+    has_non_uniform: bool,
     /// `OpEntryPoint` and `OpExecutionMode` instructions.
     pub entry_instructions: Vec<Instruction<'a>>,
     /// The words that hold types, constants and global variables.
@@ -217,7 +222,14 @@ impl<'a> Module<'a> {
         self.decoration_kinds |= 1u64.checked_shl(kind as u32).unwrap_or(0);
         self.has_non_uniform |= kind == Decoration::NonUniform;
         let number = self.decorations.len() as u32 + 1;
-        let previous = std::mem::replace(&mut self.facts_mut(id)?.decoration, number);
+        let facts = self.facts_mut(id)?;
+        let previous = std::mem::replace(&mut facts.decoration, number);
+        match kind {
+            Decoration::NonUniform => facts.is_non_uniform = true,
+            Decoration::NoContraction => facts.forbids_contraction = true,
+            Decoration::FPRoundingMode => facts.rounding_mode = operand.map_or(0, |mode| mode.min(4) as u8 + 1),
+            _ => {}
+        }
         self.decorations.push(Decorated { member, kind, operand: operand.unwrap_or(0), previous });
         Ok(())
     }
@@ -253,6 +265,20 @@ impl<'a> Module<'a> {
     #[inline]
     pub fn has(&self, id: Id, kind: Decoration) -> bool {
         self.decoration(id, kind).is_some()
+    }
+
+    #[inline]
+    pub fn is_non_uniform(&self, id: Id) -> bool {
+        self.has_non_uniform && self.facts(id).is_non_uniform
+    }
+
+    #[inline]
+    pub fn forbids_contraction(&self, id: Id) -> bool {
+        self.facts(id).forbids_contraction
+    }
+
+    pub fn rounding_mode(&self, id: Id) -> Option<usize> {
+        usize::from(self.facts(id).rounding_mode).checked_sub(1)
     }
 
     /// Whether anything has this decoration, which is one of SPIR-V 1.0's.

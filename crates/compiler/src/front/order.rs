@@ -7,6 +7,7 @@
 use super::module::{Function, Module};
 use super::reader::{Id, Instruction};
 use crate::error::Result;
+use smallvec::{SmallVec, smallvec};
 use spirv::Op;
 
 /// One step of the search.
@@ -15,13 +16,13 @@ enum Step {
     Finish(u32),
 }
 
-/// The blocks that the function's structure reaches, as indices into its own blocks.
-pub fn structured_order(module: &Module<'_>, function: &Function) -> Result<Vec<u32>> {
-    let count = function.blocks.len();
+/// Adds the blocks that the function's structure reaches to `order`, as indices into its own blocks.
+pub fn structured_order(module: &Module<'_>, function: &Function, order: &mut Vec<u32>) -> Result<()> {
+    let (start, count) = (order.len(), function.blocks.len());
     ensure!(count > 0, "function %{} has no body", function.id);
-    let mut order = Vec::with_capacity(count);
-    let mut visited = vec![false; count];
-    let mut steps = vec![Step::Visit(0)];
+    order.reserve(count);
+    let mut visited: SmallVec<[bool; 64]> = smallvec![false; count];
+    let mut steps: SmallVec<[Step; 32]> = smallvec![Step::Visit(0)];
     while let Some(step) = steps.pop() {
         match step {
             Step::Finish(index) => order.push(index),
@@ -40,8 +41,8 @@ pub fn structured_order(module: &Module<'_>, function: &Function) -> Result<Vec<
             }
         }
     }
-    order.reverse();
-    Ok(order)
+    order[start..].reverse();
+    Ok(())
 }
 
 /// The index of a block among its function's.

@@ -84,14 +84,31 @@ pub struct ImageType {
 pub enum Kind {
     Void,
     Scalar,
-    Vector { element: TypeId, count: u32 },
-    Matrix { column: TypeId, count: u32 },
+    Vector {
+        element: TypeId,
+        count: u32,
+    },
+    Matrix {
+        column: TypeId,
+        count: u32,
+    },
     /// A run-time array has a length of 0.
-    Array { element: TypeId, length: u32, stride: u32 },
+    Array {
+        element: TypeId,
+        length: u32,
+        stride: u32,
+    },
     /// Its members are a range of [`Types::members`].
-    Struct { first: u32, count: u32 },
+    Struct {
+        first: u32,
+        count: u32,
+    },
     /// `pointee` is `None` between an `OpTypeForwardPointer` and its `OpTypePointer`.
-    Pointer { class: StorageClass, pointee: Option<TypeId>, stride: u32 },
+    Pointer {
+        class: StorageClass,
+        pointee: Option<TypeId>,
+        stride: u32,
+    },
     Image(ImageType),
     Sampler,
     SampledImage(ImageType),
@@ -113,6 +130,9 @@ pub struct Type {
     /// Its size and alignment where the module gives no layout.
     pub bytes: u32,
     pub alignment: u32,
+    /// It is decorated `Block` or `BufferBlock`.
+    pub is_block: bool,
+    pub is_buffer_block: bool,
     /// The types that a walk of it visits, which bounds the work even where there are no scalars.
     pub weight: u32,
     pub has_half: bool,
@@ -166,6 +186,8 @@ impl Type {
             locations: 0,
             bytes: 0,
             alignment: 1,
+            is_block: false,
+            is_buffer_block: false,
             weight: 1,
             has_half: false,
             has_full: false,
@@ -198,7 +220,9 @@ impl Type {
             scalars: self.scalars.saturating_mul(count),
             locations: self.locations.saturating_mul(count),
             bytes: self.bytes.saturating_mul(count),
-            weight: self.weight.saturating_mul(count).saturating_add(1),
+            is_block: false,
+            is_buffer_block: false,
+            weight: self.weight.saturating_mul(count.max(1)).saturating_add(1),
             depth: self.depth + 1,
             ..*self
         }
@@ -251,6 +275,53 @@ impl Types {
             ty = element;
         }
         ty
+    }
+
+    /// The number of the [innermost](Self::innermost) elements.
+    pub fn element_count(&self, mut ty: TypeId) -> u32 {
+        let mut count = 1u32;
+        while let Kind::Array { element, length, .. } = self[ty].kind {
+            (ty, count) = (element, count.saturating_mul(length));
+        }
+        count
+    }
+
+    /// Whether a value of the type is nothing but images and samplers.
+    pub fn holds_only_handles(&self, ty: TypeId) -> bool {
+        matches!(self[self.innermost(ty)].kind, Kind::Image(_) | Kind::Sampler | Kind::SampledImage(_))
+    }
+
+    /// The bytes from one part of a vector, matrix or array to the next. `layout` is `None` where decorations do not
+    /// apply.
+    #[inline]
+    pub fn stride(&self, ty: TypeId, layout: Option<MatrixLayout>) -> u32 {
+        match (self[ty].kind, layout) {
+            (Kind::Array { stride: stride @ 1.., .. }, Some(_)) => stride,
+            (Kind::Vector { .. }, Some(MatrixLayout { stride, row_major: true })) => stride,
+            (Kind::Matrix { .. }, Some(MatrixLayout { row_major: true, .. })) => self[ty].alignment,
+            (Kind::Matrix { .. }, Some(MatrixLayout { stride: stride @ 1.., .. })) => stride,
+            (Kind::Vector { element, .. } | Kind::Matrix { column: element, .. } | Kind::Array { element, .. }, _) => {
+                self[element].bytes
+            }
+            _ => 0,
+        }
+    }
+
+    /// The bytes up to the end of a type's last scalar, as its decorations lay it out.
+    pub fn extent(&self, ty: TypeId, matrix: MatrixLayout) -> u32 {
+        match self[ty].kind {
+            Kind::Struct { .. } => {
+                let end = |member: &Member| member.offset.saturating_add(self.extent(member.ty, member.matrix));
+                self.members(ty).iter().map(end).max().unwrap_or(0)
+            }
+            Kind::Vector { element, count }
+            | Kind::Matrix { column: element, count }
+            | Kind::Array { element, length: count, .. } => {
+                let last = self.stride(ty, Some(matrix)).saturating_mul(count.saturating_sub(1));
+                last.saturating_add(self.extent(element, matrix))
+            }
+            _ => self[ty].bytes,
+        }
     }
 
     /// Visits the width of each IR value that holds a value of the type.
@@ -339,7 +410,9 @@ impl Types {
                 }
                 ty
             }
-            Op::TypeImage => Type::opaque(id, Kind::Image(image_type(inst, &self[find(inst.word(2)?)?])?), HANDLE_SCALARS),
+            Op::TypeImage => {
+                Type::opaque(id, Kind::Image(image_type(inst, &self[find(inst.word(2)?)?])?), HANDLE_SCALARS)
+            }
             Op::TypeSampler => Type::opaque(id, Kind::Sampler, HANDLE_SCALARS),
             Op::TypeSampledImage => match self[find(inst.word(2)?)?].kind {
                 Kind::Image(image) => Type::opaque(id, Kind::SampledImage(image), 2 * HANDLE_SCALARS),
@@ -379,7 +452,12 @@ impl Types {
             whole.depth = whole.depth.max(part.depth + 1);
         }
         whole.bytes = whole.bytes.checked_next_multiple_of(whole.alignment).unwrap_or(u32::MAX);
-        for found in module.decorations(id).filter(|found| found.member != WHOLE) {
+        for found in module.decorations(id) {
+            if found.member == WHOLE {
+                whole.is_block |= matches!(found.kind, Decoration::Block | Decoration::BufferBlock);
+                whole.is_buffer_block |= found.kind == Decoration::BufferBlock;
+                continue;
+            }
             let member = self.members[first..].get_mut(found.member as usize);
             let member = member.ok_or_else(|| invalid!("member {} is decorated but missing", found.member))?;
             match found.kind {

@@ -66,7 +66,8 @@ impl Emitter {
             // Where it can, a byte comes from its whole word, so that its neighbours share the load.
             let unit = if self.keeps_alignment(address, 4) { 4 } else { smallest };
             let (container, shift) = self.container(address, unit);
-            let shifted = ir!(self, shr(load(container, width_of(unit)), resize(shift, Number::Unsigned, width_of(unit))));
+            let width = width_of(unit);
+            let shifted = ir!(self, shr(load(container, width), resize(shift, Number::Unsigned, width)));
             self.resize(shifted, Number::Unsigned, Width::Half)
         };
         match leaf.scalar {
@@ -95,7 +96,8 @@ impl Emitter {
             let count = (0..room).zip(&leaves[next..]).take_while(follows).count().min(values.len() - next);
             let (pieces, bytes) = (&values[next..next + count], count as u32 * leaf.bytes());
             if bytes >= smallest && bytes != 3 && address.constant.is_multiple_of(bytes) {
-                ir!(self, store(address, join(pieces, 8 * leaf.bytes(), width_of(bytes))));
+                let joined = self.join(pieces, 8 * leaf.bytes(), width_of(bytes));
+                self.store(address, joined);
             } else {
                 ir!(self, store_within_word(address, bytes, join(pieces, 8 * leaf.bytes(), Width::Full)));
             }

@@ -30,6 +30,20 @@ impl Emitter {
         ir!(self, fmin(fmax(x, low), high))
     }
 
+    /// A float, rounded to the width of `like`.
+    pub fn narrowed(&mut self, x: Value, like: Value) -> Value {
+        let width = self.width(like);
+        self.convert(x, Number::Float, Number::Float, width, Rounding::NearestEven)
+    }
+
+    /// Whether two floats differ and neither is a NaN.
+    pub fn is_less_or_greater(&mut self, x: Value, y: Value) -> Value {
+        match self.as_float(y) {
+            Some(0.0) => ir!(self, flt(y, fabs(x))),
+            _ => ir!(self, or(flt(x, y), flt(y, x))),
+        }
+    }
+
     pub fn is_uniform(&self, x: Value) -> bool {
         self.inst(x).scope != Scope::Fiber
     }

@@ -1,7 +1,7 @@
 //! Control flow that the front end makes up itself.
 
 use super::{Emitter, Values};
-use crate::ir::{Local, Test, Value, Width};
+use crate::ir::{Address, Local, Memory, Test, Value, Width};
 use smallvec::SmallVec;
 
 /// A variable of one scalar, which carries a value between blocks.
@@ -84,6 +84,19 @@ impl Emitter {
         self.enter(after);
     }
 
+    /// Runs `access` with the address in the set that `sets` names, as [`Self::in_set`] does.
+    #[inline]
+    pub fn at_address(
+        &mut self,
+        address: Address,
+        sets: (Value, u8),
+        access: &mut dyn FnMut(&mut Self, Address) -> Values,
+    ) -> Values {
+        self.in_set(sets.0, sets.1, &mut |b, set| {
+            access(b, Address { memory: Memory { set, ..address.memory }, ..address })
+        })
+    }
+
     /// Runs `access` with the bindless set that `set` holds, which is one of the bits of `candidates`.
     /// An instruction names its set, so one that is only known at run time takes a branch for each candidate.
     pub fn in_set(&mut self, set: Value, candidates: u8, access: &mut dyn FnMut(&mut Self, u8) -> Values) -> Values {
@@ -92,7 +105,9 @@ impl Emitter {
             Some(known) if known < 8 && candidates >> known & 1 != 0 => access(self, known as u8),
             None if others != 0 => {
                 let test = Test::Each(self.is(set, lowest.into()));
-                self.either(test, &mut |b, passes| if passes { access(b, lowest) } else { b.in_set(set, others, access) })
+                self.either(test, &mut |b, passes| {
+                    if passes { access(b, lowest) } else { b.in_set(set, others, access) }
+                })
             }
             _ => access(self, lowest),
         }

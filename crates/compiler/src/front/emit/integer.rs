@@ -194,7 +194,10 @@ impl Emitter {
 
     pub fn extract_field(&mut self, number: Number, base: Num, offset: Value, count: Value) -> Num {
         if number == Number::Unsigned {
-            return ir!(self, operate(Op::And, operate(Op::Shr, base, Num::word(offset)), low_mask(base.scalar, count)));
+            return ir!(
+                self,
+                operate(Op::And, operate(Op::Shr, base, Num::word(offset)), low_mask(base.scalar, count))
+            );
         }
         let unused = ir!(self, isub(int(base.scalar.bits()), count));
         let above = Num::word(self.isub(unused, offset));
@@ -252,6 +255,40 @@ impl Emitter {
             Scalar::Int64 => self.float_to_long(x, number),
             _ => ir!(self, wrapped(to, convert(x, Number::Float, number, to.width(), Rounding::Zero))),
         }
+    }
+
+    /// The dot product of two vectors, each read as `numbers` says. One 32-bit number stands for four bytes.
+    pub fn integer_dot(&mut self, numbers: [Number; 2], x: &[Num], y: &[Num], to: Scalar) -> Num {
+        let is_packed = x.len() == 1;
+        if self.gpu.has_extended_cat3 && (is_packed || x[0].scalar == Scalar::Int8) {
+            let [x, y] = [x, y]
+                .map(|bytes| self.join(&bytes.iter().map(|byte| byte.low).collect::<super::Values>(), 8, Width::Full));
+            let dot = |b: &mut Self, y: Value| {
+                b.apply(Op::Dot4 { mixed: numbers[0] == Number::Signed }, Width::Full, 0, &[x, y, Value::ZERO])
+            };
+            let sum = if numbers[1] == Number::Signed {
+                // The second operand is always unsigned, so it is raised by 128 and the excess is taken away.
+                let bias = self.int(0x8080_8080);
+                let raised = self.xor(y, bias);
+                let (sum, excess) = (dot(self, raised), dot(self, bias));
+                self.isub(sum, excess)
+            } else {
+                dot(self, y)
+            };
+            return self.extend(Num::word(sum), numbers[0], to);
+        }
+        let zero = self.num(to, 0);
+        (0..if is_packed { 4 } else { x.len() }).fold(zero, |sum, index| {
+            let [x, y] = [(x, numbers[0]), (y, numbers[1])].map(|(vector, number)| {
+                let component = if is_packed {
+                    Num::new(Scalar::Int8, self.piece(vector[0].low, 8, index as u32))
+                } else {
+                    vector[index]
+                };
+                self.extend(component, number, to)
+            });
+            ir!(self, operate(Op::IAdd, sum, operate(Op::IMul, x, y)))
+        })
     }
 
     /// Joins pieces of `bits` bits each, lowest first, into one value.

@@ -26,7 +26,7 @@ mod wave;
 pub use bytes::Leaf;
 pub use flow::Cell;
 pub use integer::Num;
-pub use wave::{Combine, Scan};
+pub use wave::Combine;
 
 use crate::ir::{Builder, Number, Op, Relation, Value};
 use neep_isa::Gpu;

@@ -49,7 +49,8 @@ impl Emitter {
         let first = |turn: usize| 32 * if highest { turn } else { mask.len() - 1 - turn } as u32;
         let (mut word, mut base) = (order[0], self.int(first(0)));
         for (turn, &other) in order.iter().enumerate().skip(1) {
-            (word, base) = (self.select(other, other, word), ir!(self, select(other, int(first(turn)), base)));
+            let start = self.int(first(turn));
+            (word, base) = (self.select(other, other, word), self.select(other, start, base));
         }
         let bit = if highest { ir!(self, isub(int(31), unary(Op::Clz, word))) } else { self.lowest_bit(word) };
         self.iadd(base, bit)
@@ -116,7 +117,8 @@ impl Emitter {
         let (mut inclusive, mut exclusive) = (x, None);
         for &size in if self.gpu.has_fiber_ops { &[2, 4, 8][..] } else { &[] } {
             let mut defaults = identity.parts();
-            let below = inclusive.map(|part| self.binary(Op::BroadcastActive(size), part, defaults.next().unwrap_or(part)));
+            let below =
+                inclusive.map(|part| self.binary(Op::BroadcastActive(size), part, defaults.next().unwrap_or(part)));
             inclusive = self.operate(op, below, inclusive);
             exclusive = Some(exclusive.map_or(below, |nearer| self.operate(op, below, nearer)));
         }

@@ -1,0 +1,84 @@
+//! The geometry shader's vertices.
+//!
+//! The hardware runs the whole shader once for each vertex that it might emit. A fiber keeps the outputs of the emit
+//! whose count is its own number, and dies if there is none.
+
+use crate::error::Result;
+use crate::front::emit::Cell;
+use crate::front::reader::Instruction;
+use crate::front::translator::Translator;
+use crate::ir::{Op as Ir, Output, Value};
+use neep_isa::Stage;
+use spirv::Op;
+
+const STREAMS: usize = 4;
+const STARTS_STRIP: u32 = 4;
+const MOST_VERTICES: u32 = 256;
+const MOST_INVOCATIONS: u32 = 32;
+
+#[derive(Clone, Copy)]
+pub(super) struct Emission {
+    count: Cell,
+    /// The flags of each stream's next vertex.
+    next_flags: [Cell; STREAMS],
+    kept_flags: Cell,
+}
+
+impl Translator<'_> {
+    pub(super) fn check_geometry_modes(&self) -> Result<()> {
+        ensure!(self.modes.input_vertices > 0, "the entry point names no input primitive");
+        if self.modes.output_vertices > MOST_VERTICES || self.modes.invocations > MOST_INVOCATIONS {
+            return Err(over_limit!(
+                "a geometry shader has at most {MOST_INVOCATIONS} invocations of {MOST_VERTICES} vertices"
+            ));
+        }
+        Ok(())
+    }
+
+    pub(super) fn begin_geometry(&mut self) {
+        for piece in self.io.pieces.iter_mut().filter(|piece| piece.is_output) {
+            piece.kept = Some(self.b.new_local(piece.slots.len() as u32));
+        }
+        let next_flags = std::array::from_fn(|stream| ir!(self.b, cell(int(STARTS_STRIP | stream as u32))));
+        let kept_flags = self.b.cell(Value::ZERO);
+        self.io.emission = Some(Emission { count: self.b.cell(Value::ZERO), next_flags, kept_flags });
+    }
+
+    pub fn emit_or_cut(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
+        self.require_stage(Stage::Geometry)?;
+        let stream = if matches!(op, Op::EmitVertex | Op::EndPrimitive) { 0 } else { self.known(inst.word(1)?)? };
+        let emission = self.io.emission.filter(|_| (stream as usize) < STREAMS);
+        let Emission { count, next_flags, kept_flags } =
+            emission.ok_or_else(|| over_limit!("stream {stream} is past the GPU's {STREAMS}"))?;
+        let next_flags = next_flags[stream as usize];
+        if matches!(op, Op::EndPrimitive | Op::EndStreamPrimitive) {
+            ir!(self.b, set(next_flags, int(STARTS_STRIP | stream)));
+            return Ok(());
+        }
+        self.spend(self.io.slots.len() as u32)?;
+        let (own, b) = (self.output_vertex(), &mut self.b);
+        let is_mine = ir!(b, equal(get(count), own));
+        for piece in &self.io.pieces {
+            let Some((local, kept)) = piece.local.zip(piece.kept) else { continue };
+            for (at, index) in (0..).zip(piece.slots.clone()) {
+                let width = self.io.slots[index as usize].scalar.width();
+                ir!(
+                    b,
+                    store_local(kept, at, select(is_mine, load_local(local, at, width), load_local(kept, at, width)))
+                );
+            }
+        }
+        ir!(b, set(kept_flags, select(is_mine, get(next_flags), get(kept_flags))));
+        ir!(b, set(next_flags, int(stream)));
+        ir!(b, set(count, iadd_imm(get(count), 1)));
+        Ok(())
+    }
+
+    pub(super) fn end_geometry(&mut self) {
+        let Some(Emission { count, kept_flags, .. }) = self.io.emission else { return };
+        let (own, b) = (self.output_vertex(), &mut self.b);
+        let is_unused = ir!(b, uge(own, get(count)));
+        b.unary(Ir::Demote, is_unused);
+        ir!(b, output(Output::VertexFlags, get(kept_flags)));
+    }
+}

@@ -1,0 +1,99 @@
+//! Source positions, from `OpLine` and from NonSemantic.Shader.DebugInfo.100.
+
+use super::module::Module;
+use super::reader::{HEADER_WORDS, Id, Instruction, Text};
+use super::translator::Translator;
+use crate::error::Result;
+use crate::shader::{SourceFile, SourceMap};
+use rustc_hash::FxHashMap;
+use spirv::Op;
+
+const DEBUG_INFO: &str = "NonSemantic.Shader.DebugInfo.100";
+const DEBUG_SOURCE: u32 = 35;
+const DEBUG_SOURCE_CONTINUED: u32 = 102;
+const DEBUG_LINE: u32 = 103;
+const DEBUG_NO_LINE: u32 = 104;
+
+/// Malformed debug instructions are passed over, since they change no code.
+#[derive(Default)]
+pub struct Lines {
+    pub map: SourceMap,
+    /// By the id of the file's name, or of its `DebugSource`.
+    files: FxHashMap<Id, u32>,
+    /// The strings that have not become a file's name or text.
+    strings: FxHashMap<Id, String>,
+    numbers: FxHashMap<(u32, u32), u32>,
+}
+
+impl Lines {
+    pub fn new(module: &Module<'_>) -> Self {
+        let (mut lines, mut debug_info, mut latest) = (Self::default(), None, None);
+        for inst in module.instructions(HEADER_WORDS..u32::MAX).take_while(|inst| !inst.is(Op::Function)) {
+            let text = |index: usize| inst.string(index).ok().map(|(text, _)| text.owned());
+            let word = |index: usize| inst.optional(index).unwrap_or(0);
+            let is_debug = inst.is(Op::ExtInst) && debug_info == Some(word(3));
+            let more = match inst.op() {
+                Some(Op::ExtInstImport) if text(2).is_some_and(|name| name == DEBUG_INFO) => {
+                    debug_info = Some(word(1));
+                    None
+                }
+                Some(Op::String) => {
+                    lines.strings.extend(text(2).map(|text| (word(1), text)));
+                    None
+                }
+                Some(Op::Source) => {
+                    latest = lines.file(word(3));
+                    text(4)
+                }
+                Some(Op::SourceContinued) => text(1),
+                _ if is_debug && word(4) == DEBUG_SOURCE => {
+                    latest = lines.file(word(5));
+                    lines.files.extend(latest.map(|file| (word(2), file)));
+                    // `OpSource` may have given the same text.
+                    latest = latest.filter(|&file| lines.map.files[file as usize].text.is_none());
+                    lines.strings.remove(&word(6))
+                }
+                _ if is_debug && word(4) == DEBUG_SOURCE_CONTINUED => lines.strings.remove(&word(5)),
+                _ => None,
+            };
+            if let Some((file, more)) = latest.zip(more) {
+                lines.map.files[file as usize].text.get_or_insert_default().push_str(&more);
+            }
+        }
+        lines
+    }
+
+    fn file(&mut self, id: Id) -> Option<u32> {
+        if let Some(name) = self.strings.remove(&id) {
+            self.files.insert(id, self.map.files.len() as u32);
+            self.map.files.push(SourceFile { name, text: None });
+        }
+        self.files.get(&id).copied()
+    }
+
+    /// The number of a position, counted from 1.
+    fn number(&mut self, file: Id, line: u32) -> Option<u32> {
+        let position = (self.file(file).filter(|_| line > 0)?, line);
+        Some(*self.numbers.entry(position).or_insert_with(|| {
+            self.map.positions.push(position);
+            self.map.positions.len() as u32
+        }))
+    }
+}
+
+impl Translator<'_> {
+    pub fn set_line(&mut self, position: Option<(Id, u32)>) -> Result<()> {
+        if let Some(lines) = &mut self.lines {
+            self.b.line = position.and_then(|(file, line)| lines.number(file, line)).unwrap_or(0);
+        }
+        Ok(())
+    }
+
+    pub fn non_semantic(&mut self, inst: Instruction<'_>, set: Text<'_>) -> Result<()> {
+        if self.lines.is_none() || !matches!(inst.word(4)?, DEBUG_LINE | DEBUG_NO_LINE) || !set.is(DEBUG_INFO) {
+            return Ok(());
+        }
+        let line = inst.optional(6).and_then(|line| self.known(line).ok());
+        self.set_line(inst.optional(5).zip(line))
+    }
+}
