@@ -32,7 +32,8 @@ impl Places<'_> {
         }
         let run = (1u128 << registers.len()) - 1;
         let first = (0..=u128::BITS as usize - registers.len()).find(|first| self.taken >> first & run == 0);
-        let first = first.ok_or_else(|| Error::new(ErrorKind::Limit, "the varyings take more than the hardware's 128 components"))?;
+        let first = first
+            .ok_or_else(|| Error::new(ErrorKind::Limit, "the varyings take more than the hardware's 128 components"))?;
         self.taken |= run << first;
         self.filled.extend((first as Location..).zip(registers).filter_map(|(at, register)| Some((at, (*register)?))));
         Ok(first as Location)
@@ -60,7 +61,10 @@ impl Places<'_> {
             }
         }
         if routes.len() > MAX_ROUTES {
-            return Err(Error::new(ErrorKind::Limit, format!("the varyings take more than the hardware's {MAX_ROUTES} vectors")));
+            return Err(Error::new(
+                ErrorKind::Limit,
+                format!("the varyings take more than the hardware's {MAX_ROUTES} vectors"),
+            ));
         }
         Ok(routes)
     }
@@ -115,8 +119,11 @@ mod tests {
         let mut outputs: Vec<_> = (0..4).map(|axis| output(Varying::Position(axis), 8 + axis)).collect();
         outputs.extend((0..6).map(|index| output(Varying::Generic(index), 20 + index)));
         let input = |varying, location, flat| VaryingInput { varying, location, flat };
-        let inputs =
-            [input(Varying::Generic(0), 0, false), input(Varying::Generic(2), 2, true), input(Varying::PrimitiveId, 3, true)];
+        let inputs = [
+            input(Varying::Generic(0), 0, false),
+            input(Varying::Generic(2), 2, true),
+            input(Varying::PrimitiveId, 3, true),
+        ];
         let captured = FeedbackOutput {
             varying: Varying::Generic(4),
             register: 24,
@@ -141,7 +148,8 @@ mod tests {
         let input = |index| VaryingInput { varying: Varying::Generic(index), location: index, flat: false };
         let mut outputs: Vec<_> = (0..126).map(output).collect();
         outputs.push(VaryingOutput { varying: Varying::Position(0), register: 130 });
-        let error = link_varyings(&outputs, &Feedback::default(), &(0..126).map(input).collect::<Vec<_>>()).unwrap_err();
+        let error =
+            link_varyings(&outputs, &Feedback::default(), &(0..126).map(input).collect::<Vec<_>>()).unwrap_err();
         assert!(error.to_string().contains("128 components"));
     }
 }

@@ -67,6 +67,19 @@ pub enum Varying {
     PointCoord(u8),
 }
 
+impl Varying {
+    /// The component that lies `count` after this one.
+    pub(crate) fn advanced(self, count: u8) -> Self {
+        match self {
+            Varying::Generic(index) => Varying::Generic(index + count),
+            Varying::Position(axis) => Varying::Position(axis + count),
+            Varying::ClipDistance(index) => Varying::ClipDistance(index + count),
+            Varying::CullDistance(index) => Varying::CullDistance(index + count),
+            scalar => scalar,
+        }
+    }
+}
+
 /// A varying that a fragment shader reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct VaryingInput {

@@ -14,9 +14,11 @@ pub struct Divergence {
 
 impl Divergence {
     pub fn new(function: &Function, liveness: &Liveness) -> Self {
-        let mut this = Self { values: vec![false; function.insts.len()], splits_before: vec![0; function.blocks.len() + 1] };
+        let mut this =
+            Self { values: vec![false; function.insts.len()], splits_before: vec![0; function.blocks.len() + 1] };
         for value in function.values() {
-            this.values[value.index()] = matches!(function[value].op, Op::Input(input) if !matches!(input, Input::WorkgroupId(_)));
+            this.values[value.index()] =
+                matches!(function[value].op, Op::Input(input) if !matches!(input, Input::WorkgroupId(_)));
         }
         for pass in 0..=HOPEFUL_PASSES {
             if this.propagate(function, liveness, pass == HOPEFUL_PASSES) {
@@ -36,7 +38,8 @@ impl Divergence {
         let inst = &function[value];
         // Fibers may leave a loop in different iterations.
         let left = function[inst.block].innermost_loop.filter(|&header| !function.loop_contains(header, user));
-        self.values[value.index()] || (inst.scope == Scope::Fiber && left.is_some_and(|_| self.splits_before[user.index()] != 0))
+        self.values[value.index()]
+            || (inst.scope == Scope::Fiber && left.is_some_and(|_| self.splits_before[user.index()] != 0))
     }
 
     /// Whether the result is settled.
@@ -45,8 +48,10 @@ impl Divergence {
         for block in function.block_ids() {
             let data = &function[block];
             let entries = data.predecessors.len() - usize::from(data.latch.is_some());
-            let rejoins = entries > 1 && self.splits_before[block.index()] != self.splits_before[data.dominator.index()];
-            for value in data.values().filter(|&value| liveness.is_live(value) && function[value].scope == Scope::Fiber) {
+            let rejoins =
+                entries > 1 && self.splits_before[block.index()] != self.splits_before[data.dominator.index()];
+            for value in data.values().filter(|&value| liveness.is_live(value) && function[value].scope == Scope::Fiber)
+            {
                 let op = function[value].op;
                 let inherits = || function.args(value).iter().any(|&arg| self.differs(function, arg, block));
                 self.values[value.index()] |= match op {

@@ -13,7 +13,8 @@ pub struct Liveness {
 
 impl Liveness {
     pub fn new(function: &Function, outputs: &[(Output, Value)]) -> Self {
-        let mut walk = Walk { function, uses: vec![0; function.insts.len()], position: Value(u32::MAX), late: Vec::new() };
+        let mut walk =
+            Walk { function, uses: vec![0; function.insts.len()], position: Value(u32::MAX), late: Vec::new() };
         outputs.iter().for_each(|&(_, value)| walk.mark(value));
         let regions = regions(function);
         let mut bypass = vec![None; function.blocks.len()];

@@ -6,4 +6,3 @@ mod regions;
 
 pub use divergence::Divergence;
 pub use liveness::Liveness;
-pub use regions::{Region, regions};

@@ -28,7 +28,8 @@ pub fn regions(function: &Function) -> Vec<Region> {
         let mut inner = Block(block.0 + 1);
         while inner < region.end {
             let Region { end, lowest } = regions[inner.index()];
-            region = Region { end: region.end.max(end), lowest: region.lowest.min(lowest).min(function[inner].dominator) };
+            region =
+                Region { end: region.end.max(end), lowest: region.lowest.min(lowest).min(function[inner].dominator) };
             inner = end;
         }
         regions[block.index()] = region;

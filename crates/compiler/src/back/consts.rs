@@ -60,7 +60,13 @@ const EARLY: u8 = 2;
 
 impl Consts {
     /// `limit` is in vec4.
-    pub fn plan(function: &Function, liveness: &Liveness, outputs: &[(Output, Value)], limit: u32, has_preamble: bool) -> Self {
+    pub fn plan(
+        function: &Function,
+        liveness: &Liveness,
+        outputs: &[(Output, Value)],
+        limit: u32,
+        has_preamble: bool,
+    ) -> Self {
         let mut this = Self {
             words: Vec::new(),
             limit: 4 * limit as usize,
@@ -103,7 +109,8 @@ impl Consts {
                 }
                 _ => {}
             }
-            indexes_push |= matches!(inst.op, Op::Load(memory) if memory.space == Space::Push && inst.arg(0) != Value::ZERO);
+            indexes_push |=
+                matches!(inst.op, Op::Load(memory) if memory.space == Space::Push && inst.arg(0) != Value::ZERO);
             if passed & EARLY != 0 && !inst.op.is_floating() {
                 this.early.push(value);
             }
@@ -123,7 +130,9 @@ impl Consts {
         let mut room = budget.saturating_sub(self.stored.len() + 4 * COPY_ALIGNMENT as usize);
         let mut copied = Vec::new();
         let is_near = |a: &(UniformPlace, Value), b: &(UniformPlace, Value)| {
-            (a.0.0, a.0.1) == (b.0.0, b.0.1) && vector(b) - vector(a) <= LONGEST_GAP && vector(a) / LONGEST_COPY == vector(b) / LONGEST_COPY
+            (a.0.0, a.0.1) == (b.0.0, b.0.1)
+                && vector(b) - vector(a) <= LONGEST_GAP
+                && vector(a) / LONGEST_COPY == vector(b) / LONGEST_COPY
         };
         for run in uniforms.chunk_by(is_near) {
             let ((set, descriptor, _), _) = run[0];

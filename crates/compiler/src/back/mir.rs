@@ -89,7 +89,11 @@ impl Ref {
 
     /// One vector, from its registers and their offsets in rising order.
     pub fn vector(field: Field, parts: impl IntoIterator<Item = (u8, Reg)>) -> impl Iterator<Item = Ref> {
-        parts.into_iter().enumerate().map(move |(index, (offset, reg))| Ref { offset, continues: index > 0, ..Ref::new(reg, field) })
+        parts.into_iter().enumerate().map(move |(index, (offset, reg))| Ref {
+            offset,
+            continues: index > 0,
+            ..Ref::new(reg, field)
+        })
     }
 }
 
@@ -149,11 +153,6 @@ pub struct Inst {
 }
 
 impl Inst {
-    /// cat1 to cat3, with a per-fiber result.
-    pub fn is_plain_alu(&self) -> bool {
-        self.arrival == Arrival::Counted && self.code.opcode.is_alu()
-    }
-
     /// It may read its sources after later instructions have issued.
     pub fn reads_late(&self) -> bool {
         self.arrival != Arrival::Counted
@@ -179,6 +178,12 @@ impl Inst {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct InstId(pub u32);
 
+impl InstId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Phi {
     pub dst: Reg,
@@ -200,7 +205,11 @@ pub enum Test {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Exit {
     Jump(u32),
-    Branch { test: Test, targets: [u32; 2], splits: bool },
+    Branch {
+        test: Test,
+        targets: [u32; 2],
+        splits: bool,
+    },
     /// Killed fibers go to the last block, and take no values there.
     Leave,
     /// Of the last block, and of those that nothing reaches.
@@ -256,7 +265,13 @@ impl Mir {
         let mut classes = Vec::with_capacity(capacity);
         classes.resize(Reg::FIXED, Class::Fixed);
         let blocks = vec![MachineBlock::default(); Self::MAIN + blocks + 1];
-        Self { insts: Vec::with_capacity(capacity), refs: Vec::with_capacity(3 * capacity), classes, blocks, prefetched: Vec::new() }
+        Self {
+            insts: Vec::with_capacity(capacity),
+            refs: Vec::with_capacity(3 * capacity),
+            classes,
+            blocks,
+            prefetched: Vec::new(),
+        }
     }
 
     pub fn new_reg(&mut self, class: Class) -> Reg {
@@ -272,7 +287,9 @@ impl Mir {
     pub fn add(&mut self, code: Instruction, defs: &[Ref], uses: &[Ref], line: u32) -> InstId {
         use Opcode::*;
         let arrival = match code.opcode {
-            _ if defs.first().is_some_and(|def| self.class(def.reg) == Class::Shared) && code.opcode != Nop => Arrival::OnSs,
+            _ if defs.first().is_some_and(|def| self.class(def.reg) == Class::Shared) && code.opcode != Nop => {
+                Arrival::OnSs
+            }
             Ldl | Ldlw | Getfiberid | Shfl | AtomicL | Resinfo | Stc => Arrival::OnSs,
             opcode if opcode.category() == 4 || opcode.is_store() => Arrival::OnSs,
             opcode if matches!(opcode.category(), 5 | 6) => Arrival::OnSy,
@@ -281,7 +298,16 @@ impl Mir {
         let (first_ref, def_count, use_count) = (self.refs.len() as u32, defs.len() as u16, uses.len() as u16);
         self.refs.extend_from_slice(defs);
         self.refs.extend_from_slice(uses);
-        self.insts.push(Inst { code, role: Role::Code, arrival, effects: Effects::default(), line, first_ref, def_count, use_count });
+        self.insts.push(Inst {
+            code,
+            role: Role::Code,
+            arrival,
+            effects: Effects::default(),
+            line,
+            first_ref,
+            def_count,
+            use_count,
+        });
         InstId(self.insts.len() as u32 - 1)
     }
 
@@ -289,6 +315,16 @@ impl Mir {
         let ty = if self.class(dst) == Class::Half { neep_isa::Type::U16 } else { neep_isa::Type::U32 };
         let register = neep_isa::Operand::full(0);
         self.add(Instruction::convert(ty, register, ty, register), &[Ref::dst(dst)], &[Ref::src(src, 0)], line)
+    }
+
+    /// The destination and the source, if it only copies a per-fiber register.
+    pub fn as_copy(&self, id: InstId) -> Option<(Reg, Reg)> {
+        let code = &self[id].code;
+        if code.opcode != Opcode::Mov || code.ty != code.source_type {
+            return None;
+        }
+        let (to, from) = (self.defs(id)[0].reg, self.uses(id).first()?.reg);
+        (self.class(to) == self.class(from) && self.class(to).size() > 0).then_some((to, from))
     }
 
     pub fn defs(&self, id: InstId) -> &[Ref] {

@@ -162,7 +162,7 @@ pub struct BlockData {
 }
 
 impl BlockData {
-    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + Clone + use<> {
         self.range.clone().map(Value)
     }
 }
@@ -214,7 +214,7 @@ impl Function {
         (inst.op == Op::Const).then_some(inst.imm)
     }
 
-    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + Clone + use<> {
         (0..self.insts.len() as u32).map(Value)
     }
 

@@ -72,7 +72,8 @@ pub fn choose(function: &Function, liveness: &Liveness, table_budget: usize) -> 
     for inst in live().filter(|inst| inst.op == Op::StoreLocal && function[inst.arg(0)].op != Op::Undefined) {
         let constant = function.constant(inst.arg(0));
         let previous = std::mem::replace(&mut contents[inst.imm as usize], constant);
-        costs[local_of(function, inst.imm)].2 |= constant.is_none() || previous.is_some_and(|bits| Some(bits) != constant);
+        costs[local_of(function, inst.imm)].2 |=
+            constant.is_none() || previous.is_some_and(|bits| Some(bits) != constant);
     }
     let mut room = table_budget.saturating_sub(function.tables.iter().map(Vec::len).sum());
     for ((storage, range), &(total, most, is_written)) in storage.iter_mut().zip(&function.locals).zip(&costs) {
@@ -164,7 +165,9 @@ impl Rebuild<'_> {
         let reach = |offset: i32| (offset.wrapping_sub(constant) / stride as i32, range.start + offset as u32);
         let mut slots: SmallVec<[(i32, u32); 16]> = match rest == Value::ZERO {
             true => (0..range.len() as i32).contains(&constant).then(|| reach(constant)).into_iter().collect(),
-            false => (constant.rem_euclid(stride as i32)..range.len() as i32).step_by(stride as usize).map(reach).collect(),
+            false => {
+                (constant.rem_euclid(stride as i32)..range.len() as i32).step_by(stride as usize).map(reach).collect()
+            }
         };
         slots.retain(|&mut (number, _)| number as u32 & !bits == 0);
         let Some(data) = data else { return self.select_tree(element, &slots, width) };

@@ -130,7 +130,12 @@ impl Rebuild<'_> {
     }
 
     /// Combines what the edges carry: sets the variables, and gives the values of the block's phis.
-    pub(super) fn join(&mut self, block: Block, edges: &[Edge], combine: impl Fn(&mut Builder, &[Value]) -> Value) -> Args {
+    pub(super) fn join(
+        &mut self,
+        block: Block,
+        edges: &[Edge],
+        combine: impl Fn(&mut Builder, &[Value]) -> Value,
+    ) -> Args {
         let states: SmallVec<[Snapshot; 4]> = edges.iter().map(|edge| edge.state).collect();
         let (variables, table) = self.state.compare(&states, |variable| self.variables.may_be_live(variable, block));
         for (column, &variable) in variables.iter().enumerate() {
@@ -141,7 +146,9 @@ impl Rebuild<'_> {
             self.state.set(variable, combined);
         }
         let columns = 0..edges[0].args.len();
-        columns.map(|column| combine(&mut self.new, &edges.iter().map(|edge| edge.args[column]).collect::<Args>())).collect()
+        columns
+            .map(|column| combine(&mut self.new, &edges.iter().map(|edge| edge.args[column]).collect::<Args>()))
+            .collect()
     }
 
     fn define_phis(&mut self, block: Block, args: &[Value]) {

@@ -35,7 +35,9 @@ pub fn choose(function: &Function, liveness: &Liveness) -> Vec<bool> {
             Terminator::Branch(Test::Each(_), _) | Terminator::Jump(_) | Terminator::Discard => 0,
             _ => FORBIDDEN,
         };
-        cost_before.push(live.fold(cost_before[block.index()] + u64::from(own), |sum, value| sum + u64::from(cost(function, value))));
+        cost_before.push(
+            live.fold(cost_before[block.index()] + u64::from(own), |sum, value| sum + u64::from(cost(function, value))),
+        );
     }
     let flattens = |block: Block| {
         let Terminator::Branch(Test::Each(condition), _) = function[block].terminator else { return false };

@@ -34,7 +34,10 @@ impl Plan {
             loads.any(|inst| storage[arrays::local_of(function, inst.imm)] == Storage::Plain)
         };
         if !is_last && storage.iter().any(|storage| *storage != Storage::Plain) && (unrolls || promotes()) {
-            storage.iter_mut().filter(|storage| **storage != Storage::Plain).for_each(|storage| *storage = Storage::Undecided);
+            storage
+                .iter_mut()
+                .filter(|storage| **storage != Storage::Plain)
+                .for_each(|storage| *storage = Storage::Undecided);
         }
         Self { changes_control_flow: unrolls || flattens.contains(&true), liveness, trips, flattens, storage }
     }

@@ -124,7 +124,9 @@ impl Rebuild<'_> {
 
     fn emit(&mut self, inst: &Inst, args: &[Value]) -> Value {
         match inst.op {
-            Op::LoadLocal | Op::StoreLocal | Op::LoadIndexed | Op::StoreIndexed | Op::LoadTable => self.access_array(inst, args),
+            Op::LoadLocal | Op::StoreLocal | Op::LoadIndexed | Op::StoreIndexed | Op::LoadTable => {
+                self.access_array(inst, args)
+            }
             Op::Load(memory) | Op::Store(memory) | Op::Atomic(memory, _) => {
                 let (base, rest) = args.split_at(memory.base_len());
                 let base = [0, 1].map(|index| base.get(index).copied().unwrap_or(Value::ZERO));

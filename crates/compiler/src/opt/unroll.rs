@@ -55,7 +55,8 @@ pub fn choose(function: &Function, liveness: &Liveness) -> Vec<Option<u32>> {
             Unroll::IfProfitable if body.keeps_a_loop => (1, u32::MAX),
             Unroll::IfProfitable => (TRIPS, if body.indexes { REQUESTED_SIZE } else { SIZE }),
         };
-        let count = exits[header.index()].iter().filter_map(|&exit| trip_count(function, header, exit, most_trips)).min();
+        let count =
+            exits[header.index()].iter().filter_map(|&exit| trip_count(function, header, exit, most_trips)).min();
         match count.map(|count| (count, body.size.saturating_mul(count))) {
             Some((count, size)) if size <= most_size && size.saturating_sub(body.size) <= room => {
                 room -= size.saturating_sub(body.size);

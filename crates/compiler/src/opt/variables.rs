@@ -28,7 +28,11 @@ impl Variables {
     pub fn new(function: &Function, liveness: &Liveness, storage: &[Storage], trips: &[Option<u32>]) -> Self {
         let slots = function.locals.last().map_or(0, |range| range.end as usize);
         let unused = Variable { width: Width::Full, first: None, last: Block::ENTRY, latest_store: None };
-        let mut this = Self { variables: vec![unused; slots], carried: vec![Vec::new(); function.blocks.len()], escapes: Vec::new() };
+        let mut this = Self {
+            variables: vec![unused; slots],
+            carried: vec![Vec::new(); function.blocks.len()],
+            escapes: Vec::new(),
+        };
         if function.needs_lowering && slots > 0 {
             this.find_slot_ranges(function, liveness, storage);
         }
@@ -121,7 +125,12 @@ impl Variables {
             let inst = &function[value];
             let Some((header, _)) = unrolled[inst.block.index()].filter(|&(_, latch)| user > latch) else { return };
             let variable = *self.escapes[value.index()].get_or_insert_with(|| {
-                self.variables.push(Variable { width: inst.width, first: Some(header), last: user, latest_store: None });
+                self.variables.push(Variable {
+                    width: inst.width,
+                    first: Some(header),
+                    last: user,
+                    latest_store: None,
+                });
                 self.variables.len() as u32 - 1
             });
             let last = &mut self.variables[variable as usize].last;

@@ -51,7 +51,9 @@ impl Selector<'_> {
             Op::FSat => return self.saturate(x, dst),
             Op::Compare(number, relation) => return self.compare(number, relation, x, y, dst),
             Op::Select => return self.choose(x, y, inst.arg(2), dst),
-            Op::Convert { from, to, rounding } => return self.convert(x, typed(from, self.function[x].width), typed(to, inst.width), rounding, dst),
+            Op::Convert { from, to, rounding } => {
+                return self.convert(x, typed(from, self.function[x].width), typed(to, inst.width), rounding, dst);
+            }
             Op::FMul => Opcode::MulF,
             Op::FMin => Opcode::MinF,
             Op::FMax => Opcode::MaxF,
@@ -86,10 +88,16 @@ impl Selector<'_> {
         let (product, neg, _) = self.peel(term, false);
         let uses = |value: Value| self.task.liveness.uses[value.index()];
         let is_only_added = uses(term) == 1 && uses(product) == 1
-            || self.sums[product.index()] == uses(product) && (self.in_preamble || self.function[product].block == self.block);
+            || self.sums[product.index()] == uses(product)
+                && (self.in_preamble || self.function[product].block == self.block);
         let (x, y) = (self.function[product].arg(0), self.function[product].arg(1));
         let is_plain = |factor: Value| !self.peel(factor, true).2;
-        (self.computed(product) == Some(Op::FMul) && is_only_added && self.is_near(product) && is_plain(x) && is_plain(y) && self.task.optimizes)
+        (self.computed(product) == Some(Op::FMul)
+            && is_only_added
+            && self.is_near(product)
+            && is_plain(x)
+            && is_plain(y)
+            && self.task.optimizes)
             .then_some((x, y, neg))
     }
 
@@ -116,14 +124,16 @@ impl Selector<'_> {
         let inner = self.function[inst.arg(0)];
         match self.foldable(inst.arg(0)).filter(|_| inst.op == Op::FNeg) {
             Some(Op::FMul) => {
-                let sources = [self.float_source(inner.arg(0), true).negated(true), self.float_source(inner.arg(1), true)];
+                let sources =
+                    [self.float_source(inner.arg(0), true).negated(true), self.float_source(inner.arg(1), true)];
                 self.alu(Opcode::MulF, dst, &sources)
             }
             // A sum of opposite terms has the other sign of zero.
             Some(Op::FAdd) if !inst.exact && !inner.exact => self.add_floats(inner.arg(0), inner.arg(1), true, dst),
             _ => {
                 let inner = self.float_source(inst.arg(0), true);
-                let source = if inst.op == Op::FNeg { inner.negated(true) } else { Source { neg: false, abs: true, ..inner } };
+                let source =
+                    if inst.op == Op::FNeg { inner.negated(true) } else { Source { neg: false, abs: true, ..inner } };
                 self.alu(Opcode::AbsnegF, dst, &[source])
             }
         }
@@ -160,7 +170,9 @@ impl Selector<'_> {
         let inst = self.function[condition];
         let is_repeatable = self.foldable(condition).is_some() || (inst.block == self.block && !self.in_preamble);
         match self.computed(condition) {
-            Some(Op::Compare(number, relation)) if is_repeatable => self.compare(number, relation, inst.arg(0), inst.arg(1), dst),
+            Some(Op::Compare(number, relation)) if is_repeatable => {
+                self.compare(number, relation, inst.arg(0), inst.arg(1), dst)
+            }
             _ => self.compare(Number::Unsigned, Relation::Ne, condition, Value::ZERO, dst),
         }
     }
@@ -188,7 +200,9 @@ impl Selector<'_> {
             Op::FAdd | Op::FMul | Op::Interpolate(_) => from.is_float(),
             _ if from.is_float() => false,
             Op::Compare(..) => true,
-            Op::And | Op::Or | Op::Xor | Op::Not | Op::Shl | Op::Shr | Op::Ashr | Op::UMin | Op::UMax => !from.is_signed() || to.is_half(),
+            Op::And | Op::Or | Op::Xor | Op::Not | Op::Shl | Op::Shr | Op::Ashr | Op::UMin | Op::UMax => {
+                !from.is_signed() || to.is_half()
+            }
             _ => false,
         }
     }

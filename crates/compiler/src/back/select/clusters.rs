@@ -46,13 +46,19 @@ impl Clusters {
             }
             let memory = memory_of(op);
             let address = |value: Value| memory.map(|memory| &function.args(value)[..=memory.base_len()]);
-            let is_alike = |other: Value| function[other].op == op && function[other].width == function[value].width && address(other) == address(value);
+            let is_alike = |other: Value| {
+                function[other].op == op
+                    && function[other].width == function[value].width
+                    && address(other) == address(value)
+            };
             // Nothing moves across an access to the same memory, unless both read it.
             let mut index = 0;
             while let Some(members) = self.open.get(index) {
                 let other = function[members[0]].op;
-                let may_overlap = memory.zip(memory_of(other)).is_none_or(|(own, theirs)| own.space.class() == theirs.space.class());
-                let is_reordered = !op.is_pure() && !other.is_pure() && may_overlap && (op.has_effect() || other.has_effect());
+                let may_overlap =
+                    memory.zip(memory_of(other)).is_none_or(|(own, theirs)| own.space.class() == theirs.space.class());
+                let is_reordered =
+                    !op.is_pure() && !other.is_pure() && may_overlap && (op.has_effect() || other.has_effect());
                 let joins = is_alike(members[0]);
                 let repeats = joins && members.iter().any(|&member| function[member].imm == function[value].imm);
                 let is_stale = value.0 - members[members.len() - 1].0 > REACH || members.len() == MOST_MEMBERS;

@@ -17,9 +17,17 @@ impl Selector<'_> {
         let mut block = Block::ENTRY;
         while block.index() < function.blocks.len() {
             reached.push(block);
-            let outer = if function[block].latch.is_some() { function.parent_loop(block) } else { function[block].innermost_loop };
+            let outer = if function[block].latch.is_some() {
+                function.parent_loop(block)
+            } else {
+                function[block].innermost_loop
+            };
             let outer_depth = outer.map_or(0, |header| self.mir.blocks[number(header) as usize].loop_depth);
-            let phis = function.phis(block).filter(|&phi| liveness.is_live(phi)).map(|phi| Phi { dst: self.ask(phi), args: SmallVec::new() }).collect();
+            let phis = function
+                .phis(block)
+                .filter(|&phi| liveness.is_live(phi))
+                .map(|phi| Phi { dst: self.ask(phi), args: SmallVec::new() })
+                .collect();
             let data = &mut self.mir.blocks[number(block) as usize];
             (data.phis, data.loop_depth) = (phis, outer_depth + u32::from(function[block].latch.is_some()));
             block = liveness.bypass[block.index()].unwrap_or(Block(block.0 + 1));
@@ -93,7 +101,9 @@ impl Selector<'_> {
         let kills = targets.map(|target| self.is_killed_before(target));
         let inst = self.function[condition];
         let joins = self.foldable(condition).filter(|_| opcode == Opcode::Br && kills == [false; 2]);
-        if let Some(op @ (Op::And | Op::Or)) = joins.filter(|_| inst.bits == 1 && self.function[inst.arg(0)].bits | self.function[inst.arg(1)].bits == 1) {
+        if let Some(op @ (Op::And | Op::Or)) =
+            joins.filter(|_| inst.bits == 1 && self.function[inst.arg(0)].bits | self.function[inst.arg(1)].bits == 1)
+        {
             let inverted = [self.set_predicate(inst.arg(0), first), self.set_predicate(inst.arg(1), second)];
             return Test::Predicate(if op == Op::And { Opcode::Braa } else { Opcode::Brao }, inverted);
         }
@@ -120,7 +130,8 @@ impl Selector<'_> {
     }
 
     fn kill(&mut self, predicate: Reg, is_inverted: bool) {
-        let code = Instruction::with_operands(Opcode::Kill, Operand::NONE, &[Operand::predicate(0).with_neg(is_inverted)]);
+        let code =
+            Instruction::with_operands(Opcode::Kill, Operand::NONE, &[Operand::predicate(0).with_neg(is_inverted)]);
         self.emit_ordered(code, &[], &[Ref::src(predicate, 0)], Effects::ALL);
     }
 }

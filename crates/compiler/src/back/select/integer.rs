@@ -51,7 +51,10 @@ impl Selector<'_> {
         // Each factor that may have high bits adds them times the other's low bits.
         let mut sum = self.temporary(Width::Full);
         let mut last = self.alu(Opcode::MullU, sum, &[first, second]);
-        let mut crossings = [(x, second, first), (y, first, second)].into_iter().filter(|&(wide, ..)| self.function[wide].bits >> 16 != 0).peekable();
+        let mut crossings = [(x, second, first), (y, first, second)]
+            .into_iter()
+            .filter(|&(wide, ..)| self.function[wide].bits >> 16 != 0)
+            .peekable();
         while let Some((_, low, high)) = crossings.next() {
             let next = if crossings.peek().is_some() { self.temporary(Width::Full) } else { dst };
             last = self.alu(Opcode::MadshM16, next, &[low, high, Source::full(sum)]);
@@ -69,8 +72,12 @@ impl Selector<'_> {
         let (opcode, second) = match self.foldable(term)? {
             Op::IMul24 => (Opcode::MadS24, self.source(y)),
             Op::IMul if is_full && (self.bits(x) | self.bits(y)) >> 23 == 0 => (Opcode::MadS24, self.source(y)),
-            Op::Shl if is_full && self.bits(x) >> 23 == 0 && count.is_some_and(|count| count < 23) => (Opcode::MadS24, Source::int(1 << count?)),
-            Op::IAdd if self.task.gpu.has_extended_cat3 => (if is_full { Opcode::SadS32 } else { Opcode::SadS16 }, self.source(y)),
+            Op::Shl if is_full && self.bits(x) >> 23 == 0 && count.is_some_and(|count| count < 23) => {
+                (Opcode::MadS24, Source::int(1 << count?))
+            }
+            Op::IAdd if self.task.gpu.has_extended_cat3 => {
+                (if is_full { Opcode::SadS32 } else { Opcode::SadS16 }, self.source(y))
+            }
             _ if inst.bits & self.bits(other) == 0 => return self.join_bits(Op::Or, term, other, dst),
             _ => return None,
         };
@@ -90,7 +97,9 @@ impl Selector<'_> {
             _ => return None,
         };
         let (x, y) = (self.function[term].arg(0), self.function[term].arg(1));
-        let fits = |value: Value| self.computed(value).is_some() || self.function.constant(value).is_some_and(|bits| bits <= WIDE_IMMEDIATE);
+        let fits = |value: Value| {
+            self.computed(value).is_some() || self.function.constant(value).is_some_and(|bits| bits <= WIDE_IMMEDIATE)
+        };
         if !(self.computed(x).is_some() && fits(y) && fits(other)) {
             return None;
         }

@@ -62,24 +62,37 @@ impl Selector<'_> {
         let inst = self.function[anchor];
         let (Op::Load(memory) | Op::Store(memory)) = inst.op else { return };
         let is_store = inst.op.has_effect();
-        let is_wanted = |value: &Option<Value>| value.is_some_and(|value| is_store || self.regs[value.index()].is_some());
-        let (Some(first), Some(last)) = (run.iter().position(is_wanted), run.iter().rposition(is_wanted)) else { return };
+        let is_wanted =
+            |value: &Option<Value>| value.is_some_and(|value| is_store || self.regs[value.index()].is_some());
+        let (Some(first), Some(last)) = (run.iter().position(is_wanted), run.iter().rposition(is_wanted)) else {
+            return;
+        };
         let run = &run[first..=last];
         let (args, offset) = (self.function.args(anchor), run[0].map_or(0, |value| self.function[value].imm));
         let ty = if memory.access.has(Access::BYTE) { Type::U8 } else { bits_type(inst.width) };
         let mut draft = match memory.space {
-            Space::Push => return self.load_const(anchor, u32::from(self.consts.push_base).wrapping_add((offset as i32 / 4) as u32)),
+            Space::Push => {
+                return self
+                    .load_const(anchor, u32::from(self.consts.push_base).wrapping_add((offset as i32 / 4) as u32));
+            }
             Space::Uniform => self.address_uniform(memory, args, offset),
             Space::Buffer if !is_store && self.is_cached(memory) => self.address_cached(memory, args, offset, ty),
-            Space::Buffer => self.address_buffer([Opcode::Ldib, Opcode::Stib][usize::from(is_store)], memory, args, offset, ty),
+            Space::Buffer => {
+                self.address_buffer([Opcode::Ldib, Opcode::Stib][usize::from(is_store)], memory, args, offset, ty)
+            }
             Space::Global => self.address_global(is_store, memory, args, offset, ty),
             Space::Shared => self.address_local([Opcode::Ldl, Opcode::Stl][usize::from(is_store)], args[0], offset, ty),
-            Space::InterStage => self.address_local([Opcode::Ldlw, Opcode::Stlw][usize::from(is_store)], args[0], offset, ty),
-            Space::Private => self.address_local([Opcode::Ldp, Opcode::Stp][usize::from(is_store)], args[0], offset, ty),
+            Space::InterStage => {
+                self.address_local([Opcode::Ldlw, Opcode::Stlw][usize::from(is_store)], args[0], offset, ty)
+            }
+            Space::Private => {
+                self.address_local([Opcode::Ldp, Opcode::Stp][usize::from(is_store)], args[0], offset, ty)
+            }
         };
         let mut defs = Refs::new();
         if is_store {
-            let data: SmallVec<[Value; 4]> = run.iter().flatten().map(|&store| self.function.args(store)[memory.base_len() + 1]).collect();
+            let data: SmallVec<[Value; 4]> =
+                run.iter().flatten().map(|&store| self.function.args(store)[memory.base_len() + 1]).collect();
             draft.code.src[Instruction::DATA] = self.vector(&data, Instruction::DATA, &mut draft.uses);
         } else {
             let is_masked = draft.code.opcode == Opcode::Isam;
@@ -113,7 +126,12 @@ impl Selector<'_> {
         let near = if (-512..512).contains(&(base as i32)) { base } else { base & 255 };
         let index = if near == base { self.source(index) } else { Source::full(self.sum(index, base - near)) };
         self.load_a0(index);
-        let code = Instruction::convert(Type::U32, register(Width::Full), Type::U32, Operand::new(OperandKind::RelativeConst, near as i32));
+        let code = Instruction::convert(
+            Type::U32,
+            register(Width::Full),
+            Type::U32,
+            Operand::new(OperandKind::RelativeConst, near as i32),
+        );
         self.emit(code, &[Ref::dst(self.result(value))], &[Ref::new(Reg::A0, Field::Implied)]);
     }
 
@@ -124,7 +142,8 @@ impl Selector<'_> {
             draft.code.binding.index = index as u8;
             return;
         }
-        draft.code.binding.mode = if access.has(Access::NON_UNIFORM) { IndexMode::NonUniform } else { IndexMode::Uniform };
+        draft.code.binding.mode =
+            if access.has(Access::NON_UNIFORM) { IndexMode::NonUniform } else { IndexMode::Uniform };
         let reg = self.reg_of(index.place, Width::Full);
         draft.set(Instruction::INDEX, reg);
     }

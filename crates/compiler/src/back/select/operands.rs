@@ -105,7 +105,8 @@ impl Selector<'_> {
     }
 
     pub(super) fn is_near(&self, value: Value) -> bool {
-        self.in_preamble || self.function[self.function[value].block].innermost_loop == self.function[self.block].innermost_loop
+        self.in_preamble
+            || self.function[self.function[value].block].innermost_loop == self.function[self.block].innermost_loop
     }
 
     pub(super) fn source(&mut self, value: Value) -> Source {
@@ -180,7 +181,9 @@ impl Selector<'_> {
     /// The result of the last instruction that `make` emits. It is made once for uses that are close together.
     pub(super) fn helper(&mut self, helper: Helper, width: Width, make: impl FnOnce(&mut Self, Reg) -> InstId) -> Reg {
         let position = self.position;
-        if let Some((id, latest)) = self.helpers.get_mut(&helper).filter(|(_, latest)| latest.0.abs_diff(position.0) < HELPER_REACH) {
+        if let Some((id, latest)) =
+            self.helpers.get_mut(&helper).filter(|(_, latest)| latest.0.abs_diff(position.0) < HELPER_REACH)
+        {
             *latest = position;
             self.emitted.push(*id);
             return self.mir.defs(*id)[0].reg;
@@ -208,7 +211,8 @@ impl Selector<'_> {
 
     /// Loads a0.x with a full value.
     pub(super) fn load_a0(&mut self, index: Source) {
-        let narrowed = self.helper(Helper::Narrowed(index.place), Width::Half, |this, dst| this.cov(dst, Type::U16, index, Type::U32));
+        let narrowed = self
+            .helper(Helper::Narrowed(index.place), Width::Half, |this, dst| this.cov(dst, Type::U16, index, Type::U32));
         self.cov(Reg::A0, Type::S16, Source::new(Place::Reg(narrowed), Width::Half), Type::S16);
     }
 
@@ -248,7 +252,9 @@ impl Selector<'_> {
             match (opcode.category(), opcode) {
                 (2, _) => {}
                 (3, _) if index == 1 => accepts = ONLY_REGISTERS,
-                (3, Shrm | Shlm | Shrg | Shlg | Andg) => accepts = Accepts { consts: false, shared: true, immediates: Immediates::Between(0, 4095) },
+                (3, Shrm | Shlm | Shrg | Shlg | Andg) => {
+                    accepts = Accepts { consts: false, shared: true, immediates: Immediates::Between(0, 4095) }
+                }
                 (3, Dp4acc) | (4, _) => accepts = ONLY_REGISTERS,
                 _ => accepts = Accepts { consts: true, shared: true, immediates: Immediates::None },
             }

@@ -42,7 +42,10 @@ impl Selector<'_> {
     fn group_stores<'v>(&self, stored: &'v [Value]) -> Vec<(Value, usize, &'v [Value])> {
         let is_joined = |&first: &Value, &second: &Value| match (&self.function[first], &self.function[second]) {
             (a, b) if matches!(a.op, Op::Load(_)) || matches!(b.op, Op::Load(_)) => {
-                a.op == b.op && self.function.args(first) == self.function.args(second) && b.imm == a.imm.wrapping_add(4) && b.imm % 16 != 0
+                a.op == b.op
+                    && self.function.args(first) == self.function.args(second)
+                    && b.imm == a.imm.wrapping_add(4)
+                    && b.imm % 16 != 0
             }
             (a, b) => a.op.is_alu() && b.op.is_alu() && second.0.abs_diff(first.0) < 64,
         };

@@ -33,7 +33,9 @@ impl Ports {
 fn vector_of(input: Input, stage: Stage, chained: u8) -> (Input, u8, u8) {
     match input {
         Input::Attribute(index) => (Input::Attribute(index & !3), index & 3, 0),
-        Input::Chained(index) => (Input::Chained(0), index, if stage == Stage::TessControl { 3 } else { chained.max(2) }),
+        Input::Chained(index) => {
+            (Input::Chained(0), index, if stage == Stage::TessControl { 3 } else { chained.max(2) })
+        }
         Input::TessCoord(axis) => (Input::TessCoord(0), axis, 2),
         Input::Barycentric(kind, axis) => (Input::Barycentric(kind, 0), axis, 2),
         Input::FragCoord(axis) => (Input::FragCoord(axis & 2), axis & 1, 2),
@@ -61,7 +63,9 @@ impl Selector<'_> {
     }
 
     pub(super) fn choose_prefetches(&mut self) {
-        let values = self.function[Block::ENTRY].values().filter(|&value| self.task.prefetches && self.task.liveness.is_live(value));
+        let values = self.function[Block::ENTRY]
+            .values()
+            .filter(|&value| self.task.prefetches && self.task.liveness.is_live(value));
         let candidates = values.filter_map(|value| Some((value, self.as_prefetch(value)?, None)));
         self.ports.prefetches = candidates.take(MOST_PREFETCHES).collect();
     }
@@ -71,20 +75,38 @@ impl Selector<'_> {
         let &[index, sampler, s, t] = self.function.args(value) else { return None };
         let location = |coordinate: Value| {
             let Op::Interpolate(varying @ Varying::Generic(_)) = self.function[coordinate].op else { return None };
-            let is_pixel = |axis: u8| self.function[self.function[coordinate].arg(axis.into())].op == Op::Input(Input::Barycentric(Barycentric::PerspectivePixel, axis));
+            let is_pixel = |axis: u8| {
+                self.function[self.function[coordinate].arg(axis.into())].op
+                    == Op::Input(Input::Barycentric(Barycentric::PerspectivePixel, axis))
+            };
             (is_pixel(0) && is_pixel(1)).then(|| self.location(varying))
         };
-        let is_plain = texture.kind == TextureKind::Sample && texture.texture_set == texture.sampler_set && self.function[value].width == Width::Full;
+        let is_plain = texture.kind == TextureKind::Sample
+            && texture.texture_set == texture.sampler_set
+            && self.function[value].width == Width::Full;
         let location = location(s).filter(|&first| is_plain && location(t) == Some(first + 1))?;
-        let [index, sampler] = [index, sampler].map(|index| self.function.constant(index).and_then(|index| u16::try_from(index).ok()));
-        Some(Prefetch { location, set: texture.texture_set, texture: index?, sampler: sampler?, register: 0, mask: 0, half: false })
+        let [index, sampler] =
+            [index, sampler].map(|index| self.function.constant(index).and_then(|index| u16::try_from(index).ok()));
+        Some(Prefetch {
+            location,
+            set: texture.texture_set,
+            texture: index?,
+            sampler: sampler?,
+            register: 0,
+            mask: 0,
+            half: false,
+        })
     }
 
     /// A shader that prefetches must release the varyings' storage, even if it reads none itself.
     pub(super) fn release_varyings(&mut self) {
         let reads = |inst: &crate::back::mir::Inst| matches!(inst.code.opcode, Opcode::BaryF | Opcode::FlatB);
         if !self.ports.prefetches.is_empty() && !self.mir.insts.iter().any(reads) {
-            let mut code = Instruction::with_operands(Opcode::BaryF, Operand::DISCARD, &[Operand::immediate(0), register(Width::Full)]);
+            let mut code = Instruction::with_operands(
+                Opcode::BaryF,
+                Operand::DISCARD,
+                &[Operand::immediate(0), register(Width::Full)],
+            );
             code.flags = Flags::EI;
             self.emit_ordered(code, &[], &[], Effects::WAVE);
         }
@@ -114,7 +136,9 @@ impl Selector<'_> {
         let mut defs = Vec::new();
         for (first, regs, written) in vectors {
             let class = if matches!(first, Input::WorkgroupId(_)) { Class::Shared } else { Class::Full };
-            let parts = (0..).zip(regs).filter_map(|(offset, reg)| Some((offset, reg.or_else(|| (offset < written).then(|| self.mir.new_reg(class)))?)));
+            let parts = (0..).zip(regs).filter_map(|(offset, reg)| {
+                Some((offset, reg.or_else(|| (offset < written).then(|| self.mir.new_reg(class)))?))
+            });
             let is_pinned = first == Input::Chained(0) || (prefetches && first == pixel);
             let vector: Refs = Ref::vector(Field::Implied, parts).map(|part| Ref { is_pinned, ..part }).collect();
             self.ports.inputs.push((first, vector[0], vector.iter().fold(0, |mask, part| mask | 1 << part.offset)));
@@ -123,7 +147,8 @@ impl Selector<'_> {
         for index in 0..self.ports.prefetches.len() {
             let vector = self.asked_parts(self.ports.prefetches[index].0, Field::Implied);
             let (_, prefetch, first) = &mut self.ports.prefetches[index];
-            (prefetch.mask, *first) = (vector.iter().fold(0, |mask, part| mask | 1 << part.offset), vector.first().copied());
+            (prefetch.mask, *first) =
+                (vector.iter().fold(0, |mask, part| mask | 1 << part.offset), vector.first().copied());
             self.mir.prefetched.extend(vector.iter().map(|part| part.reg));
             defs.extend(vector);
         }
@@ -150,13 +175,20 @@ impl Selector<'_> {
     }
 
     pub(super) fn select_outputs(&mut self) {
-        let mut outputs: Vec<_> = self.task.outputs.iter().map(|&(output, value)| (self.output_place(output), output, value)).collect();
+        let mut outputs: Vec<_> =
+            self.task.outputs.iter().map(|&(output, value)| (self.output_place(output), output, value)).collect();
         outputs.sort_unstable_by_key(|&(place, ..)| place);
         let mut uses = Vec::with_capacity(outputs.len());
         for vector in outputs.chunk_by(|first, second| first.0.0 == second.0.0) {
             for (index, &((first, offset), output, value)) in vector.iter().enumerate() {
                 let reg = if vector.len() == 1 && offset == 0 { self.reg(value) } else { self.own_reg(value) };
-                uses.push(Ref { reg, field: Field::Implied, offset, continues: index > 0, is_pinned: first == Output::Chained(0) });
+                uses.push(Ref {
+                    reg,
+                    field: Field::Implied,
+                    offset,
+                    continues: index > 0,
+                    is_pinned: first == Output::Chained(0),
+                });
                 self.ports.outputs.push(output);
             }
         }

@@ -11,7 +11,8 @@ use neep_isa::{Binding, Flags, IndexMode, Instruction, Opcode, Stage, Type};
 impl Selector<'_> {
     /// The results that were asked for, each at its component.
     pub(super) fn asked_parts(&self, value: Value, field: Field) -> Refs {
-        let parts = (0..self.function[value].op.results()).filter_map(|part| Some((part as u8, self.regs[value.part(part).index()]?)));
+        let parts = (0..self.function[value].op.results())
+            .filter_map(|part| Some((part as u8, self.regs[value.part(part).index()]?)));
         Ref::vector(field, parts).collect()
     }
 
@@ -23,12 +24,22 @@ impl Selector<'_> {
     }
 
     /// Names a texture and a sampler in the shortest form that holds their indices.
-    pub(super) fn bind_texture(&mut self, draft: &mut Draft, [set, sampler_set]: [u8; 2], indices: [Value; 2], access: Access) {
+    pub(super) fn bind_texture(
+        &mut self,
+        draft: &mut Draft,
+        [set, sampler_set]: [u8; 2],
+        indices: [Value; 2],
+        access: Access,
+    ) {
         let mut binding = Binding { set: Some(set), uses_a1: set != sampler_set, ..Binding::default() };
         let mut a1 = u32::from(sampler_set);
         match indices.map(|index| self.function.constant(index)) {
-            [Some(texture @ ..16), Some(sampler @ ..16)] if !binding.uses_a1 => (binding.index, binding.sampler) = (texture as u8, sampler as u8),
-            [Some(texture @ ..256), Some(sampler @ ..256)] => (binding.uses_a1, binding.sampler, a1) = (true, sampler as u8, texture << 3 | a1),
+            [Some(texture @ ..16), Some(sampler @ ..16)] if !binding.uses_a1 => {
+                (binding.index, binding.sampler) = (texture as u8, sampler as u8)
+            }
+            [Some(texture @ ..256), Some(sampler @ ..256)] => {
+                (binding.uses_a1, binding.sampler, a1) = (true, sampler as u8, texture << 3 | a1)
+            }
             _ => {
                 binding.mode = if access.has(Access::NON_UNIFORM) { IndexMode::NonUniform } else { IndexMode::Uniform };
                 let named = &indices[..1 + usize::from(draft.code.opcode.takes_sampler())];
@@ -81,10 +92,16 @@ impl Selector<'_> {
         draft.code.src[0] = self.vector(s1, 0, &mut draft.uses);
         draft.code.src[1] = self.vector(s2, 1, &mut draft.uses);
         if opcode.takes_texture() {
-            self.bind_texture(&mut draft, [texture.texture_set, texture.sampler_set], [args[0], args[1]], texture.access);
+            self.bind_texture(
+                &mut draft,
+                [texture.texture_set, texture.sampler_set],
+                [args[0], args[1]],
+                texture.access,
+            );
         }
         let defs = self.asked_parts(value, Field::Dst);
-        (draft.code.dst, draft.code.mask) = (register(inst.width), defs.iter().fold(0, |mask, def| mask | 1 << def.offset));
+        (draft.code.dst, draft.code.mask) =
+            (register(inst.width), defs.iter().fold(0, |mask, def| mask | 1 << def.offset));
         self.emit(draft.code, &defs, &draft.uses);
     }
 
@@ -92,7 +109,8 @@ impl Selector<'_> {
         let (inst, args) = (self.function[value], self.function.args(value));
         let mut index = self.source(args[0]);
         let mut draft = Draft::new(Opcode::Resinfo, Type::U32);
-        let (Op::ImageLoad(image) | Op::ImageStore(image) | Op::ImageAtomic(image, _) | Op::ImageSize(image)) = inst.op else {
+        let (Op::ImageLoad(image) | Op::ImageStore(image) | Op::ImageAtomic(image, _) | Op::ImageSize(image)) = inst.op
+        else {
             if let Op::BufferSize { set, access } = inst.op {
                 self.bind(&mut draft, set, index, access);
             }
@@ -131,7 +149,8 @@ impl Selector<'_> {
             _ => {
                 let count = self.asked_parts(value, Field::Dst).last().map_or(1, |last| last.offset + 1);
                 defs = self.leading_parts(value, count.into());
-                (draft.code.opcode, draft.code.count, draft.code.dst) = (Opcode::Ldib, count.into(), register(inst.width));
+                (draft.code.opcode, draft.code.count, draft.code.dst) =
+                    (Opcode::Ldib, count.into(), register(inst.width));
             }
         }
         self.emit_ordered(draft.code, &defs, &draft.uses, effects_of(class, image.access, inst.op.has_effect()));

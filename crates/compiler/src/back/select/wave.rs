@@ -43,7 +43,8 @@ impl Selector<'_> {
                 BrcstActive
             }
             Op::Shuffle(mode) => {
-                draft.code.shuffle = [Shuffle::Xor, Shuffle::Up, Shuffle::Down, Shuffle::RotateUp, Shuffle::RotateDown][mode as usize];
+                draft.code.shuffle =
+                    [Shuffle::Xor, Shuffle::Up, Shuffle::Down, Shuffle::RotateUp, Shuffle::RotateDown][mode as usize];
                 match self.function.constant(inst.arg(1)) {
                     Some(distance @ ..128) => draft.code.src[1] = Operand::immediate(distance as i32),
                     _ => draft.code.src[1] = self.vector(&[inst.arg(1)], 1, &mut draft.uses),
@@ -110,7 +111,8 @@ impl Selector<'_> {
 
     fn active_mask(&mut self, value: Value) {
         let words = (self.task.wave_size / 32) as u8;
-        let defs: Refs = Ref::vector(Field::Dst, (0..words).map(|word| (word, self.mir.new_reg(Class::Shared)))).collect();
+        let defs: Refs =
+            Ref::vector(Field::Dst, (0..words).map(|word| (word, self.mir.new_reg(Class::Shared)))).collect();
         let code = Instruction { repeat: words - 1, dst: register(Width::Full), ..Instruction::new(Opcode::Movmsk) };
         self.emit_ordered(code, &defs, &[], Effects::WAVE);
         for part in self.asked_parts(value, Field::Dst) {

@@ -1,0 +1,163 @@
+//! The back end: from optimised IR to encoded ir3.
+
+mod allocate;
+mod bundles;
+mod consts;
+mod copies;
+mod emit;
+mod graph;
+mod layout;
+mod legalize;
+mod live;
+mod mir;
+mod occupancy;
+mod order;
+mod ports;
+mod pressure;
+mod ranges;
+mod registers;
+mod release;
+mod schedule;
+mod select;
+mod spill;
+mod vectors;
+mod verify;
+
+use crate::analysis::Liveness;
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::{Function, Op, Output, Program, Space, Terminator, Value};
+use crate::request::{Options, VariantKey};
+use crate::shader::{Shader, VaryingInput};
+use allocate::Allocation;
+use consts::Consts;
+use layout::Layout;
+use mir::{Class, Mir, Reg};
+use neep_isa::gpu::SAFE_CONSTS;
+use neep_isa::stage::{Footprint, FragmentInterface, Interface};
+use neep_isa::{Instruction, Operand, Stage, check};
+use occupancy::Occupancy;
+use spill::Spiller;
+
+/// Private memory comes in steps of this many bytes.
+const PRIVATE_STEP: u32 = 512;
+
+/// One stage, with what linking has decided for it.
+pub struct Job<'a> {
+    pub program: &'a Program,
+    pub stage: Stage,
+    pub key: VariantKey,
+    pub options: &'a Options,
+    /// The outputs that are kept, and what they make live.
+    pub outputs: &'a [(Output, Value)],
+    pub liveness: &'a Liveness,
+    /// Sorted by varying.
+    pub varyings: &'a [VaryingInput],
+    /// Outputs get consecutive registers for each vec4.
+    pub groups_outputs: bool,
+}
+
+fn internal(message: impl ToString) -> Error {
+    Error::new(ErrorKind::Internal, message.to_string())
+}
+
+pub fn generate(job: &Job<'_>) -> Result<Shader> {
+    let Job { program, stage, key, options, outputs, liveness, varyings, groups_outputs } = *job;
+    let (function, gpu, optimizes) = (&program.function, options.gpu, !key.unoptimized);
+    let compute = if let Interface::Compute(compute) = program.interface { Some(compute) } else { None };
+    let occupancy = Occupancy::new(gpu, stage, compute, key.wave_size, program.subgroup_size);
+
+    let const_limit = if key.safe_const_len { SAFE_CONSTS } else { gpu.const_limit(stage) };
+    let mut consts = Consts::plan(function, liveness, outputs, const_limit, optimizes);
+    let prefetches = optimizes && matches!(&program.interface, Interface::Fragment(it) if !it.per_sample);
+    let wave_size = occupancy.fixed_wave_size.unwrap_or(128);
+    let task = select::Task {
+        function,
+        liveness,
+        outputs,
+        varyings,
+        gpu,
+        stage,
+        optimizes,
+        prefetches,
+        groups_outputs,
+        wave_size,
+    };
+    let (mut mir, ports) = select::select(&task, &mut consts);
+
+    let mut spiller = Spiller::new(function.private_bytes);
+    let assignment =
+        registers::assign(&mut mir, &mut spiller, &registers::Task { stage, occupancy: &occupancy, optimizes })?;
+    let (allocation, layout) = (&assignment.allocation, Layout::new(&mir, &assignment));
+
+    let chains = outputs.iter().any(|(output, _)| matches!(output, Output::Chained(_)));
+    let keeps_lines = !program.source.positions.is_empty();
+    let mut code =
+        emit::emit(&emit::Task { mir: &mir, assignment: &assignment, layout: &layout, stage, chains, keeps_lines });
+    let mut interface = program.interface.clone();
+    if let Interface::Fragment(fragment) = &mut interface {
+        describe_fragment(fragment, function, liveness, program.subgroup_size.is_some());
+        release::release_varyings(&mut code.instructions);
+        if fragment.needs_helpers && optimizes {
+            release::release_helpers(&mut code.instructions);
+        }
+    }
+
+    let registers = allocation.registers.max(1);
+    let footprint = Footprint {
+        registers,
+        wave_size: occupancy.wave_size(registers),
+        const_len: consts.length(),
+        branch_stack: layout.branch_stack,
+        private_bytes: spiller.bytes.next_multiple_of(PRIVATE_STEP),
+    };
+    if options.validate {
+        let target = check::Target { stage: Some(stage), footprint: Some(footprint), ..check::Target::new(gpu) };
+        validate(&code.instructions, target, &mir, &ports, allocation)?;
+    }
+    let mut shader = Shader {
+        stage,
+        binning: false,
+        key,
+        code: neep_isa::encode_program(&code.instructions).map_err(internal)?,
+        footprint,
+        interface,
+        consts: consts.words,
+        inputs: varyings.to_vec(),
+        outputs: Vec::new(),
+        feedback: program.feedback.clone(),
+        ir: options.capture_ir.then(|| function.to_text(|value| liveness.is_live(value))),
+        lines: code.lines,
+        source: program.source.clone(),
+        spills: spiller.count,
+    };
+    ports::describe(&mut shader, &mir, &ports, allocation);
+    Ok(shader)
+}
+
+fn describe_fragment(fragment: &mut FragmentInterface, function: &Function, liveness: &Liveness, has_subgroups: bool) {
+    for op in function.values().filter(|&value| liveness.is_live(value)).map(|value| function[value].op) {
+        fragment.needs_helpers |= op.needs_helpers() || (has_subgroups && op.is_convergent());
+        fragment.has_kill |= op == Op::Demote;
+        fragment.writes_memory |= match op {
+            Op::Store(memory) => memory.space != Space::Private,
+            _ => matches!(op, Op::Atomic(..) | Op::ImageStore(_) | Op::ImageAtomic(..)),
+        };
+    }
+    fragment.has_kill |= function.blocks.iter().any(|block| block.terminator == Terminator::Discard);
+}
+
+fn validate(
+    code: &[Instruction],
+    target: check::Target<'_>,
+    mir: &Mir,
+    ports: &select::Ports,
+    allocation: &Allocation,
+) -> Result<()> {
+    verify::verify(mir, allocation).map_err(internal)?;
+    let operand = |reg: Reg| Operand::register(allocation.number(reg).into(), mir.class(reg) == Class::Half);
+    let prefetched: Vec<_> = mir.prefetched.iter().map(|&reg| operand(reg)).collect();
+    let outputs: Vec<_> =
+        ports.outputs_inst.iter().flat_map(|&id| mir.uses(id)).map(|used| operand(used.reg)).collect();
+    check(code, &check::Target { prefetched: &prefetched, outputs: &outputs, ..target })
+        .map_err(|violation| internal(format!("{violation}, in `{}`", code[violation.index])))
+}

@@ -1,0 +1,74 @@
+//! What passes from the last geometry stage to the fragment shader: what it can do without, and where the rest lies.
+
+use crate::analysis::Liveness;
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::{Function, Op, Output, Value, Width};
+use crate::opt::Replacement;
+use crate::shader::{Varying, VaryingInput};
+use neep_isa::stage::{Location, MAX_ROUTES};
+
+/// The most scalars that are packed with no regard for their vec4. Each may need a route of its own.
+const MOST_LOOSE: usize = MAX_ROUTES - 8;
+const LOCATIONS: usize = 128;
+
+/// The varyings that live instructions read, sorted, each with whether it is flat.
+pub fn read_by(function: &Function, is_live: impl Fn(Value) -> bool) -> Vec<(Varying, bool)> {
+    let reads = function.values().filter_map(|value| match function[value].op {
+        Op::Interpolate(varying) if is_live(value) => Some((varying, false)),
+        Op::Flat(varying) if is_live(value) => Some((varying, true)),
+        _ => None,
+    });
+    let mut reads: Vec<_> = reads.collect();
+    reads.sort_unstable();
+    reads.dedup_by_key(|&mut (varying, _)| varying);
+    reads
+}
+
+/// The varyings that the producer makes constant, or equal to an earlier one.
+pub fn replacements(producer: &Function, fragment: &Function) -> Vec<(Varying, Replacement)> {
+    let mut firsts: Vec<(Value, bool, Varying)> = Vec::new();
+    let generic = read_by(fragment, |_| true).into_iter().filter(|(varying, _)| matches!(varying, Varying::Generic(_)));
+    let replaced = generic.filter_map(|(varying, flat)| {
+        let &(_, value) = producer.outputs.iter().find(|&&(output, _)| output == Output::Varying(varying))?;
+        if let Some(bits) = producer.constant(value).filter(|_| producer[value].width == Width::Full) {
+            return Some((varying, Replacement::Constant(bits)));
+        }
+        let twin = firsts.iter().find(|first| (first.0, first.1) == (value, flat)).map(|first| first.2);
+        firsts.extend(twin.is_none().then_some((value, flat, varying)));
+        Some((varying, Replacement::Varying(twin?)))
+    });
+    replaced.collect()
+}
+
+/// Gives each varying that the fragment shader reads a location. With `keeps_vectors`, or if there are many, the
+/// components of a vec4 keep their distances, so that one route serves them all.
+pub fn locate(fragment: &Function, liveness: &Liveness, keeps_vectors: bool) -> Result<Vec<VaryingInput>> {
+    let reads = read_by(fragment, |value| liveness.is_live(value));
+    let keeps_vectors = keeps_vectors || reads.len() > MOST_LOOSE;
+    let mut inputs: Vec<VaryingInput> = Vec::with_capacity(reads.len());
+    for (varying, flat) in reads {
+        let location = inputs.last().map_or(0, |last| match (last.varying, varying) {
+            (Varying::Generic(before), Varying::Generic(index)) if keeps_vectors && before / 4 == index / 4 => {
+                usize::from(last.location + index - before)
+            }
+            _ => usize::from(last.location) + 1,
+        });
+        if location >= LOCATIONS {
+            let message = format!("the fragment shader reads more than the hardware's {LOCATIONS} components");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        inputs.push(VaryingInput { varying, location: location as Location, flat });
+    }
+    Ok(inputs)
+}
+
+/// Whether the fixed function reads it, to place a primitive.
+pub fn places_primitive(output: Output) -> bool {
+    use Varying::*;
+    matches!(output, Output::Varying(Position(_) | PointSize | ClipDistance(_) | CullDistance(_) | Layer | Viewport))
+}
+
+/// Whether the outputs are too many for a route each.
+pub fn needs_vectors(outputs: &[(Output, Value)]) -> bool {
+    outputs.len() > MAX_ROUTES - 4
+}
