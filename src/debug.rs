@@ -39,10 +39,13 @@ impl Messengers {
                 let _ = write!(message, " [{:?} {name:?}]", object.kind);
             }
         }
+        for region in &error.regions {
+            let _ = write!(message, " [in {region:?}]");
+        }
         log::error!("{source}: {message}");
         let [source, message] = [source, &message].map(|text| CString::new(text).unwrap_or_default());
         for (_, callback) in self.0.read().iter() {
-            callback.call(&source, &message, &error.objects);
+            callback.call(&source, &message, error);
         }
     }
 }
@@ -87,7 +90,16 @@ pub fn vkSetDebugUtilsObjectNameEXT(_: &Obj<Device>, info: &App<vk::DebugUtilsOb
     Ok(())
 }
 
-// Tags and labels are for layers and capture tools.
+pub fn vkCmdBeginDebugUtilsLabelEXT(buffer: &Obj<CommandBuffer>, label: &App<vk::DebugUtilsLabelEXT>) {
+    let name = label.name().get().to_owned();
+    buffer.set(move |executor| executor.regions.push(name.clone()));
+}
+
+pub fn vkCmdEndDebugUtilsLabelEXT(buffer: &Obj<CommandBuffer>) {
+    buffer.set(|executor| drop(executor.regions.pop()));
+}
+
+// Tags and the other labels are for layers and capture tools.
 
 pub fn vkSetDebugUtilsObjectTagEXT(_: &Obj<Device>, _: &App<vk::DebugUtilsObjectTagInfoEXT>) -> Result {
     Ok(())
@@ -99,11 +111,7 @@ pub fn vkQueueInsertDebugUtilsLabelEXT(_: &Obj<Queue>, _: &App<vk::DebugUtilsLab
 
 pub fn vkQueueEndDebugUtilsLabelEXT(_: &Obj<Queue>) {}
 
-pub fn vkCmdBeginDebugUtilsLabelEXT(_: &Obj<CommandBuffer>, _: &App<vk::DebugUtilsLabelEXT>) {}
-
 pub fn vkCmdInsertDebugUtilsLabelEXT(_: &Obj<CommandBuffer>, _: &App<vk::DebugUtilsLabelEXT>) {}
-
-pub fn vkCmdEndDebugUtilsLabelEXT(_: &Obj<CommandBuffer>) {}
 
 pub fn vkCreatePrivateDataSlot(
     _: &Obj<Device>,

@@ -2,6 +2,7 @@
 
 use crate::icd::{Label, Obj, Object};
 use ash::vk;
+use std::ffi::CString;
 
 #[derive(Clone, Debug)]
 pub struct Error {
@@ -10,6 +11,8 @@ pub struct Error {
     pub message: String,
     /// The objects concerned, the most specific first.
     pub objects: Vec<Label>,
+    /// The application's labels for the regions of the command buffer that it happened in, the outermost first.
+    pub regions: Vec<CString>,
 }
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
@@ -22,7 +25,7 @@ pub struct Done;
 
 impl Error {
     pub fn new(code: vk::Result, message: impl ToString) -> Self {
-        Self { code, message: message.to_string(), objects: Vec::new() }
+        Self { code, message: message.to_string(), objects: Vec::new(), regions: Vec::new() }
     }
 
     /// The application broke a rule of the API.

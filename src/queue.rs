@@ -27,7 +27,7 @@ struct Worker {
 }
 
 pub struct Queue {
-    device: Arc<SharedDevice>,
+    pub device: Arc<SharedDevice>,
     /// Starts with the first submission.
     worker: Mutex<Option<Worker>>,
     /// Steps that were submitted and are not done.
@@ -99,7 +99,8 @@ impl Step {
         match self {
             Self::Wait(semaphore, value) => semaphore.consume(value, &device.signals)?,
             Self::Run(buffer, commands) => {
-                Executor::new(device).run(&commands).map_err(|error| error.about(&buffer))?
+                let mut executor = Executor::new(device);
+                executor.run(&commands).map_err(|error| Error { regions: executor.regions, ..error.about(&buffer) })?
             }
             Self::Signal(semaphore, value) => semaphore.signal(value, &device.signals),
             Self::Finish(fence) => fence.signal(&device.signals),

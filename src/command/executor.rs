@@ -12,6 +12,7 @@ use neep_compiler::{ConstWord, Parameter, Shader};
 use neep_gpu::{Draw, DrawShader, Memory};
 use neep_isa::blit::Blit;
 use neep_isa::draw::{Counters, DrawState};
+use std::ffi::CString;
 
 /// Fills the const words that nothing should read, so that a read shows.
 const GARBAGE: u32 = 0xdead_beef;
@@ -22,6 +23,8 @@ pub struct Executor<'a> {
     pub push_constants: [[u8; 4]; MAX_PUSH_CONSTANT_BYTES / 4],
     pub graphics: Graphics,
     pub queries: ActiveQueries,
+    /// The labelled regions that are open.
+    pub regions: Vec<CString>,
 }
 
 impl<'a> Executor<'a> {
@@ -32,6 +35,7 @@ impl<'a> Executor<'a> {
             push_constants: [[0; 4]; _],
             graphics: Graphics::default(),
             queries: ActiveQueries::default(),
+            regions: Vec::new(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Calls into the application.
 
 use super::argument::App;
-use super::handle::Label;
+use crate::error::Error;
 use ash::vk;
 use std::ffi::{CStr, c_void};
 
@@ -18,8 +18,8 @@ impl Callback {
     }
 
     /// Reports a general error.
-    pub fn call(&self, id: &CStr, message: &CStr, objects: &[Label]) {
-        let objects = objects.iter().map(|label| vk::DebugUtilsObjectNameInfoEXT {
+    pub fn call(&self, id: &CStr, message: &CStr, error: &Error) {
+        let objects = error.objects.iter().map(|label| vk::DebugUtilsObjectNameInfoEXT {
             object_type: label.kind,
             object_handle: label.handle,
             p_object_name: label.name.as_deref().map_or(std::ptr::null(), CStr::as_ptr),
@@ -27,7 +27,9 @@ impl Callback {
         });
         let objects: Vec<_> = objects.collect();
         let data = vk::DebugUtilsMessengerCallbackDataEXT::default().message_id_name(id).message(message);
-        let data = data.objects(&objects);
+        let regions = error.regions.iter().map(|name| vk::DebugUtilsLabelEXT::default().label_name(name));
+        let regions: Vec<_> = regions.collect();
+        let data = data.objects(&objects).cmd_buf_labels(&regions);
         let Some(function) = self.function else { return };
         let user_data = std::ptr::with_exposed_provenance_mut::<c_void>(self.user_data);
         let severity = vk::DebugUtilsMessageSeverityFlagsEXT::ERROR;

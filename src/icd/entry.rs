@@ -150,7 +150,12 @@ trait Witness {
 impl Witness for () {}
 impl Witness for Obj<Instance> {}
 impl Witness for Obj<PhysicalDevice> {}
-impl Witness for Obj<Queue> {}
+
+impl Witness for Obj<Queue> {
+    fn report(&self, command: &str, error: &Error) {
+        self.device.messengers.report(command, error);
+    }
+}
 
 impl Witness for Obj<Device> {
     fn report(&self, command: &str, error: &Error) {

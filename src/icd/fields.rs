@@ -48,6 +48,7 @@ fields! {
         extensions: [Text; enabled_extension_count] = pp_enabled_extension_names;
         features: Maybe<vk::PhysicalDeviceFeatures> = p_enabled_features;
     }
+    DebugUtilsLabelEXT { name: Text = p_label_name; }
     DebugUtilsObjectNameInfoEXT {
         object: Option<&AnyObject> = object_handle;
         name: Option<Text> = p_object_name;

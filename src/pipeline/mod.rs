@@ -94,10 +94,9 @@ fn build(device: &Device, cache: Option<&PipelineCache>, plan: Plan) -> Result<B
     let draws = !flags.contains(Flags::LIBRARY_KHR)
         && variants.first().is_none_or(|it| it.first_stage() != Some(Stage::Compute));
     let linkage = draws.then(|| variant::link(&variants)).transpose()?;
-    Ok(Built {
-        pipeline: Obj::new(Pipeline { variants, fixed, linkage, retained }),
-        feedback: vk::PipelineCreationFeedback { flags: feedback, duration: start.elapsed().as_nanos() as u64 },
-    })
+    let (pipeline, time) = (Obj::new(Pipeline { variants, fixed, linkage, retained }), start.elapsed());
+    log::debug!("{:?} in {time:.1?}: {feedback:?}", Vec::from_iter(pipeline.executables().map(|it| it.shader.name())));
+    Ok(Built { pipeline, feedback: vk::PipelineCreationFeedback { flags: feedback, duration: time.as_nanos() as u64 } })
 }
 
 /// Builds the plans in order, or all at once where that pays. The list ends at a failure that asks for an early return.

@@ -39,10 +39,17 @@ fn lose_device(gpu: &Gpu, source: &str) {
     let compute = Compute::new(&glsl("comp", source), &gpu.bind(&[Resource::Storage(gpu.buffer(&[1u32, 0]))]));
     let pipeline = compute.create(gpu);
     gpu.name(pipeline, c"my kernel");
-    assert_eq!(
-        gpu.try_submit(|commands| compute.record(gpu, commands, pipeline, [1; 3])),
-        Err(vk::Result::ERROR_DEVICE_LOST)
-    );
+    let debug = ash::ext::debug_utils::Device::new(&gpu.instance, &gpu.device);
+    let outcome = gpu.try_submit(|commands| unsafe {
+        let begin =
+            |name| debug.cmd_begin_debug_utils_label(commands, &vk::DebugUtilsLabelEXT::default().label_name(name));
+        begin(c"frame");
+        begin(c"shadows");
+        debug.cmd_end_debug_utils_label(commands);
+        begin(c"particles");
+        compute.record(gpu, commands, pipeline, [1; 3]);
+    });
+    assert_eq!(outcome, Err(vk::Result::ERROR_DEVICE_LOST));
     assert_eq!(unsafe { gpu.device.device_wait_idle() }, Err(vk::Result::ERROR_DEVICE_LOST));
 }
 
@@ -67,5 +74,5 @@ fn an_endless_loop_runs_out_of_budget() {
         &gpu,
         "layout(binding = 0) coherent buffer Data { uint going, turns; }; void main() { while (going != 0) turns++; }",
     );
-    assert_reports(&gpu, &["budget", "my kernel"]);
+    assert_reports(&gpu, &["budget", "my kernel", r#"[in "frame"] [in "particles"]"#]);
 }
