@@ -12,7 +12,7 @@ pub struct Gpu {
     pub register_file: u32,
     /// cat2 and cat3 on shared registers, and `ldc.u`.
     pub has_scalar_alu: bool,
-    /// `getfiberid`, `getlast`, `brcst.active`, `quad_shuffle`, `shfl` and `movs`.
+    /// `getfiberid`, `getlast`, `brcst.active`, `quad_shuffle` and `movs`.
     pub has_fiber_ops: bool,
     /// `dp2acc`, `dp4acc`, `sad`, and `(neg)` on `sel.b`.
     pub has_extended_cat3: bool,

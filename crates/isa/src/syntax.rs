@@ -153,7 +153,7 @@ impl<T: Text> Pass<'_, T> {
                 Operand::new([Register, Const][file], number)
             }
             file @ (2 | 3) => {
-                let displaced = self.text.optional(" + ", operand.value != 0 || self.i.opcode.category() > 1);
+                let displaced = self.text.optional(" + ", operand.value != 0 || self.i.opcode.category() == 3);
                 let offset = if displaced { self.decimal("", operand.value) } else { 0 };
                 self.text.literal(">");
                 Operand::new([RelativeRegister, RelativeConst][file - 2], offset)

@@ -42,9 +42,7 @@ pub(super) fn check(instruction: &Instruction, target: &Target<'_>) -> Outcome {
 
 fn exists(instruction: &Instruction, gpu: &Gpu) -> bool {
     match instruction.opcode {
-        Getfiberid | Getlast | BrcstActive | QuadBrcst | QuadHoriz | QuadVert | QuadDiag | Shfl | Movs => {
-            gpu.has_fiber_ops
-        }
+        Getfiberid | Getlast | BrcstActive | QuadBrcst | QuadHoriz | QuadVert | QuadDiag | Movs => gpu.has_fiber_ops,
         Dp2acc | Dp4acc | SadS16 | SadS32 => gpu.has_extended_cat3,
         Isam if instruction.has(Flags::VECTOR) || instruction.offset != 0 => gpu.has_16bit_buffers,
         Ldib | Stib if instruction.offset != 0 => gpu.has_16bit_buffers,

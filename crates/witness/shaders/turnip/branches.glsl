@@ -13,5 +13,8 @@ void main() {
         for (uint round = 0; round < (a >> 30); round++) EXACT(4 + round, b + round);
         return;
     }
+        bool even = (b & 2u) == 0u, large = a > 0x30000000u;
+    if (even && large) for (uint round = 0; round < (a & 3u); round++) EXACT(8 + round, a);
+    if (!(even && b < a)) for (uint round = 0; round < (b >> 30); round++) EXACT(12 + round, b);
     EXACT(2, a);
 }

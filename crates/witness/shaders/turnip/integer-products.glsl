@@ -7,5 +7,6 @@ void main() {
     imulExtended(int(a), int(c), signed_high, signed_low);
     EXACT(0, a * b); EXACT(1, a * 77u + c); EXACT(2, high); EXACT(3, low); EXACT(4, signed_high);
     EXACT(5, (a & 0xffffu) * (b & 0xffffu)); EXACT(6, (a >> 9) * (b >> 12) + c); EXACT(7, (int(a) >> 8) * (int(b) >> 8));
+        EXACT(10, words[(c & 63u) * 12u + (b & 7u)]); EXACT(11, (int(a) >> 12) * (int(c) >> 16) + int(b));
     EXACT(8, table[a & 15u].y); EXACT(9, (a & 0xffffffu) * (c & 0xffffffu));
 }
