@@ -55,8 +55,7 @@ impl<'a> Translator<'a> {
             Op::SpecConstantOp => self.declare_operation(inst)?,
             Op::Line | Op::NoLine | Op::Nop | Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {}
             _ if op.is_type() || op == Op::TypeForwardPointer => {
-                let length = if op == Op::TypeArray { self.known(inst.word(3)?)? } else { 0 };
-                ensure!(op != Op::TypeArray || length > 0, "an array has no elements");
+                let length = if op == Op::TypeArray { self.array_elements(inst.word(3)?)? } else { 0 };
                 let ty = self.types.declare(self.module, inst, op, length, |id| type_in(&self.definitions, id))?;
                 self.set_definition(inst.word(1)?, ty, Meaning::Type)?;
             }
@@ -64,6 +63,13 @@ impl<'a> Translator<'a> {
             _ => return Err(unsupported!("this instruction outside a function")),
         }
         Ok(())
+    }
+
+    /// Applications specialise an array that they then do not use to no elements. It gets one.
+    fn array_elements(&mut self, id: Id) -> Result<u32> {
+        let length = self.known(id)?;
+        ensure!(length > 0 || !self.module.declaration(id)?.is(Op::Constant), "an array has no elements");
+        Ok(length.max(1))
     }
 
     fn specialized(&mut self, id: Id) -> Option<u64> {
