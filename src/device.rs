@@ -1,5 +1,6 @@
 //! Logical devices.
 
+use crate::capture::Capture;
 use crate::command::scratch::Scratch;
 use crate::debug::Messengers;
 use crate::error::Result;
@@ -39,6 +40,8 @@ pub struct SharedDevice {
     pub heap_used: AtomicU64,
     pub border_colors: BorderColors,
     pub scratch: Scratch,
+    /// Under `neep run --profile`.
+    pub capture: Option<Capture>,
 }
 
 /// Zeroed GPU memory.
@@ -72,6 +75,7 @@ pub fn vkCreateDevice(
     let shared = Arc::new(SharedDevice {
         settings: physical.settings,
         messengers: physical.messengers.clone(),
+        capture: Capture::from_environment(physical.settings.gpu),
         signals: Signals::default(),
         heap_used: AtomicU64::new(0),
         border_colors: BorderColors::new(&space)?,

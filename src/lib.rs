@@ -8,6 +8,7 @@
 #![allow(non_snake_case, clippy::too_many_arguments)]
 
 mod buffer;
+mod capture;
 mod command;
 mod debug;
 mod descriptor;
@@ -32,6 +33,7 @@ mod wsi;
 /// What the `neep` command shares with the driver. It is no API, and may change in any release.
 #[doc(hidden)]
 pub mod tooling {
+    pub use crate::capture::format::*;
     pub use crate::pipeline::keys::{KeyState, assign_keys};
 }
 

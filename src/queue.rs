@@ -100,7 +100,9 @@ impl Step {
             Self::Wait(semaphore, value) => semaphore.consume(value, &device.signals)?,
             Self::Run(buffer, commands) => {
                 let mut executor = Executor::new(device);
-                executor.run(&commands).map_err(|error| Error { regions: executor.regions, ..error.about(&buffer) })?
+                let outcome = executor.run(&commands);
+                device.capture.as_ref().inspect(|capture| capture.save_counts());
+                outcome.map_err(|error| Error { regions: executor.regions, ..error.about(&buffer) })?
             }
             Self::Signal(semaphore, value) => semaphore.signal(value, &device.signals),
             Self::Finish(fence) => fence.signal(&device.signals),

@@ -1,5 +1,6 @@
 //! What the environment sets. It is read when an instance is created.
 
+use crate::capture::format::COUNTS_VARIABLE;
 use crate::error::{Error, Result};
 use ash::vk;
 use neep_isa::Gpu;
@@ -34,6 +35,7 @@ impl Settings {
         let mut model = neep_gpu::Settings::default();
         model.check_hazards = switch("NEEP_HAZARDS")?.unwrap_or(model.check_hazards);
         model.budget = variable("NEEP_BUDGET", "a whole number", |text| text.parse().ok())?.unwrap_or(model.budget);
+        model.profile = env::var_os(COUNTS_VARIABLE).is_some();
         Ok(Self {
             gpu: variable("NEEP_GPU", &GPUS.map(|gpu| gpu.name).join(" or "), Gpu::named)?.unwrap_or(GPUS[0]),
             validate: switch("NEEP_VALIDATE")?.unwrap_or(cfg!(debug_assertions)),

@@ -1,14 +1,14 @@
 //! `neep compile`.
 
-use crate::input::{InputOptions, stage_in_name};
+use crate::input::{InputOptions, recipe, stage_in_name};
 use crate::job::{self, Compiled, Job};
 use crate::report::{Failure, Metric, Report, Texts};
 use crate::state::StateOptions;
-use crate::{GpuChoice, print, text};
+use crate::{GpuChoice, html, print, text};
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -24,6 +24,9 @@ pub struct Compile {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
+    /// Also write the report as one self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Sort a folder's table, worst first [default: by name]
     #[arg(long, value_name = "METRIC")]
     sort: Option<Metric>,
@@ -55,6 +58,10 @@ impl Compile {
         ensure!(!is_folder || self.inputs.len() == 1, "give one folder, or the files of one pipeline");
         let Outcome { pipelines, failures } = self.settings.compile(&self.inputs)?;
         let report = Report::new(&pipelines, &failures, self.texts);
+        if let Some(page) = &self.html {
+            let names: Vec<String> = self.inputs.iter().map(|input| text::name(input)).collect();
+            text::write(page, html::page(&names.join(", "), &pipelines, &failures))?;
+        }
         let text = match () {
             () if self.json => report.to_json()?,
             () if is_folder && !self.texts.asm && !self.texts.ir => print::overview(&report, self.sort),
@@ -87,7 +94,9 @@ impl Settings {
                 }
             }
         }
-        files.retain(|path| self.input.recognises(path));
+        let recipes = files.iter().filter(|path| recipe::is_recipe(path));
+        let captured: HashSet<PathBuf> = recipes.flat_map(|path| recipe::modules(path)).collect();
+        files.retain(|path| self.input.recognises(path) && !captured.contains(path));
         ensure!(!files.is_empty(), "{}: the folder has no shaders", folder.display());
         let groups = group(files);
         let bar = ProgressBar::new(groups.len() as u64);
@@ -105,6 +114,13 @@ impl Settings {
         let name_of = |path: &Path| text::name(folder.and_then(|root| path.strip_prefix(root).ok()).unwrap_or(path));
         let (mut outcome, mut parts, mut last) = (Outcome::default(), Vec::new(), None);
         for path in files {
+            if recipe::is_recipe(path) {
+                match recipe::job(path, name_of(path), self.gpu.gpu) {
+                    Ok(job) => self.compile_job(job, &mut outcome),
+                    Err(error) => outcome.failures.push(Failure::new(name_of(path), &error)),
+                }
+                continue;
+            }
             let modules = self.input.load(path);
             let found: Result<Vec<_>> =
                 modules.and_then(|modules| modules.iter().map(|module| job::parts(module, &self.input)).collect());

@@ -34,6 +34,12 @@ pub struct Compiled {
     pub shaders: Vec<Analysis>,
 }
 
+impl Compiled {
+    pub fn executed_slots(&self) -> u64 {
+        self.shaders.iter().filter_map(|shader| shader.summary.executed).map(|executed| executed.slots).sum()
+    }
+}
+
 /// The entry points of a module that the options select.
 pub fn parts(module: &Arc<Module>, options: &InputOptions) -> Result<Vec<Part>> {
     let entries = neep_compiler::entry_points(&module.words).with_context(|| module.file.clone())?;

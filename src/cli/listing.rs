@@ -4,7 +4,7 @@ use crate::{GpuChoice, text};
 use anyhow::{Context, Result, anyhow, bail};
 use neep_isa::Instruction;
 use neep_isa::listing::{Listing, ListingError, disassemble_words};
-use std::fs;
+
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -61,7 +61,7 @@ impl Assemble {
         let listing = Listing::parse(&text::read(&self.file)?);
         let words = listing.and_then(|listing| listing.encode()).with_context(|| text::name(&self.file))?;
         let bytes: Vec<u8> = words.into_iter().flat_map(u64::to_le_bytes).collect();
-        fs::write(&output, bytes).with_context(|| text::name(&output))
+        text::write(&output, bytes)
     }
 }
 

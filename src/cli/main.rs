@@ -4,11 +4,15 @@
 
 mod analysis;
 mod compile;
+mod demo;
+mod diff;
 mod driver;
+mod html;
 mod input;
 mod job;
 mod listing;
 mod print;
+mod profile;
 mod report;
 mod run;
 mod state;
@@ -28,6 +32,8 @@ use std::process::ExitCode;
 enum Command {
     /// Compile a pipeline or a folder, and report what each shader costs
     Compile(compile::Compile),
+    /// Compare two shaders, two folders or two saved reports
+    Diff(diff::Diff),
     /// Run a program with Neep as its Vulkan driver
     Run(run::Run),
     /// Print the path of the driver's manifest, for VK_DRIVER_FILES
@@ -38,6 +44,8 @@ enum Command {
     Disasm(listing::Disassemble),
     /// Check a listing against the hardware's operand and hazard rules
     Check(listing::Check),
+    /// Compile the example shaders, and run one on the model
+    Demo(demo::Demo),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -64,11 +72,13 @@ impl GpuChoice {
 fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Compile(compile) => return compile.run(),
+        Command::Diff(diff) => return diff.run(),
         Command::Run(run) => return run.run(),
         Command::Icd => writeln!(io::stdout(), "{}", driver::manifest()?.display())?,
         Command::Asm(assemble) => assemble.run()?,
         Command::Disasm(disassemble) => disassemble.run()?,
         Command::Check(check) => check.run()?,
+        Command::Demo(demo) => demo.run()?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "neep", &mut script);

@@ -1,12 +1,16 @@
 //! Reports as text for a terminal.
 
+use crate::analysis::Analysis;
 use crate::listing::HEADING;
-use crate::report::{Metric, Report, Summary};
+use crate::report::{Execution, Metric, Report, Summary};
 use crate::text::{count, printable, printable_lines, table};
 use clap::ValueEnum;
 use neep_isa::gpu::MAX_WAVES;
 use serde_json::Value;
 use std::cmp::Reverse;
+
+/// The shaders that the summary of a profile shows.
+const RANKED: usize = 10;
 
 /// A shader's figures in words, each with its label.
 pub fn facts(shader: &Summary) -> Vec<(&'static str, String)> {
@@ -21,7 +25,7 @@ pub fn facts(shader: &Summary) -> Vec<(&'static str, String)> {
     let limit = shader.waves_limited_by.map(|limit| format!(", limited by {}", limit.name())).unwrap_or_default();
     let loops = if shader.loops > 0 { format!(", with {} taken once", count(shader.loops, "loop")) } else { "".into() };
     let Summary { private_bytes, shared_bytes, consts, code_bytes, stalls, .. } = shader;
-    vec![
+    let mut facts = vec![
         ("key", if key.is_empty() { "default".into() } else { key.join(", ") }),
         ("occupancy", format!("{} of {MAX_WAVES} waves of {} fibers{limit}", shader.waves, shader.wave_size)),
         ("registers", format!("{} vec4, with at most {} live", shader.registers, count(shader.peak_live, "scalar"))),
@@ -37,7 +41,13 @@ pub fn facts(shader: &Summary) -> Vec<(&'static str, String)> {
             "memory",
             format!("{code_bytes} B code, {consts} vec4 consts, {private_bytes} B private, {shared_bytes} B shared"),
         ),
-    ]
+    ];
+    facts.extend(shader.executed.map(|executed| ("executed", execution(executed, shader.wave_size))));
+    facts
+}
+
+fn execution(executed: Execution, wave_size: u32) -> String {
+    format!("{}, with {} of the lanes in use", count(executed.slots, "slot"), executed.lane_use(wave_size))
 }
 
 /// One shader in full. With its assembly, all else is a comment, so that `neep check` reads the output.
@@ -77,6 +87,33 @@ pub fn overview(report: &Report, order: Option<Metric>) -> String {
     let [shaders, pipelines] = [shaders.len(), report.pipelines.len()].map(|number| number as u64);
     let totals = format!("{} in {}", count(shaders, "shader"), count(pipelines, "pipeline"));
     format!("{}\n{totals}, {}\n", table(&rows, 2), count(report.failures.len() as u64, "failure"))
+}
+
+/// The shaders of a profile that executed the most slots.
+pub fn ranking(report: &Report) -> String {
+    let mut shaders: Vec<_> =
+        report.shaders().filter_map(|(pipeline, it)| Some((pipeline, it, it.executed?))).collect();
+    if shaders.is_empty() {
+        return "neep: the program created no pipeline\n".into();
+    }
+    shaders.sort_by_key(|(_, _, executed)| Reverse(executed.slots));
+    let mut rows = vec![["pipeline", "stage", "executed slots", "lane use"].map(String::from).to_vec()];
+    for (pipeline, shader, executed) in shaders.into_iter().take(RANKED) {
+        let (slots, lanes) = (executed.slots.to_string(), executed.lane_use(shader.wave_size));
+        rows.push(vec![pipeline.name.clone(), shader.stage.clone(), slots, lanes]);
+    }
+    table(&rows, 2)
+}
+
+/// What each source line of a shader executed, and the sum.
+pub fn executed_lines(shader: &Analysis) -> String {
+    let (wave_size, total) = (shader.summary.wave_size, shader.summary.executed.unwrap_or_default());
+    let mut rows = vec![["line", "source", "executed slots", "lane use"].map(String::from).to_vec()];
+    for (position, cost) in shader.line_costs() {
+        let (slots, lanes) = (cost.executed.slots.to_string(), cost.executed.lane_use(wave_size));
+        rows.push(vec![position.1.to_string(), shader.source.text(position).trim().into(), slots, lanes]);
+    }
+    format!("{}\nIn all it executed {}.\n", table(&rows, 2), execution(total, wave_size))
 }
 
 pub fn failures(report: &Report) {

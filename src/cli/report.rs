@@ -4,6 +4,7 @@ use crate::job::Compiled;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use std::ops::AddAssign;
 
 const FORMAT: &str = "neep-report";
 /// Rises only when a field goes or changes its meaning.
@@ -177,6 +178,24 @@ impl Slots {
             ("control", self.control),
             ("nop", self.nops),
         ]
+    }
+}
+
+impl AddAssign for Execution {
+    fn add_assign(&mut self, more: Self) {
+        self.issues += more.issues;
+        self.slots += more.slots;
+        self.lanes += more.lanes;
+    }
+}
+
+impl Execution {
+    /// The share of a wave's fibers that were active, as text.
+    pub fn lane_use(self, wave_size: u32) -> String {
+        match self.issues {
+            0 => "-".into(),
+            issues => format!("{:.0}%", 100.0 * self.lanes as f64 / (issues as f64 * f64::from(wave_size))),
+        }
     }
 }
 

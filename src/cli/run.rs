@@ -1,14 +1,20 @@
 //! `neep run`: a program with Neep as its only Vulkan driver.
 
-use crate::{GpuChoice, driver};
+use crate::{GpuChoice, driver, profile};
 use anyhow::{Context, Result};
-use std::env;
+use signal_hook::consts::SIGINT;
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::{env, fs};
+use vulkan_neep::tooling::{CAPTURE_VARIABLE, COUNTS_VARIABLE};
 
 #[derive(clap::Args)]
 pub struct Run {
+    /// Capture the program's pipelines here, with a page that ranks them by executed slots
+    #[arg(long, value_name = "FOLDER")]
+    profile: Option<PathBuf>,
     #[command(flatten)]
     gpu: GpuChoice,
     /// The program and its arguments
@@ -25,6 +31,28 @@ impl Run {
         command.args(&self.program[1..]).env("NEEP_GPU", self.gpu.get().name);
         // Loaders before 1.3.207 know only the second name.
         command.env("VK_DRIVER_FILES", &drivers).env("VK_ICD_FILENAMES", &drivers);
-        Err(command.exec()).with_context(|| format!("cannot run {}", self.program[0].display()))
+        match &self.profile {
+            Some(folder) => self.profile(command, folder),
+            None => Err(command.exec()).with_context(|| self.cannot_run()),
+        }
+    }
+
+    fn cannot_run(&self) -> String {
+        format!("cannot run {}", self.program[0].display())
+    }
+
+    fn profile(&self, mut command: Command, folder: &Path) -> Result<ExitCode> {
+        let unwritable = || format!("cannot write to {}", folder.display());
+        fs::create_dir_all(folder).with_context(unwritable)?;
+        // The program may change its working folder.
+        let absolute = path::absolute(folder)?;
+        let counts = tempfile::tempdir_in(&absolute).with_context(unwritable)?;
+        command.env(CAPTURE_VARIABLE, absolute).env(COUNTS_VARIABLE, counts.path());
+        // Ctrl-C is how many programs end. It reaches the program, and the page is still written.
+        signal_hook::flag::register(SIGINT, Default::default())?;
+        let status = command.status().with_context(|| self.cannot_run())?;
+        let title = self.program.join(" ".as_ref());
+        profile::finish(counts.path(), folder, self.gpu.get(), &title.to_string_lossy())?;
+        Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
     }
 }

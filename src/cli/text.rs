@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -26,6 +26,10 @@ pub fn decode_all(bytes: impl Read) -> io::Result<String> {
 
 pub fn read(path: &Path) -> Result<String> {
     decode_all(open(path)?).with_context(|| name(path))
+}
+
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// What messages and reports call a file.

@@ -3,9 +3,11 @@
 use neep_compiler::{Error, Source, VariantKey, entry_points};
 use neep_isa::Stage;
 use neep_isa::stage::Domain;
+use serde::{Deserialize, Serialize};
 
-/// All the state of a pipeline that a key may depend on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+/// All the state of a pipeline that a key may depend on. Captured pipelines store it under these names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
 pub struct KeyState {
     pub unoptimized: bool,
     pub robust: bool,

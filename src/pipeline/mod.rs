@@ -84,6 +84,7 @@ fn build(device: &Device, cache: Option<&PipelineCache>, plan: Plan) -> Result<B
         if was_cached {
             feedback |= FeedbackFlags::APPLICATION_PIPELINE_CACHE_HIT;
         }
+        device.shared.capture.as_ref().inspect(|capture| capture.add_variant(&variant, Some(&request)));
         variants.push(variant);
         retained.push(request);
     }
@@ -96,6 +97,7 @@ fn build(device: &Device, cache: Option<&PipelineCache>, plan: Plan) -> Result<B
     let linkage = draws.then(|| variant::link(&variants)).transpose()?;
     let (pipeline, time) = (Obj::new(Pipeline { variants, fixed, linkage, retained }), start.elapsed());
     log::debug!("{:?} in {time:.1?}: {feedback:?}", Vec::from_iter(pipeline.executables().map(|it| it.shader.name())));
+    device.shared.capture.as_ref().inspect(|capture| capture.add_pipeline(&pipeline, &pipeline.variants));
     Ok(Built { pipeline, feedback: vk::PipelineCreationFeedback { flags: feedback, duration: time.as_nanos() as u64 } })
 }
 

@@ -38,7 +38,8 @@ fn request(device: &Device, flags: Flags, stages: Vec<StageSource>, layout: Opti
             robust: device.robust,
             ..KeyState::default()
         },
-        capture_ir: flags.contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR),
+        // A profile needs the source positions that come with the IR.
+        capture_ir: flags.contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR) || device.shared.capture.is_some(),
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::device::{SharedDevice, allocate};
 use crate::error::{Error, Result};
 use neep_compiler::Shader;
-use neep_gpu::{Allocation, Program};
+use neep_gpu::{Allocation, Executed, Program};
 use neep_isa::Stage;
 use neep_isa::stage::Linkage;
 use std::hash::Hash;
@@ -66,6 +66,11 @@ impl Executable {
     pub fn program(&self, device: &SharedDevice) -> Result<&Program> {
         let loaded = self.loaded.get_or_init(|| self.load(device));
         loaded.as_ref().map(|loaded| &loaded.1).map_err(Error::clone)
+    }
+
+    /// What has run of each instruction, if the model counts.
+    pub fn profile(&self) -> Vec<Executed> {
+        self.loaded.get().and_then(|loaded| loaded.as_ref().ok()).map_or_else(Vec::new, |loaded| loaded.1.profile())
     }
 
     fn load(&self, device: &SharedDevice) -> Result<Box<(Allocation, Program)>> {

@@ -1,7 +1,9 @@
 //! Where a pipeline's descriptors are.
 
+use serde::{Deserialize, Serialize};
+
 /// What a descriptor binding holds, as far as code depends on it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum DescriptorKind {
     Sampler,
@@ -20,7 +22,7 @@ pub enum DescriptorKind {
 }
 
 /// One binding of a descriptor set, and its place in the hardware's bindless sets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Binding {
     /// The set that the shader names.
     pub set: u32,

@@ -7,7 +7,7 @@ mod source;
 
 pub use source::{Position, SourceLines};
 
-use crate::report::{Limit, Slots, Stalls, Summary};
+use crate::report::{Execution, Limit, Slots, Stalls, Summary};
 use anyhow::Result;
 use flow::Graph;
 use neep_compiler::{Shader, VariantKey};
@@ -16,6 +16,7 @@ use neep_isa::stage::{ComputeInterface, Footprint, Interface};
 use neep_isa::statistics::waves_per_core;
 use neep_isa::{Gpu, Instruction, Opcode, Operand, Statistics, decode_program, listing};
 use serde_json::{Map, Value};
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 pub struct Analysis {
@@ -27,6 +28,15 @@ pub struct Analysis {
     pub live: Vec<u32>,
     pub source: SourceLines,
     pub summary: Summary,
+    /// For each instruction, after a run on the model.
+    pub executed: Vec<Execution>,
+}
+
+/// What the instructions of one source line add up to.
+#[derive(Default)]
+pub struct LineCost {
+    pub slots: u32,
+    pub executed: Execution,
 }
 
 impl Analysis {
@@ -63,9 +73,31 @@ impl Analysis {
             ..Summary::default()
         };
         let source = SourceLines::new(&shader, file);
-        let mut analysis = Self { shader, gpu, instructions, graph, live, source, summary };
+        let mut analysis = Self { shader, gpu, instructions, graph, live, source, summary, executed: Vec::new() };
         analysis.summary.advice = advice::advise(&analysis);
         Ok(analysis)
+    }
+
+    /// Adds a run's counts, which are in the order of the instructions.
+    pub fn add_executed(&mut self, counts: impl IntoIterator<Item = Execution>) {
+        self.executed.resize(self.instructions.len(), Execution::default());
+        let total = self.summary.executed.get_or_insert_default();
+        for (executed, more) in self.executed.iter_mut().zip(counts) {
+            *executed += more;
+            *total += more;
+        }
+    }
+
+    pub fn line_costs(&self) -> BTreeMap<Position, LineCost> {
+        let mut costs: BTreeMap<Position, LineCost> = BTreeMap::new();
+        for (index, instruction) in self.instructions.iter().enumerate() {
+            if let Some(position) = self.source.position(index) {
+                let cost = costs.entry(position).or_default();
+                cost.slots += instruction.slots();
+                cost.executed += self.executed.get(index).copied().unwrap_or_default();
+            }
+        }
+        costs
     }
 
     /// The listing, with what `neep check` needs to know of the interface.

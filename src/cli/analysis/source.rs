@@ -41,6 +41,11 @@ impl SourceLines {
         self.positions.get(instruction).copied().flatten()
     }
 
+    /// Empty unless the module holds it.
+    pub fn text(&self, (file, line): Position) -> &str {
+        self.files[file].lines.get((line as usize).wrapping_sub(1)).map_or("", String::as_str)
+    }
+
     /// As `file:line`.
     pub fn describe(&self, (file, line): Position) -> String {
         format!("{}:{line}", self.files[file].name)

@@ -1,6 +1,7 @@
 //! Turns the files that users have into SPIR-V modules.
 
 mod khronos;
+pub mod recipe;
 
 pub use khronos::SOURCE_COPY;
 
@@ -111,7 +112,7 @@ impl InputOptions {
     pub fn recognises(&self, path: &Path) -> bool {
         match language_in_name(path) {
             Some(Language::Glsl | Language::Hlsl) => !self.stages_of(path).is_empty(),
-            language => language.is_some() || is_binary_by_name(path),
+            language => language.is_some() || is_binary_by_name(path) || recipe::is_recipe(path),
         }
     }
 

@@ -1,0 +1,66 @@
+//! Gathers what the driver counted during a run, and ranks the pipelines.
+
+use crate::analysis::Analysis;
+use crate::job::Compiled;
+use crate::report::{Execution, Report, Texts};
+use crate::{html, print, text};
+use anyhow::{Context, Result};
+use neep_isa::Gpu;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+use vulkan_neep::tooling::{Code, Counts};
+
+/// Writes the page and the JSON report, and shows the busiest shaders.
+pub fn finish(counts: &Path, folder: &Path, gpu: &'static Gpu, title: &str) -> Result<()> {
+    let pipelines = gather(counts, gpu).context("cannot read what the driver counted")?;
+    let (report, page) = (Report::new(&pipelines, &[], Texts::default()), folder.join("profile.html"));
+    text::write(&folder.join("profile.json"), report.to_json()?)?;
+    text::write(&page, html::page(title, &pipelines, &[]))?;
+    eprint!("{}", print::ranking(&report));
+    eprintln!("neep: wrote {}", text::printable(&text::name(&page)));
+    Ok(())
+}
+
+/// The busiest first. The same pipeline in several devices or processes counts as one.
+fn gather(folder: &Path, gpu: &'static Gpu) -> Result<Vec<Compiled>> {
+    let mut pipelines: BTreeMap<String, Compiled> = BTreeMap::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.extension() != Some(Code::EXTENSION.as_ref()) {
+            continue;
+        }
+        // A program that was killed may have left its last file empty.
+        let Ok(code) = postcard::from_bytes::<Code>(&fs::read(&path)?) else { continue };
+        let counts = fs::read(path.with_extension(Counts::EXTENSION)).unwrap_or_default();
+        let counts: Counts = postcard::from_bytes(&counts).unwrap_or_default();
+        let id = code.recipe.clone().unwrap_or_else(|| {
+            let words: Vec<u8> = code.shaders.iter().flat_map(|it| &it.code).flat_map(|it| it.to_le_bytes()).collect();
+            format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&words))
+        });
+        let pipeline = pipelines.entry(id.clone()).or_insert(analyse(id.clone(), code, gpu)?);
+        if let Some(name) = counts.name {
+            pipeline.name = format!("{name} ({id})");
+        }
+        for (shader, executed) in pipeline.shaders.iter_mut().zip(counts.executed) {
+            shader.add_executed(executed.into_iter().map(|[issues, slots, lanes]| Execution { issues, slots, lanes }));
+        }
+    }
+    let mut pipelines: Vec<Compiled> = pipelines.into_values().collect();
+    pipelines.sort_by_key(|pipeline| Reverse(pipeline.executed_slots()));
+    Ok(pipelines)
+}
+
+fn analyse(name: String, code: Code, gpu: &'static Gpu) -> Result<Compiled> {
+    let mut shaders = Vec::new();
+    // The model has no binning pass, so it has nothing to say of those shaders.
+    for shader in code.shaders.into_iter().filter(|shader| !shader.binning) {
+        let source = code.stages.iter().find(|source| source.stage == shader.stage);
+        let (file, entry_point) = source.map_or(("", ""), |source| (&source.module, &source.entry_point));
+        let mut analysis = Analysis::new(shader, gpu, file, entry_point)?;
+        analysis.add_executed([]);
+        shaders.push(analysis);
+    }
+    Ok(Compiled { name, gpu, shaders })
+}
