@@ -1,6 +1,7 @@
 //! `VK_KHR_pipeline_executable_properties`: each shader's statistics and listings.
 
 use super::spirv_text;
+use super::variant::Executable;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::icd::{App, Enumeration, Obj, text_array};
@@ -19,10 +20,10 @@ const STAGES: [(Flags, &str); 6] = [
     (Flags::COMPUTE, "Compute shader"),
 ];
 
-fn shader<'a>(info: &'a App<vk::PipelineExecutableInfoKHR>) -> Result<&'a Shader> {
+fn executable<'a>(info: &'a App<vk::PipelineExecutableInfoKHR>) -> Result<&'a Executable> {
     let found = info.target().executables().nth(info.executable_index as usize);
     let missing = || Error::invalid(format!("there is no executable {}", info.executable_index)).about(info.target());
-    found.map(|executable| &executable.shader).ok_or_else(missing)
+    found.ok_or_else(missing)
 }
 
 pub fn vkGetPipelineExecutablePropertiesKHR(
@@ -45,13 +46,18 @@ pub fn vkGetPipelineExecutableStatisticsKHR(
     info: &App<vk::PipelineExecutableInfoKHR>,
     out: Enumeration<vk::PipelineExecutableStatisticKHR>,
 ) -> Result<vk::Result> {
-    let Shader { code, stage, footprint, interface, .. } = shader(info)?;
+    let executable = executable(info)?;
+    let Shader { code, stage, footprint, interface, .. } = &executable.shader;
     let statistics = match out.asks_for_count() {
         true => Statistics::default(),
         false => Statistics::of_words(code, device.shared.settings.gpu, *stage, footprint, interface)
             .map_err(Error::invalid)?,
     };
-    out.fill(statistics.list(), |out, (name, description, value)| {
+    let executed = device.shared.settings.model.profile.then(|| {
+        let slots = executable.profile().iter().map(|executed| executed.slots).sum();
+        ("Executed slots", "The issue slots that the model has executed", slots)
+    });
+    out.fill(statistics.list().into_iter().chain(executed), |out, (name, description, value)| {
         out.name = text_array(name);
         out.description = text_array(description);
         out.format = vk::PipelineExecutableStatisticFormatKHR::UINT64;
@@ -64,7 +70,7 @@ pub fn vkGetPipelineExecutableInternalRepresentationsKHR(
     info: &App<vk::PipelineExecutableInfoKHR>,
     out: Enumeration<vk::PipelineExecutableInternalRepresentationKHR>,
 ) -> Result<vk::Result> {
-    let shader = shader(info)?;
+    let shader = &executable(info)?.shader;
     let wanted = !out.asks_for_count();
     let mut sources = info.target().retained.iter().flat_map(|request| &request.stages);
     let module = sources.find(|source| source.stage == shader.stage).map(|source| &source.module.words);

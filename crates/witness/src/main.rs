@@ -108,9 +108,11 @@ fn open_neeps(options: &Options, folder: &Path) -> Result<Vec<Driver>> {
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    let folder = &given_or_beside(&options.folder, "witness")?;
     match &options.command {
         Command::Listings { modules, picture } => return turnip::print_listings(modules, *picture),
-        Command::Turnip { .. } => set_variable("NEEP_PROFILE", "1"),
+        // The model then counts what it executes.
+        Command::Turnip { .. } => set_variable("NEEP_COUNTS", folder),
         Command::Bench { .. } => {}
         Command::Compute(_) | Command::Graphics(_) => {
             // Each program runs once, so lavapipe gains nothing by optimising it or by keeping its code.
@@ -118,7 +120,6 @@ fn main() -> Result<()> {
             set_variable("MESA_SHADER_CACHE_DISABLE", "true");
         }
     }
-    let folder = &given_or_beside(&options.folder, "witness")?;
     fs::create_dir_all(folder)?;
     let (neeps, lavapipe) = (&open_neeps(&options, folder)?, &Driver::open("lavapipe", &options.lavapipe)?);
     let campaign = |generate, Seeds { seed, count, reduce, turnip }| {
