@@ -180,7 +180,7 @@ pub struct FragmentInterface {
     pub barycentrics: [Option<RegisterNumber>; 6],
     /// x and y, unsigned, in 1/16 pixel: the pixel's centre, or the sample's place when `per_sample` is set.
     pub frag_coord_xy: Option<RegisterNumber>,
-    /// z, and in the next register the clip-space w, whose reciprocal is the API's `FragCoord.w`.
+    /// z, and in the next register the interpolated 1/w, which is the API's `FragCoord.w`.
     pub frag_coord_zw: Option<RegisterNumber>,
     /// A half register: 0 for the front, -1 for the back.
     pub face: Option<RegisterNumber>,

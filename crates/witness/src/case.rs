@@ -1,7 +1,7 @@
 //! The written pipelines in `shaders/`: one file each, with comments that say how to run it.
 //!
 //! `// groups: X [Y Z]` dispatches and `// vertices: N` draws. `// stage: NAME` starts a graphics stage, and
-//! `// gpus: NAME...` names the only GPUs for which Turnip has what the case needs.
+//! `// gpus: NAME...` names the only GPUs on which both drivers have what the case needs.
 
 use std::fs;
 use std::path::Path;

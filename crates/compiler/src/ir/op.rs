@@ -80,7 +80,7 @@ pub enum Input {
     PrimitiveId,
     /// i (0) or j (1).
     Barycentric(Barycentric, u8),
-    /// As the hardware gives it: x and y in 1/16 pixel, z, and w before its reciprocal.
+    /// As the hardware gives it: x and y in 1/16 pixel, z, and 1 / w.
     FragCoord(u8),
     /// Half: 0 for the front, -1 for the back.
     Face,

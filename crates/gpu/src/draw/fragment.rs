@@ -202,7 +202,7 @@ impl<'a> Fragments<'a> {
         }
         if let Some(register) = interface.frag_coord_zw {
             let zw = |quad: &Quad, place| {
-                [quad.shape.planes.depth.at(place), 1.0 / quad.shape.planes.reciprocal_w.at(place)]
+                [quad.shape.planes.depth.at(place), quad.shape.planes.reciprocal_w.at(place)]
             };
             self.preload_pair(register, &self.evaluate(|lane| self.shaded_at(lane, per_sample), zw))?;
         }

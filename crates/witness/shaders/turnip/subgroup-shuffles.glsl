@@ -1,3 +1,4 @@
+// gpus: a660
 // groups: 2
 layout(local_size_x = 128) in;
 void main() {

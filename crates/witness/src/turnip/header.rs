@@ -41,18 +41,14 @@ impl<'a> Header<'a> {
         })
     }
 
-    fn find(&self, kind: &str, name: &str) -> Option<RegisterNumber> {
-        let mut ports = self.ports(kind).filter(|port| port.register != 4 * 63);
-        ports.find(|port| port.name == name).map(|port| port.register)
-    }
-
-    /// Where a system value is preloaded.
+    /// Where a system value is preloaded. One that is not used may be listed with any register, but has no `@in`.
     pub fn preload(&self, name: &str) -> Option<RegisterNumber> {
-        self.find("inputs", &format!("SYSTEM_VALUE_{name}"))
+        let register = self.ports("inputs").find(|port| port.name == format!("SYSTEM_VALUE_{name}"))?.register;
+        self.directives("@in(").any(|(other, _)| number(other) == Some(register.into())).then_some(register)
     }
 
     pub fn output(&self, name: &str) -> Option<RegisterNumber> {
-        self.find("outputs", name)
+        self.ports("outputs").find(|port| port.name == name).map(|port| port.register)
     }
 
     /// The figure in front of `name`, as in `8 constlen`.

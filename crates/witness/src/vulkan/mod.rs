@@ -34,7 +34,7 @@ impl Driver {
     /// Opens the driver of `manifest`, with `NEEP_GPU` set to `name`. Call it before any [`Rig`] is made.
     pub fn open(name: &str, manifest: &Path) -> Result<Driver> {
         set_variable("VK_DRIVER_FILES", manifest);
-                // Mesa's layer would load the system's X libraries, which may be older than this lavapipe's.
+        // Mesa's layer would load the system's X libraries, which may be older than this lavapipe's.
         set_variable("NODEVICE_SELECT", "1");
         set_variable("NEEP_GPU", name);
         Driver::from_environment(name).with_context(|| manifest.display().to_string())

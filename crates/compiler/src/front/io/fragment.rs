@@ -146,8 +146,7 @@ impl Translator<'_> {
                     )
                 )
             }
-            (BuiltIn::FragCoord, 2) => self.b.input(Input::FragCoord(2)),
-            (BuiltIn::FragCoord, 3) => ir!(self.b, rcp(input(Input::FragCoord(3)))),
+            (BuiltIn::FragCoord, 2 | 3) => self.b.input(Input::FragCoord(index)),
             (BuiltIn::FrontFacing, 0) => ir!(self.b, is(input(Input::Face), 0)),
             (BuiltIn::PointCoord, 0 | 1) => {
                 let ij = self.barycentrics(false, Sampling::Pixel);
