@@ -116,7 +116,7 @@ impl Settings {
         for path in files {
             if recipe::is_recipe(path) {
                 match recipe::job(path, name_of(path), self.gpu.gpu) {
-                    Ok(job) => self.compile_job(job, &mut outcome),
+                    Ok(job) => self.compile_job(job, folder.is_some(), &mut outcome),
                     Err(error) => outcome.failures.push(Failure::new(name_of(path), &error)),
                 }
                 continue;
@@ -135,20 +135,15 @@ impl Settings {
         // A pipeline has the name of its last stage's file.
         if let Some((_, name)) = last.filter(|_| folder.is_some() || outcome.failures.is_empty()) {
             match Job::from_parts(name.clone(), parts, self.gpu.get()) {
-                Ok(jobs) => jobs.into_iter().for_each(|job| self.compile_job(job, &mut outcome)),
+                Ok(jobs) => jobs.into_iter().for_each(|job| self.compile_job(job, folder.is_some(), &mut outcome)),
                 Err(error) => outcome.failures.push(Failure::new(name, &error)),
             }
         }
         outcome
     }
 
-    fn compile_job(&self, mut job: Job, outcome: &mut Outcome) {
-        self.state.apply(&mut job.state);
-        for part in &mut job.parts {
-            let values = part.specialization.iter().chain(&self.state.specialization).copied();
-            part.specialization = BTreeMap::from_iter(values).into_iter().collect();
-        }
-        match job.compile() {
+    fn compile_job(&self, mut job: Job, one_of_many: bool, outcome: &mut Outcome) {
+        match self.state.apply(&mut job, one_of_many).and_then(|()| job.compile()) {
             Ok(compiled) => outcome.pipelines.push(compiled),
             Err(error) => outcome.failures.push(Failure::new(job.name, &error)),
         }

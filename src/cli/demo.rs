@@ -47,7 +47,7 @@ fn compile(files: &[(&str, &[u8])], gpu: &'static Gpu) -> Result<Compiled> {
     let (mut parts, mut name) = (Vec::new(), "");
     for &(file, bytes) in files {
         let words = input::binary(bytes)?.with_context(|| format!("{file}.spv is not SPIR-V"))?;
-        parts.extend(job::parts(&Module::new(file.into(), words), &InputOptions::default())?);
+        parts.extend(job::parts(&Module::new(file.into(), words).into(), &InputOptions::default())?);
         name = file;
     }
     Job::from_parts(name.into(), parts, gpu)?[0].compile()

@@ -107,8 +107,9 @@ impl Job {
         let mut options = Options::new(self.gpu);
         (options.partial, options.capture_ir, options.validate) = (state.partial, true, true);
         let shaders = neep_compiler::compile(&sources, &layout, &options).map_err(blame)?;
-        let analyse = |shader: neep_compiler::Shader| {
+        let analyse = |mut shader: neep_compiler::Shader| {
             let part = part_of(shader.stage);
+            part.module.restore_sources(&mut shader.source);
             Analysis::new(shader, self.gpu, &part.module.file, &part.entry_point)
         };
         shaders.into_iter().map(analyse).collect()

@@ -1,14 +1,15 @@
 //! The options that stand for what an application would put in a pipeline's create-info.
 
-use anyhow::{Context, Result, anyhow};
-use vulkan_neep::tooling::KeyState;
+use crate::input::constants::{constants, integer};
+use crate::job::Job;
+use anyhow::{Context, Result, ensure};
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Pipeline state")]
 pub struct StateOptions {
-    /// Set a specialisation constant to true, false, an integer, or a 32-bit float such as 1.5
-    #[arg(long = "spec", value_name = "ID=VALUE", value_parser = specialization)]
-    pub specialization: Vec<(u32, u64)>,
+    /// Set a specialisation constant, by its id or its name
+    #[arg(long = "spec", value_name = "ID=VALUE", value_parser = assignment)]
+    specialization: Vec<(String, String)>,
     /// Skip every optional pass
     #[arg(long)]
     no_optimize: bool,
@@ -27,21 +28,26 @@ pub struct StateOptions {
 }
 
 impl StateOptions {
-    /// Adds the options to a state.
-    pub fn apply(&self, state: &mut KeyState) {
-        state.unoptimized |= self.no_optimize;
-        state.robust |= self.robust;
-        state.per_sample |= self.per_sample;
-        state.view_mask = self.view_mask.unwrap_or(state.view_mask);
-        state.wave_size = self.wave_size.or(state.wave_size);
-    }
-}
-
-fn integer(text: &str) -> Option<u64> {
-    match text.split_at_checked(2) {
-        Some(("0x", digits)) => u64::from_str_radix(digits, 16).ok(),
-        Some(("0b", digits)) => u64::from_str_radix(digits, 2).ok(),
-        _ => text.parse().or(text.parse().map(i64::cast_unsigned)).ok(),
+    /// Adds the options to a pipeline. Unless it is one of many, it must have each constant that they name.
+    pub fn apply(&self, job: &mut Job, one_of_many: bool) -> Result<()> {
+        job.state.unoptimized |= self.no_optimize;
+        job.state.robust |= self.robust;
+        job.state.per_sample |= self.per_sample;
+        job.state.view_mask = self.view_mask.unwrap_or(job.state.view_mask);
+        job.state.wave_size = self.wave_size.or(job.state.wave_size);
+        for (name, value) in &self.specialization {
+            let mut found = one_of_many;
+            for part in &mut job.parts {
+                for constant in constants(&part.module.words).iter().filter(|constant| constant.is_called(name)) {
+                    part.specialization.retain(|&(id, _)| id != constant.id);
+                    part.specialization.push((constant.id, constant.bits(value).context(part.module.file.clone())?));
+                    part.specialization.sort_unstable();
+                    found = true;
+                }
+            }
+            ensure!(found, "{}: the pipeline has no specialisation constant {name}", job.name);
+        }
+        Ok(())
     }
 }
 
@@ -53,9 +59,6 @@ fn wave_size(text: &str) -> Result<u32> {
     word(text).ok().filter(|size| [64, 128].contains(size)).context("expected 64 or 128")
 }
 
-fn specialization(text: &str) -> Result<(u32, u64)> {
-    let (id, value) = text.split_once('=').context("expected ID=VALUE")?;
-    let float = || value.parse::<f32>().ok().map(|float| float.to_bits().into());
-    let bits = value.parse::<bool>().ok().map(u64::from).or_else(|| integer(value)).or_else(float);
-    Ok((word(id)?, bits.ok_or_else(|| anyhow!("`{value}` is not true, false or a number"))?))
+fn assignment(text: &str) -> Result<(String, String)> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).context("expected ID=VALUE or NAME=VALUE")
 }

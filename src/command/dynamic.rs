@@ -23,13 +23,22 @@ fn set_faces<T: Copy + Send + Sync + 'static>(
     });
 }
 
+/// Sets the elements of an array from `first` on.
+fn set_elements<T: Copy + Send + Sync + 'static>(
+    buffer: &CommandBuffer,
+    array: fn(&mut State) -> &mut [T],
+    first: u32,
+    values: Vec<T>,
+) {
+    set(buffer, move |state| array(state)[first as usize..][..values.len()].copy_from_slice(&values));
+}
+
 fn copies<T: Copy>(items: &[App<T>]) -> Vec<T> {
     items.iter().map(|item| **item).collect()
 }
 
 pub fn vkCmdSetViewport(buffer: &Obj<CommandBuffer>, first: u32, _count: u32, viewports: &[App<vk::Viewport>]) {
-    let viewports = copies(viewports);
-    set(buffer, move |state| state.viewports[first as usize..][..viewports.len()].copy_from_slice(&viewports));
+    set_elements(buffer, |state| &mut state.viewports, first, copies(viewports));
 }
 
 pub fn vkCmdSetViewportWithCount(buffer: &Obj<CommandBuffer>, count: u32, viewports: &[App<vk::Viewport>]) {
@@ -38,8 +47,7 @@ pub fn vkCmdSetViewportWithCount(buffer: &Obj<CommandBuffer>, count: u32, viewpo
 }
 
 pub fn vkCmdSetScissor(buffer: &Obj<CommandBuffer>, first: u32, _count: u32, scissors: &[App<vk::Rect2D>]) {
-    let scissors = copies(scissors);
-    set(buffer, move |state| state.scissors[first as usize..][..scissors.len()].copy_from_slice(&scissors));
+    set_elements(buffer, |state| &mut state.scissors, first, copies(scissors));
 }
 
 pub fn vkCmdSetScissorWithCount(buffer: &Obj<CommandBuffer>, count: u32, scissors: &[App<vk::Rect2D>]) {
@@ -165,4 +173,80 @@ pub fn vkCmdSetLogicOpEXT(buffer: &Obj<CommandBuffer>, op: vk::LogicOp) {
 pub fn vkCmdSetColorWriteEnableEXT(buffer: &Obj<CommandBuffer>, _count: u32, enables: &[u32]) {
     let muted = muted_colors(enables);
     set(buffer, move |state| state.muted_colors = muted);
+}
+
+pub fn vkCmdSetTessellationDomainOriginEXT(buffer: &Obj<CommandBuffer>, origin: vk::TessellationDomainOrigin) {
+    set(buffer, move |state| state.lower_left_domain = origin == vk::TessellationDomainOrigin::LOWER_LEFT);
+}
+
+pub fn vkCmdSetRasterizationStreamEXT(buffer: &Obj<CommandBuffer>, stream: u32) {
+    set(buffer, move |state| state.rasterized_stream = stream);
+}
+
+pub fn vkCmdSetPolygonModeEXT(buffer: &Obj<CommandBuffer>, mode: vk::PolygonMode) {
+    set(buffer, move |state| state.polygon_mode = mode);
+}
+
+pub fn vkCmdSetProvokingVertexModeEXT(buffer: &Obj<CommandBuffer>, mode: vk::ProvokingVertexModeEXT) {
+    set(buffer, move |state| state.provoking_last = mode == vk::ProvokingVertexModeEXT::LAST_VERTEX);
+}
+
+pub fn vkCmdSetLineRasterizationModeEXT(buffer: &Obj<CommandBuffer>, mode: vk::LineRasterizationModeKHR) {
+    set(buffer, move |state| state.bresenham_lines = mode == vk::LineRasterizationModeKHR::BRESENHAM);
+}
+
+pub fn vkCmdSetDepthClampEnableEXT(buffer: &Obj<CommandBuffer>, enable: u32) {
+    set(buffer, move |state| state.depth_clamp = enable != vk::FALSE);
+}
+
+pub fn vkCmdSetDepthClipNegativeOneToOneEXT(buffer: &Obj<CommandBuffer>, enable: u32) {
+    set(buffer, move |state| state.depth_negative_one = enable != vk::FALSE);
+}
+
+pub fn vkCmdSetAlphaToCoverageEnableEXT(buffer: &Obj<CommandBuffer>, enable: u32) {
+    set(buffer, move |state| state.alpha_to_coverage = enable != vk::FALSE);
+}
+
+pub fn vkCmdSetAlphaToOneEnableEXT(buffer: &Obj<CommandBuffer>, enable: u32) {
+    set(buffer, move |state| state.alpha_to_one = enable != vk::FALSE);
+}
+
+pub fn vkCmdSetLogicOpEnableEXT(buffer: &Obj<CommandBuffer>, enable: u32) {
+    set(buffer, move |state| state.logic_op_enabled = enable != vk::FALSE);
+}
+
+pub fn vkCmdSetDepthClipEnableEXT(buffer: &Obj<CommandBuffer>, enable: u32) {
+    set(buffer, move |state| state.depth_clip = Some(enable != vk::FALSE));
+}
+
+pub fn vkCmdSetRasterizationSamplesEXT(buffer: &Obj<CommandBuffer>, samples: vk::SampleCountFlags) {
+    set(buffer, move |state| state.samples = samples.as_raw());
+}
+
+pub fn vkCmdSetSampleMaskEXT(buffer: &Obj<CommandBuffer>, _: vk::SampleCountFlags, mask: &App<u32>) {
+    let mask = **mask;
+    set(buffer, move |state| state.sample_mask = mask);
+}
+
+pub fn vkCmdSetColorBlendEnableEXT(buffer: &Obj<CommandBuffer>, first: u32, _count: u32, enables: &[u32]) {
+    let enables = enables.iter().map(|&enable| enable != vk::FALSE);
+    set_elements(buffer, |state| &mut state.blend_enabled, first, enables.collect());
+}
+
+pub fn vkCmdSetColorBlendEquationEXT(
+    buffer: &Obj<CommandBuffer>,
+    first: u32,
+    _count: u32,
+    equations: &[App<vk::ColorBlendEquationEXT>],
+) {
+    set_elements(buffer, |state| &mut state.blend_equations, first, copies(equations));
+}
+
+pub fn vkCmdSetColorWriteMaskEXT(
+    buffer: &Obj<CommandBuffer>,
+    first: u32,
+    _count: u32,
+    masks: &[vk::ColorComponentFlags],
+) {
+    set_elements(buffer, |state| &mut state.write_masks, first, masks.to_vec());
 }

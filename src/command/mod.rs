@@ -11,6 +11,7 @@ pub mod feedback;
 pub mod pass;
 pub mod rendering;
 pub mod scratch;
+pub mod unoffered;
 
 use crate::descriptor::update::Encoder;
 use crate::device::{Device, SharedDevice};

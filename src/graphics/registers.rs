@@ -38,7 +38,12 @@ impl Graphics {
             tessellation: Tessellation { factor_address, lower_left: state.lower_left_domain },
             viewports: (0..state.viewport_count as usize).map(|index| state.viewport(index)).collect(),
             raster: Raster { window: rendering.area, layers: rendering.layers, ..state.raster()? },
-            multisample: state.multisample,
+            multisample: Multisample {
+                samples: state.samples,
+                mask: state.sample_mask,
+                alpha_to_coverage: state.alpha_to_coverage,
+                alpha_to_one: state.alpha_to_one,
+            },
             depth_stencil: DepthStencil { depth, stencil, ..state.depth_stencil()? },
             colors: state.colors(&rendering.colors)?,
             view_mask: rendering.view_mask,
@@ -107,7 +112,7 @@ impl State {
             cull_back: self.cull_mode.contains(vk::CullModeFlags::BACK),
             front_clockwise: self.front_face == vk::FrontFace::CLOCKWISE,
             provoking_last: self.provoking_last,
-            depth_clip: self.depth_clip,
+            depth_clip: self.depth_clip.unwrap_or(!self.depth_clamp),
             depth_clamp: self.depth_clamp,
             depth_negative_one: self.depth_negative_one,
             depth_bias: self.depth_bias_enabled.then_some(self.depth_bias),
@@ -154,17 +159,17 @@ impl State {
         let logic_op = self.logic_op_enabled.then(|| numbered(LogicOp::ALL, self.logic_op.as_raw(), "logic operation"));
         let mut colors =
             Colors { blend_constant: self.blend_constant, logic_op: logic_op.transpose()?, ..Colors::default() };
-        for (index, (surface, it)) in attachments.iter().map(surface).zip(&self.blends).enumerate() {
+        for (index, (surface, it)) in attachments.iter().map(surface).zip(&self.blend_equations).enumerate() {
             let Some(surface) = surface.filter(|_| self.muted_colors >> index & 1 == 0) else { continue };
-            let blend = match it.blend_enable {
-                vk::FALSE => None,
-                _ => Some([
+            let blend = match self.blend_enabled[index] {
+                false => None,
+                true => Some([
                     equation(it.src_color_blend_factor, it.dst_color_blend_factor, it.color_blend_op)?,
                     equation(it.src_alpha_blend_factor, it.dst_alpha_blend_factor, it.alpha_blend_op)?,
                 ]),
             };
             colors.targets[index] =
-                Some(ColorTarget { surface, write_mask: it.color_write_mask.as_raw() as u8, blend });
+                Some(ColorTarget { surface, write_mask: self.write_masks[index].as_raw() as u8, blend });
         }
         Ok(colors)
     }

@@ -73,13 +73,17 @@ states! {
     front_face: vk::FrontFace,
     provoking_last: bool,
     depth_clamp: bool,
-    depth_clip: bool,
+    /// `None` clips unless depth is clamped.
+    depth_clip: Option<bool>,
     depth_bias_enabled: bool,
     depth_bias: neep_isa::draw::DepthBias,
     line_width: f32,
     bresenham_lines: bool,
 
-    multisample: neep_isa::draw::Multisample,
+    samples: u32,
+    sample_mask: u32,
+    alpha_to_coverage: bool,
+    alpha_to_one: bool,
     depth_test: bool,
     depth_write: bool,
     depth_compare: vk::CompareOp,
@@ -91,7 +95,9 @@ states! {
     stencil_write_mask: [u32; 2],
     stencil_reference: [u32; 2],
 
-    blends: [vk::PipelineColorBlendAttachmentState; MAX_COLOR_ATTACHMENTS],
+    blend_enabled: [bool; MAX_COLOR_ATTACHMENTS],
+    blend_equations: [vk::ColorBlendEquationEXT; MAX_COLOR_ATTACHMENTS],
+    write_masks: [vk::ColorComponentFlags; MAX_COLOR_ATTACHMENTS],
     blend_constant: [f32; 4],
     logic_op_enabled: bool,
     logic_op: vk::LogicOp,
@@ -236,42 +242,45 @@ impl Reader<'_> {
         let state = if tessellates { self.info.tessellation() } else { None };
         let origin = state.and_then(|state| state.next::<vk::PipelineTessellationDomainOriginStateCreateInfo>());
         out.patch_points = state.and_then(|it| self.unless(Dynamic::PATCH_CONTROL_POINTS_EXT, it.patch_control_points));
-        out.lower_left_domain =
-            Some(origin.is_some_and(|origin| origin.domain_origin == vk::TessellationDomainOrigin::LOWER_LEFT));
+        let lower_left = origin.is_some_and(|origin| origin.domain_origin == vk::TessellationDomainOrigin::LOWER_LEFT);
+        out.lower_left_domain = self.unless(Dynamic::TESSELLATION_DOMAIN_ORIGIN_EXT, lower_left);
     }
 
     fn rasterization(&self, out: &mut Settings) {
-        let Some(state) = self.info.rasterization() else { return };
-        let clip = state.next::<vk::PipelineRasterizationDepthClipStateCreateInfoEXT>();
-        let stream = state.next::<vk::PipelineRasterizationStateStreamCreateInfoEXT>();
-        let provoking = state.next::<vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT>();
-        let lines = state.next::<vk::PipelineRasterizationLineStateCreateInfoKHR>();
+        // It may be missing if all its own members are dynamic.
+        let given = self.info.rasterization();
+        let state = given.map_or_else(Default::default, |state| **state);
+        let clip = given.and_then(App::next::<vk::PipelineRasterizationDepthClipStateCreateInfoEXT>);
+        let stream = given.and_then(App::next::<vk::PipelineRasterizationStateStreamCreateInfoEXT>);
+        let provoking = given.and_then(App::next::<vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT>);
+        let lines = given.and_then(App::next::<vk::PipelineRasterizationLineStateCreateInfoKHR>);
+        let last = provoking.is_some_and(|it| it.provoking_vertex_mode == vk::ProvokingVertexModeEXT::LAST_VERTEX);
+        let bresenham = lines.is_some_and(|it| it.line_rasterization_mode == vk::LineRasterizationModeKHR::BRESENHAM);
         let bias = neep_isa::draw::DepthBias {
             constant: state.depth_bias_constant_factor,
             slope: state.depth_bias_slope_factor,
             clamp: state.depth_bias_clamp,
         };
-        let clamps = state.depth_clamp_enable != vk::FALSE;
         out.discard = self.flag_unless(Dynamic::RASTERIZER_DISCARD_ENABLE, state.rasterizer_discard_enable);
-        out.rasterized_stream = Some(stream.map_or(0, |stream| stream.rasterization_stream));
-        out.polygon_mode = Some(state.polygon_mode);
+        out.rasterized_stream =
+            self.unless(Dynamic::RASTERIZATION_STREAM_EXT, stream.map_or(0, |stream| stream.rasterization_stream));
+        out.polygon_mode = self.unless(Dynamic::POLYGON_MODE_EXT, state.polygon_mode);
         out.cull_mode = self.unless(Dynamic::CULL_MODE, state.cull_mode);
         out.front_face = self.unless(Dynamic::FRONT_FACE, state.front_face);
-        out.provoking_last =
-            Some(provoking.is_some_and(|it| it.provoking_vertex_mode == vk::ProvokingVertexModeEXT::LAST_VERTEX));
-        out.depth_clamp = Some(clamps);
-        out.depth_clip = Some(clip.map_or(!clamps, |clip| clip.depth_clip_enable != vk::FALSE));
+        out.provoking_last = self.unless(Dynamic::PROVOKING_VERTEX_MODE_EXT, last);
+        out.depth_clamp = self.flag_unless(Dynamic::DEPTH_CLAMP_ENABLE_EXT, state.depth_clamp_enable);
+        out.depth_clip = self.unless(Dynamic::DEPTH_CLIP_ENABLE_EXT, clip.map(|it| it.depth_clip_enable != vk::FALSE));
         out.depth_bias_enabled = self.flag_unless(Dynamic::DEPTH_BIAS_ENABLE, state.depth_bias_enable);
         out.depth_bias = self.unless(Dynamic::DEPTH_BIAS, bias);
         out.line_width = self.unless(Dynamic::LINE_WIDTH, state.line_width);
-        out.bresenham_lines =
-            Some(lines.is_some_and(|it| it.line_rasterization_mode == vk::LineRasterizationModeKHR::BRESENHAM));
+        out.bresenham_lines = self.unless(Dynamic::LINE_RASTERIZATION_MODE_EXT, bresenham);
     }
 
     fn viewports(&self, out: &mut Settings) {
         let state = self.info.viewport();
         let control = state.and_then(|state| state.next::<vk::PipelineViewportDepthClipControlCreateInfoEXT>());
-        out.depth_negative_one = Some(control.is_some_and(|control| control.negative_one_to_one != vk::FALSE));
+        let negative_one = control.map_or(vk::FALSE, |control| control.negative_one_to_one);
+        out.depth_negative_one = self.flag_unless(Dynamic::DEPTH_CLIP_NEGATIVE_ONE_TO_ONE_EXT, negative_one);
         let Some(state) = state else { return };
         out.viewport_count = self.unless(Dynamic::VIEWPORT_WITH_COUNT, state.viewport_count);
         if self.is_static(Dynamic::VIEWPORT) && self.is_static(Dynamic::VIEWPORT_WITH_COUNT) {
@@ -284,13 +293,14 @@ impl Reader<'_> {
 
     /// Says whether sample shading is on.
     fn multisample(&self, out: &mut Settings) -> bool {
-        let Some(state) = self.info.multisample() else { return false };
-        out.multisample = Some(neep_isa::draw::Multisample {
-            samples: state.rasterization_samples.as_raw(),
-            mask: state.mask().map_or(!0, |mask| **mask),
-            alpha_to_coverage: state.alpha_to_coverage_enable != vk::FALSE,
-            alpha_to_one: state.alpha_to_one_enable != vk::FALSE,
-        });
+        let Some(state) = self.info.multisample() else {
+            out.alpha_to_one = self.unless(Dynamic::ALPHA_TO_ONE_ENABLE_EXT, false);
+            return false;
+        };
+        out.samples = self.unless(Dynamic::RASTERIZATION_SAMPLES_EXT, state.rasterization_samples.as_raw());
+        out.sample_mask = self.is_static(Dynamic::SAMPLE_MASK_EXT).then(|| state.mask().map_or(!0, |mask| **mask));
+        out.alpha_to_coverage = self.flag_unless(Dynamic::ALPHA_TO_COVERAGE_ENABLE_EXT, state.alpha_to_coverage_enable);
+        out.alpha_to_one = self.flag_unless(Dynamic::ALPHA_TO_ONE_ENABLE_EXT, state.alpha_to_one_enable);
         state.sample_shading_enable != vk::FALSE
     }
 
@@ -316,14 +326,28 @@ impl Reader<'_> {
     }
 
     fn colors(&self, state: Option<&App<vk::PipelineColorBlendStateCreateInfo>>, out: &mut Settings) {
-        out.blends = Some(padded(state.map_or(&[], |state| state.targets())));
+        let members =
+            [Dynamic::COLOR_BLEND_ENABLE_EXT, Dynamic::COLOR_BLEND_EQUATION_EXT, Dynamic::COLOR_WRITE_MASK_EXT];
+        let read = state.filter(|_| members.iter().any(|&member| self.is_static(member)));
+        let targets: [_; MAX_COLOR_ATTACHMENTS] = padded(read.map_or(&[], |state| state.targets()));
+        let equation = |it: vk::PipelineColorBlendAttachmentState| vk::ColorBlendEquationEXT {
+            src_color_blend_factor: it.src_color_blend_factor,
+            dst_color_blend_factor: it.dst_color_blend_factor,
+            color_blend_op: it.color_blend_op,
+            src_alpha_blend_factor: it.src_alpha_blend_factor,
+            dst_alpha_blend_factor: it.dst_alpha_blend_factor,
+            alpha_blend_op: it.alpha_blend_op,
+        };
+        out.blend_enabled = self.unless(members[0], targets.map(|it| it.blend_enable != vk::FALSE));
+        out.blend_equations = self.unless(members[1], targets.map(equation));
+        out.write_masks = self.unless(members[2], targets.map(|it| it.color_write_mask));
+        out.muted_colors = self.is_static(Dynamic::COLOR_WRITE_ENABLE_EXT).then(|| {
+            let writes = state.and_then(App::next::<vk::PipelineColorWriteCreateInfoEXT>);
+            writes.map_or(0, |writes| muted_colors(writes.enables()))
+        });
         let Some(state) = state else { return };
         out.blend_constant = self.unless(Dynamic::BLEND_CONSTANTS, state.blend_constants);
-        out.logic_op_enabled = Some(state.logic_op_enable != vk::FALSE);
+        out.logic_op_enabled = self.flag_unless(Dynamic::LOGIC_OP_ENABLE_EXT, state.logic_op_enable);
         out.logic_op = self.unless(Dynamic::LOGIC_OP_EXT, state.logic_op);
-        if self.is_static(Dynamic::COLOR_WRITE_ENABLE_EXT) {
-            let writes = state.next::<vk::PipelineColorWriteCreateInfoEXT>();
-            out.muted_colors = Some(writes.map_or(0, |writes| muted_colors(writes.enables())));
-        }
     }
 }

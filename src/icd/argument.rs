@@ -54,7 +54,9 @@ plain_arguments! {
     vk::CommandPoolTrimFlags, vk::CommandBufferResetFlags, vk::DescriptorPoolResetFlags, vk::StencilFaceFlags,
     vk::StencilOp, vk::CompareOp, vk::CullModeFlags, vk::FrontFace, vk::PrimitiveTopology, vk::LogicOp,
     vk::DynamicState, vk::DescriptorBindingFlags, vk::CommandBuffer, vk::DescriptorSet, vk::SamplerYcbcrConversion,
-    *mut c_void
+    vk::TessellationDomainOrigin, vk::PolygonMode, vk::ProvokingVertexModeEXT, vk::LineRasterizationModeKHR,
+    vk::ColorComponentFlags, vk::ConservativeRasterizationModeEXT, vk::CoverageModulationModeNV,
+    vk::CoverageReductionModeNV, *mut c_void
 }
 
 /// Reads a C value as the safe type that stands for it.

@@ -215,7 +215,8 @@ fn a_view_of_three_channel_texels_may_start_at_any_channel() {
     let gpu = Gpu::unvalidated();
     let shader = glsl(
         "comp",
-        "layout(binding = 0) buffer Out { uvec4 texel; uint size; };
+        "#extension GL_EXT_samplerless_texture_functions : require
+        layout(binding = 0) buffer Out { uvec4 texel; uint size; };
         layout(binding = 1) uniform utextureBuffer texels;
         void main() { texel = texelFetch(texels, 1); size = textureSize(texels); }",
     );

@@ -41,6 +41,12 @@ fn library(gpu: &Gpu, graphics: &Graphics, parts: Parts) -> vk::Pipeline {
         .shaders
         .retain(|shader| parts.contains(PARTS[1 + usize::from(shader.stage == vk::ShaderStageFlags::FRAGMENT)]));
     gpu.check(graphics.with_info(gpu, |info| {
+        // The attachments' formats belong to the output interface, and older validation layers refuse them elsewhere.
+        let info = if parts.contains(PARTS[3]) {
+            info
+        } else {
+            vk::GraphicsPipelineCreateInfo { p_next: std::ptr::null(), ..info }
+        };
         let mut library = vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(parts);
         gpu.own_pipeline(unsafe {
             gpu.device.create_graphics_pipelines(graphics.cache, &[info.push_next(&mut library)], None)

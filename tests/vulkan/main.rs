@@ -5,12 +5,19 @@
 
 mod harness;
 
+mod arithmetic;
 mod cache;
+mod constructs;
+mod copies;
 mod debug;
 mod descriptors;
 mod device;
+mod draw;
+mod drawing;
+mod feedback;
 mod libraries;
 mod queries;
+mod storage;
 mod surfaces;
 mod synchronization;
 mod variants;

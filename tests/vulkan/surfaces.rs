@@ -76,10 +76,12 @@ impl Drop for Running {
 #[test]
 fn vkcube_draws_on_an_x_server() {
     const SIDE: usize = 256;
+    // vkcube does not put its window in the corner.
+    const SCREEN: usize = 512;
     let folder = tempfile::tempdir().unwrap();
     let mut server = Command::new("Xvfb");
     server
-        .args(["-displayfd", "1", "-nolisten", "tcp", "-screen", "0", &format!("{SIDE}x{SIDE}x24"), "-fbdir"])
+        .args(["-displayfd", "1", "-nolisten", "tcp", "-screen", "0", &format!("{SCREEN}x{SCREEN}x24"), "-fbdir"])
         .arg(folder.path());
     let mut server = Running(server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().expect("install xvfb"));
     let display = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
@@ -92,7 +94,7 @@ fn vkcube_draws_on_an_x_server() {
     // The screen's file ends with its pixels, blue first. The cube has a teal logo, and a dark grey lies around it.
     let shows_cube = || {
         let screen = std::fs::read(folder.path().join("Xvfb_screen0")).unwrap();
-        let pixels = screen[screen.len() - 4 * SIDE * SIDE..].as_chunks::<4>().0;
+        let pixels = screen[screen.len() - 4 * SCREEN * SCREEN..].as_chunks::<4>().0;
         let grey = pixels.iter().filter(|pixel| pixel[..3] == [51; 3]).count();
         let teal = pixels.iter().filter(|[blue, green, red, _]| *blue.min(green) > red.saturating_add(20)).count();
         grey > SIDE * SIDE / 4 && teal > SIDE * SIDE / 50

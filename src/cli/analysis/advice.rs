@@ -14,7 +14,8 @@ const WORTH_TUNING: u32 = 32;
 type Rule = fn(&Analysis) -> Option<String>;
 
 /// By topic, the gravest first.
-const RULES: [(&str, Rule); 11] = [
+const RULES: [(&str, Rule); 12] = [
+    ("lane_use", lane_use),
     ("spills", spills),
     ("private_memory", private_memory),
     ("registers", registers),
@@ -53,6 +54,19 @@ fn at_peak(analysis: &Analysis) -> String {
 fn share(analysis: &Analysis, part: u32, least: u32) -> Option<u32> {
     let total = Some(analysis.summary.slots.total).filter(|&total| total >= WORTH_TUNING)?;
     Some(100 * part / total).filter(|&share| share >= least)
+}
+
+fn lane_use(analysis: &Analysis) -> Option<String> {
+    let wave_size = analysis.summary.wave_size;
+    let executed = analysis.summary.executed.filter(|it| 3 * it.lanes < 2 * it.issues * u64::from(wave_size))?;
+    let idle = |&index: &usize| analysis.executed[index].issues * u64::from(wave_size) - analysis.executed[index].lanes;
+    let worst = find(analysis, |_| true).max_by_key(idle)?;
+    Some(format!(
+        "Only {} of the lanes were in use, because fibers diverge or waves start part empty. The most were idle at \
+         instruction {worst}{}.",
+        executed.lane_use(wave_size),
+        at(analysis, [worst].into_iter())
+    ))
 }
 
 fn spills(analysis: &Analysis) -> Option<String> {

@@ -72,7 +72,7 @@ impl Analysis {
             loops: statistics.loops,
             ..Summary::default()
         };
-        let source = SourceLines::new(&shader, file);
+        let source = SourceLines::new(&shader);
         let mut analysis = Self { shader, gpu, instructions, graph, live, source, summary, executed: Vec::new() };
         analysis.summary.advice = advice::advise(&analysis);
         Ok(analysis)
@@ -86,6 +86,7 @@ impl Analysis {
             *executed += more;
             *total += more;
         }
+        self.summary.advice = advice::advise(self);
     }
 
     pub fn line_costs(&self) -> BTreeMap<Position, LineCost> {

@@ -1,6 +1,5 @@
 //! The source lines that instructions came from.
 
-use crate::input::SOURCE_COPY;
 use neep_compiler::Shader;
 
 /// An index into [`SourceLines::files`], and a line from 1.
@@ -24,9 +23,9 @@ fn without_prologue(text: &str) -> &str {
 }
 
 impl SourceLines {
-    pub fn new(shader: &Shader, input: &str) -> Self {
+    pub fn new(shader: &Shader) -> Self {
         let files = shader.source.files.iter().map(|file| File {
-            name: if file.name == SOURCE_COPY { input.into() } else { file.name.clone() },
+            name: file.name.clone(),
             lines: without_prologue(file.text.as_deref().unwrap_or("")).lines().map(String::from).collect(),
         });
         let position = |&place: &u32| {

@@ -1,12 +1,14 @@
 //! Turns the files that users have into SPIR-V modules.
 
+pub mod constants;
+mod copies;
 mod khronos;
 pub mod recipe;
 
-pub use khronos::SOURCE_COPY;
-
 use crate::text;
 use anyhow::{Context, Result, bail, ensure};
+use copies::Copies;
+use neep_compiler::SourceMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -57,6 +59,7 @@ pub struct Module {
     pub words: Vec<u32>,
     /// The one entry point of a module that was compiled from source.
     only_entry: Option<String>,
+    copies: Option<Copies>,
 }
 
 impl Entry {
@@ -102,8 +105,15 @@ pub fn binary(bytes: &[u8]) -> Result<Option<Vec<u32>>> {
 }
 
 impl Module {
-    pub fn new(file: String, words: Vec<u32>) -> Arc<Self> {
-        Arc::new(Self { file, words, only_entry: None })
+    pub fn new(file: String, words: Vec<u32>) -> Self {
+        Self { file, words, only_entry: None, copies: None }
+    }
+
+    /// Makes line information name the user's own files.
+    pub fn restore_sources(&self, source: &mut SourceMap) {
+        if let Some(copies) = &self.copies {
+            source.files.iter_mut().for_each(|file| copies.restore(file));
+        }
     }
 }
 
@@ -142,30 +152,24 @@ impl InputOptions {
     pub fn load(&self, path: &Path) -> Result<Vec<Arc<Module>>> {
         let mut bytes = Vec::new();
         text::open(path)?.read_to_end(&mut bytes).with_context(|| text::name(path))?;
-        self.translate(path, &bytes).with_context(|| text::name(path))
+        Ok(self.translate(path, &bytes).with_context(|| text::name(path))?.into_iter().map(Arc::new).collect())
     }
 
-    fn translate(&self, path: &Path, bytes: &[u8]) -> Result<Vec<Arc<Module>>> {
-        let file = text::name(path);
+    fn translate(&self, path: &Path, bytes: &[u8]) -> Result<Vec<Module>> {
         ensure!(!bytes.is_empty(), "the file is empty");
         if let Some(words) = binary(bytes)? {
-            return Ok(vec![Module::new(file, words)]);
+            return Ok(vec![Module::new(text::name(path), words)]);
         }
         ensure!(!is_binary_by_name(path), "this is not SPIR-V: it does not start with the magic number");
         let Some(language) = self.language.or(language_in_name(path)) else {
             bail!("this is not SPIR-V, and its name gives no language; for text, give --language");
         };
-        let source = text::decode_all(bytes)?;
+        let text = khronos::Text { path, source: &text::decode_all(bytes)?, language, options: self };
         if language == Language::Spvasm {
-            return Ok(vec![Module::new(file, khronos::assemble(path, &source)?)]);
+            return Ok(vec![text.assemble()?]);
         }
         let stages = self.stages_of(path);
         ensure!(!stages.is_empty(), "its name gives no stage, such as .frag; give --stage, or --entry STAGE=NAME");
-        let compile = |stage: &str| {
-            let entry = self.entry_for(stage).unwrap_or("main");
-            let words = khronos::compile(path, &source, language, stage, entry, self)?;
-            Ok(Arc::new(Module { file: file.clone(), words, only_entry: Some(entry.into()) }))
-        };
-        stages.into_iter().map(compile).collect()
+        stages.into_iter().map(|stage| text.compile(stage, self.entry_for(stage).unwrap_or("main"))).collect()
     }
 }

@@ -140,6 +140,11 @@ fn create_device(instance: &ash::Instance, physical: vk::PhysicalDevice, config:
     optional! {
         khr::pipeline_executable_properties::NAME => PhysicalDevicePipelineExecutablePropertiesFeaturesKHR,
         ext::graphics_pipeline_library::NAME => PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT,
+        ext::extended_dynamic_state2::NAME => PhysicalDeviceExtendedDynamicState2FeaturesEXT,
+        ext::extended_dynamic_state3::NAME => PhysicalDeviceExtendedDynamicState3FeaturesEXT,
+        ext::provoking_vertex::NAME => PhysicalDeviceProvokingVertexFeaturesEXT,
+        ext::vertex_attribute_divisor::NAME => PhysicalDeviceVertexAttributeDivisorFeaturesKHR,
+        ext::vertex_input_dynamic_state::NAME => PhysicalDeviceVertexInputDynamicStateFeaturesEXT,
         ext::transform_feedback::NAME => PhysicalDeviceTransformFeedbackFeaturesEXT,
         ext::robustness2::NAME => PhysicalDeviceRobustness2FeaturesEXT if config.robust,
         khr::acceleration_structure::NAME => PhysicalDeviceAccelerationStructureFeaturesKHR

@@ -130,7 +130,9 @@ impl Graphics {
         let scissors = [self.target.area()];
         let vk::Extent2D { width, height } = scissors[0].extent;
         let viewports = [vk::Viewport::default().width(width as f32).height(height as f32).max_depth(1.0)];
-        let viewport = vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
+        let fixed = usize::from(!self.dynamic.contains(&vk::DynamicState::VIEWPORT_WITH_COUNT));
+        let viewport =
+            vk::PipelineViewportStateCreateInfo::default().viewports(&viewports[..fixed]).scissors(&scissors[..fixed]);
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(std::slice::from_ref(&self.blend));
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&self.dynamic);
         let format = |aspect| self.target.with_aspect(aspect).map_or(vk::Format::UNDEFINED, |image| image.spec.format);

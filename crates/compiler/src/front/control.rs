@@ -78,14 +78,17 @@ impl<'a> Translator<'a> {
             frame.targets[self.ordered_blocks[position as usize] as usize].position = position;
         }
         self.calls.push(index);
+        let outer_constructs = self.constructs.len();
         for position in order {
             let index = self.ordered_blocks[position as usize];
             let block = &self.module.blocks[(function.blocks.start + index) as usize];
             if self.arrive(&mut frame, index, block)? {
+                self.nest(&frame, outer_constructs, position, block)?;
                 self.run_block(&mut frame, index, block)?;
             }
         }
         self.calls.pop();
+        self.constructs.truncate(outer_constructs);
         self.leave(&mut frame)
     }
 
@@ -97,6 +100,21 @@ impl<'a> Translator<'a> {
             self.orders[index] = start..self.ordered_blocks.len() as u32;
         }
         Ok(self.orders[index].clone())
+    }
+
+    /// Closes the function's constructs that end before a block, and opens the block's own.
+    fn nest(&mut self, frame: &Frame<'_>, outer: usize, position: u32, block: &SourceBlock) -> Result<()> {
+        let Some(at) = block.merge else { return Ok(()) };
+        while self.constructs[outer..].last().is_some_and(|&end| end <= position) {
+            self.constructs.pop();
+        }
+        let merge = Instruction::read(self.module.words, at)?;
+        if self.constructs.len() == limits::FLOW_DEPTH {
+            return Err(merge.blame(over_limit!("selections and loops nest more than {} deep", limits::FLOW_DEPTH)));
+        }
+        let index = local_index(self.module, frame.function, merge.word(1)?)?;
+        self.constructs.push(frame.targets[index as usize].position);
+        Ok(())
     }
 
     fn block_of(&mut self, frame: &mut Frame<'_>, index: u32) -> Block {

@@ -10,6 +10,8 @@ pub const DECORATIONS: usize = 1 << 21;
 pub const TYPE_DEPTH: u32 = 255;
 /// Scalars in one value, or in one variable that is not in a buffer.
 pub const OBJECT_SCALARS: u32 = 1 << 16;
+/// Selections and loops within each other, after inlining.
+pub const FLOW_DEPTH: usize = 1023;
 /// Calls within calls.
 pub const CALL_DEPTH: u32 = 128;
 /// Instructions read and scalars handled, counting each inlined copy of a function.

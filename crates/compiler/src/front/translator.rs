@@ -15,6 +15,7 @@ use crate::ir::{Number, Value};
 use crate::layout::Layout;
 use crate::request::{Options, Source};
 use neep_isa::Stage;
+use smallvec::SmallVec;
 use spirv::Decoration;
 use std::ops::Range;
 
@@ -77,7 +78,9 @@ pub struct Translator<'a> {
     pub orders: Vec<Range<u32>>,
     pub ordered_blocks: Vec<u32>,
     /// The functions that are being inlined, outermost first.
-    pub calls: Vec<usize>,
+    pub calls: SmallVec<[usize; 8]>,
+    /// The position of the merge block of each construct that is open, in these functions.
+    pub constructs: SmallVec<[u32; 16]>,
     /// The global variables that have initialisers.
     pub initialized: Vec<Instruction<'a>>,
     pub io: Io,
@@ -125,7 +128,8 @@ impl<'a> Translator<'a> {
             texels: Vec::new(),
             orders: Vec::new(),
             ordered_blocks: Vec::new(),
-            calls: Vec::new(),
+            calls: SmallVec::new(),
+            constructs: SmallVec::new(),
             initialized: Vec::new(),
             io: Io::default(),
             lines: options.capture_ir.then(|| Box::new(Lines::new(module))),

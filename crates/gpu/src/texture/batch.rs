@@ -39,7 +39,12 @@ fn mix(from: &Colors, to: &Colors, weights: &Lanes<f32>) -> Colors {
 
 /// The two texels around each lane's coordinate along one axis, and the weight of the second.
 #[inline(always)]
-fn neighbours(coordinates: &Lanes<f32>, sizes: &Lanes<f32>, linear: &Lanes<f32>, wrap: Wrap) -> ([Lanes<u32>; 2], Lanes<f32>) {
+fn neighbours(
+    coordinates: &Lanes<f32>,
+    sizes: &Lanes<f32>,
+    linear: &Lanes<f32>,
+    wrap: Wrap,
+) -> ([Lanes<u32>; 2], Lanes<f32>) {
     let places = lanes(|lane| coordinates[lane] * sizes[lane] - 0.5 * linear[lane]);
     let floors = lanes(|lane| places[lane].floor());
     let weights = lanes(|lane| crate::texel::saturate(places[lane] - floors[lane]) * linear[lane]);
@@ -73,7 +78,8 @@ impl Batch<'_> {
     fn filter(&self, levels: &Lanes<u32>) -> Colors {
         let level = |lane: usize| &self.sampler.view.levels[levels[lane] as usize % 16];
         let wrap = self.sampler.state.wrap;
-        let (widths, heights) = (lanes(|lane| level(lane).extent[0] as f32), lanes(|lane| level(lane).extent[1] as f32));
+        let (widths, heights) =
+            (lanes(|lane| level(lane).extent[0] as f32), lanes(|lane| level(lane).extent[1] as f32));
         let (columns, across) = neighbours(&self.coordinates[0], &widths, &self.linear, wrap[0]);
         let (rows, down) = neighbours(&self.coordinates[1], &heights, &self.linear, wrap[1]);
         let mut taps = [[[0.0; LANES]; 4]; 4];
@@ -86,7 +92,11 @@ impl Batch<'_> {
                 *colors = [passes, [0.0; LANES], [0.0; LANES], [1.0; LANES]];
             }
         }
-        if count == 1 { taps[0] } else { mix(&mix(&taps[0], &taps[1], &across), &mix(&taps[2], &taps[3], &across), &down) }
+        if count == 1 {
+            taps[0]
+        } else {
+            mix(&mix(&taps[0], &taps[1], &across), &mix(&taps[2], &taps[3], &across), &down)
+        }
     }
 
     #[inline(always)]
@@ -94,7 +104,8 @@ impl Batch<'_> {
         let view = self.sampler.view;
         let level = |lane: usize| &view.levels[levels[lane] as usize % 16];
         let encoding = view.descriptor.encoding;
-        if !matches!((encoding.format, encoding.swap), (Format::Rgba8Unorm | Format::R32Float, Swap::Rgba | Swap::Bgra)) {
+        if !matches!((encoding.format, encoding.swap), (Format::Rgba8Unorm | Format::R32Float, Swap::Rgba | Swap::Bgra))
+        {
             for lane in 0..LANES {
                 let color = level(lane).color([columns[lane], rows[lane], self.layers[lane]], 0);
                 (0..4).for_each(|channel| colors[channel][lane] = color[channel]);
@@ -133,7 +144,13 @@ pub fn suits(sampler: &Sampler, request: &Request) -> bool {
 
 /// `footprint` is asked once for each quad if `per_quad`, and otherwise once for each lane.
 #[inline(always)]
-pub fn sample(sampler: &Sampler, request: &Request, per_quad: bool, footprint: impl Fn(usize) -> Footprint, out: &mut Results) {
+pub fn sample(
+    sampler: &Sampler,
+    request: &Request,
+    per_quad: bool,
+    footprint: impl Fn(usize) -> Footprint,
+    out: &mut Results,
+) {
     let view = sampler.view;
     for start in (0..request.first[0].len()).step_by(LANES) {
         let active = (request.lanes >> start) as u16;
@@ -153,7 +170,11 @@ pub fn sample(sampler: &Sampler, request: &Request, per_quad: bool, footprint: i
         let batch = Batch {
             sampler,
             coordinates: [row(0), row(1)],
-            layers: if request.array { row(request.layer_row()).map(|layer| (layer as u32).min(last_layer)) } else { [0; LANES] },
+            layers: if request.array {
+                row(request.layer_row()).map(|layer| (layer as u32).min(last_layer))
+            } else {
+                [0; LANES]
+            },
             references: request.shadow.then(|| row(2).map(|it| if normalised { it.clamp(0.0, 1.0) } else { it })),
             linear,
         };

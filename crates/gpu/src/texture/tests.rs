@@ -158,7 +158,8 @@ fn a_whole_wave_gets_what_its_quads_would_get_alone() {
         let quads = [(); 4].map(|()| spreads.iter().map(&mut quad_row).collect::<Vec<_>>());
         let (count, request) = (spreads.len() - 1, Request { array: true, shadow, ..request(op) });
         let levels = usize::from(op != Op::Sample);
-        let alone: Vec<_> = quads.iter().map(|rows| image.run(sampler, request, &rows[..count], &rows[count][..levels])).collect();
+        let alone: Vec<_> =
+            quads.iter().map(|rows| image.run(sampler, request, &rows[..count], &rows[count][..levels])).collect();
 
         let row = |index: usize| quads.iter().flat_map(|rows| rows[index].map(f32::to_bits)).collect::<Vec<_>>();
         let rows: Vec<_> = (0..=count).map(row).collect();

@@ -1,0 +1,15 @@
+//! Any text is a listing or an error, and a listing that encodes can be decoded and checked.
+
+#![no_main]
+
+use libfuzzer_sys::fuzz_target;
+use neep_isa::gpu::GPUS;
+use neep_isa::listing::{Listing, disassemble_words};
+
+fuzz_target!(|text: &str| {
+    let Ok(listing) = Listing::parse(text) else { return };
+    _ = listing.check(GPUS[text.len() % GPUS.len()]);
+    if let Ok(words) = listing.encode() {
+        disassemble_words(&words).expect("what was encoded decodes");
+    }
+});

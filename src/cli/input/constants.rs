@@ -1,0 +1,96 @@
+//! Reads specialisation values as the types that a module gives its constants.
+
+use anyhow::{Context, Result};
+use half::f16;
+use spirv::{Decoration, Op};
+use std::collections::HashMap;
+use std::iter;
+
+const HEADER_WORDS: usize = 5;
+
+#[derive(Clone, Copy)]
+enum Type {
+    Bool,
+    Integer { bits: u32, signed: bool },
+    Float { bits: u32 },
+}
+
+pub struct Constant {
+    pub id: u32,
+    /// From `OpName`.
+    pub name: Option<String>,
+    ty: Type,
+}
+
+/// Each instruction's opcode and operands. The compiler reports what is malformed.
+fn instructions(words: &[u32]) -> impl Iterator<Item = (Op, &[u32])> {
+    let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
+    let next = move || {
+        let instruction = rest.split_off(..*rest.first()? as usize >> 16)?;
+        Some((Op::from_u32(instruction.first()? & 0xffff).unwrap_or(Op::Nop), &instruction[1..]))
+    };
+    iter::from_fn(next).fuse()
+}
+
+pub fn constants(words: &[u32]) -> Vec<Constant> {
+    let (mut types, mut ids, mut names) = (HashMap::new(), HashMap::new(), HashMap::new());
+    let mut constants = Vec::new();
+    for instruction in instructions(words) {
+        match instruction {
+            (Op::Name, &[target, ref name @ ..]) => _ = names.insert(target, name),
+            (Op::Decorate, &[target, kind, id]) if kind == Decoration::SpecId as u32 => _ = ids.insert(target, id),
+            (Op::TypeBool, &[ty]) => _ = types.insert(ty, Type::Bool),
+            (Op::TypeInt, &[ty, bits, sign]) => _ = types.insert(ty, Type::Integer { bits, signed: sign != 0 }),
+            (Op::TypeFloat, &[ty, bits, ..]) => _ = types.insert(ty, Type::Float { bits }),
+            (Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse, &[ty, result, ..]) => {
+                let name = names.get(&result).map(|words| {
+                    let bytes = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
+                    String::from_utf8_lossy(&bytes.collect::<Vec<u8>>()).into()
+                });
+                constants.extend(ids.get(&result).zip(types.get(&ty)).map(|(&id, &ty)| Constant { id, name, ty }));
+            }
+            _ => {}
+        }
+    }
+    constants
+}
+
+/// A whole number, in decimal or after `0x` or `0b`.
+pub fn integer(text: &str) -> Option<i128> {
+    match text.split_at_checked(2) {
+        Some(("0x", digits)) => i128::from_str_radix(digits, 16).ok(),
+        Some(("0b", digits)) => i128::from_str_radix(digits, 2).ok(),
+        _ => text.parse().ok(),
+    }
+}
+
+impl Constant {
+    /// Whether a user means this constant, by id or by name.
+    pub fn is_called(&self, name: &str) -> bool {
+        name.parse() == Ok(self.id) || self.name.as_deref() == Some(name)
+    }
+
+    pub fn bits(&self, text: &str) -> Result<u64> {
+        let wrong = |expected: &str| format!("specialisation constant {} needs {expected}, not `{text}`", self.id);
+        match self.ty {
+            Type::Bool => match text {
+                "true" | "1" => Some(1),
+                "false" | "0" => Some(0),
+                _ => None,
+            }
+            .with_context(|| wrong("true or false")),
+            Type::Integer { bits, signed } => {
+                let size = 1i128 << bits.clamp(1, 64);
+                let range = if signed { -size / 2..size / 2 } else { 0..size };
+                let value = integer(text).filter(|value| range.contains(value));
+                let expected = || wrong(&format!("a whole number from {} to {}", range.start, range.end - 1));
+                Ok(value.with_context(expected)?.rem_euclid(size) as u64)
+            }
+            Type::Float { bits } => Ok(match (bits, text.parse::<f64>().ok().with_context(|| wrong("a number"))?) {
+                (16, value) => f16::from_f64(value).to_bits().into(),
+                (32, value) => (value as f32).to_bits().into(),
+                (_, value) => value.to_bits(),
+            }),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Decoded copies of a text and of all that it includes, for tools that cannot read a byte-order mark.
+
+use crate::text;
+use anyhow::Result;
+use neep_compiler::SourceFile;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// The user's files. Each copy is named by its place here, so that no tool reads a user's name as an option.
+pub struct Copies {
+    /// Each with its text, the main file first.
+    originals: Vec<(PathBuf, String)>,
+}
+
+pub fn copy_name(index: usize) -> String {
+    format!("neep-input-{index}.txt")
+}
+
+/// What a line includes, whether the including file's folder is searched, and the rest of the line.
+fn included(line: &str) -> Option<(&str, bool, &str)> {
+    let rest = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?.trim_start();
+    let (name, after) = rest.strip_prefix(['"', '<'])?.split_once(['"', '>'])?;
+    Some((name, rest.starts_with('"'), after))
+}
+
+/// glslc and DXC always allow `#include`, so users do not expect to ask for it.
+fn allow_includes(glsl: &str) -> String {
+    let directive = |(number, line): (usize, &str)| match line.trim_start().starts_with("#version") {
+        true => format!("{line}\n#extension GL_GOOGLE_include_directive : enable\n#line {}\n", number + 1),
+        false => format!("{line}\n"),
+    };
+    (1..).zip(glsl.lines()).map(directive).collect()
+}
+
+impl Copies {
+    pub fn write(to: &Path, path: &Path, source: &str, search: &[PathBuf], is_glsl: bool) -> Result<Self> {
+        let (mut copies, mut index) = (Self { originals: vec![(path.into(), source.into())] }, 0);
+        while let Some((path, source)) = copies.originals.get(index).cloned() {
+            let mut copy = String::new();
+            for line in source.lines() {
+                let found = included(line).and_then(|(name, is_local, after)| {
+                    let folders =
+                        path.parent().filter(|_| is_local).into_iter().chain(search.iter().map(AsRef::as_ref));
+                    Some((folders.map(|folder| folder.join(name)).find(|path| path.is_file())?, after))
+                });
+                // An include that is not found stays, since the preprocessor may skip it.
+                match found {
+                    Some((found, after)) => copy += &format!("#include \"{}\"{after}", copy_name(copies.add(found)?)),
+                    None => copy += line,
+                }
+                copy.push('\n');
+            }
+            let needs_extension = is_glsl && index == 0 && source.lines().any(|line| included(line).is_some());
+            fs::write(to.join(copy_name(index)), if needs_extension { allow_includes(&copy) } else { copy })?;
+            index += 1;
+        }
+        Ok(copies)
+    }
+
+    /// A file's place among the originals.
+    fn add(&mut self, path: PathBuf) -> Result<usize> {
+        let real = path.canonicalize().ok();
+        let known = self.originals.iter().position(|(other, _)| other.canonicalize().ok() == real);
+        if known.is_none() {
+            self.originals.push((path.clone(), text::read(&path)?));
+        }
+        Ok(known.unwrap_or(self.originals.len() - 1))
+    }
+
+    /// A tool's messages, with the user's names for the files.
+    pub fn restore_names(&self, messages: &str) -> String {
+        let named = self.originals.iter().enumerate().map(|(index, (path, _))| (copy_name(index), text::name(path)));
+        named.fold(messages.replace("./neep-input-", "neep-input-"), |text, (copy, name)| text.replace(&copy, &name))
+    }
+
+    /// Puts the user's file in the place of its copy.
+    pub fn restore(&self, file: &mut SourceFile) {
+        let mut originals = self.originals.iter().enumerate();
+        if let Some((_, (path, source))) = originals.find(|(index, _)| file.name.ends_with(&copy_name(*index))) {
+            *file = SourceFile { name: text::name(path), text: Some(source.clone()) };
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! `neep asm`, `neep disasm` and `neep check`.
+
+use crate::Desk;
+
+#[test]
+fn lines_convert_both_ways() {
+    let (desk, text) = (Desk::new(), "(rpt2)nop\nend\n");
+    let hex = desk.pipe("\u{feff}# two\r\n(rpt2)nop\r\n\r\nend", &["asm", "--hex", "-"]).ok();
+    assert_eq!(hex, "0000020000000000\n0300000000000000\n");
+    assert_eq!(desk.pipe(&hex, &["disasm", "--hex", "-"]).ok(), text);
+    desk.pipe("end\nfrob r0.x\n", &["asm", "--hex", "-"]).fails(&["standard input: line 2", "frob"]);
+    desk.pipe("xyz\n", &["disasm", "--hex", "-"]).fails(&["line 1", "xyz"]);
+}
+
+#[test]
+fn a_program_survives_its_binary() {
+    let desk = Desk::with_examples();
+    let listing = &desk.code(&["collatz.comp.spv"])[0];
+    desk.write("k.s", listing).neep(&["asm", "k.s", "-o", "k.bin"]).ok();
+    assert_eq!(desk.neep(&["disasm", "k.bin"]).ok(), listing.split_once('\n').unwrap().1);
+    desk.write("odd.bin", "abc").neep(&["disasm", "odd.bin"]).fails(&["odd.bin", "3 bytes"]);
+}
+
+#[test]
+fn check_names_the_rule_and_the_line() {
+    let desk = Desk::new();
+    desk.pipe("(nop3) add.f r0.x, r0.y, r0.z\nadd.f r0.x, r0.x, r0.x\nend\n", &["check", "-"]).ok();
+    desk.pipe("add.f r0.x, r0.y, r0.z\nadd.f r0.x, r0.x, r0.x\nend\n", &["check", "-"]).fails(&["line 2: H1"]);
+}
+
+#[test]
+fn check_reads_all_that_compile_prints() {
+    let desk = Desk::with_examples();
+    let out = desk.neep(&["compile", "--asm", "--ir", "lit.vert.spv", "lit.frag.spv"]).ok();
+    desk.pipe(&out, &["check", "-"]).ok();
+
+    let fragment = out.find("== FS").unwrap();
+    let flag = fragment + out[fragment..].find("\n(ss)").unwrap() + 1;
+    let damaged = format!("{}{}", &out[..flag], &out[flag + "(ss)".len()..]);
+    desk.pipe(&damaged, &["check", "-"]).fails(&[&format!("line {}: H10", out[..flag].lines().count() + 1)]);
+}

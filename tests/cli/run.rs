@@ -1,0 +1,74 @@
+//! `neep icd` and `neep run`.
+
+use crate::{Desk, NEEP, Ran, assert_has, schema, stage};
+use serde_json::Value;
+use std::path::Path;
+
+/// The profile of a shell command that runs on a virtual display.
+pub fn profile(desk: &Desk, folder: &str, script: &str) -> Value {
+    let arguments = ["--auto-servernum", NEEP, "run", "--profile", folder, "--", "sh", "-c", script];
+    Ran::of(&mut desk.command("xvfb-run", &arguments), "").ok();
+    serde_json::from_str(&desk.read(&format!("{folder}/profile.json"))).unwrap()
+}
+
+#[test]
+fn the_manifest_leads_to_the_driver() {
+    let desk = Desk::new();
+    let printed = desk.neep(&["icd"]).ok();
+    let path = Path::new(printed.trim_end());
+    let manifest: Value = serde_json::from_str(&desk.read(printed.trim_end())).unwrap();
+    assert!(path.with_file_name("").join(manifest["ICD"]["library_path"].as_str().unwrap()).is_file());
+    let version = manifest["ICD"]["api_version"].as_str().unwrap();
+    let out = desk.neep(&["run", "--gpu", "a630", "--", "vulkaninfo", "--summary"]).ok();
+    assert_has(&out, &["Adreno 630", &format!("= {version}")]);
+    assert!(!out.contains("GPU1"));
+}
+
+#[test]
+fn arguments_and_status_pass_through() {
+    let desk = Desk::new();
+    for options in [&["run"][..], &["run", "--profile", "p"]] {
+        let ran = desk.neep(&[options, &["--", "sh", "-c", "printf %s \"$1\"; exit 7", "sh", "a $b --help"]].concat());
+        assert_eq!((ran.status, &ran.out[..]), (Some(7), "a $b --help"));
+        desk.neep(&[options, &["--", "./absent"]].concat()).fails(&["cannot run ./absent"]);
+    }
+}
+
+#[test]
+fn an_interrupted_run_still_gets_its_page() {
+    let desk = Desk::new();
+    let ran = desk.neep(&["run", "--profile", "p", "--", "sh", "-c", "kill -INT $PPID $$"]);
+    assert_eq!(ran.status, Some(130));
+    assert_has(&desk.read("p/profile.html"), &["no pipelines"]);
+}
+
+#[test]
+fn a_profile_counts_the_run_and_can_be_rebuilt() {
+    let desk = Desk::new();
+    let once = profile(&desk, "my profile", "cd / && vkcube --c 2 --width 64 --height 64");
+    let twice = profile(&desk, "twice", "for run in 1 2; do vkcube --c 2 --width 64 --height 64; done");
+    schema::assert_valid(&once);
+    assert_eq!(twice["pipelines"].as_array().unwrap().len(), 1);
+
+    let figure = |report: &Value, name: &str, figure: &str| stage(report, name)["executed"][figure].as_u64().unwrap();
+    // Each of two frames has 36 vertices, which fit one wave.
+    let vertex = stage(&once, "VS");
+    assert_eq!(
+        figure(&once, "VS", "slots"),
+        2 * (vertex["slots"]["total"].as_u64().unwrap() + vertex["preamble_slots"].as_u64().unwrap())
+    );
+    assert!(figure(&once, "FS", "slots") > figure(&once, "VS", "slots"));
+    assert_eq!(figure(&twice, "FS", "lanes"), 2 * figure(&once, "FS", "lanes"));
+
+    let rebuilt = desk.report(&["my profile"]);
+    assert_eq!(rebuilt["pipelines"].as_array().unwrap().len(), 1);
+    for name in ["VS", "FS"] {
+        for field in ["slots", "registers", "consts", "code_bytes", "key"] {
+            assert_eq!(stage(&rebuilt, name)[field], stage(&once, name)[field]);
+        }
+    }
+    let recipe = format!("my profile/{}", rebuilt["pipelines"][0]["name"].as_str().unwrap());
+    assert_eq!(desk.report(&[&recipe, "--gpu", "a630"])["pipelines"][0]["gpu"], "a630");
+    desk.write(&recipe, desk.read(&recipe).replace("\"version\": 1", "\"version\": 2"));
+    desk.neep(&["compile", &recipe]).fails(&[&recipe, "version 2"]);
+}

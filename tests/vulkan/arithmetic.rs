@@ -1,0 +1,163 @@
+//! Operations on each GPU, with and without optimisation, against the host's own results.
+
+use crate::harness::*;
+use ash::vk::PipelineCreateFlags as Flags;
+
+/// A GLSL expression of the `uint`s `a` and `b`, and what it must give.
+type Case = (&'static str, fn(u32, u32) -> u32);
+
+const EDGES: [u32; 16] =
+    [0, 1, 2, 7, 31, 0x80, 0xff, 0x7fff, 0x8000, 0x1_0001, 0x0100_0003, 0x7fff_ffff, 0x8000_0001, 0xdead_beef, !6, !0];
+
+/// Runs every case on every pair of [`EDGES`].
+fn check(cases: &[Case]) {
+    let store =
+        |(index, (expression, _)): (usize, &Case)| format!("results[{index} * 256 + id] = uint({expression});\n");
+    let source = format!(
+        "#extension GL_EXT_shader_explicit_arithmetic_types : require
+        layout(local_size_x = 256) in;
+        layout(binding = 0) buffer Results {{ uint results[]; }};
+        layout(binding = 1) readonly buffer Edges {{ uint edges[]; }};
+        void main() {{
+            uint id = gl_LocalInvocationIndex, a = edges[id / 16], b = edges[id % 16];
+            int i = int(a), j = int(b);
+            {}
+        }}",
+        String::from_iter(cases.iter().enumerate().map(store))
+    );
+    let shader = glsl("comp", &source);
+    for model in ["a660", "a630"] {
+        let gpu = Gpu::on(Driver::Neep(model));
+        for flags in [Flags::empty(), Flags::DISABLE_OPTIMIZATION] {
+            let results = gpu.buffer(&vec![0u32; 256 * cases.len()]);
+            let bindings = gpu.bind(&[Resource::Storage(results), Resource::Storage(gpu.buffer(&EDGES))]);
+            Compute { flags, ..Compute::new(&shader, &bindings) }.run(&gpu, [1; 3]);
+            for (index, result) in results.read::<u32>().into_iter().enumerate() {
+                let ((expression, expected), a, b) = (cases[index / 256], EDGES[index / 16 % 16], EDGES[index % 16]);
+                assert_eq!(result, expected(a, b), "{expression} of {a:#x} and {b:#x} on the {model}, {flags:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn integers_of_32_bits() {
+    check(&[
+        ("a + b", u32::wrapping_add),
+        ("a - b", u32::wrapping_sub),
+        ("a * b", u32::wrapping_mul),
+        ("a / max(b, 1)", |a, b| a / b.max(1)),
+        ("a % max(b, 1)", |a, b| a % b.max(1)),
+        ("i / (j | 1)", |a, b| (a as i32 / (b as i32 | 1)) as u32),
+        ("a / 7", |a, _| a / 7),
+        ("i / -10", |a, _| (a as i32 / -10) as u32),
+        ("a << (b & 31)", |a, b| a << (b & 31)),
+        ("i >> (b & 31)", |a, b| (a as i32 >> (b & 31)) as u32),
+        ("min(i, j)", |a, b| (a as i32).min(b as i32) as u32),
+        ("abs(i) * sign(j)", |a, b| ((a as i32).abs() * (b as i32).signum()) as u32),
+        ("a < b != i < j", |a, b| ((a < b) != ((a as i32) < b as i32)).into()),
+        ("bitCount(a ^ b)", |a, b| (a ^ b).count_ones()),
+        ("findMSB(a)", |a, _| a.checked_ilog2().unwrap_or(!0)),
+        ("findLSB(a)", |a, _| if a == 0 { !0 } else { a.trailing_zeros() }),
+        ("bitfieldReverse(a)", |a, _| a.reverse_bits()),
+        ("bitfieldExtract(i, j & 15, 9)", |a, b| ((a as i32 >> (b & 15)) << 23 >> 23) as u32),
+        ("bitfieldInsert(a, b, 4, 12)", |a, b| a & !0xfff0 | b << 4 & 0xfff0),
+    ]);
+}
+
+#[test]
+fn integers_of_8_16_and_64_bits() {
+    fn long(a: u32, b: u32) -> u64 {
+        u64::from(a) << 32 | u64::from(b)
+    }
+    check(&[
+        ("uint8_t(a) * uint8_t(b)", |a, b| (a as u8).wrapping_mul(b as u8).into()),
+        ("int(int8_t(i) >> (b & 7))", |a, b| (a as i8 >> (b & 7)) as u32),
+        ("int8_t(i) < int8_t(j)", |a, b| ((a as i8) < b as i8).into()),
+        ("uint16_t(a) - uint16_t(b)", |a, b| (a as u16).wrapping_sub(b as u16).into()),
+        ("int(max(int16_t(i), int16_t(j)))", |a, b| (a as i16).max(b as i16) as u32),
+        ("uint16_t(a) / uint16_t(b | 1)", |a, b| (a as u16 / (b as u16 | 1)).into()),
+        ("uint64_t(a) * b >> 32", |a, b| ((u64::from(a) * u64::from(b)) >> 32) as u32),
+        ("int64_t(i) * j >> 32", |a, b| ((i64::from(a as i32) * i64::from(b as i32)) >> 32) as u32),
+        ("pack64(uvec2(b, a)) + pack64(uvec2(a, b)) >> 32", |a, b| (long(a, b).wrapping_add(long(b, a)) >> 32) as u32),
+        ("pack64(uvec2(b, a)) >> (b & 63)", |a, b| (long(a, b) >> (b & 63)) as u32),
+        ("pack64(uvec2(b, a)) / (uint64_t(b) * 3 + 1)", |a, b| (long(a, b) / (u64::from(b) * 3 + 1)) as u32),
+    ]);
+}
+
+/// Only operations whose result Vulkan fixes exactly.
+#[test]
+fn floats() {
+    check(&[
+        ("floatBitsToUint(float(i >> 8))", |a, _| ((a as i32 >> 8) as f32).to_bits()),
+        ("float(a >> 20) * float(b >> 20)", |a, b| (a >> 20) * (b >> 20)),
+        ("int(floor(float(i >> 8) * 0.125))", |a, _| (a as i32 >> 11) as u32),
+        ("int(roundEven(float(i >> 8) * 0.5))", |a, _| ((a as i32 >> 8) as f32 * 0.5).round_ties_even() as i32 as u32),
+        ("256.0 * fract(float(a & 0xffff) * 0.00390625)", |a, _| a & 0xff),
+        ("int(clamp(float(i >> 8), -5.0, float(b & 0xff)))", |a, b| (a as i32 >> 8).clamp(-5, b as i32 & 0xff) as u32),
+        ("ldexp(float(a & 0xff), j & 7)", |a, b| (a & 0xff) << (b & 7)),
+        ("float16_t(a & 31) * float16_t(b & 63)", |a, b| (a & 31) * (b & 63)),
+        ("packUnorm4x8(unpackUnorm4x8(a).wzyx)", |a, _| a.swap_bytes()),
+        ("unpackHalf2x16(packHalf2x16(vec2(a & 1023, b & 1023))).y", |_, b| b & 1023),
+    ]);
+}
+
+#[test]
+fn divergent_loops_switches_and_calls() {
+    let shader = glsl(
+        "comp",
+        "layout(local_size_x = 200) in;
+        layout(binding = 0) buffer Data { uint values[]; };
+        uint steps(uint n) {
+            uint seen[4] = uint[](0, 0, 0, 0);
+            for (uint count = 0; count < 60; count++) {
+                if (n == 1) return count + 100 * seen[count % 4];
+                seen[n % 4]++;
+                switch (n % 2) {
+                    case 0: n /= 2; continue;
+                    default: n = 3 * n + 1;
+                }
+            }
+            return 0;
+        }
+        void main() { values[gl_LocalInvocationIndex] = steps(values[gl_LocalInvocationIndex]); }",
+    );
+    let steps = |mut n: u32| {
+        let mut seen = [0; 4];
+        for count in 0..60 {
+            if n == 1 {
+                return count + 100 * seen[count as usize % 4];
+            }
+            seen[n as usize % 4] += 1;
+            n = if n.is_multiple_of(2) { n / 2 } else { 3 * n + 1 };
+        }
+        0
+    };
+    for model in ["a660", "a630"] {
+        let results = Gpu::on(Driver::Neep(model)).compute(&shader, &Vec::from_iter(1..=200u32), &[]);
+        assert_eq!(results, Vec::from_iter((1..=200).map(steps)), "{model}");
+    }
+}
+
+#[test]
+fn subgroup_operations_see_only_the_active_fibers() {
+    let shader = glsl(
+        "comp",
+        "#extension GL_KHR_shader_subgroup_arithmetic : require
+        #extension GL_KHR_shader_subgroup_ballot : require
+        layout(local_size_x = 64) in;
+        layout(binding = 0) buffer Data { uvec4 results[]; };
+        void main() {
+            uint id = gl_LocalInvocationIndex;
+            if (id % 3 == 1) {
+                uint below = subgroupBallotExclusiveBitCount(subgroupBallot(true));
+                results[id] = uvec4(subgroupInclusiveAdd(id), subgroupMax(id), subgroupBroadcastFirst(id), below);
+            }
+        }",
+    );
+    let expected = |id: u32| if id % 3 == 1 { [(1..=id).step_by(3).sum(), 61, 1, id / 3] } else { [0; 4] };
+    for model in ["a660", "a630"] {
+        let results = Gpu::on(Driver::Neep(model)).compute(&shader, &[[0u32; 4]; 64], &[]);
+        assert_eq!(results, Vec::from_iter((0..64).map(expected)), "{model}");
+    }
+}

@@ -1,0 +1,140 @@
+//! Shaders' loads, stores and atomics, in each kind of memory.
+
+use crate::harness::*;
+use ash::vk;
+
+fn on_both_gpus(test: impl Fn(&Gpu)) {
+    ["a660", "a630"].into_iter().for_each(|model| test(&Gpu::on(Driver::Neep(model))));
+}
+
+#[test]
+fn a_store_of_a_byte_or_a_short_never_loses_its_neighbours() {
+    // The parts of one dword are stored by different workgroups, which run on different threads.
+    for (kind, bytes) in [("uint8_t", 1), ("uint16_t", 2)] {
+        let source = format!(
+            "#extension GL_EXT_shader_explicit_arithmetic_types : require
+            layout(local_size_x = 128) in;
+            layout(binding = 0) buffer Data {{ {kind} values[]; }};
+            void main() {{
+                uint index = gl_LocalInvocationIndex * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+                if (index % 5 != 0) values[index] += {kind}(index % 100);
+            }}"
+        );
+        let shader = glsl("comp", &source);
+        on_both_gpus(|gpu| {
+            let data = gpu.buffer(&vec![7u8; 128 * 16 * bytes]);
+            Compute::new(&shader, &gpu.bind(&[Resource::Storage(data)])).run(gpu, [16, 1, 1]);
+            let added = |at: usize| {
+                if at.is_multiple_of(bytes) && !(at / bytes).is_multiple_of(5) { at / bytes % 100 } else { 0 }
+            };
+            assert_eq!(data.read::<u8>(), Vec::from_iter((0..data.size).map(|at| 7 + added(at) as u8)), "{kind}");
+        });
+    }
+}
+
+#[test]
+fn scalar_layout_and_push_constants_are_read_at_their_own_alignment() {
+    let shader = glsl(
+        "comp",
+        "#extension GL_EXT_scalar_block_layout : require
+        layout(binding = 0, scalar) buffer Out { uvec3 results[3]; };
+        layout(binding = 1, scalar) uniform In { uint pick; uvec3 rows[3]; };
+        layout(push_constant, scalar) uniform Push { uint first; uvec3 pushed[2]; };
+        void main() { results = uvec3[](rows[0], rows[pick], pushed[first]); }",
+    );
+    on_both_gpus(|gpu| {
+        let (out, uniform) = (gpu.buffer(&[0u32; 9]), gpu.buffer(&[2u32, 11, 12, 13, 21, 22, 23, 31, 32, 33]));
+        let bindings = gpu.bind(&[Resource::Storage(out), Resource::Uniform(uniform)]).push(&[1u32, 2, 3, 4, 5, 6, 7]);
+        Compute::new(&shader, &bindings).run(gpu, [1; 3]);
+        assert_eq!(out.read::<u32>(), [11, 12, 13, 31, 32, 33, 5, 6, 7]);
+    });
+}
+
+#[test]
+fn device_addresses_link_a_list() {
+    let shader = glsl(
+        "comp",
+        "#extension GL_EXT_buffer_reference : require
+        layout(buffer_reference) buffer Node;
+        layout(buffer_reference, buffer_reference_align = 8) buffer Node { Node next; uint value, last; };
+        layout(binding = 0) buffer Head { Node head; };
+        void main() {
+            for (Node node = head; node.last == 0; node = node.next) node.next.value += node.value;
+        }",
+    );
+    on_both_gpus(|gpu| {
+        let tail = gpu.buffer(&[0u64, 1 << 32 | 300]);
+        let middle = gpu.buffer(&[tail.address, 20]);
+        gpu.compute(&shader, &[gpu.buffer(&[middle.address, 1]).address], &[]);
+        assert_eq!([middle, tail].map(|node| node.read::<u32>()[2]), [21, 321]);
+    });
+}
+
+#[test]
+fn atomics_count_exactly_in_shared_memory_buffers_and_images() {
+    let shader = glsl(
+        "comp",
+        "layout(local_size_x = 300) in;
+        layout(binding = 0) buffer Out { uint total; int least; uint winners, lock; };
+        layout(binding = 1, r32ui) uniform uimage2D histogram;
+        shared uint partial;
+        void main() {
+            uint id = gl_LocalInvocationIndex;
+            if (id == 0) partial = 0;
+            barrier();
+            atomicAdd(partial, id);
+            barrier();
+            if (id == 299) atomicAdd(total, partial);
+            atomicMin(least, 10 - int(gl_GlobalInvocationID.x));
+            if (atomicCompSwap(lock, 0, id + 1) == 0) atomicAdd(winners, 1);
+            imageAtomicAdd(histogram, ivec2(id % 2, id / 200), 1);
+        }",
+    );
+    on_both_gpus(|gpu| {
+        let (out, image) = (gpu.buffer(&[0i32; 4]), gpu.image(ImageSpec::new(vk::Format::R32_UINT, 2, 2)));
+        gpu.upload(image, 0, &[0u32; 4]);
+        Compute::new(&shader, &gpu.bind(&[Resource::Storage(out), Resource::StorageImage(image)])).run(gpu, [5, 1, 1]);
+        assert_eq!(out.read::<i32>()[..3], [5 * (0..300).sum::<i32>(), 10 - 1499, 1]);
+        assert_eq!(gpu.download::<u32>(image, 0), [500, 500, 250, 250]);
+    });
+}
+
+#[test]
+fn storage_images_and_texel_buffers_convert_formats() {
+    let shader = glsl(
+        "comp",
+        "layout(binding = 0, rgba8_snorm) uniform readonly imageBuffer source;
+        layout(binding = 1, rgba16) uniform writeonly image2D target;
+        void main() { imageStore(target, ivec2(1, 0), imageLoad(source, 1) * vec4(1, -1, 1, 2)); }",
+    );
+    on_both_gpus(|gpu| {
+        let source = gpu.buffer_view(gpu.buffer(&[[0i8; 4], [127, -128, -50, 100]]), vk::Format::R8G8B8A8_SNORM);
+        let target = gpu.image(ImageSpec::new(vk::Format::R16G16B16A16_UNORM, 2, 1));
+        gpu.upload(target, 0, &[5u16; 8]);
+        let bindings = gpu.bind(&[Resource::StorageTexels(source), Resource::StorageImage(target)]);
+        Compute::new(&shader, &bindings).run(gpu, [1; 3]);
+        assert_eq!(gpu.download::<[u16; 4]>(target, 0), [[5; 4], [0xffff, 0xffff, 0, 0xffff]]);
+    });
+}
+
+#[test]
+fn a_sparse_read_with_a_level_compiles() {
+    // The device has no sparse images, so the validation layer would refuse the capability.
+    let extensions = vec![ash::amd::shader_image_load_store_lod::NAME];
+    let gpu = Gpu::with(Config { validation: false, extensions, ..Config::default() });
+    let shader = glsl(
+        "comp",
+        "#extension GL_ARB_sparse_texture2 : require
+        #extension GL_AMD_shader_image_load_store_lod : require
+        layout(binding = 0) buffer Data { uint level, resident; };
+        layout(binding = 1, r32ui) uniform uimage2D picture;
+        void main() {
+            uvec4 texel;
+            resident = uint(sparseTexelsResidentARB(sparseImageLoadLodAMD(picture, ivec2(0), int(level), texel)));
+            level = texel.r;
+        }",
+    );
+    let image = gpu.image(ImageSpec { levels: 2, ..ImageSpec::new(vk::Format::R32_UINT, 2, 2) });
+    gpu.upload(image, 1, &[42u32]);
+    assert_eq!(gpu.compute(&shader, &[1u32, 0], &[Resource::StorageImage(image)]), [42, 1]);
+}
