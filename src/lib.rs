@@ -24,6 +24,7 @@ mod physical;
 mod pipeline;
 mod query;
 mod queue;
+mod ray;
 mod render_pass;
 mod sampler;
 mod settings;

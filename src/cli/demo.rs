@@ -79,7 +79,7 @@ fn execute(analysis: &mut Analysis) -> Result<Vec<u32>> {
     let program =
         &Program::load(&memory, analysis.gpu, shader.stage, code.address(), shader.code.len(), shader.footprint)?;
     let (bindings, settings) = (Bindings::default(), Settings { profile: true, ..Settings::default() });
-    neep_gpu::dispatch(&memory, &Dispatch { program, interface, consts, bindings, settings, groups })?;
+    neep_gpu::dispatch(&memory, &Dispatch { program, interface, consts, bindings, settings, groups, stack_bytes: 0 })?;
 
     let executed = program.profile().into_iter();
     analysis.add_executed(executed.map(|it| Execution { issues: it.times, slots: it.slots, lanes: it.lanes }));

@@ -3,7 +3,7 @@
 use crate::analysis::Analysis;
 use crate::input::{InputOptions, Module, STAGES};
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use neep_compiler::{Layout, Options, Source};
+use neep_compiler::{Layout, Options, RayStage, Source};
 use neep_isa::{Gpu, Stage};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use vulkan_neep::tooling::{KeyState, assign_keys};
 #[derive(Clone)]
 pub struct Part {
     pub module: Arc<Module>,
-    pub stage: Stage,
+    pub stage: Stage, pub ray_stage: Option<RayStage>,
     pub entry_point: String,
     pub specialization: Vec<(u32, u64)>,
 }
@@ -43,11 +43,12 @@ impl Compiled {
 /// The entry points of a module that the options select.
 pub fn parts(module: &Arc<Module>, options: &InputOptions) -> Result<Vec<Part>> {
     let entries = neep_compiler::entry_points(&module.words).with_context(|| module.file.clone())?;
-    let chosen = entries.iter().filter(|entry| options.selects(module, STAGES[entry.stage as usize], &entry.name));
+    let stage = |entry: &neep_compiler::EntryPoint| STAGES[entry.stage as usize + entry.ray_stage.map_or(0, |it| 1 + it as usize)];
+let chosen = entries.iter().filter(|entry| options.selects(module, stage(entry), &entry.name));
     let parts: Vec<Part> = chosen
         .map(|entry| Part {
             module: module.clone(),
-            stage: entry.stage,
+            stage: entry.stage, ray_stage: entry.ray_stage,
             entry_point: entry.name.clone(),
             specialization: Vec::new(),
         })
@@ -60,7 +61,7 @@ pub fn parts(module: &Arc<Module>, options: &InputOptions) -> Result<Vec<Part>> 
 /// Two parts that cannot be in one pipeline.
 fn clash(parts: &[Part]) -> Option<[&Part; 2]> {
     let mut pairs = (0..parts.len()).flat_map(|at| parts[..at].iter().map(move |earlier| [earlier, &parts[at]]));
-    pairs.find(|[a, b]| a.stage == b.stage || a.stage.max(b.stage) == Stage::Compute)
+    pairs.find(|[a, b]| a.ray_stage.and(b.ray_stage).is_none() && (a.stage == b.stage || a.stage.max(b.stage) == Stage::Compute))
 }
 
 impl Job {
@@ -95,7 +96,8 @@ impl Job {
     fn compile_together(&self, parts: &[Part]) -> Result<Vec<Analysis>> {
         let part_of = |stage: Stage| parts.iter().find(|part| part.stage == stage).unwrap_or(&parts[0]);
         let blame = |error: neep_compiler::Error| {
-            let file = error.stage().map_or(&self.name, |stage| &part_of(stage).module.file);
+            let part = error.source_index().map(|index| &parts[index]).or(error.stage().map(part_of));
+let file = part.map_or(&self.name, |part| &part.module.file);
             anyhow!("{file}: {error}")
         };
         let modules: Vec<&[u32]> = self.parts.iter().map(|part| &part.module.words[..]).collect();
@@ -109,7 +111,7 @@ impl Job {
         let shaders = neep_compiler::compile(&sources, &layout, &options).map_err(blame)?;
         let analyse = |mut shader: neep_compiler::Shader| {
             let part = part_of(shader.stage);
-            part.module.restore_sources(&mut shader.source);
+            parts.iter().filter(|it| it.stage == shader.stage).for_each(|it| it.module.restore_sources(&mut shader.source));
             Analysis::new(shader, self.gpu, &part.module.file, &part.entry_point)
         };
         shaders.into_iter().map(analyse).collect()
@@ -119,7 +121,7 @@ impl Job {
 impl Part {
     fn source(&self) -> Source<'_> {
         let mut source = Source::new(self.stage, &self.module.words, &self.entry_point);
-        source.specialization = &self.specialization;
+        (source.ray_stage, source.specialization) = (self.ray_stage, &self.specialization);
         source
     }
 }

@@ -13,7 +13,7 @@ use neep_isa::stage::Interface;
 
 impl Executor<'_> {
     /// Runs the compute shader of the pipeline at a bind point, and counts its invocations.
-    pub fn dispatch(&self, point: usize, groups: [u32; 3], parameters: &dyn Fn(Parameter) -> u32) -> Result<u64> {
+    pub fn dispatch(&self, point: usize, groups: [u32; 3], stack_bytes: u32, parameters: &dyn Fn(Parameter) -> u32) -> Result<u64> {
         let bound = &self.bind_points[point];
         let pipeline = bound.pipeline()?;
         let run = || {
@@ -24,7 +24,7 @@ impl Executor<'_> {
             };
             let (program, consts) = (stage.program(self.device)?, &self.consts(&stage.shader, parameters));
             let (bindings, settings) = (bound.bindings, self.device.settings.model);
-            neep_gpu::dispatch(&self.memory(), &Dispatch { program, interface, consts, bindings, settings, groups })?;
+            neep_gpu::dispatch(&self.memory(), &Dispatch { program, interface, consts, bindings, settings, groups, stack_bytes })?;
             Ok(groups.iter().chain(&interface.local_size).map(|&count| u64::from(count)).product())
         };
         run().map_err(|error| error.about(pipeline))
@@ -37,7 +37,7 @@ impl Executor<'_> {
             _ => 0,
         };
         if !groups.contains(&0) {
-            let invocations = self.dispatch(BindPoint::COMPUTE, groups, &parameters)?;
+            let invocations = self.dispatch(BindPoint::COMPUTE, groups, 0, &parameters)?;
             self.queries.count(&Counters::default(), invocations);
         }
         Ok(())

@@ -7,6 +7,8 @@ use crate::buffer::BufferView;
 use crate::device::Device;
 use crate::error::{Done, Error, Result, Void};
 use crate::icd::{Allocator, App, Obj, Out, Owned, TemplateData, create};
+use crate::ray::AccelerationStructure;
+use neep_compiler::bvh::Header;
 use ash::vk::{self, DescriptorType as Type};
 use neep_isa::descriptor::{TextureDescriptor, UboDescriptor};
 use neep_isa::format::Format;
@@ -42,6 +44,11 @@ impl Encoder {
                 Source::Image => write_image(to, entry, offset, &write.images()[index])?,
                 Source::Buffer => self.write_buffer(to, entry, offset, &write.buffers()[index])?,
                 Source::View => write_view(to, offset, write.views()[index])?,
+Source::Structure => {
+    let list = write.next::<vk::WriteDescriptorSetAccelerationStructureKHR>();
+    let list = list.ok_or_else(|| Error::invalid("acceleration structures are written without a list"))?;
+    write_structure(to, offset, list.structures()[index])?;
+}
                 Source::Bytes => {
                     let block = write.next::<vk::WriteDescriptorSetInlineUniformBlock>();
                     let block =
@@ -69,6 +76,7 @@ impl Encoder {
                     Source::Image => write_image(to, entry, offset, &data.image(at))?,
                     Source::Buffer => self.write_buffer(to, entry, offset, &data.buffer(at))?,
                     Source::View => write_view(to, offset, data.view(at))?,
+Source::Structure => write_structure(to, offset, data.structure(at))?,
                     Source::Bytes => to.write(offset, data.bytes(update.offset + index, 1))?,
                 }
             }
@@ -98,8 +106,7 @@ impl Encoder {
 enum Source {
     Image,
     Buffer,
-    View,
-    Bytes,
+    View, Structure, Bytes,
 }
 
 impl Source {
@@ -110,7 +117,8 @@ impl Source {
             | Type::STORAGE_BUFFER
             | Type::STORAGE_BUFFER_DYNAMIC => Self::Buffer,
             Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => Self::View,
-            Type::INLINE_UNIFORM_BLOCK => Self::Bytes,
+            Type::ACCELERATION_STRUCTURE_KHR => Self::Structure,
+Type::INLINE_UNIFORM_BLOCK => Self::Bytes,
             _ => Self::Image,
         }
     }
@@ -133,6 +141,11 @@ fn write_image(to: &mut impl Slots, entry: &Entry, offset: usize, info: &App<vk:
 
 fn write_view(to: &mut impl Slots, offset: usize, view: Option<&Obj<BufferView>>) -> Result {
     to.write_slot(offset, view.map_or(&[], |view| &view.descriptor))
+}
+
+fn write_structure(to: &mut impl Slots, offset: usize, structure: Option<&Obj<AccelerationStructure>>) -> Result {
+    let header = |structure: &Obj<AccelerationStructure>| UboDescriptor::new(structure.address(), size_of::<Header>() as u64).pack();
+    to.write_slot(offset, &structure.map_or([0; 2], header))
 }
 
 fn copy(info: &App<vk::CopyDescriptorSet>) -> Result {

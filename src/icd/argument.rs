@@ -42,6 +42,7 @@ arguments! {
     [T] MaybeUninit<T> => T;
     [T] Out<'_, T> => *mut T;
     [T] Outs<'_, T> => *mut T;
+    [T] Ins<'_, T> => *const T;
     [T: Argument] Option<T> => T::C;
     [] Text<'_> => *const c_char;
 }
@@ -56,7 +57,8 @@ plain_arguments! {
     vk::DynamicState, vk::DescriptorBindingFlags, vk::CommandBuffer, vk::DescriptorSet, vk::SamplerYcbcrConversion,
     vk::TessellationDomainOrigin, vk::PolygonMode, vk::ProvokingVertexModeEXT, vk::LineRasterizationModeKHR,
     vk::ColorComponentFlags, vk::ConservativeRasterizationModeEXT, vk::CoverageModulationModeNV,
-    vk::CoverageReductionModeNV, *mut c_void
+    vk::CoverageReductionModeNV,
+    vk::QueryType, vk::AccelerationStructureBuildTypeKHR, vk::ShaderGroupShaderKHR, *mut c_void
 }
 
 /// Reads a C value as the safe type that stands for it.
@@ -223,5 +225,18 @@ impl<'a, T> Outs<'a, T> {
     pub fn take(self, count: impl TryInto<usize>) -> &'a mut [MaybeUninit<T>] {
         // SAFETY: valid usage makes the array as long as the stated length.
         unsafe { slice_mut(self.0, count.try_into().unwrap_or(0)) }
+    }
+}
+
+/// An input array whose length the application gives elsewhere than in the parameter before it.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Ins<'a, T>(*const T, PhantomData<&'a T>);
+
+impl<'a, T> Ins<'a, T> {
+    /// The array, given the length that the application stated.
+    pub fn take(self, count: u32) -> &'a [T] {
+        // SAFETY: valid usage makes the array as long as the stated length.
+        unsafe { slice(self.0, count as usize) }
     }
 }

@@ -111,7 +111,7 @@ fields! {
         specialization: Maybe<vk::SpecializationInfo> = p_specialization_info;
     }
     SpecializationInfo { entries: [App<vk::SpecializationMapEntry>; map_entry_count] = p_map_entries; }
-    ComputePipelineCreateInfo | GraphicsPipelineCreateInfo { pipeline_layout: Option<&Obj<PipelineLayout>> = layout; }
+    ComputePipelineCreateInfo | GraphicsPipelineCreateInfo | RayTracingPipelineCreateInfoKHR { pipeline_layout: Option<&Obj<PipelineLayout>> = layout; }
     GraphicsPipelineCreateInfo {
         shaders: [ShaderStage; stage_count] = p_stages;
         pass: Option<&Obj<RenderPass>> = render_pass;
@@ -124,6 +124,29 @@ fields! {
         depth_stencil: Maybe<vk::PipelineDepthStencilStateCreateInfo> = p_depth_stencil_state;
         color_blend: Maybe<vk::PipelineColorBlendStateCreateInfo> = p_color_blend_state;
         dynamic: Maybe<vk::PipelineDynamicStateCreateInfo> = p_dynamic_state;
+    }
+    RayTracingPipelineCreateInfoKHR {
+        shaders: [ShaderStage; stage_count] = p_stages;
+        shader_groups: [App<vk::RayTracingShaderGroupCreateInfoKHR>; group_count] = p_groups;
+        libraries: Maybe<vk::PipelineLibraryCreateInfoKHR> = p_library_info;
+        dynamic: Maybe<vk::PipelineDynamicStateCreateInfo> = p_dynamic_state;
+    }
+    AccelerationStructureCreateInfoKHR { target: &Obj<Buffer> = buffer; }
+    AccelerationStructureDeviceAddressInfoKHR { target: &Obj<AccelerationStructure> = acceleration_structure; }
+    AccelerationStructureBuildGeometryInfoKHR {
+        destination: &Obj<AccelerationStructure> = dst_acceleration_structure;
+        listed: [App<vk::AccelerationStructureGeometryKHR>; geometry_count] = p_geometries;
+        pointed_to: [&App<vk::AccelerationStructureGeometryKHR>; geometry_count] = pp_geometries;
+    }
+    AccelerationStructureVersionInfoKHR { uuids: &App<[u8; 2 * vk::UUID_SIZE]> = p_version_data; }
+    CopyAccelerationStructureInfoKHR | CopyAccelerationStructureToMemoryInfoKHR {
+        source: &Obj<AccelerationStructure> = src;
+    }
+    CopyAccelerationStructureInfoKHR | CopyMemoryToAccelerationStructureInfoKHR {
+        destination: &Obj<AccelerationStructure> = dst;
+    }
+    WriteDescriptorSetAccelerationStructureKHR {
+        structures: [Option<&Obj<AccelerationStructure>>; acceleration_structure_count] = p_acceleration_structures;
     }
     PipelineLibraryCreateInfoKHR { pipelines: [&Obj<Pipeline>; library_count] = p_libraries; }
     PipelineDynamicStateCreateInfo { states: [vk::DynamicState; dynamic_state_count] = p_dynamic_states; }
@@ -305,7 +328,9 @@ impl<'a> TemplateData<'a> {
         self.read(offset)
     }
 
-    pub fn bytes(self, offset: usize, size: usize) -> &'a [u8] {
+    pub fn structure(self, offset: usize) -> Option<&'a Obj<AccelerationStructure>> { self.read(offset) }
+
+pub fn bytes(self, offset: usize, size: usize) -> &'a [u8] {
         // SAFETY: valid usage puts an inline block's bytes where its template entry says.
         unsafe { slice(self.at(offset), size) }
     }

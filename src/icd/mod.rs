@@ -15,10 +15,10 @@ mod objects;
 mod unions;
 mod window;
 
-pub use argument::{Allocator, App, Enumeration, Out, Outs, Text, text_array};
+pub use argument::{Allocator, App, Enumeration, Ins, Out, Outs, Text, text_array};
 pub use callback::Callback;
 pub use entry::{DeviceCommands, command_names, panic_error};
 pub use fields::{ShaderStage, TemplateData};
 pub use handle::{AnyObject, Label, Obj, Object, Owned, Shared, create};
-pub use unions::clear_bits;
+pub use unions::{GeometryData, clear_bits, device_address, geometry_data, written_address};
 pub use window::{Surface, Window};

@@ -31,6 +31,8 @@ objects! {
     pipeline::stages { ShaderModule = ShaderModule }
     query { QueryPool = QueryPool }
     queue { Queue = Queue }
+    ray { AccelerationStructure = AccelerationStructureKHR }
+    ray::deferred { DeferredOperation = DeferredOperationKHR }
     render_pass { RenderPass = RenderPass, Framebuffer = Framebuffer }
     sampler { Sampler = Sampler }
     sync { Fence = Fence, Semaphore = Semaphore, Event = Event }

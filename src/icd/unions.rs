@@ -7,3 +7,44 @@ pub fn clear_bits(value: &vk::ClearValue) -> [u32; 4] {
     // SAFETY: every member is plain 32-bit words, and any bits are valid.
     unsafe { value.color.uint32 }
 }
+
+pub fn device_address(address: vk::DeviceOrHostAddressConstKHR) -> u64 {
+    // SAFETY: both members are 64 bits, and any bits are an address.
+    unsafe { address.device_address }
+}
+
+pub fn written_address(address: vk::DeviceOrHostAddressKHR) -> u64 {
+    // SAFETY: as above.
+    unsafe { address.device_address }
+}
+
+/// Where the primitives of one geometry are. An address of 0 stands for none.
+#[derive(Clone, Copy)]
+pub enum GeometryData {
+    Triangles { vertices: u64, stride: u64, format: vk::Format, indices: u64, index_type: vk::IndexType, transform: u64 },
+    Boxes { address: u64, stride: u64 },
+    Instances { address: u64, by_pointer: bool },
+}
+
+pub fn geometry_data(geometry: &super::App<vk::AccelerationStructureGeometryKHR>) -> GeometryData {
+    // SAFETY: valid usage makes the member that the type names the one that is set.
+    unsafe {
+        match (geometry.geometry_type, geometry.geometry) {
+            (vk::GeometryTypeKHR::TRIANGLES, vk::AccelerationStructureGeometryDataKHR { triangles }) => GeometryData::Triangles {
+                vertices: device_address(triangles.vertex_data),
+                stride: triangles.vertex_stride,
+                format: triangles.vertex_format,
+                indices: device_address(triangles.index_data),
+                index_type: triangles.index_type,
+                transform: device_address(triangles.transform_data),
+            },
+            (vk::GeometryTypeKHR::AABBS, vk::AccelerationStructureGeometryDataKHR { aabbs }) => {
+                GeometryData::Boxes { address: device_address(aabbs.data), stride: aabbs.stride }
+            }
+            (_, vk::AccelerationStructureGeometryDataKHR { instances }) => GeometryData::Instances {
+                address: device_address(instances.data),
+                by_pointer: instances.array_of_pointers != vk::FALSE,
+            },
+        }
+    }
+}

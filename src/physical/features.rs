@@ -179,6 +179,11 @@ features! {
     PhysicalDeviceVulkan13Features | PhysicalDeviceMaintenance4Features { maintenance4 }
 
     PhysicalDevice4444FormatsFeaturesEXT { format_a4r4g4b4, format_a4b4g4r4 }
+    PhysicalDeviceAccelerationStructureFeaturesKHR {
+        acceleration_structure, acceleration_structure_indirect_build,
+        descriptor_binding_acceleration_structure_update_after_bind,
+        acceleration_structure_capture_replay: false, acceleration_structure_host_commands: false,
+    }
     PhysicalDeviceBorderColorSwizzleFeaturesEXT { border_color_swizzle, border_color_swizzle_from_image }
     PhysicalDeviceColorWriteEnableFeaturesEXT { color_write_enable }
     PhysicalDeviceCustomBorderColorFeaturesEXT { custom_border_colors, custom_border_color_without_format }
@@ -227,6 +232,16 @@ features! {
     PhysicalDeviceProvokingVertexFeaturesEXT {
         provoking_vertex_last, transform_feedback_preserves_provoking_vertex: false,
     }
+    PhysicalDeviceRayQueryFeaturesKHR { ray_query }
+    PhysicalDeviceRayTracingMaintenance1FeaturesKHR {
+        ray_tracing_maintenance1, ray_tracing_pipeline_trace_rays_indirect2,
+    }
+    PhysicalDeviceRayTracingPipelineFeaturesKHR {
+        ray_tracing_pipeline, ray_tracing_pipeline_trace_rays_indirect, ray_traversal_primitive_culling,
+        ray_tracing_pipeline_shader_group_handle_capture_replay: false,
+        ray_tracing_pipeline_shader_group_handle_capture_replay_mixed: false,
+    }
+    PhysicalDeviceRayTracingPositionFetchFeaturesKHR { ray_tracing_position_fetch }
     PhysicalDeviceRobustness2FeaturesEXT { robust_buffer_access2, robust_image_access2, null_descriptor }
     PhysicalDeviceShaderAtomicFloatFeaturesEXT {
         shader_buffer_float32_atomics, shader_shared_float32_atomics, shader_image_float32_atomics,

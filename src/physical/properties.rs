@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_128;
 pub const VENDOR_ID: u32 = 0;
 const DRIVER_ID: vk::DriverId = vk::DriverId::from_raw(0);
 
-const BUILD_ID: [u8; 16] = *include_bytes!(concat!(env!("OUT_DIR"), "/build_id"));
+pub const BUILD_ID: [u8; 16] = *include_bytes!(concat!(env!("OUT_DIR"), "/build_id"));
 
 /// The model's number, as in 660.
 pub fn device_id(gpu: &Gpu) -> u32 {
@@ -176,6 +176,25 @@ pub fn vkGetPhysicalDeviceProperties2(physical: &Obj<PhysicalDevice>, out: &mut 
         }
         PhysicalDeviceVulkan13Properties | PhysicalDeviceMaintenance4Properties { max_buffer_size: MAX_ALLOCATION }
 
+        PhysicalDeviceAccelerationStructurePropertiesKHR {
+            max_geometry_count: (1 << 24) - 1,
+            max_instance_count: (1 << 24) - 1,
+            max_primitive_count: (1 << 29) - 1,
+            max_per_stage_descriptor_acceleration_structures: MAX_DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_acceleration_structures: MAX_DESCRIPTORS,
+            max_descriptor_set_acceleration_structures: MAX_DESCRIPTORS,
+            max_descriptor_set_update_after_bind_acceleration_structures: MAX_DESCRIPTORS,
+            min_acceleration_structure_scratch_offset_alignment: 4,
+        }
+        PhysicalDeviceRayTracingPipelinePropertiesKHR {
+            shader_group_handle_size: size_of::<neep_compiler::bvh::GroupHandle>() as u32,
+            max_ray_recursion_depth: 31,
+            max_shader_group_stride: 1 << 16,
+            shader_group_base_alignment: 32,
+            shader_group_handle_alignment: 32,
+            max_ray_dispatch_invocation_count: 1 << 30,
+            max_ray_hit_attribute_size: 32,
+        }
         PhysicalDeviceCustomBorderColorPropertiesEXT { max_custom_border_color_samplers: MAX_CUSTOM_BORDERS }
         PhysicalDeviceExtendedDynamicState3PropertiesEXT { dynamic_primitive_topology_unrestricted: TRUE }
         PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT {

@@ -33,7 +33,10 @@ pub fn vkGetPipelineExecutablePropertiesKHR(
 ) -> Result<vk::Result> {
     out.fill(info.target().executables(), |out, executable| {
         let shader = &executable.shader;
-        let (stages, description) = STAGES[shader.stage as usize];
+        let (stages, description) = match shader.frames[..] {
+[] => STAGES[shader.stage as usize],
+_ => (super::stages::RAY_STAGES.iter().fold(Flags::empty(), |all, &(stage, _)| all | stage), "All ray-tracing shaders"),
+};
         out.stages = stages;
         out.name = text_array(shader.name());
         out.description = text_array(if shader.binning { "Vertex shader of the binning pass" } else { description });

@@ -3,13 +3,14 @@
 pub mod cache;
 pub mod executables;
 pub mod keys;
-mod plan;
+pub mod plan;
 mod spirv_text;
 pub mod stages;
 pub mod variant;
 
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::ray::pipeline::Rays;
 use crate::graphics::FixedState;
 use crate::icd::{Allocator, App, Obj, Outs, Owned, Shared};
 use ash::vk::{self, PipelineCreateFlags as Flags, PipelineCreationFeedbackFlags as FeedbackFlags};
@@ -34,7 +35,8 @@ pub struct Pipeline {
     pub linkage: Option<Arc<Linkage>>,
     /// The sources of `variants`, if they are kept for link-time optimisation or to be shown.
     retained: Vec<Request>,
-}
+/// Present in a ray-tracing pipeline.
+pub rays: Option<Box<Rays>>, }
 
 impl Pipeline {
     pub fn executables(&self) -> impl Iterator<Item = &Executable> {
@@ -77,7 +79,7 @@ fn find_or_compile(
 
 fn build(device: &Device, cache: Option<&PipelineCache>, plan: Plan) -> Result<Built> {
     let start = Instant::now();
-    let Plan { flags, request, mut variants, mut retained, fixed } = plan;
+    let Plan { flags, request, mut variants, mut retained, fixed, rays } = plan;
     let mut feedback = FeedbackFlags::VALID;
     if let Some(request) = request {
         let (variant, was_cached) = find_or_compile(device, cache, &request, flags)?;
@@ -92,10 +94,10 @@ fn build(device: &Device, cache: Option<&PipelineCache>, plan: Plan) -> Result<B
         retained = Vec::new();
     }
     variants.sort_by_key(|variant| variant.first_stage());
-    let draws = !flags.contains(Flags::LIBRARY_KHR)
+    let draws = rays.is_none() && !flags.contains(Flags::LIBRARY_KHR)
         && variants.first().is_none_or(|it| it.first_stage() != Some(Stage::Compute));
     let linkage = draws.then(|| variant::link(&variants)).transpose()?;
-    let (pipeline, time) = (Obj::new(Pipeline { variants, fixed, linkage, retained }), start.elapsed());
+    let (pipeline, time) = (Obj::new(Pipeline { variants, fixed, linkage, retained, rays }), start.elapsed());
     log::debug!("{:?} in {time:.1?}: {feedback:?}", Vec::from_iter(pipeline.executables().map(|it| it.shader.name())));
     device.shared.capture.as_ref().inspect(|capture| capture.add_pipeline(&pipeline, &pipeline.variants));
     Ok(Built { pipeline, feedback: vk::PipelineCreationFeedback { flags: feedback, duration: time.as_nanos() as u64 } })
@@ -122,7 +124,7 @@ fn build_all(device: &Device, cache: Option<&PipelineCache>, plans: Vec<(Flags, 
 }
 
 /// Each failure is reported and leaves a null handle. The call's result is the gravest.
-fn create_pipelines<Info: vk::TaggedStructure>(
+pub fn create_pipelines<Info: vk::TaggedStructure>(
     device: &Device,
     cache: Option<&Obj<PipelineCache>>,
     infos: &[App<Info>],

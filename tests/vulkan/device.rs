@@ -52,7 +52,7 @@ fn has_every_command_of_vulkan_1_3_and_none_of_a_disabled_extension() {
     ash::DeviceFnV1_2::load(&mut note);
     ash::DeviceFnV1_3::load(&mut note);
     assert!(missing.is_empty(), "{missing:?}");
-    assert!(find(c"vkCmdSetVertexInputEXT").is_none());
+    assert!(find(c"vkCmdTraceRaysKHR").is_none());
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod drawing;
 mod feedback;
 mod libraries;
 mod queries;
+mod rays;
 mod storage;
 mod surfaces;
 mod synchronization;

@@ -24,8 +24,7 @@ pub struct Error(Box<Details>);
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Details {
     kind: ErrorKind,
-    stage: Option<Stage>,
-    message: String,
+    stage: Option<Stage>, source: Option<usize>, message: String,
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
@@ -33,7 +32,7 @@ pub(crate) type Result<T> = std::result::Result<T, Error>;
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, stage: None, message: message.into() }))
+        Self(Box::new(Details { kind, stage: None, source: None, message: message.into() }))
     }
 
     pub(crate) fn in_stage(mut self, stage: Stage) -> Self {
@@ -41,7 +40,12 @@ impl Error {
         self
     }
 
-    /// Adds where it happened, after the cause.
+    pub(crate) fn in_source(mut self, index: usize) -> Self {
+    (self.0.stage, self.0.source) = (None, Some(index));
+    self
+}
+
+/// Adds where it happened, after the cause.
     pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
         self.0.message = format!("{}, {place}", self.0.message);
         self
@@ -54,8 +58,10 @@ impl Error {
 
     /// The stage that failed, if one did.
     pub fn stage(&self) -> Option<Stage> {
-        self.0.stage
-    }
+        self.0.stage }
+
+/// In a ray-tracing pipeline, the index of the source that failed, if one did.
+pub fn source_index(&self) -> Option<usize> { self.0.source }
 }
 
 impl fmt::Display for Error {

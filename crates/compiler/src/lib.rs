@@ -4,13 +4,16 @@
 
 mod analysis;
 mod back;
+pub mod bvh;
 mod error;
+#[macro_use]
 mod front;
 mod ir;
 mod layout;
 mod linkage;
 mod opt;
 mod pipeline;
+mod ray;
 mod request;
 mod shader;
 mod varyings;
@@ -20,5 +23,5 @@ pub use front::{EntryPoint, TessellationModes, entry_points, infer_layout};
 pub use layout::{Binding, DescriptorKind, Layout};
 pub use linkage::link;
 pub use pipeline::compile;
-pub use request::{Options, Source, VariantKey};
-pub use shader::{ConstWord, Feedback, FeedbackOutput, Parameter, Shader, SourceFile, SourceMap, Varying, VaryingInput, VaryingOutput};
+pub use request::{Options, RayStage, Source, VariantKey};
+pub use shader::{ConstWord, Feedback, FeedbackOutput, Parameter, Shader, ShaderTable, SourceFile, SourceMap, Varying, VaryingInput, VaryingOutput};

@@ -8,7 +8,7 @@ use crate::layout::Layout;
 use crate::opt::{self, Replacement};
 use crate::request::{Options, Source, VariantKey};
 use crate::shader::{Shader, Varying, VaryingInput};
-use crate::{front, varyings};
+use crate::{front, ray, varyings};
 use neep_isa::Stage;
 use neep_isa::gpu::{GRAPHICS_CONSTS, SAFE_CONSTS};
 
@@ -35,8 +35,12 @@ struct Linked {
 /// Compiles and links the stages of one pipeline, given in any order.
 ///
 /// The shaders come back in pipeline order, followed by the binning vertex shader if the pipeline has one.
+/// The stages of a ray-tracing pipeline, of which there may be any number, give one compute shader.
 pub fn compile(sources: &[Source<'_>], layout: &Layout, options: &Options) -> Result<Vec<Shader>> {
-    let mut sources = sources.to_vec();
+    if sources.iter().any(|source| source.ray_stage.is_some()) {
+    return compile_rays(sources, layout, options).map(|shader| vec![shader]);
+}
+let mut sources = sources.to_vec();
     sources.sort_by_key(|source| source.stage);
     check_stages(&sources)?;
     let programs = front::translate_pipeline(&sources, layout, options)?;
@@ -62,6 +66,22 @@ pub fn compile(sources: &[Source<'_>], layout: &Layout, options: &Options) -> Re
         shaders.push(units[0].binning_shader(&linked[0], &shaders[0])?);
     }
     Ok(shaders)
+}
+
+fn compile_rays(sources: &[Source<'_>], layout: &Layout, options: &Options) -> Result<Shader> {
+    let prepare = |source: &Source<'_>| {
+        let mixed = || Error::new(ErrorKind::Invalid, "a ray-tracing pipeline has no other stages");
+        let stage = source.ray_stage.filter(|_| source.stage == Stage::Compute).ok_or_else(mixed)?;
+        let program = front::translate_pipeline(std::slice::from_ref(source), layout, options)?.remove(0);
+        let mut unit = Unit { stage: Stage::Compute, key: source.key, program, options };
+        unit.optimize(&[]).map(|()| (stage, unit.program))
+    };
+    let shaders = sources.iter().enumerate().map(|(index, source)| prepare(source).map_err(|error| error.in_source(index)));
+    let (program, frames) = ray::join(options.gpu, &shaders.collect::<Result<Vec<_>>>()?)?;
+    let mut unit = Unit { stage: Stage::Compute, key: sources[0].key, program, options };
+    unit.optimize(&[])?;
+    let linked = link_stages(std::slice::from_ref(&unit))?;
+    Ok(Shader { frames, ..unit.generate(&linked[0])? })
 }
 
 fn check_stages(sources: &[Source<'_>]) -> Result<()> {

@@ -26,6 +26,25 @@ pub struct VariantKey {
     pub view_mask: u32,
     /// The wave size that the API fixes: 64 or 128. Without it, a fragment or compute shader that can tell has 128.
     pub wave_size: Option<u32>,
+/// The first workgroup of a dispatch may be another than 0.
+pub dispatch_base: bool,
+}
+
+/// A stage of a ray-tracing pipeline. All of a pipeline's become one compute shader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum RayStage {
+    /// Starts the work of one invocation of a launch.
+    Generation,
+    /// Tests a ray against a procedural shape.
+    Intersection,
+    /// Accepts or ignores a hit.
+    AnyHit,
+    /// Runs for the closest hit of a ray.
+    ClosestHit,
+    /// Runs for a ray that hits nothing.
+    Miss,
+    /// Runs when another shader calls it.
+    Callable,
 }
 
 /// One stage of a pipeline.
@@ -34,7 +53,9 @@ pub struct VariantKey {
 pub struct Source<'a> {
     /// The stage to compile.
     pub stage: Stage,
-    /// A SPIR-V module in the machine's byte order.
+/// Which stage of a ray-tracing pipeline it is, if any. `stage` is then `Compute`.
+pub ray_stage: Option<RayStage>,
+/// A SPIR-V module in the machine's byte order.
     pub words: &'a [u32],
     /// The entry point's name.
     pub entry_point: &'a str,
@@ -47,8 +68,12 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     /// A stage with no specialisation and the default key.
     pub fn new(stage: Stage, words: &'a [u32], entry_point: &'a str) -> Self {
-        Self { stage, words, entry_point, specialization: &[], key: VariantKey::default() }
+        Self { stage, ray_stage: None, words, entry_point, specialization: &[], key: VariantKey::default() }
     }
+
+pub(crate) fn stage_name(&self) -> String {
+    self.ray_stage.map_or_else(|| self.stage.name().into(), |stage| format!("{stage:?} shader"))
+}
 }
 
 /// Settings for a whole pipeline.

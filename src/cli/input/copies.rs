@@ -73,11 +73,12 @@ impl Copies {
         named.fold(messages.replace("./neep-input-", "neep-input-"), |text, (copy, name)| text.replace(&copy, &name))
     }
 
-    /// Puts the user's file in the place of its copy.
-    pub fn restore(&self, file: &mut SourceFile) {
-        let mut originals = self.originals.iter().enumerate();
-        if let Some((_, (path, source))) = originals.find(|(index, _)| file.name.ends_with(&copy_name(*index))) {
+    /// Puts the user's files in the places of their copies. Later modules' files come later, under the same names.
+pub fn restore(&self, files: &mut [SourceFile]) {
+    for (index, (path, source)) in self.originals.iter().enumerate() {
+        if let Some(file) = files.iter_mut().find(|file| file.name.ends_with(&copy_name(index))) {
             *file = SourceFile { name: text::name(path), text: Some(source.clone()) };
         }
     }
+}
 }

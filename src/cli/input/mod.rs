@@ -112,7 +112,7 @@ impl Module {
     /// Makes line information name the user's own files.
     pub fn restore_sources(&self, source: &mut SourceMap) {
         if let Some(copies) = &self.copies {
-            source.files.iter_mut().for_each(|file| copies.restore(file));
+            copies.restore(&mut source.files);
         }
     }
 }

@@ -153,6 +153,7 @@ fn each_stream_of_a_geometry_shader_fills_its_own_buffer() {
         layout(location = 0, stream = 0, xfb_buffer = 0, xfb_offset = 0) out float first;
         layout(location = 1, stream = 2, xfb_buffer = 1, xfb_offset = 0) out float third;
         void main() {
+            gl_PointSize = 1;
             for (int i = 0; i <= gl_PrimitiveIDIn; i++) { third = 10 * gl_PrimitiveIDIn + i; EmitStreamVertex(2); }
             first = gl_PrimitiveIDIn;
             EmitStreamVertex(0);

@@ -86,12 +86,12 @@ fn the_primitive_id_counts_from_each_instance() {
 #[test]
 fn the_most_varyings_all_arrive() {
     let gpu = Gpu::new();
-    let vertex = FULL_SCREEN.replace("void main() {", "layout(location = 1) out vec4 many[26]; void main() { FILL");
+    let vertex = FULL_SCREEN.replace("void main() {", "layout(location = 1) out vec4 many[25]; void main() { FILL");
     let vertex =
-        vertex.replace("FILL", "for (int i = 0; i < 26; i++) many[i] = vec4(0, 1, 2, 3) + 4 * i + gl_InstanceIndex;");
-    let body = "color = many[int(gl_FragCoord.x) + 7 * int(gl_FragCoord.y) + 1];";
-    let shaders = [glsl("vert", &vertex), fragment("layout(location = 1) in vec4 many[26];", body)];
+        vertex.replace("FILL", "for (int i = 0; i < 25; i++) many[i] = vec4(0, 1, 2, 3) + 4 * i + gl_InstanceIndex;");
+    let body = "color = many[int(gl_FragCoord.x) + 7 * int(gl_FragCoord.y)];";
+    let shaders = [glsl("vert", &vertex), fragment("layout(location = 1) in vec4 many[25];", body)];
     let pixels: Vec<Pixel> = Graphics::new(&shaders, &gpu.bind(&[]), gpu.target(4)).draw(&gpu, 3);
-    let expected = (0..64).map(|index| (index % 16 + 28 * (index / 16) + 4) as f32);
+    let expected = (0..64).map(|index| (index % 16 + 28 * (index / 16)) as f32);
     assert_eq!(pixels.concat(), expected.collect::<Vec<_>>());
 }

@@ -64,7 +64,7 @@ pub struct Gpu {
 /// The manifest of the driver that was built with these tests.
 pub fn manifest() -> &'static Path {
     static MANIFEST: LazyLock<PathBuf> = LazyLock::new(|| {
-        let library = env::current_exe().unwrap().with_file_name("libvulkan_neep.so");
+        let library = env::current_exe().unwrap().ancestors().nth(2).unwrap().join("deps/libvulkan_neep.so");
         let icd = serde_json::json!({"library_path": library, "api_version": "1.3.281"});
         let (path, draft) = (library.with_extension("json"), library.with_extension(std::process::id().to_string()));
         fs::write(&draft, serde_json::json!({"file_format_version": "1.0.0", "ICD": icd}).to_string()).unwrap();

@@ -9,6 +9,7 @@ mod bindings;
 mod device;
 mod graphics;
 mod pipeline;
+mod rays;
 mod resources;
 mod shader;
 
@@ -16,5 +17,6 @@ pub use bindings::{Bindings, Resource};
 pub use device::{Config, Driver, Gpu, manifest};
 pub use graphics::{FULL_SCREEN, Graphics, Target};
 pub use pipeline::{Compute, Executable};
+pub use rays::{Geometry, Group, RayPipeline, Structure, group};
 pub use resources::{Buffer, Image, ImageSpec};
 pub use shader::{Shader, assemble, glsl};

@@ -3,6 +3,7 @@
 use super::module::Module;
 use super::reader::{Id, Instruction, Text};
 use crate::error::Result;
+use crate::request::{RayStage, Source};
 use neep_isa::Stage;
 use neep_isa::stage::{Domain, OutputPrimitive, Spacing};
 use spirv::{ExecutionMode, ExecutionModel, Op};
@@ -30,13 +31,20 @@ impl<'a> Entry<'a> {
         entries.map(|&inst| Self::read(inst).map_err(|error| inst.blame(error)))
     }
 
-    pub fn find(module: &Module<'a>, stage: Stage, name: &str) -> Result<Self> {
-        Self::all(module)
-            .find(|entry| entry.as_ref().map_or(true, |entry| entry.stage() == Some(stage) && entry.name.is(name)))
-            .unwrap_or_else(|| Err(invalid!("the module has no {} entry point named {name:?}", stage.name())))
-    }
+    pub fn find(module: &Module<'a>, source: &Source<'_>) -> Result<Self> {
+    let (stages, name) = ((Some(source.stage), source.ray_stage), source.entry_point);
+    Self::all(module)
+        .find(|entry| entry.as_ref().map_or(true, |it| (it.stage(), it.ray_stage()) == stages && it.name.is(name)))
+        .unwrap_or_else(|| Err(invalid!("the module has no {} entry point named {name:?}", source.stage_name())))
+}
 
-    /// The hardware stage that it runs as, if it has one of its own.
+pub fn ray_stage(&self) -> Option<RayStage> {
+    use RayStage::*;
+    let index = (self.model as usize).checked_sub(ExecutionModel::RayGenerationKHR as usize)?;
+    [Generation, Intersection, AnyHit, ClosestHit, Miss, Callable].get(index).copied()
+}
+
+/// The hardware stage that it runs as.
     pub fn stage(&self) -> Option<Stage> {
         Some(match self.model {
             ExecutionModel::Vertex => Stage::Vertex,
@@ -45,8 +53,7 @@ impl<'a> Entry<'a> {
             ExecutionModel::Geometry => Stage::Geometry,
             ExecutionModel::Fragment => Stage::Fragment,
             ExecutionModel::GLCompute => Stage::Compute,
-            _ => return None,
-        })
+            _ => return self.ray_stage().map(|_| Stage::Compute), })
     }
 }
 

@@ -50,6 +50,15 @@ impl Leaves {
     }
 }
 
+impl Types {
+/// The scalars of a type where no decoration lays it out.
+pub fn plain_leaves(&self, ty: TypeId) -> SmallVec<[Leaf; 16]> {
+    let mut found = Leaves::default();
+    found.add(self, ty, 0, None);
+    found.leaves
+}
+}
+
 /// Whether a memory operand asks that the access happen as written.
 #[inline]
 fn with_operands(mut pointer: Pointer, mask: Option<u32>) -> Pointer {
@@ -106,6 +115,8 @@ impl Translator<'_> {
             Root::Local(local) => self.load_slots(local, pointer.offset, pointer.constant, pointer.ty),
             Root::Ports(slots) => self.load_ports(slots, pointer, None),
             Root::Memory(space) => self.load_memory(space, pointer),
+// The descriptor is a uniform buffer's, and the structure starts with its own address.
+Root::Descriptors { .. } if self.types[pointer.ty].kind == Kind::AccelerationStructure => self.load_memory(Space::Uniform, pointer),
             Root::Descriptors { space: None, stride, .. }
                 if !matches!(self.types[pointer.ty].kind, Kind::Array { .. }) =>
             {
@@ -141,7 +152,7 @@ impl Translator<'_> {
                 let len = this.types[element.ty].scalars;
                 this.store(element, Operand { ty: element.ty, first: operand.first + index * len, len })
             })?,
-            Root::Memory(space @ (Space::Buffer | Space::Global | Space::Shared)) => {
+            Root::Memory(space @ (Space::Buffer | Space::Global | Space::Shared | Space::Private)) => {
                 let (leaves, address) = self.find_leaves(space, pointer);
                 let sets = self.candidate_sets(address, pointer.base[1]);
                 let values = &self.pool[operand.range()];

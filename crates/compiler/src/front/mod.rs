@@ -24,6 +24,8 @@ mod module;
 mod order;
 mod pipeline;
 mod pointer;
+mod ray_query;
+mod ray_stage;
 mod reader;
 mod reflect;
 mod sample;
@@ -33,6 +35,7 @@ mod translator;
 mod types;
 mod usage;
 
+pub use emit::{Cell, Emitter, Num, Values};
 pub use entry::TessellationModes;
 pub use pipeline::translate_pipeline;
 pub use reflect::{EntryPoint, entry_points, infer_layout};

@@ -35,7 +35,7 @@ pub fn translate_pipeline(
 
 impl Translator<'_> {
     fn run(mut self) -> Result<Program> {
-        let after = self.begin_stage();
+        let after = self.begin_stage()?;
         self.initialize_globals()?;
         self.inline(self.module.function_index(self.entry.function)?, TypeId::default())?;
         (self.b.exact, self.b.line) = (self.is_exact, 0);

@@ -140,7 +140,7 @@ impl Translator<'_> {
 
     /// Whether decorations give the layout of a space.
     pub fn is_laid_out(&self, space: Space) -> bool {
-        space != Space::Shared || self.shared_is_laid_out
+        space != Space::Private && (space != Space::Shared || self.shared_is_laid_out)
     }
 
     pub fn access_chain(&mut self, inst: Instruction<'_>, has_element: bool) -> Result<()> {

@@ -23,6 +23,8 @@ pub struct EntryPoint {
     pub name: String,
     /// The stage that it is written for.
     pub stage: Stage,
+/// Which stage of a ray-tracing pipeline it is, if any.
+pub ray_stage: Option<crate::RayStage>,
     /// Its tessellation modes, if it is a tessellation stage.
     pub tessellation: TessellationModes,
 }
@@ -39,7 +41,7 @@ pub fn entry_points(words: &[u32]) -> std::result::Result<Vec<EntryPoint>, Error
     for entry in &entries {
         if let Some(stage) = entry.stage() {
             let tessellation = Modes::of(&module, entry)?.tessellation;
-            found.push(EntryPoint { name: entry.name.owned(), stage, tessellation });
+            found.push(EntryPoint { name: entry.name.owned(), stage, ray_stage: entry.ray_stage(), tessellation });
         }
     }
     if found.is_empty() { Err(unsupported!("{:?} shaders", first.model)) } else { Ok(found) }

@@ -8,6 +8,7 @@ use super::limits;
 use super::lines::Lines;
 use super::module::Module;
 use super::pointer::Pointer;
+use super::ray_stage::RayState;
 use super::reader::{Id, Instruction};
 use super::types::{Scalar, TypeId, Types};
 use crate::error::Result;
@@ -83,7 +84,7 @@ pub struct Translator<'a> {
     pub constructs: SmallVec<[u32; 16]>,
     /// The global variables that have initialisers.
     pub initialized: Vec<Instruction<'a>>,
-    pub io: Io,
+    pub io: Io, pub rays: RayState,
     pub lines: Option<Box<Lines>>,
     /// The id of GLSL.std.450, once it has been used.
     pub glsl: Option<Id>,
@@ -105,7 +106,7 @@ impl<'a> Translator<'a> {
         layout: &'a Layout,
         options: &'a Options,
     ) -> Result<Self> {
-        let entry = Entry::find(module, source.stage, source.entry_point)?;
+        let entry = Entry::find(module, source)?;
         let modes = Modes::of(module, &entry)?;
         let size = module.words.len().min(1 << 18);
         let mut b = Emitter::new(options.gpu, 32 + size / 3);
@@ -131,7 +132,7 @@ impl<'a> Translator<'a> {
             calls: SmallVec::new(),
             constructs: SmallVec::new(),
             initialized: Vec::new(),
-            io: Io::default(),
+            io: Io::default(), rays: RayState::default(),
             lines: options.capture_ir.then(|| Box::new(Lines::new(module))),
             glsl: None,
             local_size: [1; 3],
@@ -326,7 +327,7 @@ impl<'a> Translator<'a> {
     }
 
     pub fn require_stage(&self, stage: Stage) -> Result<()> {
-        ensure!(self.stage == stage, "only a {} may do this, and not a {}", stage.name(), self.stage.name());
+        ensure!(self.stage == stage && self.source.ray_stage.is_none(), "only a {} may do this, and not a {}", stage.name(), self.source.stage_name());
         Ok(())
     }
 }

@@ -112,6 +112,9 @@ pub enum Kind {
     Image(ImageType),
     Sampler,
     SampledImage(ImageType),
+/// Held as its address.
+AccelerationStructure,
+RayQuery,
     /// A type that has no values, or none that Neep can hold.
     Other,
 }
@@ -418,7 +421,9 @@ impl Types {
                 Kind::Image(image) => Type::opaque(id, Kind::SampledImage(image), 2 * HANDLE_SCALARS),
                 _ => return Err(invalid!("the operand is not an image type")),
             },
-            Op::TypeFunction | Op::TypeAccelerationStructureKHR | Op::TypeRayQueryKHR => Type::empty(id, Kind::Other),
+            Op::TypeAccelerationStructureKHR => Type::opaque(id, Kind::AccelerationStructure, 2),
+Op::TypeRayQueryKHR => Type::opaque(id, Kind::RayQuery, crate::ray::words::query::WORDS),
+Op::TypeFunction => Type::empty(id, Kind::Other),
             _ => return Err(unsupported!("this type")),
         };
         if ty.depth > limits::TYPE_DEPTH {

@@ -49,15 +49,6 @@ impl Builder {
         self.is_open
     }
 
-    pub fn current_block(&self) -> Block {
-        self.current
-    }
-
-    /// The blocks that have jumped to `block` so far.
-    pub fn predecessors(&self, block: Block) -> &[Block] {
-        &self.function[block].predecessors
-    }
-
     /// Makes `block` the next in program order, after the current one has ended. Every jump to it, except a loop's
     /// back edge, must have been made. If there was none, this does nothing and returns false: skip the block.
     pub fn enter(&mut self, block: Block) -> bool {

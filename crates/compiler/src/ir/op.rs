@@ -91,6 +91,8 @@ pub enum Input {
     LocalId(u8),
     /// Without the base group.
     WorkgroupId(u8),
+/// One of the words that a ray-tracing shader is given. The dispatch loop replaces it.
+Ray(u8),
 }
 
 /// A value that the hardware takes from a register when the shader ends. Only colours may be half.
@@ -108,6 +110,19 @@ pub enum Output {
     VertexFlags,
     /// r0.x + n for the next stage. A shader with these ends in `chmask` and `chsh`.
     Chained(u8),
+/// What an any-hit shader says of its hit.
+Verdict,
+}
+
+/// What a ray-tracing shader calls. Every argument is full.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Call {
+    /// Takes the ray's words, the three that select its shaders, and the payload's place in private memory.
+    Trace,
+    /// Takes the record's index and the data's place in private memory.
+    Callable,
+    /// Takes a hit's distance, kind and attributes, and gives whether the hit was accepted.
+    Report,
 }
 
 /// An address space.
@@ -306,8 +321,6 @@ pub enum Shuffle {
     Xor,
     Up,
     Down,
-    RotateUp,
-    RotateDown,
 }
 
 /// The other fiber of a quad that `Op::QuadSwap` reads.
@@ -372,9 +385,7 @@ pub enum Op {
     SMax,
     UMin,
     UMax,
-    SAddSat,
-    SSubSat,
-    UAddSat,
+    SAddSat, UAddSat,
     USubSat,
     /// Full only. Division by zero gives any value.
     UDiv,
@@ -470,6 +481,9 @@ pub enum Op {
         global: bool,
     },
     Fence(Fence),
+
+/// The dispatch loop replaces it.
+Call(Call),
 }
 
 impl Op {
@@ -482,7 +496,7 @@ impl Op {
     pub fn has_effect(self) -> bool {
         match self {
             Op::Store(_) | Op::Atomic(..) | Op::ImageStore(_) | Op::ImageAtomic(..) => true,
-            Op::Demote | Op::Barrier { .. } | Op::Fence(_) => true,
+            Op::Demote | Op::Barrier { .. } | Op::Fence(_) | Op::Call(_) => true,
             _ => false,
         }
     }
@@ -529,7 +543,7 @@ impl Op {
         self.is_special_function()
             || self.is_commutative()
             || matches!(self, FNeg | FAbs | FSat | FFloor | FCeil | FTrunc | FRoundEven | FSign)
-            || matches!(self, ISub | IAbs | SSubSat | USubSat | UDiv | Not | Shl | Shr | Ashr)
+            || matches!(self, ISub | IAbs | USubSat | UDiv | Not | Shl | Shr | Ashr)
             || matches!(self, Clz | ClzSigned | BitReverse | BitCount)
             || matches!(self, Dot4 { .. } | Compare(..) | Select | Convert { .. })
     }

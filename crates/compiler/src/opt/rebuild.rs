@@ -7,7 +7,7 @@ use super::plan::Plan;
 use super::snapshots::Snapshots;
 use super::variables::Variables;
 use super::{Replacement, Settings};
-use crate::ir::{Address, Block, Builder, Function, Inst, Op, Value, Width};
+use crate::ir::{Block, Builder, Function, Inst, Op, Value, Width};
 use crate::shader::Varying;
 use smallvec::SmallVec;
 
@@ -127,19 +127,6 @@ impl Rebuild<'_> {
             Op::LoadLocal | Op::StoreLocal | Op::LoadIndexed | Op::StoreIndexed | Op::LoadTable => {
                 self.access_array(inst, args)
             }
-            Op::Load(memory) | Op::Store(memory) | Op::Atomic(memory, _) => {
-                let (base, rest) = args.split_at(memory.base_len());
-                let base = [0, 1].map(|index| base.get(index).copied().unwrap_or(Value::ZERO));
-                let address = Address { memory, base, offset: rest[0], constant: inst.imm };
-                match inst.op {
-                    Op::Load(_) => self.new.load(address, inst.width),
-                    Op::Atomic(_, atomic) => self.new.atomic(address, atomic, &rest[1..]),
-                    _ => {
-                        self.new.store(address, rest[1]);
-                        Value::ZERO
-                    }
-                }
-            }
             Op::Interpolate(varying) | Op::Flat(varying) => {
                 let found = self.replacements.binary_search_by_key(&varying, |&(replaced, _)| replaced);
                 let op = match found.map(|index| self.replacements[index].1) {
@@ -156,7 +143,7 @@ impl Rebuild<'_> {
                 let is_killed = self.takes(&path);
                 self.new.unary(Op::Demote, is_killed)
             }
-            op => self.new.apply(op, inst.width, inst.imm, args),
+            _ => self.new.repeat(inst, args),
         }
     }
 }

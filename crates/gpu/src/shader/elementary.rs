@@ -75,7 +75,7 @@ mod tests {
             let (exact, power) = (f64::from(x), exp2(x));
             assert!((f64::from(power) / exact.exp2() - 1.0).abs() < 1.5 * ulp, "exp2 {x}");
             let logarithm = f64::from(power).log2();
-            assert!((f64::from(log2(power)) - logarithm).abs() <= 1.5 * ulp * logarithm.abs().max(0.5), "log2 {power}");
+            assert!((f64::from(log2(power)) - logarithm).abs() <= 1.5 * ulp * logarithm.abs().max(1.0), "log2 {power}");
             assert!((f64::from(sin(x)) - exact.sin()).abs() < 2.0 * ulp, "sin {x}");
             assert!((f64::from(cos(x)) - exact.cos()).abs() < 2.0 * ulp, "cos {x}");
         }

@@ -74,7 +74,7 @@ impl Wave {
         let footprint = launch.program.footprint();
         self.registers.reset(4 * footprint.registers as usize, active);
         self.control.reset(active, helpers, footprint.branch_stack as usize);
-        self.private.reset(footprint.private_bytes as usize, launch.settings.check_hazards);
+        self.private.reset(launch.private_bytes, launch.settings.check_hazards);
         self.prefetched.clear();
         (self.size, self.budget, self.has_run) = (footprint.wave_size as usize, launch.settings.budget, false);
     }

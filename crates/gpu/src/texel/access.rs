@@ -116,3 +116,9 @@ pub(crate) fn load_bits(span: Span, offset: usize, count: usize) -> u128 {
         _ => load(span, offset, count),
     }
 }
+
+/// The channels of the uncompressed texel at an address, as a vertex shader would get them.
+pub fn read_texel(memory: &Memory, address: u64, encoding: neep_isa::format::Encoding) -> Result<Color, Fault> {
+    let codec = Codec::new(encoding);
+    Ok(codec.unpack(load_bits(memory.span(address, codec.bytes as u64)?, 0, codec.bytes)))
+}

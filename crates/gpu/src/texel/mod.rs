@@ -5,6 +5,7 @@ mod compressed;
 mod float;
 pub(crate) mod srgb;
 
+pub use access::read_texel;
 pub(crate) use access::{Texels, load_bits};
 
 use half::f16;

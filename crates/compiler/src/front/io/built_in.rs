@@ -16,7 +16,8 @@ impl Translator<'_> {
     }
 
     fn workgroup_id(&mut self, axis: u8) -> Value {
-        let id = ir!(self.b, iadd(input(Input::WorkgroupId(axis)), parameter(Parameter::BaseGroup(axis))));
+        let base = if self.source.key.dispatch_base { self.b.parameter(Parameter::BaseGroup(axis)) } else { Value::ZERO };
+let id = ir!(self.b, iadd(input(Input::WorkgroupId(axis)), base));
         self.b.restrict(id, GROUP_ID_BITS);
         id
     }
@@ -93,8 +94,11 @@ impl Translator<'_> {
                 self.subgroup_mask(built_in, index.into())?
             }
             _ => {
-                let found = if self.stage == Fragment { self.fragment_built_in(built_in, index) } else { None };
-                found.ok_or_else(|| unsupported!("the built-in {built_in:?} as an input of a {}", self.stage.name()))?
+                let found = match self.stage {
+Fragment => self.fragment_built_in(built_in, index),
+_ => self.source.ray_stage.and_then(|_| self.ray_built_in(built_in, index)),
+};
+                found.ok_or_else(|| unsupported!("the built-in {built_in:?} as an input of a {}", self.source.stage_name()))?
             }
         })
     }

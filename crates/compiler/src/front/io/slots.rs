@@ -15,6 +15,8 @@ use spirv::{BuiltIn, Decoration, Op, StorageClass};
 const LOCATIONS: u32 = 32;
 const COLOR_TARGETS: u32 = 8;
 const DISTANCES: u32 = 8;
+/// Of the largest built-in of ray tracing.
+const MATRIX_SCALARS: u32 = 12;
 
 /// The decorations of a variable or a member, with those that it inherits.
 #[derive(Clone, Copy, Default)]
@@ -238,7 +240,7 @@ impl Translator<'_> {
 
     fn checked_built_in(&self, number: u32, scalars: u32) -> Result<BuiltIn> {
         let built_in = BuiltIn::from_u32(number).ok_or_else(|| invalid!("built-in {number} is unknown"))?;
-        if scalars > DISTANCES {
+        if scalars > DISTANCES && self.source.ray_stage.is_none() || scalars > MATRIX_SCALARS {
             return Err(over_limit!("{built_in:?} has more than {DISTANCES} elements"));
         }
         Ok(built_in)

@@ -11,14 +11,11 @@ use spirv::BuiltIn;
 
 impl Translator<'_> {
     /// Gives the block that fibers go to if they have no part in the shader.
-    pub fn begin_stage(&mut self) -> Option<Block> {
+    pub fn begin_stage(&mut self) -> Result<Option<Block>> {
         match self.stage {
             Stage::Fragment => self.begin_fragment(),
             Stage::Geometry => self.begin_geometry(),
-            Stage::TessControl => return Some(self.begin_control()),
-            _ => {}
-        }
-        None
+            Stage::TessControl => return Ok(Some(self.begin_control())), Stage::Compute => return self.begin_ray_stage(), _ => {} } Ok(None)
     }
 
     fn begin_control(&mut self) -> Block {
@@ -43,7 +40,7 @@ impl Translator<'_> {
         if !self.b.is_open() {
             return Ok(());
         }
-        self.end_geometry();
+        self.end_geometry(); self.end_ray_stage();
         self.write_outputs()?;
         let passed_on = match self.io.chain.feeds {
             Some(Stage::TessControl) => 3,

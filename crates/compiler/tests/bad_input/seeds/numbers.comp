@@ -22,7 +22,8 @@ int64_t walk(Node node, inout Pair pair) {
 }
 
 void main() {
-    Pair pair = Pair(push.first.halves.y, data.tiny[1] > 0 ? pair.place : pair.place);
+    ivec2 places[COUNT * 2];
+    Pair pair = Pair(push.first.halves.y, data.tiny[1] > 0 ? places : places);
     uint own = gl_GlobalInvocationID.x, high, low;
     umulExtended(own, push.small[own & 3], high, low);
     int exponent;

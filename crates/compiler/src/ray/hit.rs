@@ -1,0 +1,78 @@
+//! Reads what an acceleration structure holds about a hit.
+
+use crate::bvh::{Instance, Primitive};
+use crate::front::{Emitter, Values};
+use crate::ir::{Access, Address, Memory, Space, Value, Width};
+use std::mem::offset_of;
+
+/// A place in GPU memory that does not change while shaders run.
+#[derive(Clone, Copy)]
+pub struct Record {
+    pub base: [Value; 2],
+    /// In dwords.
+    pub place: Value,
+}
+
+/// What a shader can ask about a hit.
+#[derive(Clone, Copy)]
+pub enum Fact {
+    InstanceIndex,
+    CustomIndex,
+    FirstRecord,
+    ToObject,
+    ToWorld,
+    PrimitiveIndex,
+    GeometryIndex,
+    Vertices,
+    /// The world-space point or direction, in object space.
+    Point([Value; 3]),
+    Direction([Value; 3]),
+}
+
+impl Fact {
+    pub fn words(self) -> usize {
+        match self {
+            Fact::ToObject | Fact::ToWorld => 12,
+            Fact::Vertices => 9,
+            Fact::Point(_) | Fact::Direction(_) => 3,
+            _ => 1,
+        }
+    }
+}
+
+impl Emitter {
+    /// The dwords from the byte `offset` of a record on.
+    pub fn fields<const N: usize>(&mut self, record: Record, offset: usize) -> [Value; N] {
+        let (memory, place) = (Memory::new(Space::Global, 0, Access::READ_ONLY), self.shl_imm(record.place, 2));
+        std::array::from_fn(|index| {
+            let constant = (offset + 4 * index) as u32;
+            self.load(Address { memory, base: record.base, offset: place, constant }, Width::Full)
+        })
+    }
+
+    pub fn to_object_space(&mut self, instance: Record, vector: [Value; 3], is_point: bool) -> [Value; 3] {
+        let matrix: [Value; 12] = self.fields(instance, offset_of!(Instance, to_object));
+        let outer = std::mem::replace(&mut self.exact, true);
+        let turned = self.matrix_product(&matrix[..9], &vector, 3);
+        let moved = [0, 1, 2].map(|axis| if is_point { self.fadd(turned[axis], matrix[9 + axis]) } else { turned[axis] });
+        self.exact = outer;
+        moved
+    }
+
+    /// `primitive` is a place in the instance's structure.
+    pub fn hit_fact(&mut self, instance: Record, primitive: Value, fact: Fact) -> Values {
+        let primitive = Record { base: self.fields(instance, offset_of!(Instance, structure)), place: primitive };
+        match fact {
+            Fact::InstanceIndex => self.fields::<1>(instance, offset_of!(Instance, index))[..].into(),
+            Fact::CustomIndex => self.fields::<1>(instance, offset_of!(Instance, custom_index))[..].into(),
+            Fact::FirstRecord => self.fields::<1>(instance, offset_of!(Instance, first_record))[..].into(),
+            Fact::ToObject => self.fields::<12>(instance, offset_of!(Instance, to_object))[..].into(),
+            Fact::ToWorld => self.fields::<12>(instance, offset_of!(Instance, to_world))[..].into(),
+            Fact::PrimitiveIndex => self.fields::<1>(primitive, offset_of!(Primitive, index))[..].into(),
+            Fact::GeometryIndex => self.fields::<1>(primitive, offset_of!(Primitive, geometry))[..].into(),
+            Fact::Vertices => self.fields::<9>(primitive, offset_of!(Primitive, vertices))[..].into(),
+            Fact::Point(point) => self.to_object_space(instance, point, true)[..].into(),
+            Fact::Direction(direction) => self.to_object_space(instance, direction, false)[..].into(),
+        }
+    }
+}
