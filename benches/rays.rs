@@ -46,12 +46,18 @@ fn main() {
         let gpu = Gpu::with(Config { validation: false, ..Config::for_rays(Driver::Neep("a660")) });
         let mesh = landscape(triangles);
         let instances = [gpu.structure(Geometry::Triangles(&mesh), true).instance([0.0; 3], 0)];
-        let (scene, results) = (gpu.structure(Geometry::Instances(&instances), true), gpu.buffer(&vec![0f32; (SIDE * SIDE) as usize]));
+        let (scene, results) =
+            (gpu.structure(Geometry::Instances(&instances), true), gpu.buffer(&vec![0f32; (SIDE * SIDE) as usize]));
         let bindings = gpu.bind(&[Resource::Storage(results), Resource::AccelerationStructure(scene.handle)]);
         let pipeline = gpu.ray_pipeline(&[group(&[("rgen", CAMERA)]), group(&[("rchit", HIT)])], &bindings, 1, false);
         pipeline.trace(&gpu, [SIDE; 2]);
         assert!(results.read::<f32>().iter().all(|distance| (0.9..1.1).contains(distance)), "a ray missed the ground");
         let per_ray = gpu.statistics(pipeline.handle)[0]["Executed slots"] as f64 / f64::from(SIDE * SIDE);
-        println!("{:>10}{:>16.0}{per_ray:>16.1}{:>16.2}", mesh.len(), 64.0 * per_ray, per_ray / (mesh.len() as f64).log2());
+        println!(
+            "{:>10}{:>16.0}{per_ray:>16.1}{:>16.2}",
+            mesh.len(),
+            64.0 * per_ray,
+            per_ray / (mesh.len() as f64).log2()
+        );
     }
 }

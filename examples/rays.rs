@@ -51,7 +51,8 @@ fn main() -> Result<()> {
     encoder.write_header()?.write_image_data(&picture)?;
     if env::var_os("LAVAPIPE_ICD").is_some() {
         let differs = |(ours, theirs): &(&[u8], &[u8])| ours.iter().zip(*theirs).any(|(a, b)| a.abs_diff(*b) > 2);
-        let (strays, pixels) = (picture.chunks(4).zip(render(Driver::Lavapipe)?.chunks(4)).filter(differs).count(), picture.len() / 4);
+        let (strays, pixels) =
+            (picture.chunks(4).zip(render(Driver::Lavapipe)?.chunks(4)).filter(differs).count(), picture.len() / 4);
         println!("{strays} of {pixels} pixels differ from lavapipe's by more than 2 of 255");
         ensure!(strays <= pixels / 1000, "that is more than one in a thousand");
     }

@@ -7,7 +7,6 @@ use crate::image::view::ImageView;
 use ash::vk;
 
 pub struct Attachment {
-    pub format: vk::Format,
     /// The aspects whose load operation is a clear.
     pub cleared: vk::ImageAspectFlags,
 }
@@ -46,11 +45,11 @@ fn used(attachment: u32) -> Option<usize> {
 }
 
 impl Attachment {
-    fn new(format: vk::Format, load: vk::AttachmentLoadOp, stencil_load: vk::AttachmentLoadOp) -> Self {
+    fn new(load: vk::AttachmentLoadOp, stencil_load: vk::AttachmentLoadOp) -> Self {
         use vk::ImageAspectFlags as Aspect;
         let when_clear = |op, aspects| if op == vk::AttachmentLoadOp::CLEAR { aspects } else { Aspect::empty() };
         let cleared = when_clear(load, Aspect::COLOR | Aspect::DEPTH) | when_clear(stencil_load, Aspect::STENCIL);
-        Self { format, cleared }
+        Self { cleared }
     }
 }
 
@@ -77,7 +76,7 @@ impl RenderPass {
 /// The members that both versions of the API's structures share.
 macro_rules! attachments {
     ($info:expr) => {
-        $info.descriptions().iter().map(|it| Attachment::new(it.format, it.load_op, it.stencil_load_op)).collect()
+        $info.descriptions().iter().map(|it| Attachment::new(it.load_op, it.stencil_load_op)).collect()
     };
 }
 

@@ -23,8 +23,8 @@ pub struct Recipe {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RecipeStage {
     pub stage: Stage,
-#[serde(default)]
-pub ray_stage: Option<neep_compiler::RayStage>,
+    #[serde(default)]
+    pub ray_stage: Option<neep_compiler::RayStage>,
     /// A path from the recipe's folder.
     pub module: String,
     pub entry_point: String,

@@ -95,7 +95,13 @@ impl Capture {
             let module = format!("modules/{:016x}.spv", digest(&bytes) as u64);
             add_file(&self.recipes.join(&module), &bytes)?;
             let (entry_point, specialization) = (source.entry_point.clone(), source.specialization.clone());
-            stages.push(RecipeStage { stage: source.stage, ray_stage: source.ray_stage, module, entry_point, specialization });
+            stages.push(RecipeStage {
+                stage: source.stage,
+                ray_stage: source.ray_stage,
+                module,
+                entry_point,
+                specialization,
+            });
         }
         let bindings = request.layout.layout.bindings().to_vec();
         let recipe =

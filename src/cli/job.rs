@@ -13,7 +13,8 @@ use vulkan_neep::tooling::{KeyState, assign_keys};
 #[derive(Clone)]
 pub struct Part {
     pub module: Arc<Module>,
-    pub stage: Stage, pub ray_stage: Option<RayStage>,
+    pub stage: Stage,
+    pub ray_stage: Option<RayStage>,
     pub entry_point: String,
     pub specialization: Vec<(u32, u64)>,
 }
@@ -43,12 +44,15 @@ impl Compiled {
 /// The entry points of a module that the options select.
 pub fn parts(module: &Arc<Module>, options: &InputOptions) -> Result<Vec<Part>> {
     let entries = neep_compiler::entry_points(&module.words).with_context(|| module.file.clone())?;
-    let stage = |entry: &neep_compiler::EntryPoint| STAGES[entry.stage as usize + entry.ray_stage.map_or(0, |it| 1 + it as usize)];
-let chosen = entries.iter().filter(|entry| options.selects(module, stage(entry), &entry.name));
+    let stage = |entry: &neep_compiler::EntryPoint| {
+        STAGES[entry.stage as usize + entry.ray_stage.map_or(0, |it| 1 + it as usize)]
+    };
+    let chosen = entries.iter().filter(|entry| options.selects(module, stage(entry), &entry.name));
     let parts: Vec<Part> = chosen
         .map(|entry| Part {
             module: module.clone(),
-            stage: entry.stage, ray_stage: entry.ray_stage,
+            stage: entry.stage,
+            ray_stage: entry.ray_stage,
             entry_point: entry.name.clone(),
             specialization: Vec::new(),
         })
@@ -61,7 +65,9 @@ let chosen = entries.iter().filter(|entry| options.selects(module, stage(entry),
 /// Two parts that cannot be in one pipeline.
 fn clash(parts: &[Part]) -> Option<[&Part; 2]> {
     let mut pairs = (0..parts.len()).flat_map(|at| parts[..at].iter().map(move |earlier| [earlier, &parts[at]]));
-    pairs.find(|[a, b]| a.ray_stage.and(b.ray_stage).is_none() && (a.stage == b.stage || a.stage.max(b.stage) == Stage::Compute))
+    pairs.find(|[a, b]| {
+        a.ray_stage.and(b.ray_stage).is_none() && (a.stage == b.stage || a.stage.max(b.stage) == Stage::Compute)
+    })
 }
 
 impl Job {
@@ -97,7 +103,7 @@ impl Job {
         let part_of = |stage: Stage| parts.iter().find(|part| part.stage == stage).unwrap_or(&parts[0]);
         let blame = |error: neep_compiler::Error| {
             let part = error.source_index().map(|index| &parts[index]).or(error.stage().map(part_of));
-let file = part.map_or(&self.name, |part| &part.module.file);
+            let file = part.map_or(&self.name, |part| &part.module.file);
             anyhow!("{file}: {error}")
         };
         let modules: Vec<&[u32]> = self.parts.iter().map(|part| &part.module.words[..]).collect();
@@ -111,7 +117,10 @@ let file = part.map_or(&self.name, |part| &part.module.file);
         let shaders = neep_compiler::compile(&sources, &layout, &options).map_err(blame)?;
         let analyse = |mut shader: neep_compiler::Shader| {
             let part = part_of(shader.stage);
-            parts.iter().filter(|it| it.stage == shader.stage).for_each(|it| it.module.restore_sources(&mut shader.source));
+            parts
+                .iter()
+                .filter(|it| it.stage == shader.stage)
+                .for_each(|it| it.module.restore_sources(&mut shader.source));
             Analysis::new(shader, self.gpu, &part.module.file, &part.entry_point)
         };
         shaders.into_iter().map(analyse).collect()

@@ -25,15 +25,17 @@ pub struct StateOptions {
     /// The subgroup size that a compute pipeline requires: 64 or 128
     #[arg(long, value_name = "FIBERS", value_parser = wave_size)]
     wave_size: Option<u32>,
-/// Let a dispatch start at another workgroup than 0
-#[arg(long)]
-dispatch_base: bool, }
+    /// Let a dispatch start at another workgroup than 0
+    #[arg(long)]
+    dispatch_base: bool,
+}
 
 impl StateOptions {
     /// Adds the options to a pipeline. Unless it is one of many, it must have each constant that they name.
     pub fn apply(&self, job: &mut Job, one_of_many: bool) -> Result<()> {
         job.state.unoptimized |= self.no_optimize;
-        job.state.robust |= self.robust; job.state.dispatch_base |= self.dispatch_base;
+        job.state.robust |= self.robust;
+        job.state.dispatch_base |= self.dispatch_base;
         job.state.per_sample |= self.per_sample;
         job.state.view_mask = self.view_mask.unwrap_or(job.state.view_mask);
         job.state.wave_size = self.wave_size.or(job.state.wave_size);

@@ -13,7 +13,13 @@ use neep_isa::stage::Interface;
 
 impl Executor<'_> {
     /// Runs the compute shader of the pipeline at a bind point, and counts its invocations.
-    pub fn dispatch(&self, point: usize, groups: [u32; 3], stack_bytes: u32, parameters: &dyn Fn(Parameter) -> u32) -> Result<u64> {
+    pub fn dispatch(
+        &self,
+        point: usize,
+        groups: [u32; 3],
+        stack_bytes: u32,
+        parameters: &dyn Fn(Parameter) -> u32,
+    ) -> Result<u64> {
         let bound = &self.bind_points[point];
         let pipeline = bound.pipeline()?;
         let run = || {
@@ -24,7 +30,10 @@ impl Executor<'_> {
             };
             let (program, consts) = (stage.program(self.device)?, &self.consts(&stage.shader, parameters));
             let (bindings, settings) = (bound.bindings, self.device.settings.model);
-            neep_gpu::dispatch(&self.memory(), &Dispatch { program, interface, consts, bindings, settings, groups, stack_bytes })?;
+            neep_gpu::dispatch(
+                &self.memory(),
+                &Dispatch { program, interface, consts, bindings, settings, groups, stack_bytes },
+            )?;
             Ok(groups.iter().chain(&interface.local_size).map(|&count| u64::from(count)).product())
         };
         run().map_err(|error| error.about(pipeline))

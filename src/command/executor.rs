@@ -21,7 +21,8 @@ pub struct Executor<'a> {
     pub device: &'a SharedDevice,
     pub bind_points: [BindPoint; BIND_POINTS],
     pub push_constants: [[u8; 4]; MAX_PUSH_CONSTANT_BYTES / 4],
-    pub graphics: Graphics, pub ray_stack_bytes: u32,
+    pub graphics: Graphics,
+    pub ray_stack_bytes: u32,
     pub queries: ActiveQueries,
     /// The labelled regions that are open.
     pub regions: Vec<CString>,
@@ -33,7 +34,8 @@ impl<'a> Executor<'a> {
             device,
             bind_points: std::array::from_fn(|point| BindPoint::new(device, point)),
             push_constants: [[0; 4]; _],
-            graphics: Graphics::default(), ray_stack_bytes: 0,
+            graphics: Graphics::default(),
+            ray_stack_bytes: 0,
             queries: ActiveQueries::default(),
             regions: Vec::new(),
         }

@@ -20,8 +20,8 @@ struct Layout {
     tess_factors: [u8; TESS_FACTOR_BYTES as usize],
     tess_parameters: [u8; TESS_PARAMETER_BYTES as usize],
     descriptors: [Descriptors; BIND_POINTS],
-/// Stays zero.
-empty_record: Slot,
+    /// Stays zero.
+    empty_record: Slot,
 }
 
 /// The descriptors of one bind point that lie in no pool.
@@ -53,9 +53,11 @@ impl Scratch {
     }
 
     /// A record of a shader binding table that names no shader.
-pub fn empty_record(&self) -> u64 { self.0.address() + offset_of!(Layout, empty_record) as u64 }
+    pub fn empty_record(&self) -> u64 {
+        self.0.address() + offset_of!(Layout, empty_record) as u64
+    }
 
-/// The dynamic buffers of all sets at a bind point.
+    /// The dynamic buffers of all sets at a bind point.
     pub fn dynamic_set(&self, point: usize) -> ScratchSet<'_> {
         self.set(point, span_of!(Descriptors, dynamic))
     }

@@ -8,8 +8,8 @@ use crate::device::Device;
 use crate::error::{Done, Error, Result, Void};
 use crate::icd::{Allocator, App, Obj, Out, Owned, TemplateData, create};
 use crate::ray::AccelerationStructure;
-use neep_compiler::bvh::Header;
 use ash::vk::{self, DescriptorType as Type};
+use neep_compiler::bvh::Header;
 use neep_isa::descriptor::{TextureDescriptor, UboDescriptor};
 use neep_isa::format::Format;
 
@@ -44,11 +44,12 @@ impl Encoder {
                 Source::Image => write_image(to, entry, offset, &write.images()[index])?,
                 Source::Buffer => self.write_buffer(to, entry, offset, &write.buffers()[index])?,
                 Source::View => write_view(to, offset, write.views()[index])?,
-Source::Structure => {
-    let list = write.next::<vk::WriteDescriptorSetAccelerationStructureKHR>();
-    let list = list.ok_or_else(|| Error::invalid("acceleration structures are written without a list"))?;
-    write_structure(to, offset, list.structures()[index])?;
-}
+                Source::Structure => {
+                    let list = write.next::<vk::WriteDescriptorSetAccelerationStructureKHR>();
+                    let list =
+                        list.ok_or_else(|| Error::invalid("acceleration structures are written without a list"))?;
+                    write_structure(to, offset, list.structures()[index])?;
+                }
                 Source::Bytes => {
                     let block = write.next::<vk::WriteDescriptorSetInlineUniformBlock>();
                     let block =
@@ -76,7 +77,7 @@ Source::Structure => {
                     Source::Image => write_image(to, entry, offset, &data.image(at))?,
                     Source::Buffer => self.write_buffer(to, entry, offset, &data.buffer(at))?,
                     Source::View => write_view(to, offset, data.view(at))?,
-Source::Structure => write_structure(to, offset, data.structure(at))?,
+                    Source::Structure => write_structure(to, offset, data.structure(at))?,
                     Source::Bytes => to.write(offset, data.bytes(update.offset + index, 1))?,
                 }
             }
@@ -106,7 +107,9 @@ Source::Structure => write_structure(to, offset, data.structure(at))?,
 enum Source {
     Image,
     Buffer,
-    View, Structure, Bytes,
+    View,
+    Structure,
+    Bytes,
 }
 
 impl Source {
@@ -118,7 +121,7 @@ impl Source {
             | Type::STORAGE_BUFFER_DYNAMIC => Self::Buffer,
             Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => Self::View,
             Type::ACCELERATION_STRUCTURE_KHR => Self::Structure,
-Type::INLINE_UNIFORM_BLOCK => Self::Bytes,
+            Type::INLINE_UNIFORM_BLOCK => Self::Bytes,
             _ => Self::Image,
         }
     }
@@ -144,7 +147,9 @@ fn write_view(to: &mut impl Slots, offset: usize, view: Option<&Obj<BufferView>>
 }
 
 fn write_structure(to: &mut impl Slots, offset: usize, structure: Option<&Obj<AccelerationStructure>>) -> Result {
-    let header = |structure: &Obj<AccelerationStructure>| UboDescriptor::new(structure.address(), size_of::<Header>() as u64).pack();
+    let header = |structure: &Obj<AccelerationStructure>| {
+        UboDescriptor::new(structure.address(), size_of::<Header>() as u64).pack()
+    };
     to.write_slot(offset, &structure.map_or([0; 2], header))
 }
 

@@ -1,6 +1,6 @@
 //! The loader's interface, and the wrapper that every command runs in.
 
-use super::argument::{Ins, Allocator, App, Argument, Enumeration, Out, Outs, Text, slice, slice_mut};
+use super::argument::{Allocator, App, Argument, Enumeration, Ins, Out, Outs, Text, slice, slice_mut};
 use super::fields::TemplateData;
 use super::handle::{AnyObject, Obj, Owned};
 use super::objects::*;

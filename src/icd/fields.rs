@@ -328,9 +328,11 @@ impl<'a> TemplateData<'a> {
         self.read(offset)
     }
 
-    pub fn structure(self, offset: usize) -> Option<&'a Obj<AccelerationStructure>> { self.read(offset) }
+    pub fn structure(self, offset: usize) -> Option<&'a Obj<AccelerationStructure>> {
+        self.read(offset)
+    }
 
-pub fn bytes(self, offset: usize, size: usize) -> &'a [u8] {
+    pub fn bytes(self, offset: usize, size: usize) -> &'a [u8] {
         // SAFETY: valid usage puts an inline block's bytes where its template entry says.
         unsafe { slice(self.at(offset), size) }
     }

@@ -21,23 +21,38 @@ pub fn written_address(address: vk::DeviceOrHostAddressKHR) -> u64 {
 /// Where the primitives of one geometry are. An address of 0 stands for none.
 #[derive(Clone, Copy)]
 pub enum GeometryData {
-    Triangles { vertices: u64, stride: u64, format: vk::Format, indices: u64, index_type: vk::IndexType, transform: u64 },
-    Boxes { address: u64, stride: u64 },
-    Instances { address: u64, by_pointer: bool },
+    Triangles {
+        vertices: u64,
+        stride: u64,
+        format: vk::Format,
+        indices: u64,
+        index_type: vk::IndexType,
+        transform: u64,
+    },
+    Boxes {
+        address: u64,
+        stride: u64,
+    },
+    Instances {
+        address: u64,
+        by_pointer: bool,
+    },
 }
 
 pub fn geometry_data(geometry: &super::App<vk::AccelerationStructureGeometryKHR>) -> GeometryData {
     // SAFETY: valid usage makes the member that the type names the one that is set.
     unsafe {
         match (geometry.geometry_type, geometry.geometry) {
-            (vk::GeometryTypeKHR::TRIANGLES, vk::AccelerationStructureGeometryDataKHR { triangles }) => GeometryData::Triangles {
-                vertices: device_address(triangles.vertex_data),
-                stride: triangles.vertex_stride,
-                format: triangles.vertex_format,
-                indices: device_address(triangles.index_data),
-                index_type: triangles.index_type,
-                transform: device_address(triangles.transform_data),
-            },
+            (vk::GeometryTypeKHR::TRIANGLES, vk::AccelerationStructureGeometryDataKHR { triangles }) => {
+                GeometryData::Triangles {
+                    vertices: device_address(triangles.vertex_data),
+                    stride: triangles.vertex_stride,
+                    format: triangles.vertex_format,
+                    indices: device_address(triangles.index_data),
+                    index_type: triangles.index_type,
+                    transform: device_address(triangles.transform_data),
+                }
+            }
             (vk::GeometryTypeKHR::AABBS, vk::AccelerationStructureGeometryDataKHR { aabbs }) => {
                 GeometryData::Boxes { address: device_address(aabbs.data), stride: aabbs.stride }
             }

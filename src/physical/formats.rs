@@ -55,7 +55,8 @@ fn buffer_features(format: Format) -> Features {
     }
     let formatless = Features::STORAGE_READ_WITHOUT_FORMAT | Features::STORAGE_WRITE_WITHOUT_FORMAT;
     let fetches = hardware.element().bits[0] >= 8 && hardware != Hardware::Rgb9E5Float && !format.encoding.srgb;
-    when(fetches, Features::VERTEX_BUFFER) | when(fetches && !hardware.is_integer(), Features::ACCELERATION_STRUCTURE_VERTEX_BUFFER_KHR)
+    when(fetches, Features::VERTEX_BUFFER)
+        | when(fetches && !hardware.is_integer(), Features::ACCELERATION_STRUCTURE_VERTEX_BUFFER_KHR)
         | when(format.kind == Kind::Color, Features::UNIFORM_TEXEL_BUFFER)
         | when(is_storable(format), Features::STORAGE_TEXEL_BUFFER | formatless)
         | when(has_atomics(format), Features::STORAGE_TEXEL_BUFFER_ATOMIC)

@@ -34,9 +34,12 @@ pub fn vkGetPipelineExecutablePropertiesKHR(
     out.fill(info.target().executables(), |out, executable| {
         let shader = &executable.shader;
         let (stages, description) = match shader.frames[..] {
-[] => STAGES[shader.stage as usize],
-_ => (super::stages::RAY_STAGES.iter().fold(Flags::empty(), |all, &(stage, _)| all | stage), "All ray-tracing shaders"),
-};
+            [] => STAGES[shader.stage as usize],
+            _ => (
+                super::stages::RAY_STAGES.iter().fold(Flags::empty(), |all, &(stage, _)| all | stage),
+                "All ray-tracing shaders",
+            ),
+        };
         out.stages = stages;
         out.name = text_array(shader.name());
         out.description = text_array(if shader.binning { "Vertex shader of the binning pass" } else { description });

@@ -16,7 +16,8 @@ pub struct KeyState {
     pub per_sample: bool,
     pub view_mask: u32,
     /// Of a compute shader.
-    pub wave_size: Option<u32>, pub dispatch_base: bool,
+    pub wave_size: Option<u32>,
+    pub dispatch_base: bool,
 }
 
 /// The domain, which either tessellation stage may declare.
@@ -45,7 +46,8 @@ pub fn assign_keys(sources: &mut [Source], state: KeyState) -> Result<(), Error>
         key.safe_const_len = state.partial;
         key.per_sample = state.per_sample && stage == Stage::Fragment;
         key.view_mask = state.view_mask;
-        key.wave_size = state.wave_size; key.dispatch_base = state.dispatch_base && stage == Stage::Compute;
+        key.wave_size = state.wave_size;
+        key.dispatch_base = state.dispatch_base && stage == Stage::Compute;
         source.key = key;
     }
     Ok(())

@@ -10,9 +10,9 @@ pub mod variant;
 
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::ray::pipeline::Rays;
 use crate::graphics::FixedState;
 use crate::icd::{Allocator, App, Obj, Outs, Owned, Shared};
+use crate::ray::pipeline::Rays;
 use ash::vk::{self, PipelineCreateFlags as Flags, PipelineCreationFeedbackFlags as FeedbackFlags};
 use cache::PipelineCache;
 use neep_isa::Stage;
@@ -35,8 +35,9 @@ pub struct Pipeline {
     pub linkage: Option<Arc<Linkage>>,
     /// The sources of `variants`, if they are kept for link-time optimisation or to be shown.
     retained: Vec<Request>,
-/// Present in a ray-tracing pipeline.
-pub rays: Option<Box<Rays>>, }
+    /// Present in a ray-tracing pipeline.
+    pub rays: Option<Box<Rays>>,
+}
 
 impl Pipeline {
     pub fn executables(&self) -> impl Iterator<Item = &Executable> {
@@ -94,7 +95,8 @@ fn build(device: &Device, cache: Option<&PipelineCache>, plan: Plan) -> Result<B
         retained = Vec::new();
     }
     variants.sort_by_key(|variant| variant.first_stage());
-    let draws = rays.is_none() && !flags.contains(Flags::LIBRARY_KHR)
+    let draws = rays.is_none()
+        && !flags.contains(Flags::LIBRARY_KHR)
         && variants.first().is_none_or(|it| it.first_stage() != Some(Stage::Compute));
     let linkage = draws.then(|| variant::link(&variants)).transpose()?;
     let (pipeline, time) = (Obj::new(Pipeline { variants, fixed, linkage, retained, rays }), start.elapsed());

@@ -26,16 +26,23 @@ pub struct Plan {
     pub variants: Vec<Arc<Variant>>,
     /// Its sources, if the libraries kept them.
     pub retained: Vec<Request>,
-    pub fixed: FixedState, pub rays: Option<Box<crate::ray::pipeline::Rays>>,
+    pub fixed: FixedState,
+    pub rays: Option<Box<crate::ray::pipeline::Rays>>,
 }
 
-pub fn request(device: &Device, flags: Flags, stages: Vec<StageSource>, layout: Option<&Obj<PipelineLayout>>) -> Request {
+pub fn request(
+    device: &Device,
+    flags: Flags,
+    stages: Vec<StageSource>,
+    layout: Option<&Obj<PipelineLayout>>,
+) -> Request {
     Request {
         stages,
         layout: layout.map_or_else(|| ShaderLayout::new(Vec::new()), |layout| layout.for_shaders.clone()),
         state: KeyState {
             unoptimized: flags.contains(Flags::DISABLE_OPTIMIZATION),
-            robust: device.robust, dispatch_base: flags.contains(Flags::DISPATCH_BASE),
+            robust: device.robust,
+            dispatch_base: flags.contains(Flags::DISPATCH_BASE),
             ..KeyState::default()
         },
         // A profile needs the source positions that come with the IR.

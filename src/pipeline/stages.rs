@@ -8,19 +8,19 @@ use crate::error::{Error, Result};
 use crate::icd::{Allocator, App, Obj, Out, Owned, ShaderStage, Shared, create};
 use crate::settings::Settings;
 use ash::vk;
-use neep_compiler::{RayStage, Options, Shader, Source};
+use neep_compiler::{Options, RayStage, Shader, Source};
 use neep_isa::Stage;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_128;
 
 pub const RAY_STAGES: [(vk::ShaderStageFlags, RayStage); 6] = [
-(vk::ShaderStageFlags::RAYGEN_KHR, RayStage::Generation),
-(vk::ShaderStageFlags::INTERSECTION_KHR, RayStage::Intersection),
-(vk::ShaderStageFlags::ANY_HIT_KHR, RayStage::AnyHit),
-(vk::ShaderStageFlags::CLOSEST_HIT_KHR, RayStage::ClosestHit),
-(vk::ShaderStageFlags::MISS_KHR, RayStage::Miss),
-(vk::ShaderStageFlags::CALLABLE_KHR, RayStage::Callable),
+    (vk::ShaderStageFlags::RAYGEN_KHR, RayStage::Generation),
+    (vk::ShaderStageFlags::INTERSECTION_KHR, RayStage::Intersection),
+    (vk::ShaderStageFlags::ANY_HIT_KHR, RayStage::AnyHit),
+    (vk::ShaderStageFlags::CLOSEST_HIT_KHR, RayStage::ClosestHit),
+    (vk::ShaderStageFlags::MISS_KHR, RayStage::Miss),
+    (vk::ShaderStageFlags::CALLABLE_KHR, RayStage::Callable),
 ];
 
 /// SPIR-V, not yet looked at.
@@ -31,7 +31,8 @@ pub struct ShaderModule {
 
 #[derive(Clone)]
 pub struct StageSource {
-    pub stage: Stage, pub ray_stage: Option<RayStage>,
+    pub stage: Stage,
+    pub ray_stage: Option<RayStage>,
     pub module: Shared<ShaderModule>,
     pub entry_point: String,
     /// Ids in order, each with the bits of its value.
@@ -74,7 +75,8 @@ fn specialization(info: &App<vk::SpecializationInfo>) -> Result<Vec<(u32, u64)>>
 impl StageSource {
     pub fn new(info: &ShaderStage) -> Result<Self> {
         let ray_stage = RAY_STAGES.iter().find(|(flag, _)| *flag == info.stage).map(|&(_, stage)| stage);
-let stage = match info.stage { _ if ray_stage.is_some() => Stage::Compute,
+        let stage = match info.stage {
+            _ if ray_stage.is_some() => Stage::Compute,
             vk::ShaderStageFlags::VERTEX => Stage::Vertex,
             vk::ShaderStageFlags::TESSELLATION_CONTROL => Stage::TessControl,
             vk::ShaderStageFlags::TESSELLATION_EVALUATION => Stage::TessEval,
@@ -84,7 +86,9 @@ let stage = match info.stage { _ if ray_stage.is_some() => Stage::Compute,
             other => return Err(Error::invalid(format!("the device has no {other:?} stage"))),
         };
         Ok(Self {
-            stage, ray_stage, module: module(info)?,
+            stage,
+            ray_stage,
+            module: module(info)?,
             entry_point: info.entry_point().get().to_string_lossy().into_owned(),
             specialization: info.specialization().map_or(Ok(Vec::new()), specialization)?,
         })
@@ -154,7 +158,7 @@ impl Request {
     fn blame(&self, error: neep_compiler::Error) -> Error {
         let failed = error.stage();
         let candidates = error.source_index().map_or(&self.stages[..], |index| &self.stages[index..=index]);
-let suspects = candidates.iter().filter(|source| failed.is_none_or(|stage| stage == source.stage));
+        let suspects = candidates.iter().filter(|source| failed.is_none_or(|stage| stage == source.stage));
         suspects.fold(error.into(), |error: Error, source| error.about(&source.module))
     }
 }

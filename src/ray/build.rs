@@ -14,7 +14,11 @@ use neep_gpu::Memory;
 const SCRATCH_BYTES: u64 = 64;
 
 /// Records a build whose ranges are read when it runs.
-fn record(buffer: &CommandBuffer, info: &App<BuildInfo>, range: impl Fn(&Memory, usize) -> Result<Range> + Send + Sync + 'static) {
+fn record(
+    buffer: &CommandBuffer,
+    info: &App<BuildInfo>,
+    range: impl Fn(&Memory, usize) -> Result<Range> + Send + Sync + 'static,
+) {
     let geometries = info.listed().iter().chain(info.pointed_to().iter().copied()).map(|geometry| Geometry {
         data: geometry_data(geometry),
         is_opaque: geometry.flags.contains(vk::GeometryFlagsKHR::OPAQUE),
@@ -27,7 +31,9 @@ fn record(buffer: &CommandBuffer, info: &App<BuildInfo>, range: impl Fn(&Memory,
         }
         let bytes = tree::build(target.address(), &leaves);
         if bytes.len() as u64 > target.bytes {
-            return Err(Error::lost(format!("a build needs {} bytes, and has {}", bytes.len(), target.bytes)).about(&target));
+            return Err(
+                Error::lost(format!("a build needs {} bytes, and has {}", bytes.len(), target.bytes)).about(&target)
+            );
         }
         Ok(memory.write(target.address(), &bytes)?)
     });

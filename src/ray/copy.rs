@@ -7,7 +7,7 @@ use super::{AccelerationStructure, read};
 use crate::command::CommandBuffer;
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::icd::{App, Obj, Out, device_address,  written_address};
+use crate::icd::{App, Obj, Out, device_address, written_address};
 use crate::query::QueryPool;
 use ash::vk;
 use bytemuck::{Pod, Zeroable, bytes_of};
@@ -55,7 +55,10 @@ fn copy_into(memory: &Memory, target: &Obj<AccelerationStructure>, source: u64) 
     Ok(memory.write(address, bytes_of(&Header { address, ..header }))?)
 }
 
-pub fn vkCmdCopyAccelerationStructureKHR(buffer: &Obj<CommandBuffer>, info: &App<vk::CopyAccelerationStructureInfoKHR>) {
+pub fn vkCmdCopyAccelerationStructureKHR(
+    buffer: &Obj<CommandBuffer>,
+    info: &App<vk::CopyAccelerationStructureInfoKHR>,
+) {
     let (source, target) = (info.source().address(), info.destination().share());
     buffer.record(move |executor| copy_into(&executor.memory(), &target, source));
 }

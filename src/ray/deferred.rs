@@ -43,15 +43,27 @@ pub fn vkBuildAccelerationStructuresKHR(
     refuse()
 }
 
-pub fn vkCopyAccelerationStructureKHR(_: &Obj<Device>, _: Option<&Obj<DeferredOperation>>, _: &App<vk::CopyAccelerationStructureInfoKHR>) -> Result {
+pub fn vkCopyAccelerationStructureKHR(
+    _: &Obj<Device>,
+    _: Option<&Obj<DeferredOperation>>,
+    _: &App<vk::CopyAccelerationStructureInfoKHR>,
+) -> Result {
     refuse()
 }
 
-pub fn vkCopyAccelerationStructureToMemoryKHR(_: &Obj<Device>, _: Option<&Obj<DeferredOperation>>, _: &App<vk::CopyAccelerationStructureToMemoryInfoKHR>) -> Result {
+pub fn vkCopyAccelerationStructureToMemoryKHR(
+    _: &Obj<Device>,
+    _: Option<&Obj<DeferredOperation>>,
+    _: &App<vk::CopyAccelerationStructureToMemoryInfoKHR>,
+) -> Result {
     refuse()
 }
 
-pub fn vkCopyMemoryToAccelerationStructureKHR(_: &Obj<Device>, _: Option<&Obj<DeferredOperation>>, _: &App<vk::CopyMemoryToAccelerationStructureInfoKHR>) -> Result {
+pub fn vkCopyMemoryToAccelerationStructureKHR(
+    _: &Obj<Device>,
+    _: Option<&Obj<DeferredOperation>>,
+    _: &App<vk::CopyMemoryToAccelerationStructureInfoKHR>,
+) -> Result {
     refuse()
 }
 
@@ -67,6 +79,13 @@ pub fn vkWriteAccelerationStructuresPropertiesKHR(
     refuse()
 }
 
-pub fn vkGetRayTracingCaptureReplayShaderGroupHandlesKHR(_: &Obj<Device>, _: &Obj<Pipeline>, _: u32, _: u32, _size: usize, _: &mut [u8]) -> Result {
+pub fn vkGetRayTracingCaptureReplayShaderGroupHandlesKHR(
+    _: &Obj<Device>,
+    _: &Obj<Pipeline>,
+    _: u32,
+    _: u32,
+    _size: usize,
+    _: &mut [u8],
+) -> Result {
     refuse()
 }

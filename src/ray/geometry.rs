@@ -34,17 +34,22 @@ impl Geometry {
     pub fn add_leaves(&self, memory: &Memory, number: u32, range: Range, leaves: &mut Vec<Leaf>) -> Result {
         let offset = u64::from(range.primitive_offset);
         for index in 0..range.primitive_count {
-            let primitive = Primitive { index, geometry: number, is_opaque: self.is_opaque.into(), ..Default::default() };
+            let primitive =
+                Primitive { index, geometry: number, is_opaque: self.is_opaque.into(), ..Default::default() };
             let step = u64::from(index);
             leaves.extend(match self.data {
                 GeometryData::Triangles { .. } => {
                     let vertices = self.triangle(memory, range, step)?;
                     let record = Record::Triangle(Primitive { vertices: vertices.map(Vec3::into), ..primitive });
-                    vertices.iter().all(|vertex| !vertex.x.is_nan()).then(|| Leaf { bounds: Bounds::around(vertices), record })
+                    vertices
+                        .iter()
+                        .all(|vertex| !vertex.x.is_nan())
+                        .then(|| Leaf { bounds: Bounds::around(vertices), record })
                 }
                 GeometryData::Boxes { address, stride } => {
                     let [min, max] = read::<[[f32; 3]; 2]>(memory, address + offset + step * stride)?.map(Vec3::from);
-                    (!min.x.is_nan()).then(|| Leaf { bounds: Bounds::around([min, max]), record: Record::Procedural(primitive) })
+                    (!min.x.is_nan())
+                        .then(|| Leaf { bounds: Bounds::around([min, max]), record: Record::Procedural(primitive) })
                 }
                 GeometryData::Instances { address, by_pointer: true } => {
                     instance(memory, read(memory, address + offset + 8 * step)?, index)?
@@ -63,7 +68,8 @@ impl Geometry {
             return Err(Error::invalid("the geometry has no triangles"));
         };
         let (offset, encoding) = (u64::from(range.primitive_offset), Format::required(format)?.encoding);
-        let transform = (transform != 0).then(|| read(memory, transform + u64::from(range.transform_offset)).map(affine));
+        let transform =
+            (transform != 0).then(|| read(memory, transform + u64::from(range.transform_offset)).map(affine));
         let (transform, mut corners) = (transform.transpose()?, [Vec3::ZERO; 3]);
         for (at, corner) in (3 * number..).zip(&mut corners) {
             let (start, index) = match index_type {

@@ -81,8 +81,10 @@ pub fn vkCmdTraceRaysIndirectKHR(
 pub fn vkCmdTraceRaysIndirect2KHR(buffer: &Obj<CommandBuffer>, address: u64) {
     buffer.record(move |executor| {
         let memory = executor.memory();
-        let [generation, _, miss, _, miss_stride, hit, _, hit_stride, callable, _, callable_stride] = read(&memory, address)?;
-        let size = memory.load_dwords(address + std::mem::offset_of!(vk::TraceRaysIndirectCommand2KHR, width) as u64)?;
+        let [generation, _, miss, _, miss_stride, hit, _, hit_stride, callable, _, callable_stride] =
+            read(&memory, address)?;
+        let size =
+            memory.load_dwords(address + std::mem::offset_of!(vk::TraceRaysIndirectCommand2KHR, width) as u64)?;
         executor.trace([[generation, 0], [miss, miss_stride], [hit, hit_stride], [callable, callable_stride]], size)
     });
 }

@@ -43,17 +43,25 @@ fn plan(device: &Device, info: &App<vk::RayTracingPipelineCreateInfoKHR>) -> Res
         groups: info.shader_groups().iter().map(handle).collect(),
         depth: info.max_pipeline_ray_recursion_depth,
         flags: skips.iter().filter(|(flag, _)| info.flags.contains(*flag)).map(|(_, skip)| skip.bits()).sum(),
-        has_dynamic_stack: info.dynamic().is_some_and(|it| it.states().contains(&vk::DynamicState::RAY_TRACING_PIPELINE_STACK_SIZE_KHR)),
+        has_dynamic_stack: info
+            .dynamic()
+            .is_some_and(|it| it.states().contains(&vk::DynamicState::RAY_TRACING_PIPELINE_STACK_SIZE_KHR)),
     };
     for library in info.libraries().map_or(&[][..], |list| list.pipelines()) {
         let (library, first) = (library.rays()?, rays.stages.len() as u32);
         rays.stages.extend_from_slice(&library.stages);
         rays.groups.extend(library.groups.iter().map(|group| {
             let moved = |id: u32| if id == 0 { 0 } else { first + id };
-            GroupHandle { main: moved(group.main), any_hit: moved(group.any_hit), intersection: moved(group.intersection), ..*group }
+            GroupHandle {
+                main: moved(group.main),
+                any_hit: moved(group.any_hit),
+                intersection: moved(group.intersection),
+                ..*group
+            }
         }));
     }
-    let request = (!rays.stages.is_empty()).then(|| request(device, info.flags, rays.stages.clone(), info.pipeline_layout()));
+    let request =
+        (!rays.stages.is_empty()).then(|| request(device, info.flags, rays.stages.clone(), info.pipeline_layout()));
     Ok(Plan { flags: info.flags, request, rays: Some(Box::new(rays)), ..Plan::default() })
 }
 
@@ -73,7 +81,8 @@ impl Pipeline {
         let rays = self.rays()?;
         let [generation, intersection, any_hit, closest_hit, miss, callable] =
             [Generation, Intersection, AnyHit, ClosestHit, Miss, Callable].map(|stage| {
-                let frames = rays.stages.iter().zip(self.frames()).filter(|(source, _)| source.ray_stage == Some(stage));
+                let frames =
+                    rays.stages.iter().zip(self.frames()).filter(|(source, _)| source.ray_stage == Some(stage));
                 frames.map(|(_, &bytes)| bytes).max().unwrap_or(0)
             });
         // The deepest ray's any-hit shaders run in place of its closest-hit or miss shader.
@@ -93,7 +102,11 @@ pub fn vkCreateRayTracingPipelinesKHR(
     out: Outs<vk::Pipeline>,
 ) -> Result<vk::Result> {
     let result = create_pipelines(device, cache, infos, out, |info| (info.flags, plan(device, info)))?;
-    Ok(if deferred.is_some() && result == vk::Result::SUCCESS { vk::Result::OPERATION_NOT_DEFERRED_KHR } else { result })
+    Ok(if deferred.is_some() && result == vk::Result::SUCCESS {
+        vk::Result::OPERATION_NOT_DEFERRED_KHR
+    } else {
+        result
+    })
 }
 
 pub fn vkGetRayTracingShaderGroupHandlesKHR(

@@ -4,7 +4,7 @@ use bytemuck::{bytes_of, cast_slice};
 use glam::Vec3;
 use neep_compiler::bvh::{Header, Instance, Node, Primitive, ROOT, Shape};
 use obvhs::aabb::Aabb;
-use obvhs::{BvhBuildParams, bvh2::builder::build_bvh2};
+use obvhs::{BvhBuildParams, bvh2::builder::build_bvh2, bvh2::node::Bvh2Node};
 
 const NODE_DWORDS: u32 = size_of::<Node>() as u32 / 4;
 /// Boxes grow by this part of their largest coordinate, and by this distance, to cover rounding and rays along a face.
@@ -48,7 +48,8 @@ impl Bounds {
     }
 
     fn for_heuristic(self) -> Aabb {
-        let [min, max] = [self.min.min(self.max), self.min.max(self.max)].map(|corner| corner.clamp(-FARTHEST, FARTHEST));
+        let [min, max] =
+            [self.min.min(self.max), self.min.max(self.max)].map(|corner| corner.clamp(-FARTHEST, FARTHEST));
         Aabb::new(min.into(), max.into())
     }
 }
@@ -56,22 +57,38 @@ impl Bounds {
 /// The bytes of a structure with this many leaves.
 pub fn size(leaves: u64, of_instances: bool) -> u64 {
     let record = if of_instances { size_of::<Instance>() } else { size_of::<Primitive>() };
-    size_of::<Header>() as u64 + (2 * leaves).saturating_sub(1).max(1) * size_of::<Node>() as u64 + leaves * record as u64
+    size_of::<Header>() as u64
+        + (2 * leaves).saturating_sub(1).max(1) * size_of::<Node>() as u64
+        + leaves * record as u64
 }
 
 /// For each node, its first child, or else its leaf.
 fn shape(leaves: &[Leaf]) -> Vec<Result<usize, usize>> {
-    if leaves.len() == 1 {
-        return vec![Err(0)];
-    }
-    let boxes: Vec<Aabb> = leaves.iter().map(|leaf| leaf.bounds.for_heuristic()).collect();
-    let settings = BvhBuildParams { pre_split: false, max_prims_per_leaf: 1, ..BvhBuildParams::fast_build() };
-    let tree = build_bvh2(&boxes, settings, &mut Default::default());
-    let describe = |node: &obvhs::bvh2::node::Bvh2Node| match node.first_index as usize {
-        first if node.is_leaf() => Err(tree.primitive_indices[first] as usize),
-        first => Ok(first),
+    // The heuristic would chain equal boxes one by one, in quadratic time. It sees one of each, and the rest are halved.
+    let bits = |&leaf: &usize| {
+        [leaves[leaf].bounds.min, leaves[leaf].bounds.max].map(|corner| corner.to_array().map(f32::to_bits))
     };
-    tree.nodes.iter().map(describe).collect()
+    let mut order: Vec<usize> = (0..leaves.len()).collect();
+    order.sort_by_key(bits);
+    let runs: Vec<&[usize]> = order.chunk_by(|first, second| bits(first) == bits(second)).collect();
+    let mut nodes: Vec<Result<usize, &[usize]>> = runs.iter().copied().map(Err).collect();
+    if runs.len() > 1 {
+        let boxes: Vec<Aabb> = runs.iter().map(|run| leaves[run[0]].bounds.for_heuristic()).collect();
+        let settings = BvhBuildParams { pre_split: false, max_prims_per_leaf: 1, ..BvhBuildParams::fast_build() };
+        let tree = build_bvh2(&boxes, settings, &mut Default::default());
+        let describe = |node: &Bvh2Node| match node.first_index as usize {
+            first if node.is_leaf() => Err(runs[tree.primitive_indices[first] as usize]),
+            first => Ok(first),
+        };
+        nodes = tree.nodes.iter().map(describe).collect();
+    }
+    for index in 0..(2 * leaves.len()).saturating_sub(1) {
+        if let Err(run @ [_, _, ..]) = nodes[index] {
+            nodes[index] = Ok(nodes.len());
+            nodes.extend(run.chunks(run.len().div_ceil(2)).map(Err));
+        }
+    }
+    nodes.into_iter().map(|node| node.map_err(|run| run[0])).collect()
 }
 
 fn place(node: usize) -> u32 {
@@ -81,7 +98,7 @@ fn place(node: usize) -> u32 {
 /// The bytes of the structure, for this address.
 pub fn build(address: u64, leaves: &[Leaf]) -> Vec<u8> {
     let empty = Node { min: Bounds::EMPTY.min.into(), max: Bounds::EMPTY.max.into(), ..Node::default() };
-    let shape = if leaves.is_empty() { Vec::new() } else { shape(leaves) };
+    let shape = shape(leaves);
     let (mut nodes, mut records) = (vec![empty; shape.len().max(1)], Vec::new());
     let mut parents_first: Vec<usize> = (0..shape.len().min(1)).collect();
     for next in 0..shape.len() {

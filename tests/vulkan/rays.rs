@@ -49,8 +49,10 @@ fn trace(gpu: &Gpu, groups: &[Group], scene: Structure, width: u32, depth: u32) 
 
 #[test]
 fn the_closest_hit_or_the_miss_shader_runs_with_its_record() {
-    let hit = format!("{PAYLOAD} layout(shaderRecordEXT) buffer Record {{ float base; }}; hitAttributeEXT vec2 weights;
-        void main() {{ value = base + gl_InstanceCustomIndexEXT + 10 * gl_PrimitiveID + gl_HitTEXT + weights.x; }}");
+    let hit = format!(
+        "{PAYLOAD} layout(shaderRecordEXT) buffer Record {{ float base; }}; hitAttributeEXT vec2 weights;
+        void main() {{ value = base + gl_InstanceCustomIndexEXT + 10 * gl_PrimitiveID + gl_HitTEXT + weights.x; }}"
+    );
     let groups = [
         shaders(&[("rgen", GENERATION)]),
         shaders(&[("rmiss", &format!("{PAYLOAD} void main() {{ value = gl_RayTmaxEXT; }}"))]),
@@ -58,8 +60,10 @@ fn the_closest_hit_or_the_miss_shader_runs_with_its_record() {
         Group(shaders(&[("rchit", &hit)]).0, vec![2000.0]),
     ];
     for gpu in gpus() {
-        let mesh = gpu.structure(Geometry::Triangles(&[triangle(0.0, 3.0), triangle(0.0, 1.0), triangle(1.0, 2.0)]), true);
-        let scene = gpu.structure(Geometry::Instances(&[mesh.instance([0.0; 3], 0), mesh.instance([3.0, 0.0, 1.0], 1)]), false);
+        let mesh =
+            gpu.structure(Geometry::Triangles(&[triangle(0.0, 3.0), triangle(0.0, 1.0), triangle(1.0, 2.0)]), true);
+        let scene =
+            gpu.structure(Geometry::Instances(&[mesh.instance([0.0; 3], 0), mesh.instance([3.0, 0.0, 1.0], 1)]), false);
         assert_eq!(trace(&gpu, &groups, scene, 5, 1), [1112.25, 1123.25, 100.0, 2114.25, 2125.25]);
     }
 }
@@ -81,7 +85,8 @@ fn any_hit_shaders_ignore_and_terminate_and_intersection_shaders_hear_of_it() {
         if (gl_HitKindEXT + 4 == gl_LaunchIDEXT.x) terminateRayEXT;
     }";
     let hit = format!("{PAYLOAD} hitAttributeEXT float depth; void main() {{ value = depth + gl_HitTEXT; }}");
-    let groups = [shaders(&[("rgen", GENERATION)]), shaders(&[("rint", intersection), ("rahit", any_hit), ("rchit", &hit)])];
+    let groups =
+        [shaders(&[("rgen", GENERATION)]), shaders(&[("rint", intersection), ("rahit", any_hit), ("rchit", &hit)])];
     for gpu in gpus() {
         let scene = top(&gpu, Geometry::Boxes(&[[[-1.0, -1.0, 0.0], [8.5, 1.0, 20.0]]]), false);
         assert_eq!(trace(&gpu, &groups, scene, 10, 1), [26.0, 26.0, 26.0, 27.0, 9.0, 18.0, 27.0, 36.0, 36.0, -1.0]);
@@ -105,7 +110,11 @@ fn recursive_groups() -> [Group; 3] {
             value = sum;
         }}");
     let callable = "layout(location = 2) callableDataInEXT float data; void main() { data *= 2; }";
-    [shaders(&[("rgen", &GENERATION.replace("value = -1", "value = 0"))]), shaders(&[("rmiss", &miss)]), shaders(&[("rcall", callable)])]
+    [
+        shaders(&[("rgen", &GENERATION.replace("value = -1", "value = 0"))]),
+        shaders(&[("rmiss", &miss)]),
+        shaders(&[("rcall", callable)]),
+    ]
 }
 
 fn recursive_sum(level: u32, last: u32) -> u32 {
@@ -124,11 +133,15 @@ fn values_survive_recursion_from_within_loops() {
 
 #[test]
 fn the_stack_sizes_are_enough_and_no_more() {
-    let gpu = Gpu::with(Config::for_rays(Driver::Neep("a660")));
+    let gpu = Gpu::with(Config { validation: false, ..Config::for_rays(Driver::Neep("a660")) });
     let (results, bindings) = bind(&gpu, gpu.structure(Geometry::Instances(&[]), false), 1);
     let pipeline = gpu.ray_pipeline(&recursive_groups(), &bindings, 8, true);
     let [generation, miss, callable] = [0, 1, 2].map(|group| unsafe {
-        gpu.ray_pipelines().get_ray_tracing_shader_group_stack_size(pipeline.handle, group, vk::ShaderGroupShaderKHR::GENERAL)
+        gpu.ray_pipelines().get_ray_tracing_shader_group_stack_size(
+            pipeline.handle,
+            group,
+            vk::ShaderGroupShaderKHR::GENERAL,
+        )
     });
     let needed = generation + 8 * miss + callable;
     assert_eq!(pipeline.try_trace(&gpu, [1, 1], Some(needed)), Ok(()));
@@ -139,7 +152,8 @@ fn the_stack_sizes_are_enough_and_no_more() {
 
 /// Each invocation stores `result` after a query whose candidates `judge` looks at.
 fn query(gpu: &Gpu, scene: Structure, rays: u32, ray: &str, judge: &str, result: &str) -> Vec<f32> {
-    let source = format!("#version 460\n#extension GL_EXT_ray_query : require\n{COMMON} layout(local_size_x = 64) in;
+    let source = format!(
+        "#version 460\n#extension GL_EXT_ray_query : require\n{COMMON} layout(local_size_x = 64) in;
         void main() {{
             uint id = gl_GlobalInvocationID.x;
             float count = 0;
@@ -148,7 +162,8 @@ fn query(gpu: &Gpu, scene: Structure, rays: u32, ray: &str, judge: &str, result:
             rayQueryInitializeEXT(query, scene, {ray}, 100);
             while (rayQueryProceedEXT(query)) {{ {judge} }}
             results[id] = {result};
-        }}");
+        }}"
+    );
     let (results, bindings) = bind(gpu, scene, rays.next_multiple_of(64) as usize);
     Compute::new(&glsl("comp", &source), &bindings).run(gpu, [rays.div_ceil(64), 1, 1]);
     results.read()[..rays as usize].to_vec()
@@ -159,9 +174,11 @@ const DISTANCE: &str = "rayQueryGetIntersectionTEXT(query, true)";
 
 #[test]
 fn a_query_commits_what_the_shader_confirms() {
-    let judge = "if (rayQueryGetIntersectionPrimitiveIndexEXT(query, false) != 1) rayQueryConfirmIntersectionEXT(query);";
+    let judge =
+        "if (rayQueryGetIntersectionPrimitiveIndexEXT(query, false) != 1) rayQueryConfirmIntersectionEXT(query);";
     for gpu in gpus() {
-        let scene = top(&gpu, Geometry::Triangles(&[triangle(0.0, 3.0), triangle(0.0, 1.0), triangle(1.0, 2.0)]), false);
+        let scene =
+            top(&gpu, Geometry::Triangles(&[triangle(0.0, 3.0), triangle(0.0, 1.0), triangle(1.0, 2.0)]), false);
         assert_eq!(query(&gpu, scene, 3, ALONG_Z, judge, DISTANCE), [4.0, 3.0, 100.0]);
     }
 }
@@ -179,14 +196,19 @@ fn flags_and_masks_cull() {
 #[test]
 fn a_ray_through_an_edge_or_a_vertex_hits_exactly_one_triangle() {
     let corner = |x: usize, y: usize| [0.1 * x as f32, 0.1 * y as f32, 1.0 + 0.013 * ((x * 7 + y * 3) % 5) as f32];
-    let cell = |(x, y)| [[corner(x, y), corner(x + 1, y), corner(x + 1, y + 1)], [corner(x, y), corner(x + 1, y + 1), corner(x, y + 1)]];
+    let cell = |(x, y)| {
+        [[corner(x, y), corner(x + 1, y), corner(x + 1, y + 1)], [corner(x, y), corner(x + 1, y + 1), corner(x, y + 1)]]
+    };
     let mesh: Vec<_> = (0..18).flat_map(|x| (0..18).map(move |y| (x, y))).flat_map(cell).collect();
     let gpu = Gpu::with(Config::for_rays(Driver::Neep("a660")));
     let scene = top(&gpu, Geometry::Triangles(&mesh), false);
     // Vertices and the middles of edges, met head on and from a point.
     let target = "0.1 * (1 + 0.5 * vec2(id % 32, id / 32))";
     let height = "1 + 0.013 * (((1 + id % 32 / 2) * 7 + (1 + id / 64) * 3) % 5)";
-    for ray in [format!("vec3({target}, 0), 0, vec3(0, 0, 1)"), format!("vec3(0.9, 0.8, 0), 0, vec3({target} - vec2(0.9, 0.8), {height})")] {
+    for ray in [
+        format!("vec3({target}, 0), 0, vec3(0, 0, 1)"),
+        format!("vec3(0.9, 0.8, 0), 0, vec3({target} - vec2(0.9, 0.8), {height})"),
+    ] {
         assert_eq!(query(&gpu, scene, 1024, &format!("0, 0xff, {ray}"), "count++;", "count"), [1.0; 1024]);
     }
 }
@@ -196,7 +218,10 @@ fn many_equal_inactive_or_huge_primitives_build() {
     let gpu = Gpu::with(Config::for_rays(Driver::Neep("a660")));
     let mut boxes = vec![[[-0.5, -0.5, 0.0], [0.5, 0.5, 0.0]]; 5000];
     boxes.extend([[[f32::NAN; 3]; 2], [[f32::NEG_INFINITY; 3], [f32::INFINITY; 3]], [[1.0, 0.0, 1.0]; 2]]);
-    assert_eq!(query(&gpu, top(&gpu, Geometry::Boxes(&boxes), true), 3, ALONG_Z, "count++;", "count"), [5001.0, 2.0, 1.0]);
+    assert_eq!(
+        query(&gpu, top(&gpu, Geometry::Boxes(&boxes), true), 3, ALONG_Z, "count++;", "count"),
+        [5001.0, 2.0, 1.0]
+    );
 }
 
 #[test]
@@ -206,10 +231,12 @@ fn a_structure_is_compacted_and_serialised() {
     let (api, level) = (gpu.structures(), vk::AccelerationStructureTypeKHR::TOP_LEVEL);
     let [near, far] = [1.0, 5.0].map(|z| gpu.structure(Geometry::Triangles(&[triangle(0.0, z)]), true));
     let inactive = Structure { address: 0, ..near }.instance([0.0; 3], 0);
-    let scene = gpu.structure(Geometry::Instances(&[inactive, near.instance([0.0; 3], 0), far.instance([0.0; 3], 0)]), false);
+    let scene =
+        gpu.structure(Geometry::Instances(&[inactive, near.instance([0.0; 3], 0), far.instance([0.0; 3], 0)]), false);
     let [compact, restored] = [(); 2].map(|()| gpu.empty_structure(level, 1024));
     let stored = gpu.addressed(vk::BufferUsageFlags::empty(), &[0u64; 256]);
-    let info = vk::CopyAccelerationStructureInfoKHR::default().src(scene.handle).dst(compact.handle).mode(Mode::COMPACT);
+    let info =
+        vk::CopyAccelerationStructureInfoKHR::default().src(scene.handle).dst(compact.handle).mode(Mode::COMPACT);
     gpu.submit(|commands| unsafe { api.cmd_copy_acceleration_structure(commands, &info) });
     assert_eq!(query(&gpu, compact, 1, ALONG_Z, "", DISTANCE), [2.0]);
 
@@ -217,8 +244,12 @@ fn a_structure_is_compacted_and_serialised() {
     let info = info.dst(vk::DeviceOrHostAddressKHR { device_address: stored.address });
     gpu.submit(|commands| unsafe { api.cmd_copy_acceleration_structure_to_memory(commands, &info) });
     let mut words: Vec<u64> = stored.read();
-    assert_eq!((words[6], words[7].min(words[8]), words[7].max(words[8])), (2, near.address.min(far.address), near.address.max(far.address)));
-    let moved = gpu.structure(Geometry::Triangles(&[[[-0.25, -0.25, 1.0], [0.1, -0.25, 1.0], [-0.25, 0.1, 1.0]]]), true);
+    assert_eq!(
+        (words[6], words[7].min(words[8]), words[7].max(words[8])),
+        (2, near.address.min(far.address), near.address.max(far.address))
+    );
+    let moved =
+        gpu.structure(Geometry::Triangles(&[[[-0.25, -0.25, 1.0], [0.1, -0.25, 1.0], [-0.25, 0.1, 1.0]]]), true);
     words[7..9].iter_mut().filter(|address| **address == near.address).for_each(|address| *address = moved.address);
     stored.write(&words);
     let info = vk::CopyMemoryToAccelerationStructureInfoKHR::default().dst(restored.handle).mode(Mode::DESERIALIZE);

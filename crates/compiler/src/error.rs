@@ -24,7 +24,9 @@ pub struct Error(Box<Details>);
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Details {
     kind: ErrorKind,
-    stage: Option<Stage>, source: Option<usize>, message: String,
+    stage: Option<Stage>,
+    source: Option<usize>,
+    message: String,
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
@@ -41,11 +43,11 @@ impl Error {
     }
 
     pub(crate) fn in_source(mut self, index: usize) -> Self {
-    (self.0.stage, self.0.source) = (None, Some(index));
-    self
-}
+        (self.0.stage, self.0.source) = (None, Some(index));
+        self
+    }
 
-/// Adds where it happened, after the cause.
+    /// Adds where it happened, after the cause.
     pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
         self.0.message = format!("{}, {place}", self.0.message);
         self
@@ -58,10 +60,13 @@ impl Error {
 
     /// The stage that failed, if one did.
     pub fn stage(&self) -> Option<Stage> {
-        self.0.stage }
+        self.0.stage
+    }
 
-/// In a ray-tracing pipeline, the index of the source that failed, if one did.
-pub fn source_index(&self) -> Option<usize> { self.0.source }
+    /// In a ray-tracing pipeline, the index of the source that failed, if one did.
+    pub fn source_index(&self) -> Option<usize> {
+        self.0.source
+    }
 }
 
 impl fmt::Display for Error {

@@ -24,4 +24,7 @@ pub use layout::{Binding, DescriptorKind, Layout};
 pub use linkage::link;
 pub use pipeline::compile;
 pub use request::{Options, RayStage, Source, VariantKey};
-pub use shader::{ConstWord, Feedback, FeedbackOutput, Parameter, Shader, ShaderTable, SourceFile, SourceMap, Varying, VaryingInput, VaryingOutput};
+pub use shader::{
+    ConstWord, Feedback, FeedbackOutput, Parameter, Shader, ShaderTable, SourceFile, SourceMap, Varying, VaryingInput,
+    VaryingOutput,
+};

@@ -38,9 +38,9 @@ struct Linked {
 /// The stages of a ray-tracing pipeline, of which there may be any number, give one compute shader.
 pub fn compile(sources: &[Source<'_>], layout: &Layout, options: &Options) -> Result<Vec<Shader>> {
     if sources.iter().any(|source| source.ray_stage.is_some()) {
-    return compile_rays(sources, layout, options).map(|shader| vec![shader]);
-}
-let mut sources = sources.to_vec();
+        return compile_rays(sources, layout, options).map(|shader| vec![shader]);
+    }
+    let mut sources = sources.to_vec();
     sources.sort_by_key(|source| source.stage);
     check_stages(&sources)?;
     let programs = front::translate_pipeline(&sources, layout, options)?;
@@ -76,7 +76,8 @@ fn compile_rays(sources: &[Source<'_>], layout: &Layout, options: &Options) -> R
         let mut unit = Unit { stage: Stage::Compute, key: source.key, program, options };
         unit.optimize(&[]).map(|()| (stage, unit.program))
     };
-    let shaders = sources.iter().enumerate().map(|(index, source)| prepare(source).map_err(|error| error.in_source(index)));
+    let shaders =
+        sources.iter().enumerate().map(|(index, source)| prepare(source).map_err(|error| error.in_source(index)));
     let (program, frames) = ray::join(options.gpu, &shaders.collect::<Result<Vec<_>>>()?)?;
     let mut unit = Unit { stage: Stage::Compute, key: sources[0].key, program, options };
     unit.optimize(&[])?;

@@ -26,8 +26,8 @@ pub struct VariantKey {
     pub view_mask: u32,
     /// The wave size that the API fixes: 64 or 128. Without it, a fragment or compute shader that can tell has 128.
     pub wave_size: Option<u32>,
-/// The first workgroup of a dispatch may be another than 0.
-pub dispatch_base: bool,
+    /// The first workgroup of a dispatch may be another than 0.
+    pub dispatch_base: bool,
 }
 
 /// A stage of a ray-tracing pipeline. All of a pipeline's become one compute shader.
@@ -53,9 +53,9 @@ pub enum RayStage {
 pub struct Source<'a> {
     /// The stage to compile.
     pub stage: Stage,
-/// Which stage of a ray-tracing pipeline it is, if any. `stage` is then `Compute`.
-pub ray_stage: Option<RayStage>,
-/// A SPIR-V module in the machine's byte order.
+    /// Which stage of a ray-tracing pipeline it is, if any. `stage` is then `Compute`.
+    pub ray_stage: Option<RayStage>,
+    /// A SPIR-V module in the machine's byte order.
     pub words: &'a [u32],
     /// The entry point's name.
     pub entry_point: &'a str,
@@ -71,9 +71,9 @@ impl<'a> Source<'a> {
         Self { stage, ray_stage: None, words, entry_point, specialization: &[], key: VariantKey::default() }
     }
 
-pub(crate) fn stage_name(&self) -> String {
-    self.ray_stage.map_or_else(|| self.stage.name().into(), |stage| format!("{stage:?} shader"))
-}
+    pub(crate) fn stage_name(&self) -> String {
+        self.ray_stage.map_or_else(|| self.stage.name().into(), |stage| format!("{stage:?} shader"))
+    }
 }
 
 /// Settings for a whole pipeline.

@@ -25,18 +25,18 @@ pub enum Parameter {
     TessParameterAddress(u8),
     /// The low (0) or high (1) word of the address of the tessellation factors.
     TessFactorAddress(u8),
-/// The rays of a launch along one axis.
-LaunchSize(u8),
-/// A workgroup traces a tile of 64 rays. This is the base-2 logarithm of its width.
-TileWidthLog2,
-/// The ray flags that the pipeline adds to every trace.
-RayFlags,
-/// Where the stack starts in private memory: after all that the footprint counts.
-StackBase,
-/// The low (0) or high (1) word of the address of a binding table.
-TableAddress(ShaderTable, u8),
-/// The bytes from one of its records to the next.
-TableStride(ShaderTable),
+    /// The rays of a launch along one axis.
+    LaunchSize(u8),
+    /// A workgroup traces a tile of 64 rays. This is the base-2 logarithm of its width.
+    TileWidthLog2,
+    /// The ray flags that the pipeline adds to every trace.
+    RayFlags,
+    /// Where the stack starts in private memory: after all that the footprint counts.
+    StackBase,
+    /// The low (0) or high (1) word of the address of a binding table.
+    TableAddress(ShaderTable, u8),
+    /// The bytes from one of its records to the next.
+    TableStride(ShaderTable),
 }
 
 /// A shader binding table.
@@ -203,13 +203,19 @@ pub struct Shader {
     pub source: SourceMap,
     /// The scalars that did not fit the registers and live in private memory.
     pub spills: u32,
-/// For each source of a ray-tracing pipeline, the bytes of stack that it takes while it runs or calls.
-pub frames: Vec<u32>,
+    /// For each source of a ray-tracing pipeline, the bytes of stack that it takes while it runs or calls.
+    pub frames: Vec<u32>,
 }
 
 impl Shader {
     /// The executable's name, such as `FS` or `Binning VS`.
     pub fn name(&self) -> &'static str {
-        if self.binning { "Binning VS" } else if !self.frames.is_empty() { "RT" } else { self.stage.name() }
+        if self.binning {
+            "Binning VS"
+        } else if !self.frames.is_empty() {
+            "RT"
+        } else {
+            self.stage.name()
+        }
     }
 }

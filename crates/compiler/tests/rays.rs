@@ -24,7 +24,8 @@ const ANY_HIT: &str = "
         if (gl_PrimitiveID == 2) { terminateRayXX CALL; }
         value.y += 1;
     }";
-const INTERSECTION: &str = "hitAttributeXX float depth; void main() { depth = 2; reportIntersectionXX(gl_RayTminXX, 1); }";
+const INTERSECTION: &str =
+    "hitAttributeXX float depth; void main() { depth = 2; reportIntersectionXX(gl_RayTminXX, 1); }";
 
 fn module(stage: &str, source: &str, vendor: &str) -> Vec<u32> {
     let (trace, call) = if vendor == "NV" { ("traceNV", "()") } else { ("traceRayEXT", "") };
@@ -32,7 +33,11 @@ fn module(stage: &str, source: &str, vendor: &str) -> Vec<u32> {
     let folder = tempfile::tempdir().unwrap();
     let (input, output) = (folder.path().join("shader").with_extension(stage), folder.path().join("out.spv"));
     std::fs::write(&input, format!("#version 460\n#extension GL_{vendor}_ray_tracing : require\n{source}")).unwrap();
-    let run = Command::new("glslangValidator").args(["--target-env", "vulkan1.2", "-o"]).args([&output, &input]).output().unwrap();
+    let run = Command::new("glslangValidator")
+        .args(["--target-env", "vulkan1.2", "-o"])
+        .args([&output, &input])
+        .output()
+        .unwrap();
     assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stdout));
     bytemuck::pod_collect_to_vec(&std::fs::read(output).unwrap())
 }
@@ -48,7 +53,8 @@ fn pipeline(modules: &[Vec<u32>]) -> Result<Vec<Shader>, Error> {
 }
 
 fn instructions(words: &[u32], op: spirv::Op) -> Vec<usize> {
-    let starts = std::iter::successors(Some(5), |&at| Some(at + (words[at] >> 16) as usize).filter(|&next| next < words.len()));
+    let starts =
+        std::iter::successors(Some(5), |&at| Some(at + (words[at] >> 16) as usize).filter(|&next| next < words.len()));
     starts.filter(|&at| words[at] & 0xffff == op as u32).collect()
 }
 

@@ -22,8 +22,8 @@ pub struct Dispatch<'a> {
     pub settings: Settings,
     /// The workgroups along each axis.
     pub groups: [u32; 3],
-/// The private memory that each fiber gets beyond its footprint's.
-pub stack_bytes: u32,
+    /// The private memory that each fiber gets beyond its footprint's.
+    pub stack_bytes: u32,
 }
 
 /// Runs a dispatch to its end.
@@ -77,7 +77,8 @@ impl<'a> Grid<'a> {
         let ids = |id: &dyn Fn(u32) -> u32| (0..fibers as u32).map(id).collect();
         let shared_dwords = 0..interface.shared_bytes.next_multiple_of(1024) as usize / 4;
         Ok(Grid {
-            launch: Launch::new(program, memory, dispatch.bindings, dispatch.consts, dispatch.settings).with_stack(dispatch.stack_bytes),
+            launch: Launch::new(program, memory, dispatch.bindings, dispatch.consts, dispatch.settings)
+                .with_stack(dispatch.stack_bytes),
             interface,
             wave_size: footprint.wave_size as usize,
             local_ids: [ids(&|at| at % width), ids(&|at| at / width % height), ids(&|at| at / width / height)],

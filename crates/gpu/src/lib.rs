@@ -15,7 +15,7 @@ pub use dispatch::{Dispatch, dispatch};
 pub use draw::{Draw, DrawShader, draw};
 pub use fault::{Fault, Place};
 pub use memory::{AddressSpace, Allocation, Memory, Span};
-pub use texel::read_texel;
 pub use shader::{Bindings, Executed, Program, Settings};
+pub use texel::read_texel;
 
 use shader::{Launch, Stop, Surroundings, Varyings, Wave};

@@ -74,11 +74,11 @@ impl Copies {
     }
 
     /// Puts the user's files in the places of their copies. Later modules' files come later, under the same names.
-pub fn restore(&self, files: &mut [SourceFile]) {
-    for (index, (path, source)) in self.originals.iter().enumerate() {
-        if let Some(file) = files.iter_mut().find(|file| file.name.ends_with(&copy_name(index))) {
-            *file = SourceFile { name: text::name(path), text: Some(source.clone()) };
+    pub fn restore(&self, files: &mut [SourceFile]) {
+        for (index, (path, source)) in self.originals.iter().enumerate() {
+            if let Some(file) = files.iter_mut().find(|file| file.name.ends_with(&copy_name(index))) {
+                *file = SourceFile { name: text::name(path), text: Some(source.clone()) };
+            }
         }
     }
-}
 }

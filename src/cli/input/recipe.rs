@@ -41,7 +41,13 @@ pub fn job(path: &Path, name: String, gpu: Option<&'static Gpu>) -> Result<Job> 
     let recipe = read(path)?;
     let part = |stage: RecipeStage| {
         let module: Arc<Module> = InputOptions::default().load(&module_path(path, &stage))?.swap_remove(0);
-        Ok(Part { module, stage: stage.stage, ray_stage: stage.ray_stage, entry_point: stage.entry_point, specialization: stage.specialization })
+        Ok(Part {
+            module,
+            stage: stage.stage,
+            ray_stage: stage.ray_stage,
+            entry_point: stage.entry_point,
+            specialization: stage.specialization,
+        })
     };
     let unknown = || format!("{}: there is no GPU called {}", path.display(), recipe.gpu);
     Ok(Job {

@@ -18,12 +18,13 @@ fn a_subpass_reads_what_the_one_before_resolved() {
     let gpu = Gpu::new();
     let spec = ImageSpec::new(Format::R32G32B32A32_SFLOAT, 4, 4);
     let images = [4, 1, 1].map(|samples| gpu.image(ImageSpec { samples, ..spec }));
-    let mut attachments = images.map(|image| { let samples = vk::SampleCountFlags::from_raw(image.spec.samples);
+    let mut attachments = images.map(|image| {
+        let samples = vk::SampleCountFlags::from_raw(image.spec.samples);
         let described = vk::AttachmentDescription::default().format(spec.format).samples(samples);
         described.load_op(Load::CLEAR).initial_layout(GENERAL).final_layout(GENERAL)
     });
     attachments[1].load_op = Load::DONT_CARE;
-let [many, resolved, last] = [0, 1, 2].map(|attachment| [vk::AttachmentReference { attachment, layout: GENERAL }]);
+    let [many, resolved, last] = [0, 1, 2].map(|attachment| [vk::AttachmentReference { attachment, layout: GENERAL }]);
     let subpasses = [
         vk::SubpassDescription::default().color_attachments(&many).resolve_attachments(&resolved),
         vk::SubpassDescription::default().input_attachments(&resolved).color_attachments(&last),

@@ -1,8 +1,8 @@
 //! Acceleration structures, ray-tracing pipelines and their binding tables.
 
 use super::{Bindings, Buffer, Config, Driver, Gpu, Shader, glsl};
-use ash::vk::{self, BufferUsageFlags as Usage, ShaderStageFlags as Stage};
 use ash::khr;
+use ash::vk::{self, BufferUsageFlags as Usage, ShaderStageFlags as Stage};
 
 /// A record of a binding table: the handle, and then up to eight words of data.
 const RECORD: usize = 64;
@@ -51,7 +51,12 @@ impl Structure {
 impl Config {
     pub fn for_rays(driver: Driver) -> Self {
         use khr::*;
-        let extensions = vec![acceleration_structure::NAME, deferred_host_operations::NAME, ray_query::NAME, ray_tracing_pipeline::NAME];
+        let extensions = vec![
+            acceleration_structure::NAME,
+            deferred_host_operations::NAME,
+            ray_query::NAME,
+            ray_tracing_pipeline::NAME,
+        ];
         Self { driver, extensions, ..Self::default() }
     }
 }
@@ -70,7 +75,8 @@ impl Gpu {
     }
 
     pub fn empty_structure(&self, ty: vk::AccelerationStructureTypeKHR, size: u64) -> Structure {
-        let (api, storage) = (self.structures(), self.addressed(Usage::ACCELERATION_STRUCTURE_STORAGE_KHR, &vec![0u8; size as usize]));
+        let (api, storage) =
+            (self.structures(), self.addressed(Usage::ACCELERATION_STRUCTURE_STORAGE_KHR, &vec![0u8; size as usize]));
         let info = vk::AccelerationStructureCreateInfoKHR::default().buffer(storage.handle).size(size).ty(ty);
         let handle = self.check(unsafe { api.create_acceleration_structure(&info, None) });
         let info = vk::AccelerationStructureDeviceAddressInfoKHR::default().acceleration_structure(handle);
@@ -81,7 +87,8 @@ impl Gpu {
 
     pub fn structure(&self, geometry: Geometry, is_opaque: bool) -> Structure {
         let upload = |bytes: &[u8]| {
-            let buffer = self.addressed(Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR, &[bytes, &[0; 4]].concat());
+            let buffer =
+                self.addressed(Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR, &[bytes, &[0; 4]].concat());
             vk::DeviceOrHostAddressConstKHR { device_address: buffer.address }
         };
         let mut data = vk::AccelerationStructureGeometryDataKHR::default();
@@ -96,7 +103,9 @@ impl Gpu {
                 (vk::GeometryTypeKHR::TRIANGLES, all.len())
             }
             Geometry::Boxes(all) => {
-                data.aabbs = vk::AccelerationStructureGeometryAabbsDataKHR::default().data(upload(bytemuck::cast_slice(all))).stride(24);
+                data.aabbs = vk::AccelerationStructureGeometryAabbsDataKHR::default()
+                    .data(upload(bytemuck::cast_slice(all)))
+                    .stride(24);
                 (vk::GeometryTypeKHR::AABBS, all.len())
             }
             Geometry::Instances(all) => {
@@ -105,26 +114,40 @@ impl Gpu {
                 (vk::GeometryTypeKHR::INSTANCES, all.len())
             }
         };
-        let flags = if is_opaque { vk::GeometryFlagsKHR::OPAQUE } else { vk::GeometryFlagsKHR::NO_DUPLICATE_ANY_HIT_INVOCATION };
-        let geometries = [vk::AccelerationStructureGeometryKHR::default().geometry_type(kind).geometry(data).flags(flags)];
+        let flags = if is_opaque {
+            vk::GeometryFlagsKHR::OPAQUE
+        } else {
+            vk::GeometryFlagsKHR::NO_DUPLICATE_ANY_HIT_INVOCATION
+        };
+        let geometries =
+            [vk::AccelerationStructureGeometryKHR::default().geometry_type(kind).geometry(data).flags(flags)];
         let ty = match kind {
             vk::GeometryTypeKHR::INSTANCES => vk::AccelerationStructureTypeKHR::TOP_LEVEL,
             _ => vk::AccelerationStructureTypeKHR::BOTTOM_LEVEL,
         };
         let info = vk::AccelerationStructureBuildGeometryInfoKHR::default().ty(ty).geometries(&geometries);
         let info = info.flags(vk::BuildAccelerationStructureFlagsKHR::ALLOW_COMPACTION);
-        let (api, mut sizes, on_device) = (self.structures(), Default::default(), vk::AccelerationStructureBuildTypeKHR::DEVICE);
+        let (api, mut sizes, on_device) =
+            (self.structures(), Default::default(), vk::AccelerationStructureBuildTypeKHR::DEVICE);
         unsafe { api.get_acceleration_structure_build_sizes(on_device, &info, &[count as u32], &mut sizes) };
         let structure = self.empty_structure(ty, sizes.acceleration_structure_size);
         let scratch = self.addressed(Usage::empty(), &vec![0u8; sizes.build_scratch_size as usize + 256]).address;
-        let info = info.dst_acceleration_structure(structure.handle).scratch_data(vk::DeviceOrHostAddressKHR { device_address: scratch.next_multiple_of(256) });
+        let info = info
+            .dst_acceleration_structure(structure.handle)
+            .scratch_data(vk::DeviceOrHostAddressKHR { device_address: scratch.next_multiple_of(256) });
         let range = vk::AccelerationStructureBuildRangeInfoKHR::default().primitive_count(count as u32);
         self.submit(|commands| unsafe { api.cmd_build_acceleration_structures(commands, &[info], &[&[range]]) });
         structure
     }
 
     /// With `has_dynamic_stack`, the application sets the size of the stack.
-    pub fn ray_pipeline(&self, groups: &[Group], bindings: &Bindings, depth: u32, has_dynamic_stack: bool) -> RayPipeline {
+    pub fn ray_pipeline(
+        &self,
+        groups: &[Group],
+        bindings: &Bindings,
+        depth: u32,
+        has_dynamic_stack: bool,
+    ) -> RayPipeline {
         let mut shaders = Vec::new();
         let mut describe = |Group(members, _): &Group| {
             let find = |stages: Stage| members.iter().position(|shader| stages.contains(shader.stage));
@@ -148,19 +171,30 @@ impl Gpu {
         let states = [vk::DynamicState::RAY_TRACING_PIPELINE_STACK_SIZE_KHR];
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&states[..has_dynamic_stack.into()]);
         let created = self.with_stages(&shaders, |stages| {
-            let info = vk::RayTracingPipelineCreateInfoKHR::default().stages(stages).groups(&infos).layout(bindings.layout);
-            let info = info.max_pipeline_ray_recursion_depth(depth).dynamic_state(&dynamic).flags(super::pipeline::CAPTURE);
+            let info =
+                vk::RayTracingPipelineCreateInfoKHR::default().stages(stages).groups(&infos).layout(bindings.layout);
+            let info =
+                info.max_pipeline_ray_recursion_depth(depth).dynamic_state(&dynamic).flags(super::pipeline::CAPTURE);
             unsafe { api.create_ray_tracing_pipelines(Default::default(), Default::default(), &[info], None) }
         });
         let handle = self.check(self.own_pipeline(created));
-        let handles = unsafe { api.get_ray_tracing_shader_group_handles(handle, 0, groups.len() as u32, 32 * groups.len()) };
-        let (handles, hit) = (self.check(handles), Stage::CLOSEST_HIT_KHR | Stage::ANY_HIT_KHR | Stage::INTERSECTION_KHR);
+        let handles =
+            unsafe { api.get_ray_tracing_shader_group_handles(handle, 0, groups.len() as u32, 32 * groups.len()) };
+        let (handles, hit) =
+            (self.check(handles), Stage::CLOSEST_HIT_KHR | Stage::ANY_HIT_KHR | Stage::INTERSECTION_KHR);
         let table = |stages: Stage| {
             let records = groups.iter().zip(handles.chunks(32)).filter(|(group, _)| stages.contains(group.0[0].stage));
-            let record = |(group, handle): (&Group, &[u8])| [handle, bytemuck::cast_slice(&group.1), &[0; 32]].concat()[..RECORD].to_vec();
+            let record = |(group, handle): (&Group, &[u8])| {
+                [handle, bytemuck::cast_slice(&group.1), &[0; 32]].concat()[..RECORD].to_vec()
+            };
             let bytes: Vec<u8> = records.flat_map(record).collect();
-            let device_address = if bytes.is_empty() { 0 } else { self.addressed(Usage::SHADER_BINDING_TABLE_KHR, &bytes).address };
-            vk::StridedDeviceAddressRegionKHR { device_address, stride: RECORD.min(bytes.len()) as u64, size: bytes.len() as u64 }
+            let device_address =
+                if bytes.is_empty() { 0 } else { self.addressed(Usage::SHADER_BINDING_TABLE_KHR, &bytes).address };
+            vk::StridedDeviceAddressRegionKHR {
+                device_address,
+                stride: RECORD.min(bytes.len()) as u64,
+                size: bytes.len() as u64,
+            }
         };
         let tables = [Stage::RAYGEN_KHR, Stage::MISS_KHR, hit, Stage::CALLABLE_KHR].map(table);
         RayPipeline { handle, tables, bindings: bindings.clone() }

@@ -128,7 +128,8 @@ pub fn generate(job: &Job<'_>) -> Result<Shader> {
         ir: options.capture_ir.then(|| function.to_text(|value| liveness.is_live(value))),
         lines: code.lines,
         source: program.source.clone(),
-        spills: spiller.count, frames: Vec::new(),
+        spills: spiller.count,
+        frames: Vec::new(),
     };
     ports::describe(&mut shader, &mir, &ports, allocation);
     Ok(shader)

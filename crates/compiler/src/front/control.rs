@@ -191,8 +191,10 @@ impl<'a> Translator<'a> {
                 None => Err(invalid!("the opcode is unknown")),
             };
             done.and_then(|()| self.spend(1 + (inst.end() - at) / 8)).map_err(|error| inst.blame(error))?;
-            if !self.b.is_open() { return Ok(()); }
-at = inst.end();
+            if !self.b.is_open() {
+                return Ok(());
+            }
+            at = inst.end();
         }
         let inst = Instruction::read(self.module.words, at)?;
         self.terminate(frame, index, block.label, inst).and_then(|()| self.spend(1)).map_err(|error| inst.blame(error))
@@ -290,7 +292,7 @@ at = inst.end();
                 self.b.discard();
             }
             Some(op @ (Op::IgnoreIntersectionKHR | Op::TerminateRayKHR)) => self.give_verdict(op)?,
-_ => return Err(unsupported!("this instruction")),
+            _ => return Err(unsupported!("this instruction")),
         }
         Ok(())
     }

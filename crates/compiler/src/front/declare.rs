@@ -27,7 +27,9 @@ impl<'a> Translator<'a> {
                 .and_then(|()| self.spend(1))
                 .map_err(|error| inst.blame(error))?;
         }
-        if self.source.ray_stage.is_some() { self.local_size[0] = crate::ray::WORKGROUP; } else if self.stage == Stage::Compute {
+        if self.source.ray_stage.is_some() {
+            self.local_size[0] = crate::ray::WORKGROUP;
+        } else if self.stage == Stage::Compute {
             self.find_local_size(size_constant)?;
         }
         self.declare_interface()
@@ -166,9 +168,13 @@ impl<'a> Translator<'a> {
             StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant => {
                 self.bind(id, class, pointee)?
             }
-            StorageClass::RayPayloadKHR | StorageClass::IncomingRayPayloadKHR | StorageClass::CallableDataKHR
-| StorageClass::IncomingCallableDataKHR | StorageClass::HitAttributeKHR | StorageClass::ShaderRecordBufferKHR => self.ray_variable(class, pointee)?,
-StorageClass::Input | StorageClass::Output => {
+            StorageClass::RayPayloadKHR
+            | StorageClass::IncomingRayPayloadKHR
+            | StorageClass::CallableDataKHR
+            | StorageClass::IncomingCallableDataKHR
+            | StorageClass::HitAttributeKHR
+            | StorageClass::ShaderRecordBufferKHR => self.ray_variable(class, pointee)?,
+            StorageClass::Input | StorageClass::Output => {
                 return Err(invalid!("%{id} is not in the entry point's interface"));
             }
             _ => return Err(unsupported!("%{id}, a variable of the storage class {class:?}")),
@@ -212,8 +218,10 @@ StorageClass::Input | StorageClass::Output => {
             (StorageClass::UniformConstant, Kind::Image(_) | Kind::SampledImage(_)) => {
                 (None, matches!(binding.kind, Texture | CombinedImageSampler))
             }
-            (StorageClass::UniformConstant, Kind::AccelerationStructure) => (None, binding.kind == AccelerationStructure),
-(StorageClass::UniformConstant, _) => return Err(unsupported!("%{id}, a resource of this type")),
+            (StorageClass::UniformConstant, Kind::AccelerationStructure) => {
+                (None, binding.kind == AccelerationStructure)
+            }
+            (StorageClass::UniformConstant, _) => return Err(unsupported!("%{id}, a resource of this type")),
             (StorageClass::Uniform, _) if !element.is_buffer_block => {
                 (Some(Space::Uniform), binding.kind == UniformBuffer)
             }

@@ -32,19 +32,19 @@ impl<'a> Entry<'a> {
     }
 
     pub fn find(module: &Module<'a>, source: &Source<'_>) -> Result<Self> {
-    let (stages, name) = ((Some(source.stage), source.ray_stage), source.entry_point);
-    Self::all(module)
-        .find(|entry| entry.as_ref().map_or(true, |it| (it.stage(), it.ray_stage()) == stages && it.name.is(name)))
-        .unwrap_or_else(|| Err(invalid!("the module has no {} entry point named {name:?}", source.stage_name())))
-}
+        let (stages, name) = ((Some(source.stage), source.ray_stage), source.entry_point);
+        Self::all(module)
+            .find(|entry| entry.as_ref().map_or(true, |it| (it.stage(), it.ray_stage()) == stages && it.name.is(name)))
+            .unwrap_or_else(|| Err(invalid!("the module has no {} entry point named {name:?}", source.stage_name())))
+    }
 
-pub fn ray_stage(&self) -> Option<RayStage> {
-    use RayStage::*;
-    let index = (self.model as usize).checked_sub(ExecutionModel::RayGenerationKHR as usize)?;
-    [Generation, Intersection, AnyHit, ClosestHit, Miss, Callable].get(index).copied()
-}
+    pub fn ray_stage(&self) -> Option<RayStage> {
+        use RayStage::*;
+        let index = (self.model as usize).checked_sub(ExecutionModel::RayGenerationKHR as usize)?;
+        [Generation, Intersection, AnyHit, ClosestHit, Miss, Callable].get(index).copied()
+    }
 
-/// The hardware stage that it runs as.
+    /// The hardware stage that it runs as.
     pub fn stage(&self) -> Option<Stage> {
         Some(match self.model {
             ExecutionModel::Vertex => Stage::Vertex,
@@ -53,7 +53,8 @@ pub fn ray_stage(&self) -> Option<RayStage> {
             ExecutionModel::Geometry => Stage::Geometry,
             ExecutionModel::Fragment => Stage::Fragment,
             ExecutionModel::GLCompute => Stage::Compute,
-            _ => return self.ray_stage().map(|_| Stage::Compute), })
+            _ => return self.ray_stage().map(|_| Stage::Compute),
+        })
     }
 }
 

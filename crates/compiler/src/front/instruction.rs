@@ -64,15 +64,17 @@ impl Translator<'_> {
             }
 
             TraceRayKHR | TraceNV => self.trace_ray(inst, op),
-ExecuteCallableKHR | ExecuteCallableNV => self.execute_callable(inst, op),
-ReportIntersectionKHR => self.report_intersection(inst),
-IgnoreIntersectionNV | TerminateRayNV => self.give_verdict(op),
-ConvertUToAccelerationStructureKHR => self.convert_to_structure(inst),
-RayQueryProceedKHR | RayQueryGetIntersectionTypeKHR | RayQueryGetIntersectionTriangleVertexPositionsKHR => self.ask_query(inst, op),
-_ if within(RayQueryGetRayTMinKHR, RayQueryGetIntersectionWorldToObjectKHR) => self.ask_query(inst, op),
-_ if within(RayQueryInitializeKHR, RayQueryConfirmIntersectionKHR) => self.change_query(inst, op),
+            ExecuteCallableKHR | ExecuteCallableNV => self.execute_callable(inst, op),
+            ReportIntersectionKHR => self.report_intersection(inst),
+            IgnoreIntersectionNV | TerminateRayNV => self.give_verdict(op),
+            ConvertUToAccelerationStructureKHR => self.convert_to_structure(inst),
+            RayQueryProceedKHR | RayQueryGetIntersectionTypeKHR | RayQueryGetIntersectionTriangleVertexPositionsKHR => {
+                self.ask_query(inst, op)
+            }
+            _ if within(RayQueryGetRayTMinKHR, RayQueryGetIntersectionWorldToObjectKHR) => self.ask_query(inst, op),
+            _ if within(RayQueryInitializeKHR, RayQueryConfirmIntersectionKHR) => self.change_query(inst, op),
 
-Transpose => self.linear(inst, op),
+            Transpose => self.linear(inst, op),
             _ if within(VectorTimesScalar, Dot) => self.linear(inst, op),
             _ if within(ConvertFToU, Fwidth) || within(DPdxFine, FwidthCoarse) => self.arithmetic(inst, op),
             _ if within(SDot, SUDotAccSat) => self.integer_dot(inst, op),

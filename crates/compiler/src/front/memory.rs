@@ -51,12 +51,12 @@ impl Leaves {
 }
 
 impl Types {
-/// The scalars of a type where no decoration lays it out.
-pub fn plain_leaves(&self, ty: TypeId) -> SmallVec<[Leaf; 16]> {
-    let mut found = Leaves::default();
-    found.add(self, ty, 0, None);
-    found.leaves
-}
+    /// The scalars of a type where no decoration lays it out.
+    pub fn plain_leaves(&self, ty: TypeId) -> SmallVec<[Leaf; 16]> {
+        let mut found = Leaves::default();
+        found.add(self, ty, 0, None);
+        found.leaves
+    }
 }
 
 /// Whether a memory operand asks that the access happen as written.
@@ -115,8 +115,10 @@ impl Translator<'_> {
             Root::Local(local) => self.load_slots(local, pointer.offset, pointer.constant, pointer.ty),
             Root::Ports(slots) => self.load_ports(slots, pointer, None),
             Root::Memory(space) => self.load_memory(space, pointer),
-// The descriptor is a uniform buffer's, and the structure starts with its own address.
-Root::Descriptors { .. } if self.types[pointer.ty].kind == Kind::AccelerationStructure => self.load_memory(Space::Uniform, pointer),
+            // The descriptor is a uniform buffer's, and the structure starts with its own address.
+            Root::Descriptors { .. } if self.types[pointer.ty].kind == Kind::AccelerationStructure => {
+                self.load_memory(Space::Uniform, pointer)
+            }
             Root::Descriptors { space: None, stride, .. }
                 if !matches!(self.types[pointer.ty].kind, Kind::Array { .. }) =>
             {

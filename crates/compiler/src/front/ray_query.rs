@@ -17,7 +17,9 @@ impl Translator<'_> {
     fn query(&mut self, id: Id) -> Result<Words> {
         let pointer = self.pointer(id)?;
         match (pointer.root, self.types[pointer.ty].kind) {
-            (Root::Local(local), Kind::RayQuery) => Ok(Words { local, offset: pointer.offset, first: pointer.constant }),
+            (Root::Local(local), Kind::RayQuery) => {
+                Ok(Words { local, offset: pointer.offset, first: pointer.constant })
+            }
             _ => Err(invalid!("%{id} does not point to a ray query")),
         }
     }
@@ -25,7 +27,10 @@ impl Translator<'_> {
     /// The words of a ray, from the structure, flags and mask at word `at` and the extent from word `extent` on.
     pub fn ray_operands(&mut self, inst: Instruction<'_>, at: usize, extent: usize) -> Result<Values> {
         let structure = self.operand(inst.word(at)?)?;
-        ensure!(self.types[structure.ty].kind == Kind::AccelerationStructure, "the operand is no acceleration structure");
+        ensure!(
+            self.types[structure.ty].kind == Kind::AccelerationStructure,
+            "the operand is no acceleration structure"
+        );
         let mut ray = Values::from_slice(&self.pool[structure.range()]);
         ray.push(self.integer(inst.word(at + 1)?, Number::Unsigned)?);
         ray.push(ir!(self.b, and_imm(self.integer(inst.word(at + 2)?, Number::Unsigned)?, 0xff)));
@@ -73,7 +78,9 @@ impl Translator<'_> {
             RayQueryGetIntersectionTKHR => words(hit + T, 1),
             RayQueryGetIntersectionBarycentricsKHR => words(hit + ATTRIBUTES, 2),
             RayQueryGetIntersectionTypeKHR if is_committed => words(SHAPE, 1),
-            RayQueryGetIntersectionTypeKHR => [ir!(b, is(read(query, hit + SHAPE), Shape::Procedural as u32))][..].into(),
+            RayQueryGetIntersectionTypeKHR => {
+                [ir!(b, is(read(query, hit + SHAPE), Shape::Procedural as u32))][..].into()
+            }
             RayQueryGetIntersectionCandidateAABBOpaqueKHR => [ir!(b, is(read(query, IS_OPAQUE), 1))][..].into(),
             RayQueryGetIntersectionFrontFaceKHR => [ir!(b, is(read(query, hit + HIT_KIND), FRONT_FACE))][..].into(),
             RayQueryProceedKHR => [b.proceed(query)][..].into(),

@@ -54,9 +54,11 @@ impl<'a> Translator<'a> {
                 return Err(over_limit!("the hit attributes take more than {} bytes", 4 * ATTRIBUTE_WORDS));
             }
             StorageClass::HitAttributeKHR => self.new_variable(ty)?,
-            StorageClass::ShaderRecordBufferKHR => {
-                Pointer { base: self.given_run(RECORD), usage: Usage::NON_WRITABLE, ..Pointer::new(Root::Memory(Space::Global), ty) }
-            }
+            StorageClass::ShaderRecordBufferKHR => Pointer {
+                base: self.given_run(RECORD),
+                usage: Usage::NON_WRITABLE,
+                ..Pointer::new(Root::Memory(Space::Global), ty)
+            },
             StorageClass::RayPayloadKHR | StorageClass::CallableDataKHR => {
                 self.spend_on(ty)?;
                 Pointer { constant: self.b.reserve_private(self.types[ty].bytes), ..private }
@@ -88,7 +90,7 @@ impl<'a> Translator<'a> {
         for id in self.variables_of(&[StorageClass::HitAttributeKHR])? {
             let pointer = self.pointer(id)?;
             let leaves = self.types.plain_leaves(pointer.ty);
-let unpack = |Leaf { offset, scalar }: Leaf| {
+            let unpack = |Leaf { offset, scalar }: Leaf| {
                 let word = self.given(ATTRIBUTES + offset / 4);
                 match scalar.bits() {
                     _ if scalar == Scalar::Bool => self.b.not_equal(word, Value::ZERO),
@@ -106,7 +108,7 @@ let unpack = |Leaf { offset, scalar }: Leaf| {
     fn pack_attributes(&mut self) -> Result<[Value; ATTRIBUTE_WORDS as usize]> {
         let mut words = [self.b.undefined(Width::Full); _];
         let variables = self.variables_of(&[StorageClass::HitAttributeKHR])?;
-let is_used = |id: &Id| matches!(self.definitions[*id as usize].meaning, Meaning::Pointer(_));
+        let is_used = |id: &Id| matches!(self.definitions[*id as usize].meaning, Meaning::Pointer(_));
         let Some(&id) = variables.iter().find(|id| is_used(id)).or(variables.first()) else { return Ok(words) };
         let (pointer, first) = (self.pointer(id)?, self.pool.len());
         self.load(pointer)?;

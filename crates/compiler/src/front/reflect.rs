@@ -23,8 +23,8 @@ pub struct EntryPoint {
     pub name: String,
     /// The stage that it is written for.
     pub stage: Stage,
-/// Which stage of a ray-tracing pipeline it is, if any.
-pub ray_stage: Option<crate::RayStage>,
+    /// Which stage of a ray-tracing pipeline it is, if any.
+    pub ray_stage: Option<crate::RayStage>,
     /// Its tessellation modes, if it is a tessellation stage.
     pub tessellation: TessellationModes,
 }

@@ -84,7 +84,8 @@ pub struct Translator<'a> {
     pub constructs: SmallVec<[u32; 16]>,
     /// The global variables that have initialisers.
     pub initialized: Vec<Instruction<'a>>,
-    pub io: Io, pub rays: RayState,
+    pub io: Io,
+    pub rays: RayState,
     pub lines: Option<Box<Lines>>,
     /// The id of GLSL.std.450, once it has been used.
     pub glsl: Option<Id>,
@@ -132,7 +133,8 @@ impl<'a> Translator<'a> {
             calls: SmallVec::new(),
             constructs: SmallVec::new(),
             initialized: Vec::new(),
-            io: Io::default(), rays: RayState::default(),
+            io: Io::default(),
+            rays: RayState::default(),
             lines: options.capture_ir.then(|| Box::new(Lines::new(module))),
             glsl: None,
             local_size: [1; 3],
@@ -327,7 +329,12 @@ impl<'a> Translator<'a> {
     }
 
     pub fn require_stage(&self, stage: Stage) -> Result<()> {
-        ensure!(self.stage == stage && self.source.ray_stage.is_none(), "only a {} may do this, and not a {}", stage.name(), self.source.stage_name());
+        ensure!(
+            self.stage == stage && self.source.ray_stage.is_none(),
+            "only a {} may do this, and not a {}",
+            stage.name(),
+            self.source.stage_name()
+        );
         Ok(())
     }
 }

@@ -112,9 +112,9 @@ pub enum Kind {
     Image(ImageType),
     Sampler,
     SampledImage(ImageType),
-/// Held as its address.
-AccelerationStructure,
-RayQuery,
+    /// Held as its address.
+    AccelerationStructure,
+    RayQuery,
     /// A type that has no values, or none that Neep can hold.
     Other,
 }
@@ -422,8 +422,8 @@ impl Types {
                 _ => return Err(invalid!("the operand is not an image type")),
             },
             Op::TypeAccelerationStructureKHR => Type::opaque(id, Kind::AccelerationStructure, 2),
-Op::TypeRayQueryKHR => Type::opaque(id, Kind::RayQuery, crate::ray::words::query::WORDS),
-Op::TypeFunction => Type::empty(id, Kind::Other),
+            Op::TypeRayQueryKHR => Type::opaque(id, Kind::RayQuery, crate::ray::words::query::WORDS),
+            Op::TypeFunction => Type::empty(id, Kind::Other),
             _ => return Err(unsupported!("this type")),
         };
         if ty.depth > limits::TYPE_DEPTH {

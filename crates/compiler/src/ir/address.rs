@@ -47,24 +47,24 @@ impl Builder {
     }
 
     /// Does again, with other arguments, what an instruction of another function does.
-pub fn repeat(&mut self, inst: &Inst, args: &[Value]) -> Value {
-    let (Op::Load(memory) | Op::Store(memory) | Op::Atomic(memory, _)) = inst.op else {
-        return self.apply(inst.op, inst.width, inst.imm, args);
-    };
-    let (base, rest) = args.split_at(memory.base_len());
-    let base = [0, 1].map(|index| base.get(index).copied().unwrap_or(Value::ZERO));
-    let address = Address { memory, base, offset: rest[0], constant: inst.imm };
-    match inst.op {
-        Op::Load(_) => self.load(address, inst.width),
-        Op::Atomic(_, atomic) => self.atomic(address, atomic, &rest[1..]),
-        _ => {
-            self.store(address, rest[1]);
-            Value::ZERO
+    pub fn repeat(&mut self, inst: &Inst, args: &[Value]) -> Value {
+        let (Op::Load(memory) | Op::Store(memory) | Op::Atomic(memory, _)) = inst.op else {
+            return self.apply(inst.op, inst.width, inst.imm, args);
+        };
+        let (base, rest) = args.split_at(memory.base_len());
+        let base = [0, 1].map(|index| base.get(index).copied().unwrap_or(Value::ZERO));
+        let address = Address { memory, base, offset: rest[0], constant: inst.imm };
+        match inst.op {
+            Op::Load(_) => self.load(address, inst.width),
+            Op::Atomic(_, atomic) => self.atomic(address, atomic, &rest[1..]),
+            _ => {
+                self.store(address, rest[1]);
+                Value::ZERO
+            }
         }
     }
-}
 
-/// The optimiser passes an address that has been through here before, whose offset counts in `memory.shift`.
+    /// The optimiser passes an address that has been through here before, whose offset counts in `memory.shift`.
     fn access(&mut self, address: Address, width: Width, data: &[Value], make: impl Fn(Memory) -> Op) -> Value {
         let Address { mut memory, base, mut offset, mut constant } = address;
         let mut args: SmallVec<[Value; 5]> = SmallVec::from_slice(&base[..memory.base_len()]);

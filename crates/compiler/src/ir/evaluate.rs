@@ -58,7 +58,7 @@ pub fn evaluate(op: Op, width: Width, source: Width, [x, y, z]: [u32; 3]) -> Opt
         Op::UMin => x.min(y),
         Op::UMax => x.max(y),
         Op::SAddSat => clamp_signed(i64::from(sx) + i64::from(sy)),
-        
+
         Op::UAddSat => x.saturating_add(y).min(width.mask()),
         Op::USubSat => x.saturating_sub(y),
         Op::UDiv => x.checked_div(y).unwrap_or(u32::MAX),

@@ -91,8 +91,8 @@ pub enum Input {
     LocalId(u8),
     /// Without the base group.
     WorkgroupId(u8),
-/// One of the words that a ray-tracing shader is given. The dispatch loop replaces it.
-Ray(u8),
+    /// One of the words that a ray-tracing shader is given. The dispatch loop replaces it.
+    Ray(u8),
 }
 
 /// A value that the hardware takes from a register when the shader ends. Only colours may be half.
@@ -110,8 +110,8 @@ pub enum Output {
     VertexFlags,
     /// r0.x + n for the next stage. A shader with these ends in `chmask` and `chsh`.
     Chained(u8),
-/// What an any-hit shader says of its hit.
-Verdict,
+    /// What an any-hit shader says of its hit.
+    Verdict,
 }
 
 /// What a ray-tracing shader calls. Every argument is full.
@@ -385,7 +385,8 @@ pub enum Op {
     SMax,
     UMin,
     UMax,
-    SAddSat, UAddSat,
+    SAddSat,
+    UAddSat,
     USubSat,
     /// Full only. Division by zero gives any value.
     UDiv,
@@ -482,8 +483,8 @@ pub enum Op {
     },
     Fence(Fence),
 
-/// The dispatch loop replaces it.
-Call(Call),
+    /// The dispatch loop replaces it.
+    Call(Call),
 }
 
 impl Op {

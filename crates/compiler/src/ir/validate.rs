@@ -26,7 +26,7 @@ pub(super) fn has_right_widths(function: &Function, op: Op, width: Width, imm: u
         LoadTable => full(1) && (imm as usize) < function.tables.len(),
         BitCount => width == Width::Half && same(1),
         FAdd | FMul | FMin | FMax | IAdd | ISub | IMul | SMin | SMax | UMin | UMax => same(2),
-        SAddSat  | UAddSat | USubSat | And | Or | Xor | Shl | Shr | Ashr | BroadcastActive(_) => same(2),
+        SAddSat | UAddSat | USubSat | And | Or | Xor | Shl | Shr | Ashr | BroadcastActive(_) => same(2),
         IMul24 | UDiv | UMulHigh | Interpolate(_) | ImageSize(_) => full(2),
         Dot4 { .. } => full(3),
         Compare(..) => width == Width::Full && args.len() == 2 && all(args, function[args[0]].width),

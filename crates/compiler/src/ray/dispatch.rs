@@ -32,7 +32,8 @@ const MORE_ATTRIBUTES: usize = ATTRIBUTE_WORDS as usize - 2;
 /// Joins optimised shaders into one program, and gives the bytes of each one's frame.
 pub fn join(gpu: &'static Gpu, shaders: &[(RayStage, Program)]) -> Result<(Program, Vec<u32>)> {
     let too_large = |why: &str| Error::new(ErrorKind::Limit, why);
-    let mut emitter = Emitter::new(gpu, shaders.iter().map(|(_, it)| 2 * it.function.insts.len()).sum::<usize>() + 1024);
+    let mut emitter =
+        Emitter::new(gpu, shaders.iter().map(|(_, it)| 2 * it.function.insts.len()).sum::<usize>() + 1024);
     let b = &mut emitter;
     let (launch_id, mut source, mut pieces) = (launch_id(b), SourceMap::default(), Vec::new());
     for (id, (stage, program)) in (1..).zip(shaders) {
@@ -46,7 +47,8 @@ pub fn join(gpu: &'static Gpu, shaders: &[(RayStage, Program)]) -> Result<(Progr
     }
     (b.exact, b.line) = (false, 0);
     let stack = ir!(b, cell(parameter(Parameter::StackBase)));
-    Dispatcher { shaders: &pieces, counter: b.cell(Value::ZERO), stack, given: b.new_words(given::WORDS) }.launch(b, launch_id);
+    Dispatcher { shaders: &pieces, counter: b.cell(Value::ZERO), stack, given: b.new_words(given::WORDS) }
+        .launch(b, launch_id);
 
     let function = emitter.into_builder().finish().map_err(too_large)?;
     let interface = Interface::Compute(ComputeInterface { local_size: [WORKGROUP, 1, 1], ..Default::default() });
@@ -121,7 +123,14 @@ impl Dispatcher<'_> {
     }
 
     /// Runs the shader of one of these stages that the counter names, if it is not 0, and then enters `end`.
-    fn run(&self, b: &mut Emitter, stages: &[RayStage], host: Host<'_>, end: Block, otherwise: impl FnOnce(&mut Emitter)) {
+    fn run(
+        &self,
+        b: &mut Emitter,
+        stages: &[RayStage],
+        host: Host<'_>,
+        end: Block,
+        otherwise: impl FnOnce(&mut Emitter),
+    ) {
         let shaders: Vec<_> = self.shaders.iter().filter(|shader| stages.contains(&shader.stage)).collect();
         let [present, absent] = [b.new_block(), b.new_block()];
         b.branch(if shaders.is_empty() { Value::ZERO } else { host.counter }, present, absent);
@@ -152,7 +161,8 @@ impl Dispatcher<'_> {
             b.write(self.given, RECORD, &record);
             b.set(self.counter, generator);
             b.repeat_until(|b| {
-                let is_tracing = if traces || has_hit_stages { ir!(b, is(get(self.counter), TRACING)) } else { Value::ZERO };
+                let is_tracing =
+                    if traces || has_hit_stages { ir!(b, is(get(self.counter), TRACING)) } else { Value::ZERO };
                 b.when(Test::Each(is_tracing), |b| self.trace(b));
                 self.run_outer_shader(b);
                 Test::Each(ir!(b, is(get(self.counter), FINISHED)))
@@ -167,8 +177,11 @@ impl Dispatcher<'_> {
             self.pass_on(b, stage, departure);
             b.jump(end);
         };
-        let host = Host { counter: b.get(self.counter), stack: self.stack, given: self.given, answer: Value::ZERO, depart };
-        self.run(b, &[Generation, ClosestHit, Miss, Callable], host, end, |b| self.pass_on(b, Miss, Departure::Return(None)));
+        let host =
+            Host { counter: b.get(self.counter), stack: self.stack, given: self.given, answer: Value::ZERO, depart };
+        self.run(b, &[Generation, ClosestHit, Miss, Callable], host, end, |b| {
+            self.pass_on(b, Miss, Departure::Return(None))
+        });
     }
 
     /// Sets the counter and the arguments for what runs after a shader of the outer loop.
@@ -201,8 +214,10 @@ impl Dispatcher<'_> {
     fn hit_group(&self, b: &mut Emitter, query: Words, hit: u32) -> ([Value; 3], [Value; 2]) {
         let instance = Record { base: b.read_run(query, STRUCTURE), place: b.read(query, hit + INSTANCE) };
         let ([offset, stride], primitive) = (b.read_run(self.given, SELECTION), b.read(query, hit + PRIMITIVE));
-        let [first, geometry] = [Fact::FirstRecord, Fact::GeometryIndex].map(|fact| b.hit_fact(instance, primitive, fact)[0]);
-        let index = ir!(b, iadd(iadd(first, and_imm(offset, 15)), imul(and_imm(geometry, 0xff_ffff), and_imm(stride, 15))));
+        let [first, geometry] =
+            [Fact::FirstRecord, Fact::GeometryIndex].map(|fact| b.hit_fact(instance, primitive, fact)[0]);
+        let index =
+            ir!(b, iadd(iadd(first, and_imm(offset, 15)), imul(and_imm(geometry, 0xff_ffff), and_imm(stride, 15))));
         group(b, ShaderTable::Hit, index)
     }
 
@@ -241,7 +256,8 @@ impl Dispatcher<'_> {
                     group(b, ShaderTable::Miss, index)
                 }
             };
-            let is_skipped = if is_hit { b.has_flag(query, RayFlags::SKIP_CLOSEST_HIT_SHADER_KHR) } else { Value::ZERO };
+            let is_skipped =
+                if is_hit { b.has_flag(query, RayFlags::SKIP_CLOSEST_HIT_SHADER_KHR) } else { Value::ZERO };
             ir!(b, set(self.counter, select(is_skipped, Value::ZERO, shader)));
             b.write(self.given, RECORD, &record);
             Default::default()

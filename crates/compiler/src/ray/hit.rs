@@ -54,7 +54,8 @@ impl Emitter {
         let matrix: [Value; 12] = self.fields(instance, offset_of!(Instance, to_object));
         let outer = std::mem::replace(&mut self.exact, true);
         let turned = self.matrix_product(&matrix[..9], &vector, 3);
-        let moved = [0, 1, 2].map(|axis| if is_point { self.fadd(turned[axis], matrix[9 + axis]) } else { turned[axis] });
+        let moved =
+            [0, 1, 2].map(|axis| if is_point { self.fadd(turned[axis], matrix[9 + axis]) } else { turned[axis] });
         self.exact = outer;
         moved
     }

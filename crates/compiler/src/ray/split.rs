@@ -48,12 +48,20 @@ pub struct Host<'a> {
 
 impl<'a> Resumable<'a> {
     /// Emits the values that never change.
-    pub fn new(b: &mut Emitter, id: u32, stage: RayStage, function: &'a Function, first_line: u32, launch_id: [Value; 3]) -> Self {
+    pub fn new(
+        b: &mut Emitter,
+        id: u32,
+        stage: RayStage,
+        function: &'a Function,
+        first_line: u32,
+        launch_id: [Value; 3],
+    ) -> Self {
         let tables: Vec<u32> = function.tables.iter().map(|entries| b.table(entries.clone())).collect();
         let (frame, first_table) = (Frame::new(function), tables.first().copied().unwrap_or(0));
         let mut this = Self { id, stage, frame, function, first_line, first_table, fixed: Vec::new() };
         let mut copies = vec![Value::ZERO; function.insts.len()];
-        for value in function.values().filter(|&it| this.frame.is_fixed[it.index()] && this.frame.liveness.is_live(it)) {
+        for value in function.values().filter(|&it| this.frame.is_fixed[it.index()] && this.frame.liveness.is_live(it))
+        {
             let args: Values = function.args(value).iter().map(|arg| copies[arg.index()]).collect();
             copies[value.index()] = match function[value].op {
                 Op::Input(Input::Ray(word)) => launch_id[usize::from(word) - given::LAUNCH_ID as usize],
@@ -223,7 +231,9 @@ impl Copier<'_> {
         let function = self.shader.function;
         let mut args: Values = function.args(value).iter().map(|&arg| self.lookup(b, arg)).collect();
         match function[value].op {
-            Op::Load(memory) | Op::Store(memory) if memory.space == Space::Private => args[0] = b.iadd(args[0], self.base),
+            Op::Load(memory) | Op::Store(memory) if memory.space == Space::Private => {
+                args[0] = b.iadd(args[0], self.base)
+            }
             Op::Part => args[0] = self.copies[function[value].arg(0).index()],
             _ => {}
         }

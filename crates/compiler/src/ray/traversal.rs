@@ -54,11 +54,16 @@ impl Emitter {
             let is_above = ir!(b, is(read(query, NEXT), 0));
             b.when(Test::Each(is_above), |b| b.return_to_top(query));
             let link = b.find_leaf(query);
-            let (shape, leaf) = (b.and_imm(link, 3), Record { base: b.read_run(query, TREE), place: b.and_imm(link, !3) });
+            let (shape, leaf) =
+                (b.and_imm(link, 3), Record { base: b.read_run(query, TREE), place: b.and_imm(link, !3) });
             b.when(Test::Each(link), |b| {
                 let is_instance = b.is(shape, Shape::Instance as u32);
                 b.either(Test::Each(is_instance), &mut |b, is_instance| {
-                    if is_instance { b.enter_instance(query, leaf) } else { b.visit(query, leaf, shape, found) }
+                    if is_instance {
+                        b.enter_instance(query, leaf)
+                    } else {
+                        b.visit(query, leaf, shape, found)
+                    }
                     Default::default()
                 });
             });
@@ -139,7 +144,9 @@ impl Emitter {
         let [by_geometry] = self.fields(primitive, offset_of!(Primitive, is_opaque));
         let by_instance = [FORCES_OPAQUE, FORCES_NOT_OPAQUE].map(|bit| self.instance_flag(query, bit));
         let by_ray = [RayFlags::OPAQUE_KHR, RayFlags::NO_OPAQUE_KHR].map(|flag| self.has_flag(query, flag));
-        [by_instance, by_ray].into_iter().fold(by_geometry, |so_far, [on, off]| ir!(self, or(on, and(so_far, not(off)))))
+        [by_instance, by_ray]
+            .into_iter()
+            .fold(by_geometry, |so_far, [on, off]| ir!(self, or(on, and(so_far, not(off)))))
     }
 
     fn visit(&mut self, query: Words, primitive: Record, shape: Value, found: Cell) {
@@ -162,10 +169,12 @@ impl Emitter {
     /// Makes a triangle the candidate, and gives whether the ray hits it.
     fn test_triangle(&mut self, query: Words, triangle: Record) -> Value {
         let vertices = self.fields(triangle, offset_of!(Primitive, vertices));
-        let crossing = ir!(self, cross_triangle(read_run(query, LOCAL_ORIGIN), read_run(query, LOCAL_DIRECTION), vertices));
+        let crossing =
+            ir!(self, cross_triangle(read_run(query, LOCAL_ORIGIN), read_run(query, LOCAL_DIRECTION), vertices));
         let is_front = ir!(self, xor(crossing.is_front, instance_flag(query, FLIPS_FACES)));
         let culls = [RayFlags::CULL_FRONT_FACING_TRIANGLES_KHR, RayFlags::CULL_BACK_FACING_TRIANGLES_KHR];
-        let is_kept = ir!(self, or(logical_not(has_either(query, is_front, culls)), instance_flag(query, KEEPS_BOTH_FACES)));
+        let is_kept =
+            ir!(self, or(logical_not(has_either(query, is_front, culls)), instance_flag(query, KEEPS_BOTH_FACES)));
         let is_within = ir!(self, and(flt(read(query, T_MIN), crossing.t), flt(crossing.t, read(query, T))));
         let ([u, v], kind) = (crossing.barycentrics, ir!(self, isub(int(FRONT_FACE + 1), is_front)));
         self.write(query, CANDIDATE + T, &[crossing.t]);

@@ -201,9 +201,7 @@ impl<'a> Fragments<'a> {
             self.preload_pair(register, &[0, 1].map(|axis| row(&|lane| sixteenths(lane, axis))))?;
         }
         if let Some(register) = interface.frag_coord_zw {
-            let zw = |quad: &Quad, place| {
-                [quad.shape.planes.depth.at(place), quad.shape.planes.reciprocal_w.at(place)]
-            };
+            let zw = |quad: &Quad, place| [quad.shape.planes.depth.at(place), quad.shape.planes.reciprocal_w.at(place)];
             self.preload_pair(register, &self.evaluate(|lane| self.shaded_at(lane, per_sample), zw))?;
         }
         if interface.center_rhw.is_some() {

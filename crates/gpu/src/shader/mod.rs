@@ -60,7 +60,8 @@ pub(crate) struct Launch<'a> {
     memory: &'a Memory,
     bindings: Bindings,
     settings: Settings,
-    private_bytes: usize, loaded_consts: Vec<u32>,
+    private_bytes: usize,
+    loaded_consts: Vec<u32>,
     /// The const file as the first preamble to finish has left it.
     prepared_consts: OnceLock<Vec<u32>>,
 }
@@ -77,9 +78,12 @@ impl<'a> Launch<'a> {
         let numbers = 0..4 * program.footprint().const_len as usize;
         let loaded_consts = numbers.map(|number| consts.get(number).copied().unwrap_or(garbage(number))).collect();
         let private_bytes = program.footprint().private_bytes as usize;
-Launch { program, memory, bindings, settings, private_bytes, loaded_consts, prepared_consts: OnceLock::new() } }
+        Launch { program, memory, bindings, settings, private_bytes, loaded_consts, prepared_consts: OnceLock::new() }
+    }
 
-pub fn with_stack(self, bytes: u32) -> Self { Launch { private_bytes: self.private_bytes + bytes as usize, ..self } }
+    pub fn with_stack(self, bytes: u32) -> Self {
+        Launch { private_bytes: self.private_bytes + bytes as usize, ..self }
+    }
 }
 
 /// What an undefined place holds: wild as a float, as an index and in either half, and unlike its neighbours.

@@ -58,12 +58,6 @@ impl<'a> Texels<'a> {
     }
 
     #[inline(always)]
-    pub fn store_dword(&self, offset: usize, bits: u32) {
-        let stored = self.span.write(offset, &bits.to_le_bytes());
-        debug_assert!(stored.is_ok());
-    }
-
-    #[inline(always)]
     pub fn store(&self, offset: usize, bits: u128) {
         let bytes = bits.to_le_bytes();
         // Constant lengths make plain stores.

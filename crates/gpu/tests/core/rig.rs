@@ -57,7 +57,8 @@ impl Rig {
             consts: &[buffer.address() as u32, (buffer.address() >> 32) as u32, 1.5f32.to_bits(), 0x1234_5678],
             bindings: Bindings { sets: [set.address(), 0, 0, 0, 0], ..Bindings::default() },
             settings: self.settings,
-            groups: [self.groups, 1, 1], stack_bytes: 0,
+            groups: [self.groups, 1, 1],
+            stack_bytes: 0,
         };
         dispatch(&memory, &work)?;
         Ok(Outcome { dwords: memory.load_dwords::<DWORDS>(buffer.address())?.to_vec(), profile: program.profile() })

@@ -25,7 +25,7 @@ impl Selector<'_> {
         }
         let (opcode, flags) = match inst.op {
             Op::SAddSat => (AddS, Flags::SAT),
-            
+
             Op::UAddSat => (AddU, Flags::SAT),
             Op::USubSat => (SubU, Flags::SAT),
             Op::Dot4 { mixed: true } => (Dp4acc, Flags::MIXED),

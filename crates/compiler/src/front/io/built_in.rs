@@ -16,8 +16,9 @@ impl Translator<'_> {
     }
 
     fn workgroup_id(&mut self, axis: u8) -> Value {
-        let base = if self.source.key.dispatch_base { self.b.parameter(Parameter::BaseGroup(axis)) } else { Value::ZERO };
-let id = ir!(self.b, iadd(input(Input::WorkgroupId(axis)), base));
+        let base =
+            if self.source.key.dispatch_base { self.b.parameter(Parameter::BaseGroup(axis)) } else { Value::ZERO };
+        let id = ir!(self.b, iadd(input(Input::WorkgroupId(axis)), base));
         self.b.restrict(id, GROUP_ID_BITS);
         id
     }
@@ -95,10 +96,12 @@ let id = ir!(self.b, iadd(input(Input::WorkgroupId(axis)), base));
             }
             _ => {
                 let found = match self.stage {
-Fragment => self.fragment_built_in(built_in, index),
-_ => self.source.ray_stage.and_then(|_| self.ray_built_in(built_in, index)),
-};
-                found.ok_or_else(|| unsupported!("the built-in {built_in:?} as an input of a {}", self.source.stage_name()))?
+                    Fragment => self.fragment_built_in(built_in, index),
+                    _ => self.source.ray_stage.and_then(|_| self.ray_built_in(built_in, index)),
+                };
+                found.ok_or_else(|| {
+                    unsupported!("the built-in {built_in:?} as an input of a {}", self.source.stage_name())
+                })?
             }
         })
     }

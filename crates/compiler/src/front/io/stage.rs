@@ -15,7 +15,11 @@ impl Translator<'_> {
         match self.stage {
             Stage::Fragment => self.begin_fragment(),
             Stage::Geometry => self.begin_geometry(),
-            Stage::TessControl => return Ok(Some(self.begin_control())), Stage::Compute => return self.begin_ray_stage(), _ => {} } Ok(None)
+            Stage::TessControl => return Ok(Some(self.begin_control())),
+            Stage::Compute => return self.begin_ray_stage(),
+            _ => {}
+        }
+        Ok(None)
     }
 
     fn begin_control(&mut self) -> Block {
@@ -40,7 +44,8 @@ impl Translator<'_> {
         if !self.b.is_open() {
             return Ok(());
         }
-        self.end_geometry(); self.end_ray_stage();
+        self.end_geometry();
+        self.end_ray_stage();
         self.write_outputs()?;
         let passed_on = match self.io.chain.feeds {
             Some(Stage::TessControl) => 3,

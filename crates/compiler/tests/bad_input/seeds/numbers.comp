@@ -22,8 +22,9 @@ int64_t walk(Node node, inout Pair pair) {
 }
 
 void main() {
-    ivec2 places[COUNT * 2];
-    Pair pair = Pair(push.first.halves.y, data.tiny[1] > 0 ? places : places);
+    Pair pair, other;
+    other.weight = push.first.halves.y;
+    pair = data.tiny[1] > 0 ? other : pair;
     uint own = gl_GlobalInvocationID.x, high, low;
     umulExtended(own, push.small[own & 3], high, low);
     int exponent;
