@@ -31,7 +31,7 @@ impl Occupancy {
         self.fixed_wave_size.unwrap_or(if registers <= self.gpu.register_file / 8 { 128 } else { 64 })
     }
 
-    fn fibers(&self, registers: u32) -> u32 {
+    pub fn fibers(&self, registers: u32) -> u32 {
         let wave_size = self.wave_size(registers);
         let footprint = Footprint { registers, wave_size, ..Footprint::default() };
         wave_size * waves_per_core(self.gpu, &footprint, self.compute.as_ref())

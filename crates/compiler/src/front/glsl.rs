@@ -207,16 +207,13 @@ impl Translator<'_> {
                 [(1, 2), (2, 0), (0, 1)].into_iter().map(|(i, j)| b.minor([x[i], x[j], y[i], y[j]])).collect()
             }
             Glsl::Normalize if x.len() == 1 => [b.unary(Op::FSign, x[0])].into_iter().collect(),
-            Glsl::Normalize => ir!(b, scaled(&x, rsq(dot(&x, &x)))),
+            Glsl::Normalize => b.normalize(&x),
             Glsl::FaceForward => {
                 let faces = ir!(b, flt(dot(&z, &y), like(x[0], 0.0)));
                 x.iter().map(|&n| ir!(b, select(faces, n, fneg(n)))).collect()
             }
-            Glsl::Reflect => {
-                let factor = ir!(b, scale(dot(&y, &x), -2.0));
-                x.iter().zip(&y).map(|(&incident, &normal)| b.fmad(normal, factor, incident)).collect()
-            }
-            _ => ir!(b, refract(&x, &y, narrowed(z[0], x[0]))),
+            Glsl::Reflect => b.reflect(&x, &y),
+_ => ir!(b, refract(&x, &y, narrowed(z[0], x[0]))),
         };
         self.define(inst, &result)
     }

@@ -35,7 +35,7 @@ mod translator;
 mod types;
 mod usage;
 
-pub use emit::{Cell, Emitter, Num, Values};
+pub use emit::{Cell, Emitter, Matrix, Num, Values};
 pub use entry::TessellationModes;
 pub use pipeline::translate_pipeline;
 pub use reflect::{EntryPoint, entry_points, infer_layout};

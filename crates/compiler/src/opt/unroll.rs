@@ -7,7 +7,10 @@ use smallvec::SmallVec;
 /// The most iterations and instructions of a loop that is unrolled for its own sake.
 const TRIPS: u32 = 32;
 const SIZE: u32 = 832;
-/// The same where the source asks for it, or where it makes indices constant.
+/// The most instructions where unrolling may make an index constant: into a uniform buffer, or into an array.
+const UNIFORM_INDEX_SIZE: u32 = 2 * SIZE;
+const ARRAY_INDEX_SIZE: u32 = 8 * 1024;
+/// The limits where the source asks for it.
 const REQUESTED_TRIPS: u32 = 1024;
 const REQUESTED_SIZE: u32 = 32 * 1024;
 /// The most instructions that one round may add to a function, and the size past which it adds none.
@@ -19,8 +22,9 @@ const DEPTH: u32 = 6;
 struct Body {
     size: u32,
     keeps_a_loop: bool,
-    /// It indexes something that is cheaper at a constant place.
-    indexes: bool,
+    /// It indexes what is cheaper at a constant place.
+ indexes_uniforms: bool,
+ indexes_arrays: bool,
 }
 
 /// For the header of each loop to unroll, how often its back edge is taken at most.
@@ -39,10 +43,10 @@ pub fn choose(function: &Function, liveness: &Liveness) -> Vec<Option<u32>> {
         let body = &mut bodies[header.index()];
         for value in data.values().filter(|&value| liveness.is_live(value)) {
             body.size += weight(function[value].op);
-            body.indexes |= is_dynamic_index(function, value);
+            if is_dynamic_index(function, value) {
+   *if matches!(function[value].op, Op::Load(_)) { &mut body.indexes_uniforms } else { &mut body.indexes_arrays } = true; }
         }
-        let leaves = data.terminator.successors().iter().any(|&target| !function.loop_contains(header, target));
-        if leaves && function[header].latch.is_some_and(|latch| dominance.holds(block, latch)) {
+        if data.terminator.successors().iter().any(|&target| leaves(function, header, target)) && function[header].latch.is_some_and(|latch| dominance.holds(block, latch)) {
             exits[header.index()].push(block);
         }
         if block != header {
@@ -53,7 +57,9 @@ pub fn choose(function: &Function, liveness: &Liveness) -> Vec<Option<u32>> {
             Unroll::Never => (0, 0),
             Unroll::Always => (REQUESTED_TRIPS, REQUESTED_SIZE),
             Unroll::IfProfitable if body.keeps_a_loop => (1, u32::MAX),
-            Unroll::IfProfitable => (TRIPS, if body.indexes { REQUESTED_SIZE } else { SIZE }),
+            Unroll::IfProfitable if body.indexes_arrays => (TRIPS, ARRAY_INDEX_SIZE),
+Unroll::IfProfitable if body.indexes_uniforms => (TRIPS, UNIFORM_INDEX_SIZE),
+Unroll::IfProfitable => (TRIPS, SIZE),
         };
         let count =
             exits[header.index()].iter().filter_map(|&exit| trip_count(function, header, exit, most_trips)).min();
@@ -68,10 +74,19 @@ pub fn choose(function: &Function, liveness: &Liveness) -> Vec<Option<u32>> {
             let outer = &mut bodies[parent.index()];
             outer.size = outer.size.saturating_add(body.size);
             outer.keeps_a_loop |= body.keeps_a_loop;
-            outer.indexes |= body.indexes;
+            outer.indexes_arrays |= body.indexes_arrays;
         }
     }
     trips
+}
+
+/// Whether fibers that go to `target` leave the loop, at once or after a few jumps, as from a block that only breaks.
+fn leaves(function: &Function, header: Block, target: Block) -> bool {
+    let next = |&block: &Block| match function[block].terminator {
+        Terminator::Jump(to) if to > block => Some(to),
+        _ => None,
+    };
+    std::iter::successors(Some(target), next).take(4).any(|block| !function.loop_contains(header, block))
 }
 
 fn weight(op: Op) -> u32 {
@@ -97,8 +112,7 @@ fn trip_count(function: &Function, header: Block, exit: Block, limit: u32) -> Op
     counters.retain(|&mut (phi, _)| depends_on(function, condition, phi, DEPTH));
     for trips in 0..=limit {
         let target = targets[usize::from(compute(function, condition, &counters, DEPTH)? == 0)];
-        if !function.loop_contains(header, target) {
-            return Some(trips);
+        if leaves(function, header, target) { return Some(trips);
         }
         let step = |&(phi, _): &(Value, u32)| Some((phi, compute(function, function[phi].arg(1), &counters, DEPTH)?));
         counters = counters.iter().map(step).collect::<Option<_>>()?;

@@ -1,7 +1,7 @@
 //! Reads what an acceleration structure holds about a hit.
 
 use crate::bvh::{Instance, Primitive};
-use crate::front::{Emitter, Values};
+use crate::front::{Emitter, Matrix, Values};
 use crate::ir::{Access, Address, Memory, Space, Value, Width};
 use std::mem::offset_of;
 
@@ -53,7 +53,7 @@ impl Emitter {
     pub fn to_object_space(&mut self, instance: Record, vector: [Value; 3], is_point: bool) -> [Value; 3] {
         let matrix: [Value; 12] = self.fields(instance, offset_of!(Instance, to_object));
         let outer = std::mem::replace(&mut self.exact, true);
-        let turned = self.matrix_product(&matrix[..9], &vector, 3);
+        let turned = self.transform(Matrix { cells: matrix[..9].into(), columns: 3 }, vector[..].into());
         let moved =
             [0, 1, 2].map(|axis| if is_point { self.fadd(turned[axis], matrix[9 + axis]) } else { turned[axis] });
         self.exact = outer;

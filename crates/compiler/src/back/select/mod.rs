@@ -103,7 +103,7 @@ impl Selector<'_> {
         let (consts, in_preamble) = (&*self.consts, self.in_preamble);
         let is_computed = |value: &Value| match consts.slots[value.index()] {
             Slot::None => self.task.liveness.is_live(*value),
-            slot => in_preamble && matches!(slot, Slot::Stored(_)),
+            slot => in_preamble && matches!(slot, Slot::Stored(_) | Slot::CopiedAndLoaded(_)),
         };
         self.clusters.find(self.function, values.clone().filter(is_computed), self.task.optimizes);
         self.end_run();

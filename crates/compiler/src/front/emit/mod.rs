@@ -21,11 +21,13 @@ mod flow;
 mod integer;
 mod linear;
 mod long;
+mod matrix;
 mod wave;
 
 pub use bytes::Leaf;
 pub use flow::Cell;
 pub use integer::Num;
+pub use matrix::Matrix;
 pub use wave::Combine;
 
 use crate::ir::{Builder, Number, Op, Relation, Value};
@@ -39,7 +41,7 @@ pub type Values = SmallVec<[Value; 16]>;
 pub struct Emitter {
     builder: Builder,
     pub gpu: &'static Gpu,
-}
+ products: Vec<matrix::Product>, }
 
 impl Deref for Emitter {
     type Target = Builder;
@@ -81,7 +83,7 @@ macro_rules! comparisons {
 
 impl Emitter {
     pub fn new(gpu: &'static Gpu, capacity: usize) -> Self {
-        Self { builder: Builder::new(capacity), gpu }
+        Self { builder: Builder::new(capacity), gpu, products: Vec::new() }
     }
 
     pub fn into_builder(self) -> Builder {
