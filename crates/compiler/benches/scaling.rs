@@ -1,0 +1,110 @@
+//! How the time and the memory of a compile grow when a shader is ten times the size.
+//!
+//! `cargo bench -p neep-compiler --bench scaling`.
+
+#[allow(dead_code)]
+#[path = "../tests/bad_input/builder.rs"]
+mod builder;
+
+use builder::{Module, SHARED, UINT, try_compile};
+use peak_alloc::PeakAlloc;
+use spirv::{Op, StorageClass};
+use std::time::Instant;
+
+#[global_allocator]
+static HEAP: PeakAlloc = PeakAlloc;
+
+/// Each time is the least of this many.
+const ROUNDS: u32 = 15;
+
+/// Writes a `main` of some size.
+type Shape = fn(&mut Module, u32);
+
+/// Arithmetic that depends on what came before, with a memory access now and then.
+fn straight(module: &mut Module, size: u32) {
+    let (mut older, mut newer) = (module.work(), module.work());
+    for step in 0..size {
+        let op = [Op::IAdd, Op::BitwiseXor, Op::IMul, Op::ISub][step as usize % 4];
+        let other = if step % 16 == 0 { module.work() } else { older };
+        (older, newer) = (newer, module.value(op, UINT, &[newer, other]));
+        if step % 16 == 15 {
+            module.add(Op::Store, &[SHARED, newer]);
+        }
+    }
+}
+
+/// Opens a selection whose arm changes a variable, and gives the label that closes it.
+fn open_selection(module: &mut Module, variable: u32) -> u32 {
+    let (condition, arm, merge) = (module.condition(), module.id(), module.id());
+    module.add(Op::SelectionMerge, &[merge, 0]);
+    module.add(Op::BranchConditional, &[condition, arm, merge]);
+    module.add(Op::Label, &[arm]);
+    accumulate(module, variable);
+    merge
+}
+
+fn close_selection(module: &mut Module, merge: u32, variable: u32) {
+    module.add(Op::Branch, &[merge]);
+    module.add(Op::Label, &[merge]);
+    accumulate(module, variable);
+}
+
+fn accumulate(module: &mut Module, variable: u32) {
+    let (old, step) = (module.value(Op::Load, UINT, &[variable]), module.work());
+    let new = module.value(Op::BitwiseXor, UINT, &[old, step]);
+    module.add(Op::Store, &[variable, new]);
+    module.add(Op::Store, &[SHARED, new]);
+}
+
+/// The module's one private variable.
+const TOTAL: u32 = 9;
+
+fn branches(module: &mut Module, size: u32) {
+    for _ in 0..size {
+        let merge = open_selection(module, TOTAL);
+        close_selection(module, merge, TOTAL);
+    }
+}
+
+fn nesting(module: &mut Module, size: u32) {
+    let merges: Vec<u32> = (0..size).map(|_| open_selection(module, TOTAL)).collect();
+    merges.into_iter().rev().for_each(|merge| close_selection(module, merge, TOTAL));
+}
+
+/// Every value is live at once, since the last is needed first.
+fn spilling(module: &mut Module, size: u32) {
+    let values: Vec<u32> = (0..size).map(|_| module.work()).collect();
+    for value in values.into_iter().rev() {
+        let step = module.work();
+        let mixed = module.value(Op::BitwiseXor, UINT, &[value, step]);
+        module.add(Op::Store, &[SHARED, mixed]);
+    }
+}
+
+/// The seconds and the peak bytes of one compile.
+fn measure(shape: Shape, size: u32) -> (f64, f64) {
+    let mut module = Module::new();
+    let private = StorageClass::Private as u32;
+    let pointer = module.ty(Op::TypePointer, &[private, UINT]);
+    module.add(Op::Variable, &[pointer, TOTAL, private, builder::ZERO]);
+    let words = module.main(|module| shape(module, size));
+    let before = HEAP.current_usage();
+    HEAP.reset_peak_usage();
+    let time = |_| {
+        let start = Instant::now();
+        try_compile(&words).expect("the shader is valid");
+        start.elapsed().as_secs_f64()
+    };
+    ((0..ROUNDS).map(time).fold(f64::INFINITY, f64::min), (HEAP.peak_usage() - before) as f64)
+}
+
+fn main() {
+    let shapes: [(&str, Shape, u32); 4] =
+        [("straight", straight, 2000), ("branches", branches, 200), ("nesting", nesting, 80), ("spilling", spilling, 600)];
+    println!("{:<10}{:>8}{:>10}{:>10}{:>14}{:>16}", "", "size", "ms", "KiB", "time at 10x", "memory at 10x");
+    for (name, shape, size) in shapes {
+        let ((time, bytes), (long, many)) = (measure(shape, size), measure(shape, 10 * size));
+        let (millis, kibibytes) = (1e3 * time, bytes / 1024.0);
+        println!("{name:<10}{size:>8}{millis:>10.2}{kibibytes:>10.0}{:>14.1}{:>16.1}", long / time, many / bytes);
+    }
+}
