@@ -115,6 +115,7 @@ pub static DEVICE_EXTENSIONS: &[Extension] = extensions![
     ext::global_priority,
     ext::global_priority_query,
     ext::graphics_pipeline_library,
+    ext::image_2d_view_of_3d,
     ext::image_view_min_lod,
     ext::index_type_uint8,
     ext::line_rasterization(),

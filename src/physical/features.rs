@@ -217,6 +217,7 @@ features! {
     }
     PhysicalDeviceGlobalPriorityQueryFeaturesKHR { global_priority_query }
     PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT { graphics_pipeline_library }
+    PhysicalDeviceImage2DViewOf3DFeaturesEXT { image2_d_view_of3_d, sampler2_d_view_of3_d }
     PhysicalDeviceImageViewMinLodFeaturesEXT { min_lod }
     PhysicalDeviceIndexTypeUint8FeaturesKHR { index_type_uint8 }
     PhysicalDeviceLineRasterizationFeaturesKHR {

@@ -99,8 +99,12 @@ fn measure(shape: Shape, size: u32) -> (f64, f64) {
 }
 
 fn main() {
-    let shapes: [(&str, Shape, u32); 4] =
-        [("straight", straight, 2000), ("branches", branches, 200), ("nesting", nesting, 80), ("spilling", spilling, 600)];
+    let shapes: [(&str, Shape, u32); 4] = [
+        ("straight", straight, 2000),
+        ("branches", branches, 200),
+        ("nesting", nesting, 80),
+        ("spilling", spilling, 600),
+    ];
     println!("{:<10}{:>8}{:>10}{:>10}{:>14}{:>16}", "", "size", "ms", "KiB", "time at 10x", "memory at 10x");
     for (name, shape, size) in shapes {
         let ((time, bytes), (long, many)) = (measure(shape, size), measure(shape, 10 * size));

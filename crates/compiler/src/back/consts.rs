@@ -35,8 +35,8 @@ pub enum Slot {
     Given(u16),
     /// The preamble copies it from a uniform buffer before all else.
     Copied(u16),
-/// It is copied, but the preamble itself needs it in a register, where one `ldc` brings four.
-CopiedAndLoaded(u16),
+    /// It is copied, but the preamble itself needs it in a register, where one `ldc` brings four.
+    CopiedAndLoaded(u16),
     /// The preamble stores it, so only the main code can read it.
     Stored(u16),
 }
@@ -123,7 +123,8 @@ impl Consts {
         this.stored.reverse();
         this.place_uniforms(uniforms, &marks, budget);
         this.early.sort_unstable();
-        this.early.dedup(); this.choose_loaded(function);
+        this.early.dedup();
+        this.choose_loaded(function);
         this.place_given(function, given, indexes_push);
         this
     }
@@ -166,30 +167,34 @@ impl Consts {
     }
 
     /// An instruction reads one const. Where the preamble multiplies two, it loads the one whose uses lie closer together.
-fn choose_loaded(&mut self, function: &Function) {
-    let is_copied = |slots: &[Slot], value: Value| matches!(slots[value.index()], Slot::Copied(_));
-    let factors = |value: Value| [0, 1].map(|side| function[value].arg(side));
-    let is_pair = |&value: &Value| function[value].op == Op::FMul && factors(value).iter().all(|&it| is_copied(&self.slots, it));
-    let products: Vec<Value> = self.early.iter().copied().filter(is_pair).collect();
-    if products.len() < FEWEST_LOADED {
-        return;
-    }
-    let (mut latest, mut gaps) = (vec![0; function.insts.len()], vec![u32::MAX; function.insts.len()]);
- for (place, &product) in (1..).zip(&products) {
-     for factor in factors(product).map(Value::index) {
-         let before = std::mem::replace(&mut latest[factor], place);
-         gaps[factor] = gaps[factor].min(if before == 0 { u32::MAX } else { place - before });
-     }
- }
- for [first, second] in products.into_iter().map(factors) {
-     let loaded = if gaps[first.index()] <= gaps[second.index()] { first } else { second };
-if let (Slot::Copied(slot), true) = (self.slots[loaded.index()], is_copied(&self.slots, first) && is_copied(&self.slots, second)) {
-            self.slots[loaded.index()] = Slot::CopiedAndLoaded(slot);
+    fn choose_loaded(&mut self, function: &Function) {
+        let is_copied = |slots: &[Slot], value: Value| matches!(slots[value.index()], Slot::Copied(_));
+        let factors = |value: Value| [0, 1].map(|side| function[value].arg(side));
+        let is_pair = |&value: &Value| {
+            function[value].op == Op::FMul && factors(value).iter().all(|&it| is_copied(&self.slots, it))
+        };
+        let products: Vec<Value> = self.early.iter().copied().filter(is_pair).collect();
+        if products.len() < FEWEST_LOADED {
+            return;
+        }
+        let (mut latest, mut gaps) = (vec![0; function.insts.len()], vec![u32::MAX; function.insts.len()]);
+        for (place, &product) in (1..).zip(&products) {
+            for factor in factors(product).map(Value::index) {
+                let before = std::mem::replace(&mut latest[factor], place);
+                gaps[factor] = gaps[factor].min(if before == 0 { u32::MAX } else { place - before });
+            }
+        }
+        for [first, second] in products.into_iter().map(factors) {
+            let loaded = if gaps[first.index()] <= gaps[second.index()] { first } else { second };
+            if let (Slot::Copied(slot), true) =
+                (self.slots[loaded.index()], is_copied(&self.slots, first) && is_copied(&self.slots, second))
+            {
+                self.slots[loaded.index()] = Slot::CopiedAndLoaded(slot);
+            }
         }
     }
-}
 
-fn place_given(&mut self, function: &Function, given: Vec<(Value, ConstWord)>, indexes_push: bool) {
+    fn place_given(&mut self, function: &Function, given: Vec<(Value, ConstWord)>, indexes_push: bool) {
         let start = self.words.len();
         self.push_base = start as u16;
         if indexes_push {

@@ -41,8 +41,10 @@ struct Clock {
     /// The waits that have been made on `(ss)` and `(sy)`, and the slots that another would take.
     epochs: [u32; 2],
     stalls: [u32; 2],
- /// The slots and stalls of the current block, and the stalls alone.
- cycles: u32, stalled: u32, }
+    /// The slots and stalls of the current block, and the stalls alone.
+    cycles: u32,
+    stalled: u32,
+}
 
 impl Clock {
     fn cost(&self, candidate: &Candidate) -> u32 {
@@ -67,15 +69,18 @@ struct Scheduler<'a> {
     profile: Vec<i32>,
     ready: Vec<Candidate>,
     /// The rank of the first instruction that is left.
-    first: u32, is_cramped: bool, }
+    first: u32,
+    is_cramped: bool,
+}
 
 pub struct Schedule {
- /// The new order of all blocks, one after another.
- pub order: Vec<InstId>,
- /// The estimated time of the main code, and the part of it that is spent waiting on flags. Loops count more.
- pub cycles: u64, pub stalled: u64,
- /// The budget held an instruction back.
- pub is_cramped: bool,
+    /// The new order of all blocks, one after another.
+    pub order: Vec<InstId>,
+    /// The estimated time of the main code, and the part of it that is spent waiting on flags. Loops count more.
+    pub cycles: u64,
+    pub stalled: u64,
+    /// The budget held an instruction back.
+    pub is_cramped: bool,
 }
 
 pub fn schedule(mir: &Mir, graph: &Graph, live: &LiveOut, budget: i32) -> Schedule {
@@ -89,7 +94,10 @@ pub fn schedule(mir: &Mir, graph: &Graph, live: &LiveOut, budget: i32) -> Schedu
         waiting: vec![0; mir.insts.len()],
         profile: Vec::new(),
         ready: Vec::with_capacity(2 * CANDIDATES),
-        first: 0, is_cramped: false, }; let (mut cycles, mut stalled) = (0, 0);
+        first: 0,
+        is_cramped: false,
+    };
+    let (mut cycles, mut stalled) = (0, 0);
     mir.prefetched.iter().for_each(|reg| scheduler.regs[reg.index()].epochs[1] = 1);
     let mut pressure = Pressure::new(mir);
     let mut order = Vec::with_capacity(mir.insts.len());
@@ -108,10 +116,12 @@ pub fn schedule(mir: &Mir, graph: &Graph, live: &LiveOut, budget: i32) -> Schedu
         let outputs = block.insts.last().filter(|&&id| mir[id].role == Role::Outputs);
         scheduler.run(&block.insts[..block.insts.len() - usize::from(outputs.is_some())], &mut order);
         order.extend(outputs);
- let weight = u64::from(index >= Mir::MAIN) << (2 * block.loop_depth.min(4));
- cycles += weight * u64::from(std::mem::take(&mut scheduler.clock.cycles));
- stalled += weight * u64::from(std::mem::take(&mut scheduler.clock.stalled));
- } Schedule { order, cycles, stalled, is_cramped: scheduler.is_cramped } }
+        let weight = u64::from(index >= Mir::MAIN) << (2 * block.loop_depth.min(4));
+        cycles += weight * u64::from(std::mem::take(&mut scheduler.clock.cycles));
+        stalled += weight * u64::from(std::mem::take(&mut scheduler.clock.stalled));
+    }
+    Schedule { order, cycles, stalled, is_cramped: scheduler.is_cramped }
+}
 
 impl Scheduler<'_> {
     fn prepare(&mut self, insts: &[InstId], live_out: &[Reg], pressure: &mut Pressure) {
@@ -207,8 +217,8 @@ impl Scheduler<'_> {
         let (mir, id, clock) = (self.mir, candidate.id, &mut self.clock);
         let inst = &mir[id];
         let (nops, cost) = (candidate.earliest.saturating_sub(clock.slot), clock.cost(candidate));
- (clock.cycles, clock.stalled) = (clock.cycles + cost + 1, clock.stalled + cost - nops);
- clock.slot += nops + u32::from(inst.code.opcode.category() < 4);
+        (clock.cycles, clock.stalled) = (clock.cycles + cost + 1, clock.stalled + cost - nops);
+        clock.slot += nops + u32::from(inst.code.opcode.category() < 4);
         for flag in 0..2 {
             clock.stalls[flag] = clock.stalls[flag].saturating_sub(nops + 1);
             if candidate.epochs[flag] > clock.epochs[flag] {

@@ -1,6 +1,6 @@
 //! SPIR-V's own arithmetic, comparisons and conversions.
 
-use super::emit::{Matrix, Emitter, Num, Values};
+use super::emit::{Emitter, Matrix, Num, Values};
 use super::reader::Instruction;
 use super::translator::{Numbers, Translator};
 use super::types::{Kind, Scalar};
@@ -286,24 +286,29 @@ impl Translator<'_> {
         let (left, columns) = self.matrix(inst, 3)?;
         if op == Op::Transpose {
             return self.define(inst, &Matrix { cells: left, columns }.transposed().cells);
-}
+        }
         let (right, right_columns) = self.matrix(inst, 4)?;
         let suits = match op {
- Op::VectorTimesScalar | Op::MatrixTimesScalar => right.len() == 1,
- Op::OuterProduct => columns == 1 && right_columns == 1,
- Op::Dot => right.len() == left.len(),
- Op::MatrixTimesVector => right.len() == columns,
- Op::VectorTimesMatrix => right.len() == left.len() * right_columns,
- _ => right.len() == columns * right_columns,
- };
-ensure!(suits, "the operands' sizes do not suit each other");
+            Op::VectorTimesScalar | Op::MatrixTimesScalar => right.len() == 1,
+            Op::OuterProduct => columns == 1 && right_columns == 1,
+            Op::Dot => right.len() == left.len(),
+            Op::MatrixTimesVector => right.len() == columns,
+            Op::VectorTimesMatrix => right.len() == left.len() * right_columns,
+            _ => right.len() == columns * right_columns,
+        };
+        ensure!(suits, "the operands' sizes do not suit each other");
         let product = match op {
- Op::Dot => [self.b.dot(&left, &right)].into_iter().collect(),
- Op::VectorTimesScalar | Op::MatrixTimesScalar => self.b.scaled(&left, right[0]),
- Op::MatrixTimesVector => self.b.transform(Matrix { cells: left, columns }, right),
- Op::VectorTimesMatrix => self.b.transform(Matrix { cells: right, columns: right_columns }.transposed(), left),
- _ => self.b.matrix_product(Matrix { cells: left, columns }, Matrix { columns: right.len() / columns, cells: right }),
-};
+            Op::Dot => [self.b.dot(&left, &right)].into_iter().collect(),
+            Op::VectorTimesScalar | Op::MatrixTimesScalar => self.b.scaled(&left, right[0]),
+            Op::MatrixTimesVector => self.b.transform(Matrix { cells: left, columns }, right),
+            Op::VectorTimesMatrix => {
+                self.b.transform(Matrix { cells: right, columns: right_columns }.transposed(), left)
+            }
+            _ => self.b.matrix_product(
+                Matrix { cells: left, columns },
+                Matrix { columns: right.len() / columns, cells: right },
+            ),
+        };
         self.define(inst, &product)
     }
 

@@ -213,7 +213,7 @@ impl Translator<'_> {
                 x.iter().map(|&n| ir!(b, select(faces, n, fneg(n)))).collect()
             }
             Glsl::Reflect => b.reflect(&x, &y),
-_ => ir!(b, refract(&x, &y, narrowed(z[0], x[0]))),
+            _ => ir!(b, refract(&x, &y, narrowed(z[0], x[0]))),
         };
         self.define(inst, &result)
     }

@@ -24,7 +24,7 @@ impl Builder {
             Op::Load(memory) if memory.space == Space::Push && args[0] == Value::ZERO => Scope::Draw,
             Op::LoadTable | Op::Load(Memory { space: Space::Push, .. }) if self.order.len() == 1 => widest(),
             Op::Load(Memory { space: Space::Global, .. }) if op.is_pure() && self.order.len() == 1 => widest(),
-Op::Load(memory) if memory.space != Space::Global && op.is_pure() => {
+            Op::Load(memory) if memory.space != Space::Global && op.is_pure() => {
                 let has_fixed_descriptor = memory.base_len() == 1 && self.function[args[0]].scope == Scope::Constant;
                 if has_fixed_descriptor && is_safe_early(memory.access) { widest() } else { Scope::Fiber }
             }

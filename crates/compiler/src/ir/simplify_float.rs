@@ -13,11 +13,11 @@ impl Builder {
         }
         let number = self.as_float(y);
         let is_loose = !self.exact;
- if let Some((condition, arms)) = number.and_then(|_| self.as_choice_of_constants(x)) {
-     let [if_true, if_false] = arms.map(|arm| self.binary(op, arm, y));
-     return Some(self.select(condition, if_true, if_false));
- }
- Some(match op {
+        if let Some((condition, arms)) = number.and_then(|_| self.as_choice_of_constants(x)) {
+            let [if_true, if_false] = arms.map(|arm| self.binary(op, arm, y));
+            return Some(self.select(condition, if_true, if_false));
+        }
+        Some(match op {
             Op::FAdd if is_loose && number == Some(0.0) => x,
             Op::FMul if is_loose && number == Some(0.0) => self.constant(inner.width, 0),
             Op::FMul if is_loose && number == Some(1.0) => x,
@@ -45,16 +45,20 @@ impl Builder {
             }
             Op::FMax if is_loose && number == Some(0.0) && self.is_non_negative(x, 3) => x,
             Op::FMin if number == Some(1.0) && inner.op == Op::FSat => x,
-            Op::FMin if is_loose && number == Some(1.0) && inner.op == Op::FMax && self.is_non_negative(x, 1) => self.unary(Op::FSat, x),
- Op::FMax if is_loose && inner.op == Op::FSat && number.is_some_and(|number| (0.0..=1.0).contains(&number)) => {
-     let raised = self.binary(op, inner.arg(0), y);
-     self.unary(Op::FSat, raised)
- }
- Op::FMin | Op::FMax if is_loose && inner.op == op && number.and(self.as_float(inner.arg(1))).is_some() => {
-     let bound = self.binary(op, inner.arg(1), y);
-     self.binary(op, inner.arg(0), bound)
- }
- // Constant factors and terms gather.
+            Op::FMin if is_loose && number == Some(1.0) && inner.op == Op::FMax && self.is_non_negative(x, 1) => {
+                self.unary(Op::FSat, x)
+            }
+            Op::FMax
+                if is_loose && inner.op == Op::FSat && number.is_some_and(|number| (0.0..=1.0).contains(&number)) =>
+            {
+                let raised = self.binary(op, inner.arg(0), y);
+                self.unary(Op::FSat, raised)
+            }
+            Op::FMin | Op::FMax if is_loose && inner.op == op && number.and(self.as_float(inner.arg(1))).is_some() => {
+                let bound = self.binary(op, inner.arg(1), y);
+                self.binary(op, inner.arg(0), bound)
+            }
+            // Constant factors and terms gather.
             Op::FAdd | Op::FMul if is_loose && !inner.exact && inner.op == op && inner.width == Width::Full => {
                 let (first, second) = (self.as_float(inner.arg(1))?, number?);
                 let gathered = if op == Op::FAdd { first + second } else { first * second };
@@ -68,24 +72,24 @@ impl Builder {
     }
 
     /// A float that is one of two constants, with the condition that picks the first.
- fn as_choice_of_constants(&mut self, value: Value) -> Option<(Value, [Value; 2])> {
-     let inst = self.function[value];
-     match inst.op {
-         Op::Select if inst.width == Width::Full => {
-             let arms = [inst.arg(1), inst.arg(2)];
-             arms.iter().all(|&arm| self.as_constant(arm).is_some()).then_some((inst.arg(0), arms))
-         }
-         Op::Convert { from: Number::Signed | Number::Unsigned, to: Number::Float, .. } => {
-             let source = self.function[inst.arg(0)];
-             let is_flag = source.bits.is_power_of_two() && source.bits < 1 << 31;
-             (is_flag && source.width == Width::Full && inst.width == Width::Full)
-                 .then(|| (inst.arg(0), [self.float(Width::Full, source.bits as f32), Value::ZERO]))
-         }
-         _ => None,
-     }
- }
+    fn as_choice_of_constants(&mut self, value: Value) -> Option<(Value, [Value; 2])> {
+        let inst = self.function[value];
+        match inst.op {
+            Op::Select if inst.width == Width::Full => {
+                let arms = [inst.arg(1), inst.arg(2)];
+                arms.iter().all(|&arm| self.as_constant(arm).is_some()).then_some((inst.arg(0), arms))
+            }
+            Op::Convert { from: Number::Signed | Number::Unsigned, to: Number::Float, .. } => {
+                let source = self.function[inst.arg(0)];
+                let is_flag = source.bits.is_power_of_two() && source.bits < 1 << 31;
+                (is_flag && source.width == Width::Full && inst.width == Width::Full)
+                    .then(|| (inst.arg(0), [self.float(Width::Full, source.bits as f32), Value::ZERO]))
+            }
+            _ => None,
+        }
+    }
 
- fn is_non_negative(&self, value: Value, depth: u32) -> bool {
+    fn is_non_negative(&self, value: Value, depth: u32) -> bool {
         let inst = &self.function[value];
         let arg = |index: usize| depth > 0 && self.is_non_negative(inst.arg(index), depth - 1);
         match inst.op {

@@ -23,8 +23,8 @@ struct Body {
     size: u32,
     keeps_a_loop: bool,
     /// It indexes what is cheaper at a constant place.
- indexes_uniforms: bool,
- indexes_arrays: bool,
+    indexes_uniforms: bool,
+    indexes_arrays: bool,
 }
 
 /// For the header of each loop to unroll, how often its back edge is taken at most.
@@ -44,9 +44,16 @@ pub fn choose(function: &Function, liveness: &Liveness) -> Vec<Option<u32>> {
         for value in data.values().filter(|&value| liveness.is_live(value)) {
             body.size += weight(function[value].op);
             if is_dynamic_index(function, value) {
-   *if matches!(function[value].op, Op::Load(_)) { &mut body.indexes_uniforms } else { &mut body.indexes_arrays } = true; }
+                *if matches!(function[value].op, Op::Load(_)) {
+                    &mut body.indexes_uniforms
+                } else {
+                    &mut body.indexes_arrays
+                } = true;
+            }
         }
-        if data.terminator.successors().iter().any(|&target| leaves(function, header, target)) && function[header].latch.is_some_and(|latch| dominance.holds(block, latch)) {
+        if data.terminator.successors().iter().any(|&target| leaves(function, header, target))
+            && function[header].latch.is_some_and(|latch| dominance.holds(block, latch))
+        {
             exits[header.index()].push(block);
         }
         if block != header {
@@ -58,8 +65,8 @@ pub fn choose(function: &Function, liveness: &Liveness) -> Vec<Option<u32>> {
             Unroll::Always => (REQUESTED_TRIPS, REQUESTED_SIZE),
             Unroll::IfProfitable if body.keeps_a_loop => (1, u32::MAX),
             Unroll::IfProfitable if body.indexes_arrays => (TRIPS, ARRAY_INDEX_SIZE),
-Unroll::IfProfitable if body.indexes_uniforms => (TRIPS, UNIFORM_INDEX_SIZE),
-Unroll::IfProfitable => (TRIPS, SIZE),
+            Unroll::IfProfitable if body.indexes_uniforms => (TRIPS, UNIFORM_INDEX_SIZE),
+            Unroll::IfProfitable => (TRIPS, SIZE),
         };
         let count =
             exits[header.index()].iter().filter_map(|&exit| trip_count(function, header, exit, most_trips)).min();
@@ -112,7 +119,8 @@ fn trip_count(function: &Function, header: Block, exit: Block, limit: u32) -> Op
     counters.retain(|&mut (phi, _)| depends_on(function, condition, phi, DEPTH));
     for trips in 0..=limit {
         let target = targets[usize::from(compute(function, condition, &counters, DEPTH)? == 0)];
-        if leaves(function, header, target) { return Some(trips);
+        if leaves(function, header, target) {
+            return Some(trips);
         }
         let step = |&(phi, _): &(Value, u32)| Some((phi, compute(function, function[phi].arg(1), &counters, DEPTH)?));
         counters = counters.iter().map(step).collect::<Option<_>>()?;

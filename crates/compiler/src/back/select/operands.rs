@@ -88,7 +88,9 @@ impl Selector<'_> {
         match self.consts.slots[value.index()] {
             Slot::Given(slot) => Some(Place::Const(slot)),
             Slot::Copied(slot) if self.in_preamble => Some(Place::CopiedConst(slot)),
-            Slot::Copied(slot) | Slot::CopiedAndLoaded(slot) | Slot::Stored(slot) if !self.in_preamble => Some(Place::Const(slot)),
+            Slot::Copied(slot) | Slot::CopiedAndLoaded(slot) | Slot::Stored(slot) if !self.in_preamble => {
+                Some(Place::Const(slot))
+            }
             _ => matches!(inst.op, Op::Const | Op::Undefined).then_some(Place::Literal(inst.imm)),
         }
     }

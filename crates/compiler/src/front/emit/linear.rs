@@ -12,7 +12,7 @@ impl Emitter {
         (0..count - 1).rev().map(pair).fold(last, |sum, (x, y)| self.fmad(x, y, sum))
     }
 
-        /// Writes a vector as another times a factor that all its components share, if there is one that `suits`.
+    /// Writes a vector as another times a factor that all its components share, if there is one that `suits`.
     fn common_factor(&mut self, vector: &[Value], suits: impl Fn(Op) -> bool) -> Option<(Values, Value)> {
         let unsigned = |value: Value| if self.inst(value).op == Op::FNeg { self.inst(value).arg(0) } else { value };
         let other = |value: Value, factor: Value| {
@@ -25,7 +25,8 @@ impl Emitter {
         if self.exact || vector.len() < 2 || first.op != Op::FMul {
             return None;
         }
-        let is_shared = |&factor: &Value| suits(self.inst(factor).op) && vector.iter().all(|&x| other(x, factor).is_some());
+        let is_shared =
+            |&factor: &Value| suits(self.inst(factor).op) && vector.iter().all(|&x| other(x, factor).is_some());
         let factor = [first.arg(0), first.arg(1)].into_iter().find(is_shared)?;
         let rest: SmallVec<[(Value, bool); 4]> = vector.iter().filter_map(|&x| other(x, factor)).collect();
         Some((rest.into_iter().map(|(x, is_negated)| if is_negated { self.fneg(x) } else { x }).collect(), factor))
@@ -49,7 +50,9 @@ impl Emitter {
 
     pub fn scaled(&mut self, vector: &[Value], factor: Value) -> Values {
         match self.common_factor(vector, |op| op != Op::Const).filter(|_| vector.len() > 2) {
-            Some((rest, earlier)) if self.is_uniform(earlier) == self.is_uniform(factor) || !self.is_uniform(rest[0]) => {
+            Some((rest, earlier))
+                if self.is_uniform(earlier) == self.is_uniform(factor) || !self.is_uniform(rest[0]) =>
+            {
                 ir!(self, plain_scaled(&rest, fmul(earlier, factor)))
             }
             _ => self.plain_scaled(vector, factor),
@@ -75,7 +78,7 @@ impl Emitter {
         outer.map(|outer| self.plain_scaled(&reflected, outer)).unwrap_or(reflected)
     }
 
-pub fn length(&mut self, x: &[Value]) -> Value {
+    pub fn length(&mut self, x: &[Value]) -> Value {
         if let [only] = *x { self.fabs(only) } else { ir!(self, sqrt(dot(x, x))) }
     }
 

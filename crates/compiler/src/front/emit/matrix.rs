@@ -52,7 +52,8 @@ impl Emitter {
         for column in last.cells.chunks_exact(last.rows()) {
             cells.extend(others.iter().rev().fold(Values::from_slice(column), |vector, matrix| {
                 let rows = matrix.rows();
-                let cell = |row: usize| self.sum_of_products(vector.len(), |k| (matrix.cells[k * rows + row], vector[k]));
+                let cell =
+                    |row: usize| self.sum_of_products(vector.len(), |k| (matrix.cells[k * rows + row], vector[k]));
                 (0..rows).map(cell).collect()
             }));
         }
@@ -63,7 +64,8 @@ impl Emitter {
     fn is_row_major(&self, matrix: &Matrix) -> bool {
         let first = self.inst(matrix.cells[0]);
         let beside = matrix.cells.get(matrix.rows()).map(|&cell| self.inst(cell));
-        matches!(first.op, Op::Load(_)) && beside.is_some_and(|it| it.op == first.op && it.imm == first.imm.wrapping_add(4))
+        matches!(first.op, Op::Load(_))
+            && beside.is_some_and(|it| it.op == first.op && it.imm == first.imm.wrapping_add(4))
     }
 
     fn product_of(&mut self, chain: &[Matrix]) -> Matrix {
@@ -133,7 +135,8 @@ impl Emitter {
     /// Takes a vector through a matrix's factors one by one, where each fiber would have to multiply them.
     fn transform_by_fiber(&mut self, matrix: &Matrix, vector: Matrix) -> Matrix {
         let factors = self.factors_of(matrix);
-        let runs: SmallVec<[&[Matrix]; 4]> = factors.chunk_by(|a, b| self.is_all_uniform(a) && self.is_all_uniform(b)).collect();
+        let runs: SmallVec<[&[Matrix]; 4]> =
+            factors.chunk_by(|a, b| self.is_all_uniform(a) && self.is_all_uniform(b)).collect();
         let mut steps: Chain = runs.into_iter().map(|run| self.product_of(run)).collect();
         steps.push(vector);
         self.multiply_out(&steps)

@@ -41,7 +41,8 @@ pub type Values = SmallVec<[Value; 16]>;
 pub struct Emitter {
     builder: Builder,
     pub gpu: &'static Gpu,
- products: Vec<matrix::Product>, }
+    products: Vec<matrix::Product>,
+}
 
 impl Deref for Emitter {
     type Target = Builder;
