@@ -35,8 +35,8 @@ pub const MAX_VIEWS: u32 = 16;
 pub const MAX_COLOR_ATTACHMENTS: usize = 8;
 pub const MAX_FEEDBACK_BUFFERS: usize = 4;
 
-/// Varying storage has 128 places, and the position, the distances and the like take some.
-const VARYING_COMPONENTS: u32 = 112;
+/// The places of varying storage. The position takes four, which a fragment shader cannot have for its inputs.
+const VARYING_COMPONENTS: u32 = 128;
 
 pub fn limits() -> vk::PhysicalDeviceLimits {
     vk::PhysicalDeviceLimits {
@@ -87,7 +87,7 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_geometry_output_components: VARYING_COMPONENTS,
         max_geometry_output_vertices: 256,
         max_geometry_total_output_components: 1024,
-        max_fragment_input_components: VARYING_COMPONENTS,
+        max_fragment_input_components: VARYING_COMPONENTS - 4,
         max_fragment_output_attachments: MAX_COLOR_ATTACHMENTS as u32,
         max_fragment_dual_src_attachments: 1,
         max_fragment_combined_output_resources: MAX_DESCRIPTORS,

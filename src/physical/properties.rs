@@ -71,7 +71,7 @@ pub fn vkGetPhysicalDeviceProperties(physical: &Obj<PhysicalDevice>, out: Out<vk
 pub fn vkGetPhysicalDeviceProperties2(physical: &Obj<PhysicalDevice>, out: &mut App<vk::PhysicalDeviceProperties2>) {
     use vk::ResolveModeFlags as Resolve;
     let gpu = physical.settings.gpu;
-    let subgroup_stages = vk::ShaderStageFlags::COMPUTE;
+    let subgroup_stages = vk::ShaderStageFlags::ALL_GRAPHICS | vk::ShaderStageFlags::COMPUTE;
     out.properties = core_properties(gpu);
     properties! {
         out,
@@ -155,7 +155,7 @@ pub fn vkGetPhysicalDeviceProperties2(physical: &Obj<PhysicalDevice>, out: &mut 
             min_subgroup_size: 64,
             max_subgroup_size: 128,
             max_compute_workgroup_subgroups: MAX_WAVES,
-            required_subgroup_size_stages: subgroup_stages,
+            required_subgroup_size_stages: vk::ShaderStageFlags::COMPUTE,
         }
         PhysicalDeviceVulkan13Properties | PhysicalDeviceInlineUniformBlockProperties {
             max_inline_uniform_block_size: MAX_INLINE_BLOCK_BYTES,

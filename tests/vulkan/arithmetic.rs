@@ -66,6 +66,36 @@ fn integers_of_32_bits() {
 }
 
 #[test]
+fn uniform_factors_are_gathered() {
+    check(&[
+        ("a * edges[3] * edges[13]", |a, _| a.wrapping_mul(7).wrapping_mul(0xdead_beef)),
+        ("(a + 3) * edges[13] ^ (a - 1) * edges[13]", |a, _| {
+            a.wrapping_add(3).wrapping_mul(0xdead_beef) ^ a.wrapping_sub(1).wrapping_mul(0xdead_beef)
+        }),
+    ]);
+}
+
+/// The loads keep the outer branches from becoming selections.
+#[test]
+fn conditions_that_a_branch_has_settled() {
+    check(&[
+        ("a < b ? edges[a < b ? 2 : 3] + edges[a >= b ? 4 : 5] : edges[a < b ? 6 : 7]", |a, b| {
+            if a < b { 0x82 } else { 0x7fff }
+        }),
+        ("a > 7 && b > 7 ? edges[a > 7 ? 2 : 3] : edges[a > 7 ? 4 : 5]", |a, b| match (a > 7, b > 7) {
+            (true, true) => 2,
+            (true, false) => 31,
+            (false, _) => 0x80,
+        }),
+        ("i > 7 || j > 7 ? edges[j > 7 ? 2 : 3] : edges[j <= 7 ? 4 : 5]", |a, b| match (a as i32 > 7, b as i32 > 7) {
+            (_, true) => 2,
+            (true, false) => 7,
+            (false, false) => 31,
+        }),
+    ]);
+}
+
+#[test]
 fn integers_of_8_16_and_64_bits() {
     fn long(a: u32, b: u32) -> u64 {
         u64::from(a) << 32 | u64::from(b)
@@ -159,5 +189,37 @@ fn subgroup_operations_see_only_the_active_fibers() {
     for model in ["a660", "a630"] {
         let results = Gpu::on(Driver::Neep(model)).compute(&shader, &[[0u32; 4]; 64], &[]);
         assert_eq!(results, Vec::from_iter((0..64).map(expected)), "{model}");
+    }
+}
+
+/// The compiler reassociates these. Lavapipe does too, in its own way, so they agree only closely.
+#[test]
+fn matrix_chains_and_normalised_vectors() {
+    let expressions = [
+        "m[0] * m[1] * m[2] * v",
+        "v * m[0] * m[1] * m[2]",
+        "m[2] * (m[0] * (transpose(m[1]) * v))",
+        "m[0] * m[1] * (m[2] * v.x + m[1]) * m[2] * v",
+        "vec4(mat3(m[0] * m[1]) * mat3(m[2]) * v.xyz, 0)",
+        "(m[0] * m[1] * m[2])[int(v.x) & 3]",
+        "vec4(reflect(-normalize(v.xyz), normalize(m[0][0].xyz + v.wzy)), 0)",
+        "vec4(dot(normalize(v), normalize(v.wzyx * 2)), dot(normalize(v), m[1][2]), length(normalize(v) * v.y), 0)",
+        "min(max(v * 0.1, 0) * (v.x > 3 ? 2 : 0.5), 1) + float(v.y > 0) * 3",
+    ];
+    let matrices: Vec<f32> = (0..48).map(|index| (index as f32 * 1.7).sin()).collect();
+    for expression in expressions {
+        let source = format!(
+            "layout(local_size_x = 8) in;
+            layout(binding = 0) buffer Data {{ vec4 values[]; }};
+            layout(binding = 1) uniform Matrices {{ mat4 m[3]; }};
+            void main() {{ vec4 v = values[gl_LocalInvocationIndex]; values[gl_LocalInvocationIndex] = {expression}; }}"
+        );
+        let vectors: Vec<f32> = (0..32).map(|index| 5.0 * (index as f32).cos()).collect();
+        let [ours, theirs] = [Driver::Neep("a660"), Driver::Lavapipe].map(|driver| {
+            let gpu = Gpu::on(driver);
+            gpu.compute(&glsl("comp", &source), &vectors, &[Resource::Uniform(gpu.buffer(&matrices))])
+        });
+        let is_near = |(a, b): (&f32, &f32)| (a - b).abs() <= 1e-3 * b.abs().max(1.0);
+        assert!(ours.iter().zip(&theirs).all(is_near), "{expression}: {ours:?}, not {theirs:?}");
     }
 }

@@ -71,7 +71,8 @@ impl Places<'_> {
 }
 
 fn link_varyings(outputs: &[VaryingOutput], feedback: &Feedback, inputs: &[VaryingInput]) -> Result<Linkage, Error> {
-    let mut linkage = Linkage { capture_strides: feedback.strides, ..Linkage::default() };
+    let mut linkage =
+        Linkage { capture_strides: feedback.strides, capture_streams: feedback.streams, ..Linkage::default() };
     let mut places = Places { outputs, taken: 0, filled: Vec::with_capacity(outputs.len()) };
     for &VaryingInput { varying, location, flat } in inputs {
         places.taken |= 1 << location;
@@ -133,7 +134,8 @@ mod tests {
             offset: 3,
             stream: 0,
         };
-        let feedback = Feedback { strides: [0, 5, 0, 0], outputs: vec![captured] };
+        let feedback =
+            Feedback { strides: [0, 5, 0, 0], streams: [None, Some(0), None, None], outputs: vec![captured] };
 
         let linkage = link_varyings(&outputs, &feedback, &inputs).unwrap();
         let routes: Vec<_> = linkage.routes.iter().map(|route| (route.register, route.mask, route.location)).collect();

@@ -149,6 +149,8 @@ pub struct FeedbackOutput {
 pub struct Feedback {
     /// Each buffer's stride, in dwords.
     pub strides: [u16; 4],
+    /// The stream that feeds each buffer. A buffer fills even if the shader writes none of its outputs.
+    pub streams: [Option<u8>; 4],
     /// What is captured.
     pub outputs: Vec<FeedbackOutput>,
 }

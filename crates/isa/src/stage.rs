@@ -262,4 +262,6 @@ pub struct Linkage {
     pub captures: Vec<Capture>,
     /// The stride of each transform-feedback buffer, in dwords.
     pub capture_strides: [u16; 4],
+    /// The stream that feeds each buffer, if one does.
+    pub capture_streams: [Option<u8>; 4],
 }

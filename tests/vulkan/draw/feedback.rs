@@ -74,6 +74,14 @@ const INDICES: &str = "
     void main() { index = gl_VertexIndex; gl_PointSize = 1.0; }";
 
 #[test]
+fn a_buffer_fills_even_if_the_shader_writes_nothing_to_it() {
+    let gpu = Gpu::new();
+    let vertex = INDICES.replace("index = gl_VertexIndex;", "");
+    let graphics = unrasterized(&gpu, &[glsl("vert", &vertex)], Topology::POINT_LIST);
+    assert_eq!(Capture::new(&gpu, &[3]).run(&graphics, 5, 0).1, [3, 5]);
+}
+
+#[test]
 fn blocks_arrays_structs_components_and_built_ins_reach_their_offsets() {
     const HOLE: f32 = UNTOUCHED;
     let gpu = Gpu::new();

@@ -41,7 +41,7 @@ pub struct Task<'a> {
 pub fn assign(mir: &mut Mir, spiller: &mut Spiller, task: &Task<'_>) -> Result<Assignment> {
     let limit = task.occupancy.limit(mir.insts.iter().any(|inst| inst.code.opcode == Opcode::Bar));
     // Less than the best occupancy allows, since vectors leave gaps.
-let enough = PIECES * task.occupancy.round_up(1, limit) as i32 * 13 / 16;
+    let enough = PIECES * task.occupancy.round_up(1, limit) as i32 * 13 / 16;
     let mut margin = FIRST_MARGIN;
     loop {
         let groups = vectors::bind(mir);

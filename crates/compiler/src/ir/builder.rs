@@ -7,6 +7,7 @@ use super::numbering::ValueTable;
 use super::op::*;
 use super::validate::has_right_widths;
 use crate::shader::{Parameter, Varying};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// Builds a [`Function`] in program order. It starts inside the entry block.
@@ -28,7 +29,9 @@ pub struct Builder {
     pub(super) lowers: bool,
     /// For each class of memory, the first instruction after the last one that may have changed it.
     pub(super) last_write: [u32; MEMORY_CLASSES],
-    values: ValueTable,
+    pub(super) values: ValueTable,
+    /// For a condition and an outcome, the latest block that only this outcome leads to.
+    pub(super) decisions: FxHashMap<(Value, bool), Block>,
     /// Marks what is added from now on: for `NoContraction`, `Invariant` and float controls.
     pub exact: bool,
     /// The source position of what is added from now on.
@@ -50,6 +53,7 @@ impl Builder {
             lowers: false,
             last_write: [0; MEMORY_CLASSES],
             values: ValueTable::new(capacity),
+            decisions: FxHashMap::default(),
             exact: false,
             line: 0,
         };
@@ -253,7 +257,11 @@ impl Builder {
         let simpler = match op {
             Op::FAdd | Op::FMul | Op::FMin | Op::FMax => self.simplify_float_binary(op, args[0], args[1]),
             Op::Compare(number, relation) => self.simplify_compare(number, relation, args[0], args[1]),
-            Op::Select => self.simplify_select(args[0], args[1], args[2]),
+            Op::Select => match self.settled(args[0]) {
+                Value::ONE => Some(args[1]),
+                Value::ZERO => Some(args[2]),
+                _ => self.simplify_select(args[0], args[1], args[2]),
+            },
             Op::Convert { from, to, .. } => self.simplify_convert(from, to, width, args[0]),
             Op::UDiv | Op::UMulHigh => self.expand(op, args[0], args[1]),
             _ => match *args {

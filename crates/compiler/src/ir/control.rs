@@ -2,7 +2,7 @@
 
 use super::builder::Builder;
 use super::function::{Block, BlockData, Function, Terminator, Test, Unroll, Value};
-use super::op::{MEMORY_CLASSES, Op, Width};
+use super::op::{MEMORY_CLASSES, Number, Op, Width};
 use smallvec::SmallVec;
 
 /// Phis count their arguments in 16 bits.
@@ -72,8 +72,50 @@ impl Builder {
         // Only the optimiser knows, on entering a block, whether it heads a loop.
         if !self.lowers {
             self.forget_memory();
+        } else if let [only] = self.function[block].predecessors[..]
+            && let Terminator::Branch(Test::Each(condition), [if_true, _]) = self.function[only].terminator
+        {
+            self.decide(condition, block == if_true);
         }
         true
+    }
+
+    /// Notes the outcome of the test that leads to the current block, and what follows from it.
+    fn decide(&mut self, condition: Value, holds: bool) {
+        let inst = self.function[condition];
+        self.decisions.insert((condition, holds), self.current);
+        if inst.bits == 1 && inst.op == if holds { Op::And } else { Op::Or } {
+            self.decisions.extend([0, 1].map(|side| ((inst.arg(side), holds), self.current)));
+        }
+    }
+
+    /// A constant in place of a condition that the branches on the way here have settled.
+    pub fn settled(&mut self, condition: Value) -> Value {
+        if self.decisions.is_empty() {
+            return condition;
+        }
+        let inst = self.function[condition];
+        let inverse = match inst.op {
+            Op::Compare(number, relation) if number != Number::Float => *self.values.entry(
+                &self.function,
+                Op::Compare(number, relation.inverse()),
+                inst.width,
+                0,
+                &inst.args[..2],
+            ),
+            _ => None,
+        };
+        let is_decided =
+            |key: (Value, bool)| self.decisions.get(&key).is_some_and(|block| self.states[block.index()].dominates);
+        let is_known =
+            |holds: bool| is_decided((condition, holds)) || inverse.is_some_and(|it| is_decided((it, !holds)));
+        if is_known(true) {
+            Value::ONE
+        } else if is_known(false) {
+            Value::ZERO
+        } else {
+            condition
+        }
     }
 
     fn common_dominator(&self, mut first: Block, mut second: Block) -> Block {

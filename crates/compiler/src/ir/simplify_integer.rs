@@ -38,6 +38,18 @@ impl Builder {
                 let gathered = (self.function[left.arg(1)].scope == Scope::Draw).then(|| self.iadd(left.arg(1), y))?;
                 self.iadd(left.arg(0), gathered)
             }
+            Op::IMul if right.scope == Scope::Draw && left.scope == Scope::Fiber => match left.op {
+                Op::IMul if self.function[left.arg(1)].scope == Scope::Draw => {
+                    let gathered = self.binary(op, left.arg(1), y);
+                    self.binary(op, left.arg(0), gathered)
+                }
+                // The copies of an unrolled loop then share one product.
+                Op::IAdd if self.as_constant(left.arg(1)).is_some() => {
+                    let [shared, step] = [0, 1].map(|side| self.binary(op, left.arg(side), y));
+                    self.iadd(shared, step)
+                }
+                _ => return None,
+            },
             _ => return None,
         })
     }

@@ -207,7 +207,10 @@ impl Rebuild<'_> {
     }
 
     fn branch(&mut self, block: Block, test: Test, targets: [Block; 2]) {
-        let test = test.map(|value| self.lookup(value));
+        let test = match test.map(|value| self.lookup(value)) {
+            Test::Each(condition) => Test::Each(self.new.settled(condition)),
+            other => other,
+        };
         let condition = test.value().map(|value| self.new.inst(value));
         if let Some(known) = condition.filter(|inst| matches!(inst.op, Op::Const | Op::Undefined)) {
             let to = targets[usize::from(known.imm == 0)];

@@ -7,8 +7,6 @@ use neep_isa::stage::Linkage;
 pub struct Feedback<'a> {
     linkage: &'a Linkage,
     buffers: [Option<Span<'a>>; MAX_STREAMS],
-    /// The stream that feeds each buffer.
-    streams: [Option<usize>; MAX_STREAMS],
     pub offsets: [u64; MAX_STREAMS],
 }
 
@@ -19,21 +17,22 @@ impl<'a> Feedback<'a> {
         bound: &[Option<FeedbackBuffer>; MAX_STREAMS],
     ) -> Result<Feedback<'a>, Fault> {
         let offsets = bound.map(|buffer| buffer.map_or(0, |buffer| buffer.offset));
-        let (mut buffers, mut streams) = ([None; MAX_STREAMS], [None; MAX_STREAMS]);
-        for capture in &linkage.captures {
-            let index = usize::from(capture.buffer);
-            if let Some(Some(binding)) = bound.get(index) {
-                buffers[index] = Some(super::bound(memory, binding.buffer)?);
-                streams[index] = Some(capture.stream.into());
+        let mut buffers = [None; MAX_STREAMS];
+        for ((buffer, binding), stream) in buffers.iter_mut().zip(bound).zip(linkage.capture_streams) {
+            if let (Some(binding), Some(_)) = (binding, stream) {
+                *buffer = Some(super::bound(memory, binding.buffer)?);
             }
         }
-        Ok(Feedback { linkage, buffers, streams, offsets })
+        Ok(Feedback { linkage, buffers, offsets })
     }
 
     /// Writes a primitive's vertices if every buffer of its stream has room for them all, and says whether it did.
     pub fn capture(&mut self, stream: usize, vertices: &[&[u32]]) -> Result<bool, Fault> {
         let stride = |buffer: usize| 4 * u64::from(self.linkage.capture_strides[buffer]);
-        let fed = (0..MAX_STREAMS).filter(|&buffer| self.streams[buffer] == Some(stream));
+        let is_fed = |&buffer: &usize| {
+            self.buffers[buffer].is_some() && self.linkage.capture_streams[buffer] == Some(stream as u8)
+        };
+        let fed = (0..MAX_STREAMS).filter(is_fed);
         let end = |buffer: usize| self.offsets[buffer] + vertices.len() as u64 * stride(buffer);
         if fed.clone().any(|buffer| self.buffers[buffer].is_some_and(|bytes| end(buffer) > bytes.len() as u64)) {
             return Ok(false);

@@ -129,7 +129,7 @@ pub struct Setup<'a> {
     linkage: &'a Linkage,
     position: usize,
     layers: u32,
-    /// For each viewport, the pixels that points and lines may touch, and those that triangles may.
+    /// For each viewport, the pixels that points may touch, and those that lines and triangles may.
     scissors: Vec<[Rect; 2]>,
 }
 
@@ -242,7 +242,7 @@ impl Job<'_> {
         let deepest = polygon.iter().fold(0.0, |deepest, corner| corner.values[0].abs().max(deepest));
         self.bias = self.setup.depth_bias(&planes.depth, deepest);
         match raster.polygon_mode {
-            PolygonMode::Fill => fan.for_each(|[a, b, c]| self.fill([a.xy, b.xy, c.xy, c.xy], planes, Kind::Triangle)),
+            PolygonMode::Fill => fan.for_each(|[a, b, c]| self.fill([a.xy, b.xy, c.xy, c.xy], planes, Kind::Polygon)),
             PolygonMode::Line => (0..3).for_each(|corner| self.line(corner, (corner + 1) % 3)),
             PolygonMode::Point => (0..3).for_each(|corner| self.point(corner)),
         }
@@ -264,7 +264,7 @@ impl Job<'_> {
             let half = width.round().max(1.0) / 2.0;
             (if dx.abs() >= dy.abs() { [0.0, half] } else { [half, 0.0] }, Kind::BresenhamLine)
         } else {
-            ([-dy, dx].map(|step| step * width / (2.0 * squared.sqrt())), Kind::Other)
+            ([-dy, dx].map(|step| step * width / (2.0 * squared.sqrt())), Kind::Polygon)
         };
         let beside = |end: Projected, sign: f64| [0, 1].map(|axis| end.xy[axis] + sign * side[axis]);
         if squared > 0.0 {
@@ -290,7 +290,7 @@ impl Job<'_> {
         let whole = self.source;
         self.source = Source { vertices: [whole.vertices[corner]; 3], w: [w as f32; 2], ..whole };
         let corners = [[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]];
-        self.fill(corners.map(|corner| [0, 1].map(|axis| centre.xy[axis] + size * corner[axis])), planes, Kind::Other);
+        self.fill(corners.map(|corner| [0, 1].map(|axis| centre.xy[axis] + size * corner[axis])), planes, Kind::Point);
         self.source = whole;
     }
 
@@ -308,7 +308,7 @@ impl Job<'_> {
             min: [0, 1].map(|axis| pixel(a[axis].min(b[axis]).min(c[axis]).min(d[axis]) + margin - 1)),
             max: [0, 1].map(|axis| pixel(a[axis].max(b[axis]).max(c[axis]).max(d[axis]) - margin + PIXEL)),
         };
-        let scissor = self.setup.scissors[usize::from(self.source.viewport)][usize::from(kind == Kind::Triangle)];
+        let scissor = self.setup.scissors[usize::from(self.source.viewport)][usize::from(kind != Kind::Point)];
         let bounds = intersect(touched, scissor);
         if area != 0 && bounds.min[0] < bounds.max[0] && bounds.min[1] < bounds.max[1] {
             planes.depth.at_origin += self.bias;
@@ -325,7 +325,7 @@ impl Job<'_> {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
-    Triangle,
+    Polygon,
     BresenhamLine,
-    Other,
+    Point,
 }

@@ -172,7 +172,10 @@ impl Divided {
         }
         let at = |x: u32, y: u32| first + y * columns + x;
         for (x, y) in (1..rows).flat_map(|y| (1..columns).map(move |x| (x, y))) {
-            self.corners.extend([at(x - 1, y - 1), at(x, y - 1), at(x, y), at(x - 1, y - 1), at(x, y), at(x - 1, y)]);
+            // Diagonals point at the middle, so that the triangles form concentric rings.
+            let mut cell = [at(x - 1, y - 1), at(x, y - 1), at(x, y), at(x - 1, y)];
+            cell.rotate_left(usize::from((2 * x <= columns) != (2 * y <= rows)));
+            self.corners.extend([0, 1, 2, 0, 2, 3].map(|corner| cell[corner]));
         }
         let inner: [Vec<u32>; 4] = [
             (0..rows).rev().map(|y| at(0, y)).collect(),

@@ -178,6 +178,7 @@ fn feedback_stops_before_a_primitive_that_does_not_fit() {
     let buffer = bench.upload(&[0; 32]);
     bench.linkage.captures = vec![Capture { location: 0, stream: 0, buffer: 2, offset: 0 }];
     bench.linkage.capture_strides[2] = 1;
+    bench.linkage.capture_streams[2] = Some(0);
     bench.state.feedback = Some([None, None, Some(FeedbackBuffer { buffer, offset: 4 }), None]);
     let strip = [1.0, 2.0, 3.0, 4.0, 5.0].map(|value| [0.0, 0.0, 0.0, 1.0, value]);
     let counters = bench.draw(Topology::TriangleStrip, &strip).unwrap();

@@ -92,7 +92,9 @@ impl Translator<'_> {
         }
         let Captures { strides, captures } = &self.io.captures;
         let (mut outputs, mut taken): (Vec<FeedbackOutput>, _) = (Vec::new(), [0u128; BUFFERS]);
+        let mut streams = [None; BUFFERS];
         for &Capture { slot, buffer, stream, offset } in captures {
+            ensure!(*streams[usize::from(buffer)].get_or_insert(stream) == stream, "two streams share buffer {buffer}");
             ensure!(
                 offset < strides[usize::from(buffer)],
                 "an output at offset {} passes the stride of buffer {buffer}",
@@ -127,6 +129,6 @@ impl Translator<'_> {
                 }),
             }
         }
-        Ok(Feedback { strides: *strides, outputs })
+        Ok(Feedback { strides: *strides, streams, outputs })
     }
 }
