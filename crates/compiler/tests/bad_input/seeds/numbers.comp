@@ -10,7 +10,8 @@ layout(buffer_reference, scalar) buffer Node { Node next; int64_t key; u8vec3 by
 layout(push_constant) uniform Push { Node first; uint16_t small[4]; } push;
 layout(binding = 0, scalar) buffer Data { layout(row_major) mat3x2 matrix; int8_t tiny[5]; float rest[]; } data;
 
-struct Pair { float16_t weight; ivec2 place[COUNT * 2]; };
+struct Pair { float16_t weight; ivec2 place[6]; };
+shared uint totals[COUNT * 2];
 
 int64_t walk(Node node, inout Pair pair) {
     for (int step = 0; step < COUNT; step++) {
@@ -27,6 +28,7 @@ void main() {
     pair = data.tiny[1] > 0 ? other : pair;
     uint own = gl_GlobalInvocationID.x, high, low;
     umulExtended(own, push.small[own & 3], high, low);
+    low += atomicAdd(totals[own % COUNT], high);
     int exponent;
     switch (walk(push.first, pair) % 5 == 0 ? high : low) {
     case 1: data.tiny[own] = int8_t(bitfieldExtract(int(own), 2, pair.place[1].y));
