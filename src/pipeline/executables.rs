@@ -63,7 +63,7 @@ pub fn vkGetPipelineExecutableStatisticsKHR(
         let slots = executable.profile().iter().map(|executed| executed.slots).sum();
         ("Executed slots", "The issue slots that the model has executed", slots)
     });
-    out.fill(statistics.list().into_iter().chain(executed), |out, (name, description, value)| {
+    out.fill(statistics.list().chain(executed), |out, (name, description, value)| {
         out.name = text_array(name);
         out.description = text_array(description);
         out.format = vk::PipelineExecutableStatisticFormatKHR::UINT64;

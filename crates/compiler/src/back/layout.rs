@@ -125,13 +125,13 @@ impl Layout {
     /// A branch to a backward jump that directly follows it, and that nothing else reaches, goes back itself.
     fn merge_latches(&mut self, entries: &[u32]) {
         let mut previous = 0;
-        for index in 1..self.sections.len() {
+        for (index, &entry_count) in entries.iter().enumerate().skip(1) {
             let Section { exit, is_empty, is_reached, .. } = self.sections[index];
             if let (Exit::Jump(header), Exit::Branch { test: Test::Predicate(..), targets, .. }) =
                 (exit, &mut self.sections[previous].exit)
                 && let Some(target) = targets.iter_mut().find(|target| **target as usize == index)
                 && is_empty
-                && entries[index] == 1
+                && entry_count == 1
             {
                 *target = header;
                 self.sections[index].is_reached = false;

@@ -147,7 +147,7 @@ impl Translator<'_> {
         self.each(inst, Takes::Integers, &|b, [x], to| {
             let is_exact = to == Scalar::Float32 && !x.is_long() && b.possible_bits(x.low) < 1 << 24;
             let scalar = if to.is_float() { to } else { Scalar::Float32 };
-            Num::new(scalar, b.to_float(x, number, to.width(), if is_exact { Rounding::Zero } else { asked }))
+            Num::new(scalar, b.integer_to_float(x, number, to.width(), if is_exact { Rounding::Zero } else { asked }))
         })
     }
 
@@ -209,8 +209,8 @@ impl Translator<'_> {
             Op::UMulExtended => self.each_pair(inst, &|b, x, y| b.wide_product(Unsigned, x, y)),
             Op::SMulExtended => self.each_pair(inst, &|b, x, y| b.wide_product(Signed, x, y)),
 
-            Op::ConvertFToU => self.each(inst, Floats, &|b, [x], to| b.to_integer(x.low, Unsigned, to)),
-            Op::ConvertFToS => self.each(inst, Floats, &|b, [x], to| b.to_integer(x.low, Signed, to)),
+            Op::ConvertFToU => self.each(inst, Floats, &|b, [x], to| b.float_to_integer(x.low, Unsigned, to)),
+            Op::ConvertFToS => self.each(inst, Floats, &|b, [x], to| b.float_to_integer(x.low, Signed, to)),
             Op::ConvertUToF => self.integer_to_float(inst, Unsigned),
             Op::ConvertSToF => self.integer_to_float(inst, Signed),
             Op::UConvert => self.each(inst, Integers, &|b, [x], to| b.extend(x, Unsigned, to)),

@@ -170,7 +170,7 @@ impl Translator<'_> {
         ensure!(components.len() as u32 * bits == 32, "the operand does not fill 32 bits");
         let field = |&x: &Value| match number {
             Number::Float => b.convert(x, number, number, Width::Half, Rounding::NearestEven),
-            _ => b.to_normalized(x, number, bits),
+            _ => b.normalize_to_bits(x, number, bits),
         };
         let fields: Values = components.iter().map(field).collect();
         let word = self.b.join(&fields, bits, Width::Full);

@@ -495,11 +495,8 @@ impl Op {
 
     /// It must happen even if nothing uses its result.
     pub fn has_effect(self) -> bool {
-        match self {
-            Op::Store(_) | Op::Atomic(..) | Op::ImageStore(_) | Op::ImageAtomic(..) => true,
-            Op::Demote | Op::Barrier { .. } | Op::Fence(_) | Op::Call(_) => true,
-            _ => false,
-        }
+        matches!(self, Op::Store(_) | Op::Atomic(..) | Op::ImageStore(_) | Op::ImageAtomic(..))
+            || matches!(self, Op::Demote | Op::Barrier { .. } | Op::Fence(_) | Op::Call(_))
     }
 
     /// Its result depends on which fibers are active.

@@ -50,7 +50,7 @@ impl Emitter {
         })
     }
 
-    pub fn to_object_space(&mut self, instance: Record, vector: [Value; 3], is_point: bool) -> [Value; 3] {
+    pub fn in_object_space(&mut self, instance: Record, vector: [Value; 3], is_point: bool) -> [Value; 3] {
         let matrix: [Value; 12] = self.fields(instance, offset_of!(Instance, to_object));
         let outer = std::mem::replace(&mut self.exact, true);
         let turned = self.transform(Matrix { cells: matrix[..9].into(), columns: 3 }, vector[..].into());
@@ -72,8 +72,8 @@ impl Emitter {
             Fact::PrimitiveIndex => self.fields::<1>(primitive, offset_of!(Primitive, index))[..].into(),
             Fact::GeometryIndex => self.fields::<1>(primitive, offset_of!(Primitive, geometry))[..].into(),
             Fact::Vertices => self.fields::<9>(primitive, offset_of!(Primitive, vertices))[..].into(),
-            Fact::Point(point) => self.to_object_space(instance, point, true)[..].into(),
-            Fact::Direction(direction) => self.to_object_space(instance, direction, false)[..].into(),
+            Fact::Point(point) => self.in_object_space(instance, point, true)[..].into(),
+            Fact::Direction(direction) => self.in_object_space(instance, direction, false)[..].into(),
         }
     }
 }

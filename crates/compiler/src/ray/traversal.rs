@@ -119,7 +119,7 @@ impl Emitter {
         let is_visible = ir!(self, and(mask, read(query, MASK)));
         self.when(Test::Each(is_visible), |b| {
             for (to, from) in [(LOCAL_ORIGIN, ORIGIN), (LOCAL_DIRECTION, DIRECTION)] {
-                let local = ir!(b, to_object_space(instance, read_run(query, from), from == ORIGIN));
+                let local = ir!(b, in_object_space(instance, read_run(query, from), from == ORIGIN));
                 b.write(query, to, &local);
             }
             let next = [b.int(ROOT), b.read(query, NEXT)];

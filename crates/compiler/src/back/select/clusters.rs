@@ -106,7 +106,7 @@ impl Clusters {
                 let distance = function[member].imm.wrapping_sub(start);
                 let component = (distance / size) as usize;
                 let crosses = memory.space == Space::Uniform && function[member].imm / 16 != start / 16;
-                if component >= 4 || distance % size != 0 || crosses || (is_store && component != taken) {
+                if component >= 4 || !distance.is_multiple_of(size) || crosses || (is_store && component != taken) {
                     break;
                 }
                 (run[component], taken) = (Some(member), taken + 1);

@@ -181,10 +181,10 @@ impl Emitter {
     }
 
     /// A float in [0, 1] or [−1, 1] as a field of `bits` bits.
-    pub fn to_normalized(&mut self, x: Value, number: Number, bits: u32) -> Value {
+    pub fn normalize_to_bits(&mut self, x: Value, number: Number, bits: u32) -> Value {
         let (lowest, steps) = normalized_range(number, bits);
         let rounded = ir!(self, round(scale(clamp(x, like(x, lowest), like(x, 1.0)), steps)));
-        let integer = self.to_integer(rounded, number, Scalar::Int32).low;
+        let integer = self.float_to_integer(rounded, number, Scalar::Int32).low;
         if number == Number::Signed { self.field(integer, 0, bits) } else { integer }
     }
 
@@ -192,7 +192,7 @@ impl Emitter {
     pub fn normalized_field(&mut self, word: Value, number: Number, bits: u32, index: u32) -> Value {
         let (lowest, steps) = normalized_range(number, bits);
         let field = ir!(self, extract_field(number, super::Num::word(word), int(index * bits), int(bits)));
-        let scaled = ir!(self, scale(to_float(field, number, Width::Full, Rounding::Zero), 1.0 / steps));
+        let scaled = ir!(self, scale(integer_to_float(field, number, Width::Full, Rounding::Zero), 1.0 / steps));
         if number == Number::Signed { ir!(self, fmax(scaled, like(scaled, lowest))) } else { scaled }
     }
 }

@@ -243,14 +243,14 @@ impl Emitter {
         ir!(self, select(is_none, count, isub(int(31), count)))
     }
 
-    pub fn to_float(&mut self, x: Num, number: Number, width: Width, rounding: Rounding) -> Value {
+    pub fn integer_to_float(&mut self, x: Num, number: Number, width: Width, rounding: Rounding) -> Value {
         match x.scalar {
             Scalar::Int64 => self.long_to_float(x, number, width, rounding),
             _ => ir!(self, convert(filled(x, number), number, Number::Float, width, rounding)),
         }
     }
 
-    pub fn to_integer(&mut self, x: Value, number: Number, to: Scalar) -> Num {
+    pub fn float_to_integer(&mut self, x: Value, number: Number, to: Scalar) -> Num {
         match to {
             Scalar::Int64 => self.float_to_long(x, number),
             _ => ir!(self, wrapped(to, convert(x, Number::Float, number, to.width(), Rounding::Zero))),

@@ -125,7 +125,7 @@ impl Emitter {
         let size = self.fabs(x);
         let high = ir!(self, trunc(scale(size, 1.0 / TWO_TO_THE_32)));
         let low = ir!(self, fadd(size, scale(high, -TWO_TO_THE_32)));
-        let [low, high] = [low, high].map(|part| self.to_integer(part, Number::Unsigned, Scalar::Int32).low);
+        let [low, high] = [low, high].map(|part| self.float_to_integer(part, Number::Unsigned, Scalar::Int32).low);
         self.exact = outer;
         let sign = if number == Number::Signed { self.ashr_imm(x, 31) } else { Value::ZERO };
         self.negate_where(Num::long(low, high), Num::long(sign, sign))
