@@ -6,12 +6,12 @@ layout(location = 0) rayPayloadInEXT Ray ray;
 layout(location = 1) rayPayloadEXT Ray next;
 layout(location = 2) callableDataEXT Paint paint;
 layout(shaderRecordEXT) buffer Material { vec3 color; float shine; };
-hitAttributeEXT vec3 sphere_normal;
 
 void main() {
     bool is_floor = gl_HitKindEXT != 0;
     vec3 place = gl_WorldRayOriginEXT + gl_HitTEXT * gl_WorldRayDirectionEXT;
-    vec3 normal = is_floor ? vec3(0, 1, 0) : sphere_normal;
+    // Not a hit attribute, which lavapipe 26.2 gets wrong in a sphere's reflection of another.
+    vec3 normal = is_floor ? vec3(0, 1, 0) : place - gl_ObjectToWorldEXT[3];
     paint = Paint(place, color);
     if (is_floor) executeCallableEXT(0, 2);
 
