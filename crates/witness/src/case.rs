@@ -1,7 +1,8 @@
 //! The written pipelines in `shaders/`: one file each, with comments that say how to run it.
 //!
 //! `// groups: X [Y Z]` dispatches and `// vertices: N` draws. `// stage: NAME` starts a graphics stage, and
-//! `// gpus: NAME...` names the only GPUs on which both drivers have what the case needs.
+//! `// gpus: NAME...` names the only GPUs on which both drivers have what the case needs. `LAVAPIPE` is defined for
+//! that driver, so that a case can spell out for it what its older releases get wrong.
 
 use std::fs;
 use std::path::Path;
@@ -67,5 +68,10 @@ impl Case {
 
     pub fn modules(&self, folder: &Path) -> Result<Vec<Module>> {
         self.sources.iter().map(|source| source.module(folder)).collect()
+    }
+
+    pub fn modules_for_lavapipe(&self, folder: &Path) -> Result<Vec<Module>> {
+        let defined = |source: &Source| Source { text: format!("#define LAVAPIPE\n{}", source.text), ..*source };
+        self.sources.iter().map(|source| defined(source).module(folder)).collect()
     }
 }

@@ -12,5 +12,11 @@ void main() {
     if (a % 3u != 0u) {
         EXACT(0, subgroupAdd(a) - all + 1u); EXACT(1, subgroupExclusiveAdd(a) - before + 2u); EXACT(2, subgroupInclusiveMax(a) - most + 3u);
     }
-    NEAR(0, subgroupAdd(float(lane & 3u)) / float(gl_SubgroupSize)); EXACT(3, subgroupClusteredXor(a, 4));
+    NEAR(0, subgroupAdd(float(lane & 3u)) / float(gl_SubgroupSize));
+#ifdef LAVAPIPE
+    uint first = 8u * (ID & ~3u);
+    EXACT(3, words[first] ^ words[first + 8u] ^ words[first + 16u] ^ words[first + 24u]);
+#else
+    EXACT(3, subgroupClusteredXor(a, 4));
+#endif
 }

@@ -56,8 +56,8 @@ fn run_case(turnip: &Turnip, neep: &Driver, modules: &[Module], work: Work, expe
 pub fn run(turnip: &Turnip, folder: &Path, lavapipe: &Driver, neeps: &[Driver], filter: &str) -> Result<()> {
     let (reference, mut cases) = (Rig::new(lavapipe, Sizes::PICTURE)?, Vec::new());
     for case in Case::all("turnip", filter, folder)? {
-        let modules = case.modules(folder)?;
-        let expected = reference.run(&reference.pipeline(Recipe::new(&modules))?, case.work)?;
+        let (modules, spelled_out) = (case.modules(folder)?, case.modules_for_lavapipe(folder)?);
+        let expected = reference.run(&reference.pipeline(Recipe::new(&spelled_out))?, case.work)?;
         let written = expected.results.iter().chain(&expected.target).filter(|&&dword| dword != 0);
         ensure!(written.count() >= 256, "{} writes next to nothing", case.name);
         cases.push((case, modules, expected));
