@@ -138,3 +138,22 @@ fn a_sparse_read_with_a_level_compiles() {
     gpu.upload(image, 1, &[42u32]);
     assert_eq!(gpu.compute(&shader, &[1u32, 0], &[Resource::StorageImage(image)]), [42, 1]);
 }
+
+#[test]
+fn a_small_branch_stores_to_an_indexed_local_only_for_its_own_fibers() {
+    // The short array lives in registers, and the long one in private memory.
+    for length in [5, 200] {
+        let source = format!(
+            "layout(local_size_x = 4) in;
+            layout(binding = 0) buffer Data {{ uint data[]; }};
+            void main() {{
+                uint given = data[gl_LocalInvocationIndex], table[{length}];
+                table[0] = given;
+                table[1] = given + 10;
+                if ((given & 1) != 0) table[0] += 100;
+                data[gl_LocalInvocationIndex] = table[given / 2];
+            }}"
+        );
+        on_both_gpus(|gpu| assert_eq!(gpu.compute(&glsl("comp", &source), &[0u32, 1, 2, 3], &[]), [0, 101, 12, 13]));
+    }
+}

@@ -1,5 +1,6 @@
 //! Turns small branching regions into straight code, whose joins are selections.
 
+use super::arrays::{Storage, local_of};
 use super::edges::Edge;
 use super::rebuild::Rebuild;
 use crate::analysis::Liveness;
@@ -15,7 +16,7 @@ const FORBIDDEN: u32 = 1 << 10;
 /// The tests that a fiber passes on its way from the start of the region, each with its outcome.
 pub type Path = SmallVec<[(Value, bool); 2]>;
 
-pub fn choose(function: &Function, liveness: &Liveness) -> Vec<bool> {
+pub fn choose(function: &Function, liveness: &Liveness, storage: &[Storage]) -> Vec<bool> {
     // A killed fiber may run on as a helper only through code that cannot hang, fault or count it.
     let is_risky = |block: Block| {
         let mut values = function[block].values().filter(|&value| liveness.is_live(value));
@@ -35,9 +36,9 @@ pub fn choose(function: &Function, liveness: &Liveness) -> Vec<bool> {
             Terminator::Branch(Test::Each(_), _) | Terminator::Jump(_) | Terminator::Discard => 0,
             _ => FORBIDDEN,
         };
-        cost_before.push(
-            live.fold(cost_before[block.index()] + u64::from(own), |sum, value| sum + u64::from(cost(function, value))),
-        );
+        cost_before.push(live.fold(cost_before[block.index()] + u64::from(own), |sum, value| {
+            sum + u64::from(cost(function, value, storage))
+        }));
     }
     let flattens = |block: Block| {
         let Terminator::Branch(Test::Each(condition), _) = function[block].terminator else { return false };
@@ -66,9 +67,13 @@ fn needs_real_fiber(function: &Function, value: Value) -> bool {
 }
 
 /// The slots that an instruction takes if it runs for fibers that do not need it.
-fn cost(function: &Function, value: Value) -> u32 {
+fn cost(function: &Function, value: Value, storage: &[Storage]) -> u32 {
     let inst = &function[value];
     match inst.op {
+        // A join selects only among variables. Any other store would happen for every fiber.
+        Op::StoreLocal if matches!(storage[local_of(function, inst.imm)], Storage::Private | Storage::Undecided) => {
+            FORBIDDEN
+        }
         _ if inst.scope != Scope::Fiber => 0,
         Op::Input(_) | Op::Part | Op::LoadLocal | Op::StoreLocal | Op::FNeg | Op::FAbs | Op::FSat => 0,
         Op::Phi | Op::Demote | Op::Interpolate(_) | Op::Flat(_) => 1,

@@ -22,10 +22,8 @@ impl Plan {
     pub fn new(function: &Function, settings: Settings<'_>, is_last: bool) -> Self {
         let liveness = Liveness::new(function, &function.outputs);
         let blocks = function.blocks.len();
-        let (trips, flattens) = match settings.optimizes && blocks > 1 {
-            true => (unroll::choose(function, &liveness), flatten::choose(function, &liveness)),
-            false => (vec![None; blocks], vec![false; blocks]),
-        };
+        let reshapes = settings.optimizes && blocks > 1;
+        let trips = if reshapes { unroll::choose(function, &liveness) } else { vec![None; blocks] };
         let unrolls = trips.iter().any(Option::is_some);
         let mut storage = arrays::choose(function, &liveness, settings.table_budget);
         // An index may still become constant while other locals become values, or while loops unroll.
@@ -39,6 +37,7 @@ impl Plan {
                 .filter(|storage| **storage != Storage::Plain)
                 .for_each(|storage| *storage = Storage::Undecided);
         }
+        let flattens = if reshapes { flatten::choose(function, &liveness, &storage) } else { vec![false; blocks] };
         Self { changes_control_flow: unrolls || flattens.contains(&true), liveness, trips, flattens, storage }
     }
 
