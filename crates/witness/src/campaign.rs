@@ -37,6 +37,7 @@ impl Code<'_> {
 pub struct Campaign<'a> {
     folder: &'a Path,
     reference: Rig,
+    reference_version: u32,
     subjects: Vec<(&'a Driver, Rig)>,
 }
 
@@ -47,7 +48,12 @@ impl<'a> Campaign<'a> {
     pub fn new(folder: &'a Path, lavapipe: &Driver, neeps: &'a [Driver]) -> Result<Self> {
         let subjects =
             neeps.iter().map(|driver| Ok((driver, Rig::new(driver, Sizes::SMALL)?))).collect::<Result<_>>()?;
-        Ok(Campaign { folder, reference: Rig::new(lavapipe, Sizes::SMALL)?, subjects })
+        Ok(Campaign {
+            folder,
+            reference: Rig::new(lavapipe, Sizes::SMALL)?,
+            reference_version: lavapipe.version(),
+            subjects,
+        })
     }
 
     /// Reduces the first `reductions` programs that fail.
@@ -128,7 +134,8 @@ impl<'a> Campaign<'a> {
 
     /// Lavapipe's compiler takes most of a run's time, so its results are kept beside the modules.
     fn expected(&self, program: &Program, sources: &[Source], modules: &[Module]) -> Result<Output> {
-        let path = self.folder.join(sources.iter().map(Source::file_name).collect::<String>() + ".expected");
+        let names: String = sources.iter().map(Source::file_name).collect();
+        let path = self.folder.join(format!("{names}.{:x}.expected", self.reference_version));
         if let Some(output) = fs::read(&path).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok()) {
             return Ok(output);
         }

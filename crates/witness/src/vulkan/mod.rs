@@ -53,6 +53,11 @@ impl Driver {
         }
     }
 
+    pub fn version(&self) -> u32 {
+        // SAFETY: the instance is live.
+        unsafe { self.instance.get_physical_device_properties(self.physical) }.driver_version
+    }
+
     /// A device with every core feature that it offers, except robust access, and with reports if it has them.
     fn device(&self) -> Result<ash::Device> {
         let mut v11 = vk::PhysicalDeviceVulkan11Features::default();
