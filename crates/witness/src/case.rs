@@ -72,6 +72,10 @@ impl Case {
 
     pub fn modules_for_lavapipe(&self, folder: &Path) -> Result<Vec<Module>> {
         let defined = |source: &Source| Source { text: format!("#define LAVAPIPE\n{}", source.text), ..*source };
-        self.sources.iter().map(|source| defined(source).module(folder)).collect()
+        let module = |source: &Source| match source.text.contains("LAVAPIPE") {
+            true => defined(source).module(folder),
+            false => source.module(folder),
+        };
+        self.sources.iter().map(module).collect()
     }
 }
