@@ -1,17 +1,17 @@
 //! Runs generated programs on Neep and on lavapipe, and reduces those on which they differ.
 
-use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use ash::vk::PipelineCreateFlags as Flags;
 
 use crate::compare::{Tolerance, difference};
 use crate::generator::Program;
-use crate::glsl::{self, Module, Source};
+use crate::glsl;
+use crate::reference::Reference;
 use crate::turnip::Turnip;
-use crate::vulkan::{Driver, Output, Recipe, Rig, Sizes};
+use crate::vulkan::{Driver, Recipe, Rig, Sizes};
 
 /// Programs that go to `glslc` at once.
 const BATCH: usize = 100;
@@ -36,8 +36,7 @@ impl Code<'_> {
 
 pub struct Campaign<'a> {
     folder: &'a Path,
-    reference: Rig,
-    reference_version: u32,
+    reference: Reference<'a>,
     subjects: Vec<(&'a Driver, Rig)>,
 }
 
@@ -45,15 +44,10 @@ pub struct Campaign<'a> {
 type Setup<'a> = (usize, Code<'a>);
 
 impl<'a> Campaign<'a> {
-    pub fn new(folder: &'a Path, lavapipe: &Driver, neeps: &'a [Driver]) -> Result<Self> {
+    pub fn new(folder: &'a Path, reference: Reference<'a>, neeps: &'a [Driver]) -> Result<Self> {
         let subjects =
             neeps.iter().map(|driver| Ok((driver, Rig::new(driver, Sizes::SMALL)?))).collect::<Result<_>>()?;
-        Ok(Campaign {
-            folder,
-            reference: Rig::new(lavapipe, Sizes::SMALL)?,
-            reference_version: lavapipe.version(),
-            subjects,
-        })
+        Ok(Campaign { folder, reference, subjects })
     }
 
     /// Reduces the first `reductions` programs that fail.
@@ -64,11 +58,17 @@ impl<'a> Campaign<'a> {
         seeds: Range<u64>,
         reductions: usize,
     ) -> Result<()> {
-        let (seeds, mut failures): (Vec<u64>, _) = (seeds.collect(), 0);
+        let (seeds, mut failures, mut unanswered): (Vec<u64>, usize, usize) = (seeds.collect(), 0, 0);
         for batch in seeds.chunks(BATCH) {
             let programs: Vec<Program> = batch.iter().copied().map(generate).collect();
             glsl::compile(self.folder, &programs.iter().flat_map(Program::sources).collect::<Vec<_>>())?;
+            self.reference.prepare(&programs)?;
             for (seed, program) in batch.iter().zip(programs) {
+                if self.reference.output(&program).is_none() {
+                    println!("seed {seed}: lavapipe crashes, so it does not count");
+                    unanswered += 1;
+                    continue;
+                }
                 let setups =
                     (0..self.subjects.len()).flat_map(|subject| codes.iter().map(move |&code| (subject, code)));
                 let Some((setup, problem)) = self.first_failure(&program, setups)? else { continue };
@@ -83,8 +83,9 @@ impl<'a> Campaign<'a> {
             let codes: Vec<_> = codes.iter().map(|code| code.name()).collect();
             println!("{}: {}", driver.name, codes.join(", "));
         }
-        let verdict = if self.subjects.is_empty() { "are prepared" } else { "agree with lavapipe" };
-        println!("{} of {} programs {verdict}", seeds.len() - failures, seeds.len());
+        let compared = seeds.len() - unanswered;
+        println!("{} of {compared} programs agree with lavapipe", compared - failures);
+        ensure!(unanswered * 10 <= seeds.len(), "lavapipe crashes on {unanswered} programs");
         ensure!(failures == 0, "{failures} programs fail");
         Ok(())
     }
@@ -107,7 +108,8 @@ impl<'a> Campaign<'a> {
     ) -> Result<Option<(Setup<'b>, String)>> {
         let sources = program.sources();
         let modules = sources.iter().map(|source| source.module(self.folder)).collect::<Result<Vec<_>>>()?;
-        let expected = self.expected(program, &sources, &modules)?;
+        self.reference.prepare(std::slice::from_ref(program))?;
+        let expected = self.reference.output(program).context("lavapipe crashes")?;
         for setup @ (subject, code) in setups {
             let (driver, rig) = &mut self.subjects[subject];
             let recipe = Recipe::new(&modules);
@@ -130,17 +132,5 @@ impl<'a> Campaign<'a> {
             }
         }
         Ok(None)
-    }
-
-    /// Lavapipe's compiler takes most of a run's time, so its results are kept beside the modules.
-    fn expected(&self, program: &Program, sources: &[Source], modules: &[Module]) -> Result<Output> {
-        let names: String = sources.iter().map(Source::file_name).collect();
-        let path = self.folder.join(format!("{names}.{:x}.expected", self.reference_version));
-        if let Some(output) = fs::read(&path).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok()) {
-            return Ok(output);
-        }
-        let output = self.reference.run(&self.reference.pipeline(Recipe::new(modules))?, program.work)?;
-        fs::write(path, postcard::to_stdvec(&output)?)?;
-        Ok(output)
     }
 }

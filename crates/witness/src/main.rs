@@ -7,6 +7,7 @@ mod compare;
 mod generator;
 mod glsl;
 mod random;
+mod reference;
 mod turnip;
 mod vulkan;
 
@@ -18,6 +19,7 @@ use clap::{Args, Parser, Subcommand};
 
 use campaign::{Campaign, Code};
 use generator::Program;
+use reference::Reference;
 use turnip::Turnip;
 use vulkan::{Driver, set_variable};
 
@@ -33,7 +35,7 @@ struct Options {
     #[arg(long, global = true, default_value = "/usr/share/vulkan/icd.d/lvp_icd.x86_64.json")]
     lavapipe: PathBuf,
     /// The GPUs that Neep models
-    #[arg(long, global = true, value_delimiter = ',', num_args = 0.., default_value = "a660,a630")]
+    #[arg(long, global = true, value_delimiter = ',', default_value = "a660,a630")]
     gpus: Vec<String>,
     /// Where modules and lavapipe's results are kept [default: `witness` beside this program]
     #[arg(long, global = true)]
@@ -72,6 +74,9 @@ enum Command {
         #[arg(long)]
         picture: bool,
     },
+    /// Runs on lavapipe what another `neep-witness` asks for
+    #[command(hide = true)]
+    Reference,
 }
 
 #[derive(Args)]
@@ -97,7 +102,7 @@ fn given_or_beside(given: &Option<PathBuf>, name: &str) -> Result<PathBuf> {
 /// Neep, once for each GPU.
 fn open_neeps(options: &Options, folder: &Path) -> Result<Vec<Driver>> {
     let library = given_or_beside(&options.driver, "libvulkan_neep.so")?;
-    ensure!(options.gpus.is_empty() || library.exists(), "there is no {}: run `cargo build` first", library.display());
+    ensure!(library.exists(), "there is no {}: run `cargo build` first", library.display());
     let manifest = folder.join(format!("neep-{}.json", std::process::id()));
     let icd = serde_json::json!({"library_path": library, "api_version": "1.3.0"});
     fs::write(&manifest, serde_json::json!({"file_format_version": "1.0.0", "ICD": icd}).to_string())?;
@@ -113,11 +118,12 @@ fn main() -> Result<()> {
         Command::Listings { modules, picture } => return turnip::print_listings(modules, *picture),
         // The model then counts what it executes.
         Command::Turnip { .. } => set_variable("NEEP_COUNTS", folder),
-        Command::Bench { .. } => {}
-        Command::Compute(_) | Command::Graphics(_) => {
+        Command::Bench { .. } | Command::Compute(_) | Command::Graphics(_) => {}
+        Command::Reference => {
             // Each program runs once, so lavapipe gains nothing by optimising it or by keeping its code.
             set_variable("GALLIVM_PERF", "nopt");
             set_variable("MESA_SHADER_CACHE_DISABLE", "true");
+            return reference::serve(&Driver::open("lavapipe", &options.lavapipe)?);
         }
     }
     fs::create_dir_all(folder)?;
@@ -126,7 +132,8 @@ fn main() -> Result<()> {
         let turnip = turnip.map(Turnip);
         let codes =
             turnip.as_ref().map_or(vec![Code::Optimized, Code::Unoptimized], |turnip| vec![Code::Turnip(turnip)]);
-        Campaign::new(folder, lavapipe, neeps)?.run(generate, &codes, seed..seed.saturating_add(count), reduce)
+        let reference = Reference { folder, manifest: &options.lavapipe, version: lavapipe.version() };
+        Campaign::new(folder, reference, neeps)?.run(generate, &codes, seed..seed.saturating_add(count), reduce)
     };
     match options.command {
         Command::Compute(seeds) => campaign(Program::compute, seeds),
@@ -135,6 +142,6 @@ fn main() -> Result<()> {
         Command::Bench { only, rounds } => {
             bench::run(folder, [neeps.first().context("name a GPU")?, lavapipe], &only, rounds)
         }
-        Command::Listings { .. } => Ok(()),
+        Command::Listings { .. } | Command::Reference => Ok(()),
     }
 }

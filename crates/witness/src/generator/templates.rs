@@ -37,10 +37,11 @@ pub static TYPES: [Type; 12] = [
         "table[$u & 15u][#2]", "pushed[$u & 7u]", "record.items[$u % 3u]", "pack32(u16vec2($w, $w))",
         "(packHalf2x16(vec2($f, $f) + 0.125))", "BYTE(texelFetch(textures[1], ivec2($u & 15u, #4), int(#1)).g)",
     ]),
+    // Lavapipe gets `findMSB` wrong for a negative number that it knows came from a float.
     ty('i', "int", ["int(X)", "uint(X)"], &[
         "int($u)", "($i + $i)", "($i - $i)", "($i * $i)", "(-$i)", "abs($i | 1)", "sign($i)", "($i >> ($u & 31u))",
         "($i >> #5)", "min($i, $i)", "max($i, $i)", "clamp($i, -int(#9), int(#9))", "($i / int(($u & 0xffffu) + 1u))",
-        "($i / -int(#9 + 2u))", "(($i >> 9) * ($i >> 20))", "findMSB($i)", "bitfieldExtract($i, int(#4), int($u & 15u))",
+        "($i / -int(#9 + 2u))", "(($i >> 9) * ($i >> 20))", "findMSB($i ^ int(pushed[#3]))", "bitfieldExtract($i, int(#4), int($u & 15u))",
         "int($f)", "int($s)", "int(int8_t($c))", "int($q >> #6)", "($b ? $i : $i)",
     ]),
     ty('b', "bool", ["((X & 4u) != 0u)", "uint(X)"], &[

@@ -30,7 +30,7 @@ impl Sizes {
     pub const LARGE: Sizes = Sizes { dwords: 1 << 22, image_side: 1024, target_side: 1024, ..Sizes::PICTURE };
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub enum Work {
     Dispatch([u32; 3]),
     /// This many vertices of a triangle list.
