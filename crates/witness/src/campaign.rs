@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use ash::vk::PipelineCreateFlags as Flags;
 
 use crate::compare::{Tolerance, difference};
@@ -58,17 +58,10 @@ impl<'a> Campaign<'a> {
         seeds: Range<u64>,
         reductions: usize,
     ) -> Result<()> {
-        let (seeds, mut failures, mut unanswered): (Vec<u64>, usize, usize) = (seeds.collect(), 0, 0);
+        let (seeds, mut failures, mut compared): (Vec<u64>, usize, usize) = (seeds.collect(), 0, 0);
         for batch in seeds.chunks(BATCH) {
-            let programs: Vec<Program> = batch.iter().copied().map(generate).collect();
-            glsl::compile(self.folder, &programs.iter().flat_map(Program::sources).collect::<Vec<_>>())?;
-            self.reference.prepare(&programs)?;
-            for (seed, program) in batch.iter().zip(programs) {
-                if self.reference.output(&program).is_none() {
-                    println!("seed {seed}: lavapipe crashes, so it does not count");
-                    unanswered += 1;
-                    continue;
-                }
+            for (seed, program) in self.prepare(generate, batch)? {
+                compared += 1;
                 let setups =
                     (0..self.subjects.len()).flat_map(|subject| codes.iter().map(move |&code| (subject, code)));
                 let Some((setup, problem)) = self.first_failure(&program, setups)? else { continue };
@@ -83,11 +76,28 @@ impl<'a> Campaign<'a> {
             let codes: Vec<_> = codes.iter().map(|code| code.name()).collect();
             println!("{}: {}", driver.name, codes.join(", "));
         }
-        let compared = seeds.len() - unanswered;
         println!("{} of {compared} programs agree with lavapipe", compared - failures);
-        ensure!(unanswered * 10 <= seeds.len(), "lavapipe crashes on {unanswered} programs");
+        ensure!(10 * compared >= 9 * seeds.len(), "too few programs could be compared");
         ensure!(failures == 0, "{failures} programs fail");
         Ok(())
+    }
+
+    /// The programs of these seeds, but for the few on which `glslc` or lavapipe crashes.
+    fn prepare(&self, generate: fn(u64) -> Program, seeds: &[u64]) -> Result<Vec<(u64, Program)>> {
+        let mut programs: Vec<(u64, Program)> = seeds.iter().map(|&seed| (seed, generate(seed))).collect();
+        let sources: Vec<_> = programs.iter().flat_map(|(_, program)| program.sources()).collect();
+        if glsl::compile(self.folder, &sources).is_err() {
+            programs.retain(|(seed, program)| {
+                let outcome = glsl::compile(self.folder, &program.sources());
+                outcome.inspect_err(|error| println!("seed {seed} does not count: {error:#}")).is_ok()
+            });
+        }
+        self.reference.prepare(programs.iter().map(|(_, program)| program))?;
+        programs.retain(|(seed, program)| {
+            let outcome = self.reference.output(program);
+            outcome.inspect_err(|error| println!("seed {seed} does not count: {error:#}")).is_ok()
+        });
+        Ok(programs)
     }
 
     fn print_reduced(&mut self, program: Program, setup: Setup, problem: &str) {
@@ -108,8 +118,8 @@ impl<'a> Campaign<'a> {
     ) -> Result<Option<(Setup<'b>, String)>> {
         let sources = program.sources();
         let modules = sources.iter().map(|source| source.module(self.folder)).collect::<Result<Vec<_>>>()?;
-        self.reference.prepare(std::slice::from_ref(program))?;
-        let expected = self.reference.output(program).context("lavapipe crashes")?;
+        self.reference.prepare([program])?;
+        let expected = self.reference.output(program)?;
         for setup @ (subject, code) in setups {
             let (driver, rig) = &mut self.subjects[subject];
             let recipe = Recipe::new(&modules);

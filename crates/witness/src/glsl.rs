@@ -77,7 +77,7 @@ pub fn compile<'a>(folder: &Path, sources: impl IntoIterator<Item = &'a Source>)
         let output = glslc.current_dir(folder).args(["-c", "--target-env=vulkan1.2", level]).args(files).output();
         let output = output.context("cannot run glslc")?;
         files.iter().try_for_each(|file| fs::remove_file(folder.join(file)))?;
-        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        ensure!(output.status.success(), "glslc: {} {}", output.status, String::from_utf8_lossy(&output.stderr));
     }
     Ok(())
 }

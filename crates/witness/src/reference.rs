@@ -29,8 +29,8 @@ struct Job {
 
 impl Reference<'_> {
     /// Runs the programs that have not run yet. Their modules are in the folder.
-    pub fn prepare(&self, programs: &[Program]) -> Result<()> {
-        let mut jobs: Vec<Job> = programs.iter().map(|program| self.job(program)).collect();
+    pub fn prepare<'p>(&self, programs: impl IntoIterator<Item = &'p Program>) -> Result<()> {
+        let mut jobs: Vec<Job> = programs.into_iter().map(|program| self.job(program)).collect();
         loop {
             jobs.retain(|job| !job.output.exists());
             if jobs.is_empty() {
@@ -49,9 +49,11 @@ impl Reference<'_> {
         }
     }
 
-    /// What a prepared program gave, unless lavapipe crashed.
-    pub fn output(&self, program: &Program) -> Option<Output> {
-        postcard::from_bytes(&fs::read(self.job(program).output).ok()?).ok()
+    /// What a prepared program gave.
+    pub fn output(&self, program: &Program) -> Result<Output> {
+        let bytes = fs::read(self.job(program).output)?;
+        ensure!(!bytes.is_empty(), "lavapipe crashes on it");
+        Ok(postcard::from_bytes(&bytes)?)
     }
 
     fn job(&self, program: &Program) -> Job {
