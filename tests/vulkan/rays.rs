@@ -257,3 +257,21 @@ fn a_structure_is_compacted_and_serialised() {
     gpu.submit(|commands| unsafe { api.cmd_copy_memory_to_acceleration_structure(commands, &info) });
     assert_eq!(query(&gpu, restored, 1, ALONG_Z, "", DISTANCE), [6.0]);
 }
+
+#[test]
+fn hit_shaders_that_no_ray_reaches_read_nothing_of_the_table() {
+    let generation = "layout(location = 0) callableDataEXT float value;
+        void main() { executeCallableEXT(0, 0); results[gl_LaunchIDEXT.x] = value; }";
+    let groups = [
+        shaders(&[("rgen", generation)]),
+        shaders(&[(
+            "rchit",
+            &format!("{PAYLOAD} void main() {{ results[0] = gl_HitTEXT + gl_WorldRayOriginEXT.x; }}"),
+        )]),
+        shaders(&[("rcall", "layout(location = 0) callableDataInEXT float value; void main() { value = 7; }")]),
+    ];
+    for gpu in gpus() {
+        let scene = top(&gpu, Geometry::Triangles(&[triangle(0.0, 1.0)]), true);
+        assert_eq!(trace(&gpu, &groups, scene, 2, 1), [7.0, 7.0]);
+    }
+}

@@ -150,19 +150,19 @@ impl Dispatcher<'_> {
         });
         let ([generator, ..], record) = group(b, ShaderTable::Generation, Value::ZERO);
         let is_due = ir!(b, and(is_inside, not_equal(generator, Value::ZERO)));
-        let traces = self.has(|shader| shader.traces());
-        let has_hit_stages = self.has(|shader| !matches!(shader.stage, RayStage::Generation | RayStage::Callable));
+        // Shaders that are compiled without a generation shader are never launched, only looked at.
+        let is_for_show = !self.has(|shader| shader.stage == RayStage::Generation);
+        let traces = self.has(|shader| shader.traces() || (is_for_show && shader.stage != RayStage::Callable));
         b.when(Test::Each(is_due), |b| {
-            // Without a caller in the pipeline, the shaders would have undefined arguments and fold away.
-            if !self.has(|shader| shader.stage == RayStage::Generation) || (has_hit_stages && !traces) {
+            // They would have undefined arguments and fold away.
+            if is_for_show {
                 let unknown: [Value; given::WORDS as usize] = b.fields(Record { base: record, place: Value::ZERO }, 0);
                 b.write(self.given, 0, &unknown);
             }
             b.write(self.given, RECORD, &record);
             b.set(self.counter, generator);
             b.repeat_until(|b| {
-                let is_tracing =
-                    if traces || has_hit_stages { ir!(b, is(get(self.counter), TRACING)) } else { Value::ZERO };
+                let is_tracing = if traces { ir!(b, is(get(self.counter), TRACING)) } else { Value::ZERO };
                 b.when(Test::Each(is_tracing), |b| self.trace(b));
                 self.run_outer_shader(b);
                 Test::Each(ir!(b, is(get(self.counter), FINISHED)))
