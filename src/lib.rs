@@ -31,6 +31,11 @@ mod settings;
 mod sync;
 mod wsi;
 
+/// A compile makes thousands of short-lived allocations. The fuzzer's sanitiser needs to see them.
+#[cfg(not(fuzzing))]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// What the `neep` command shares with the driver. It is no API, and may change in any release.
 #[doc(hidden)]
 pub mod tooling {

@@ -6,8 +6,6 @@ use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::icd::{App, Enumeration, Obj, text_array};
 use ash::vk::{self, ShaderStageFlags as Flags};
-use neep_compiler::Shader;
-use neep_isa::Statistics;
 use neep_isa::listing::disassemble_words;
 
 /// By hardware stage.
@@ -53,17 +51,11 @@ pub fn vkGetPipelineExecutableStatisticsKHR(
     out: Enumeration<vk::PipelineExecutableStatisticKHR>,
 ) -> Result<vk::Result> {
     let executable = executable(info)?;
-    let Shader { code, stage, footprint, interface, .. } = &executable.shader;
-    let statistics = match out.asks_for_count() {
-        true => Statistics::default(),
-        false => Statistics::of_words(code, device.shared.settings.gpu, *stage, footprint, interface)
-            .map_err(Error::invalid)?,
-    };
     let executed = device.shared.settings.model.profile.then(|| {
         let slots = executable.profile().iter().map(|executed| executed.slots).sum();
         ("Executed slots", "The issue slots that the model has executed", slots)
     });
-    out.fill(statistics.list().chain(executed), |out, (name, description, value)| {
+    out.fill(executable.shader.statistics.list().chain(executed), |out, (name, description, value)| {
         out.name = text_array(name);
         out.description = text_array(description);
         out.format = vk::PipelineExecutableStatisticFormatKHR::UINT64;

@@ -3,7 +3,6 @@
 //!     cargo run -p neep-compiler --example embed -- shaders/lit.vert.spv shaders/lit.frag.spv
 
 use neep_compiler::{Options, Source, compile, entry_points, infer_layout};
-use neep_isa::Statistics;
 use neep_isa::gpu::A660;
 use neep_isa::listing::disassemble_words;
 use std::error::Error;
@@ -23,7 +22,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         modules.iter().zip(&entries).map(|(words, found)| Source::new(found[0].stage, words, &found[0].name)).collect();
 
     for shader in compile(&sources, &layout, &Options::new(&A660))? {
-        let figures = Statistics::of_words(&shader.code, &A660, shader.stage, &shader.footprint, &shader.interface)?;
+        let figures = shader.statistics;
         println!("; {}: {} slots, {} registers", shader.name(), figures.instructions, figures.registers);
         println!("{}", disassemble_words(&shader.code)?);
     }

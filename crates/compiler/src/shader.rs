@@ -187,6 +187,8 @@ pub struct Shader {
     pub code: Vec<u64>,
     /// What it takes from the core.
     pub footprint: Footprint,
+    /// What its code costs.
+    pub statistics: neep_isa::Statistics,
     /// Its preloads, outputs and modes.
     pub interface: Interface,
     /// The start of the const file, a dword at a time.

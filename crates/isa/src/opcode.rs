@@ -78,7 +78,8 @@ macro_rules! opcodes {
 
             #[inline]
             pub(crate) const fn form(self) -> Form {
-                match self { $(Opcode::$name => Form::$form,)* }
+                const FORMS: [Form; Opcode::ALL.len()] = [$(Form::$form,)*];
+                FORMS[self as usize]
             }
 
             /// The value of the form's opcode field.
@@ -90,7 +91,8 @@ macro_rules! opcodes {
             /// 0 flow, 1 moves, 2 and 3 ALU, 4 special functions, 5 texture, 6 memory, 7 barriers.
             #[inline]
             pub const fn category(self) -> u8 {
-                match self { $(Opcode::$name => const { Form::$form.category() },)* }
+                const CATEGORIES: [u8; Opcode::ALL.len()] = [$(Form::$form.category(),)*];
+                CATEGORIES[self as usize]
             }
         }
     };

@@ -1,13 +1,13 @@
 //! What a shader costs, worked out from its code in the way that Turnip does.
 
-use crate::encoding::{DecodeError, decode_program, padded_length};
+use crate::encoding::padded_length;
 use crate::gpu::{BRANCH_STACK, Gpu, SHARED_MEMORY};
 use crate::instruction::{Flags, Instruction};
 use crate::opcode::Opcode;
 use crate::stage::{ComputeInterface, Footprint, Interface, Stage};
 
 /// A shader's figures. The preamble counts only towards `preamble`, `code_dwords`, `registers`, `ldp` and `stp`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Statistics {
     pub max_waves: u32,
@@ -82,17 +82,6 @@ pub fn sy_latency(instruction: &Instruction, stage: Stage) -> Option<u32> {
 }
 
 impl Statistics {
-    /// The figures of encoded code.
-    pub fn of_words(
-        words: &[u64],
-        gpu: &Gpu,
-        stage: Stage,
-        footprint: &Footprint,
-        interface: &Interface,
-    ) -> Result<Self, DecodeError> {
-        Ok(Self::of(&decode_program(words)?, gpu, stage, footprint, interface))
-    }
-
     /// The figures of a program without its padding.
     pub fn of(program: &[Instruction], gpu: &Gpu, stage: Stage, footprint: &Footprint, interface: &Interface) -> Self {
         let compute = if let Interface::Compute(compute) = interface { Some(compute) } else { None };

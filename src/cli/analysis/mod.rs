@@ -14,7 +14,7 @@ use neep_compiler::{Shader, VariantKey};
 use neep_isa::gpu::MAX_WAVES;
 use neep_isa::stage::{ComputeInterface, Footprint, Interface};
 use neep_isa::statistics::waves_per_core;
-use neep_isa::{Gpu, Instruction, Opcode, Operand, Statistics, decode_program, listing};
+use neep_isa::{Gpu, Instruction, Opcode, Operand, decode_program, listing};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -45,7 +45,7 @@ impl Analysis {
         let graph = Graph::new(&instructions);
         let live = live::pieces(&instructions, &outputs(&shader));
         let footprint = shader.footprint;
-        let statistics = Statistics::of(&instructions, gpu, shader.stage, &footprint, &shader.interface);
+        let statistics = shader.statistics;
         let (shortest_path, longest_path) = graph.paths();
         let main = instructions.iter().enumerate().filter(|(index, _)| !graph.preamble.contains(index));
         let summary = Summary {

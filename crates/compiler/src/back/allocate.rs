@@ -63,16 +63,22 @@ impl File {
         } else if bundle.is_prefetched {
             end = end.min(LAST_PREFETCH + 1 - bundle.high);
         }
-        let mut fallback = None;
-        for base in -bundle.low..end {
-            if fallback.is_some() && base + bundle.high >= count(room.target) {
-                break;
+        // Most places fail on the first claim, whose cells lie side by side.
+        let first = claims.first()?;
+        let (mut base, mut fallback) = (-bundle.low, None);
+        let mut cell = self.first_cell(first, base, size);
+        while base < end {
+            if self.cells[cell].live & first.cell.live == 0 {
+                match self.test(claims, base, size) {
+                    Some(is_clear) if is_clear || !avoids_flags => return Some(base),
+                    // A place that needs a flag is better than one beyond the target.
+                    Some(_) if fallback.is_none() => {
+                        (fallback, end) = (Some(base), end.min(count(room.target) - bundle.high));
+                    }
+                    _ => {}
+                }
             }
-            match self.test(claims, base, size) {
-                Some(is_clear) if is_clear || !avoids_flags => return Some(base),
-                Some(_) => fallback = fallback.or(Some(base)),
-                None => {}
-            }
+            (base, cell) = (base + 1, cell + size as usize);
         }
         fallback
     }

@@ -11,7 +11,7 @@ const BOTH: Flags = Flags::SS.union(Flags::SY);
 /// The slots after which every ALU result is there for every reader.
 const SETTLED: i32 = 6;
 
-/// A register, by its first 16-bit piece.
+/// A register, by its first 16-bit piece, which is even for a full one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Place {
     pub piece: u16,
@@ -24,7 +24,7 @@ impl Place {
     }
 
     fn meets(self, other: Place) -> bool {
-        self.piece / 64 == other.piece / 64 && self.bits() & other.bits() != 0
+        self.piece ^ other.piece <= u16::from(!(self.is_half && other.is_half))
     }
 }
 

@@ -34,7 +34,7 @@ use layout::Layout;
 use mir::{Class, Mir, Reg};
 use neep_isa::gpu::SAFE_CONSTS;
 use neep_isa::stage::{Footprint, FragmentInterface, Interface};
-use neep_isa::{Instruction, Operand, Stage, check};
+use neep_isa::{Instruction, Operand, Stage, Statistics, check};
 use occupancy::Occupancy;
 use spill::Spiller;
 
@@ -120,6 +120,7 @@ pub fn generate(job: &Job<'_>) -> Result<Shader> {
         key,
         code: neep_isa::encode_program(&code.instructions).map_err(internal)?,
         footprint,
+        statistics: Statistics::of(&code.instructions, gpu, stage, &footprint, &interface),
         interface,
         consts: consts.words,
         inputs: varyings.to_vec(),

@@ -17,7 +17,8 @@ const DONE: u32 = u32::MAX;
 struct Candidate {
     id: InstId,
     rank: u32,
-    height: u32,
+    /// Among candidates of one cost, the least goes first: the longest way to the end, and then the base order.
+    key: u64,
     /// The first slot at which its ALU operands are there.
     earliest: u32,
     /// For `(ss)` and `(sy)`: how many waits must have been made before its operands are there.
@@ -67,6 +68,7 @@ struct Scheduler<'a> {
     waiting: Vec<u32>,
     /// The pressure before each place of the base order.
     profile: Vec<i32>,
+    /// By falling key, so that the most urgent is the cheapest to remove.
     ready: Vec<Candidate>,
     /// The rank of the first instruction that is left.
     first: u32,
@@ -154,7 +156,7 @@ impl Scheduler<'_> {
                 admitted += 1;
             }
             let choice = self.choose();
-            let candidate = self.ready.swap_remove(choice);
+            let candidate = self.ready.remove(choice);
             self.issue(&candidate);
             order.push(candidate.id);
             self.waiting[candidate.id.index()] = DONE;
@@ -172,13 +174,15 @@ impl Scheduler<'_> {
 
     fn admit(&mut self, id: InstId) {
         let (rank, height) = (self.ranks[id.index()], self.graph.node(id).height);
-        let mut candidate = Candidate { id, rank, height, earliest: 0, epochs: [0; 2] };
+        let key = u64::from(0xff_ffff - height.min(0xff_ffff)) << 24 | u64::from(rank);
+        let mut candidate = Candidate { id, rank, key, earliest: 0, epochs: [0; 2] };
         for &used in self.mir.uses(id) {
             let state = &self.regs[used.reg.index()];
             candidate.earliest = candidate.earliest.max(state.written + u32::from(self.mir[id].delay(used)));
             candidate.epochs = [0, 1].map(|flag| candidate.epochs[flag].max(state.epochs[flag]));
         }
-        self.ready.push(candidate);
+        let place = self.ready.iter().rposition(|other| other.key > key).map_or(0, |before| before + 1);
+        self.ready.insert(place, candidate);
     }
 
     /// What an instruction would add to the pressure if it went now.
@@ -192,14 +196,14 @@ impl Scheduler<'_> {
         // Nothing that takes registers may come from beyond this rank.
         let mut horizon = u32::MAX;
         loop {
-            let mut best = (u64::MAX, 0);
-            for (index, candidate) in self.ready.iter().enumerate() {
-                let urgency = u64::from(0xff_ffff - candidate.height.min(0xff_ffff));
-                let key = u64::from(self.clock.cost(candidate)) << 48
-                    | urgency << 24
-                    | u64::from(candidate.rank - self.first);
-                if key < best.0 && (candidate.rank <= horizon || self.growth(candidate.id) <= 0) {
-                    best = (key, index);
+            let mut best = (u32::MAX, 0);
+            for (index, candidate) in self.ready.iter().enumerate().rev() {
+                let cost = self.clock.cost(candidate);
+                if cost < best.0 && (candidate.rank <= horizon || self.growth(candidate.id) <= 0) {
+                    best = (cost, index);
+                    if cost == 0 {
+                        break;
+                    }
                 }
             }
             let Candidate { id, rank, .. } = self.ready[best.1];

@@ -308,7 +308,7 @@ impl Builder {
         }
         let mut inline = [Value::ZERO; INLINE_ARGS];
         if args.len() <= INLINE_ARGS {
-            inline.iter_mut().zip(args).for_each(|(place, &arg)| *place = arg);
+            inline = std::array::from_fn(|index| args.get(index).copied().unwrap_or(Value::ZERO));
         } else {
             inline[0] = Value(self.function.arg_pool.len() as u32);
             self.function.arg_pool.extend_from_slice(args);

@@ -211,7 +211,7 @@ impl Function {
 
     pub fn constant(&self, value: Value) -> Option<u32> {
         let inst = &self[value];
-        (inst.op == Op::Const).then_some(inst.imm)
+        matches!(inst.op, Op::Const).then_some(inst.imm)
     }
 
     pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + Clone + use<> {

@@ -341,6 +341,8 @@ pub enum Fence {
 
 /// Unless an operation says otherwise, its arguments and its result have one width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+// A plain tag is quicker to match on than one that hides in a payload.
+#[repr(u8)]
 pub enum Op {
     /// The immediate. Constants, like inputs, belong to no block.
     Const,

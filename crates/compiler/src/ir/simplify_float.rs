@@ -8,7 +8,7 @@ impl Builder {
     /// `y` is at least as uniform as `x`.
     pub(super) fn simplify_float_binary(&mut self, op: Op, x: Value, y: Value) -> Option<Value> {
         let (inner, other) = (self.function[x], self.function[y]);
-        if other.scope == Scope::Fiber && inner.op != Op::FNeg && other.op != Op::FNeg && x != y {
+        if other.scope == Scope::Fiber && !matches!((inner.op, other.op), (Op::FNeg, _) | (_, Op::FNeg)) && x != y {
             return None;
         }
         let number = self.as_float(y);

@@ -101,10 +101,10 @@ impl Rebuild<'_> {
 
     fn copy(&mut self, value: Value) {
         let inst = &self.old[value];
-        if inst.op == Op::Phi || inst.op.is_floating() {
+        if matches!(inst.op, Op::Phi) || inst.op.is_floating() {
             return;
         }
-        if inst.op == Op::Part {
+        if matches!(inst.op, Op::Part) {
             let first = self.copies[inst.arg(0).index()].unwrap_or(Value::ZERO);
             return self.define(value, first.part(inst.imm));
         }

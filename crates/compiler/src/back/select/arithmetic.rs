@@ -15,7 +15,7 @@ pub fn count_sums(function: &Function, liveness: &Liveness) -> Vec<u32> {
         match inst.op {
             Op::FAdd => {
                 // Only one of two products can be part of a `mad`.
-                let is_product = |value: Value| function[value].op == Op::FMul;
+                let is_product = |value: Value| matches!(function[value].op, Op::FMul);
                 sums[inst.arg(0).index()] += 1;
                 sums[inst.arg(1).index()] += u32::from(!is_product(inst.arg(0)) || !is_product(inst.arg(1)));
             }
