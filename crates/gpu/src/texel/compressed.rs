@@ -1,6 +1,6 @@
 //! Decodes the blocks of BC, ETC2, EAC and ASTC images.
 
-use super::{Codec, Color, srgb};
+use super::{Codec, Color, astc, srgb};
 use half::f16;
 use neep_isa::format::{Format, Numeric};
 use std::cell::RefCell;
@@ -71,12 +71,7 @@ fn decode(codec: &Codec, block: &[u8; 16], texels: &mut [Color]) {
                 }
             }
         }
-        _ => {
-            let [width, height] = codec.format.element().block;
-            astc_decode::astc_decode_block(block, astc_decode::Footprint::new(width, height), |x, y, bytes| {
-                texels[(y * width + x) as usize] = srgb::decode_bytes(bytes, codec.srgb);
-            });
-        }
+        _ => from_bgra(&astc::decode(u128::from_le_bytes(*block), codec.format.element().block), codec.srgb, texels),
     }
 }
 
@@ -89,6 +84,10 @@ fn decode_bc(decoder: fn(&[u8], &mut [u8], usize), block: &[u8], is_srgb: bool, 
 fn decode_etc(decoder: fn(&[u8], &mut [u32]), block: &[u8], is_srgb: bool, texels: &mut [Color]) {
     let mut words = [0; 16];
     decoder(block, &mut words);
+    from_bgra(&words, is_srgb, texels);
+}
+
+fn from_bgra(words: &[u32], is_srgb: bool, texels: &mut [Color]) {
     for (texel, word) in texels.iter_mut().zip(words) {
         let [blue, green, red, alpha] = word.to_le_bytes();
         *texel = srgb::decode_bytes([red, green, blue, alpha], is_srgb);

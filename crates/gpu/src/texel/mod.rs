@@ -1,6 +1,7 @@
 //! Conversion between the bits of a texel and the four components that shaders see.
 
 mod access;
+mod astc;
 mod compressed;
 mod float;
 pub(crate) mod srgb;
