@@ -12,11 +12,16 @@ fn when(condition: bool, features: Features) -> Features {
     if condition { features } else { Features::empty() }
 }
 
-/// `ldib` and `stib` convert neither sRGB nor the formats that pack several channels into 16 bits.
+/// `ldib` and `stib` convert neither sRGB nor the formats that pack several channels into 16 bits. Turnip has
+/// no storage images of signed 10-bit integers either.
 fn is_storable(format: Format) -> bool {
     let (encoding, element) = (format.encoding, format.encoding.format.element());
     let ordered = encoding.swap == Swap::Rgba || encoding.format == Hardware::Rgba8Unorm;
-    is_renderable(format) && ordered && !encoding.srgb && element.bits[0] >= 8
+    is_renderable(format)
+        && ordered
+        && !encoding.srgb
+        && element.bits[0] >= 8
+        && encoding.format != Hardware::Rgb10A2Sint
 }
 
 fn is_renderable(format: Format) -> bool {

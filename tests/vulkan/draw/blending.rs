@@ -63,6 +63,14 @@ fn normalised_colours_are_clamped_and_srgb_blends_in_linear_light() {
 }
 
 #[test]
+fn the_complement_of_a_negative_colour_exceeds_one() {
+    let gpu = Gpu::new();
+    let graphics = two_colors(&gpu, Format::R8_SNORM, COLOR, "color = vec4(first ? -1.0 : 0.4);");
+    let graphics = equation(&graphics, Factor::ONE_MINUS_DST_COLOR, Factor::ZERO, BlendOp::ADD);
+    assert_eq!(blended::<i8>(&gpu, &graphics), 102);
+}
+
+#[test]
 fn a_write_mask_spares_channels_of_a_packed_format() {
     let gpu = Gpu::new();
     let mut graphics = two_colors(&gpu, Format::R5G6B5_UNORM_PACK16, COLOR, "color = vec4(1);");

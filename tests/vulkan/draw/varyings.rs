@@ -95,3 +95,21 @@ fn the_most_varyings_all_arrive() {
     let expected = (0..64).map(|index| (index % 16 + 28 * (index / 16)) as f32);
     assert_eq!(pixels.concat(), expected.collect::<Vec<_>>());
 }
+
+#[test]
+fn a_vertex_shader_sees_the_subgroup_size_of_the_device() {
+    let gpu = Gpu::new();
+    let vertex = "#extension GL_KHR_shader_subgroup_arithmetic : require
+        #extension GL_KHR_shader_subgroup_ballot : require
+        layout(location = 0) in vec4 vertex;
+        layout(location = 0) flat out vec4 seen;
+        void main() {
+            gl_Position = vec4(vertex.xy / 2.0 - 1.0, 0.5, 1.0);
+            uint all = subgroupBallotBitCount(gl_SubgroupGeMask | gl_SubgroupLtMask);
+            seen = vec4(gl_SubgroupSize, all, subgroupAdd(1), subgroupBallotBitCount(subgroupBallot(true)));
+        }";
+    let shaders = [glsl("vert", vertex), fragment("layout(location = 0) flat in vec4 seen;", "color = seen;")];
+    let graphics = scene_in(&gpu, &shaders, gpu.target(4));
+    run(&gpu, &graphics, &whole(0.5, 0.0));
+    assert_eq!(gpu.download::<Pixel>(graphics.target.color, 0)[0], [128.0, 128.0, 6.0, 6.0]);
+}

@@ -10,10 +10,10 @@ use neep_isa::Stage;
 use spirv::{GroupOperation, Op, Scope};
 
 impl Translator<'_> {
-    /// The subgroup's size, which the shader can now tell.
+    /// The subgroup's size, which the shader can now tell. The stages before rasterisation fill only its lower half.
     pub fn subgroup_size(&mut self) -> u32 {
         self.uses_subgroups = true;
-        if self.stage < Stage::Fragment || self.source.key.wave_size == Some(64) { 64 } else { 128 }
+        if self.source.key.wave_size == Some(64) { 64 } else { 128 }
     }
 
     fn require_fiber_ops(&self) -> Result<()> {
@@ -36,7 +36,11 @@ impl Translator<'_> {
 
     /// The words of a mask that may have an active fiber.
     fn mask_words(&mut self) -> usize {
-        let fibers = if self.stage == Stage::Compute { self.invocations() } else { u32::MAX };
+        let fibers = match self.stage {
+            Stage::Compute => self.invocations(),
+            Stage::Fragment => u32::MAX,
+            _ => 64,
+        };
         self.subgroup_size().min(fibers).div_ceil(32) as usize
     }
 

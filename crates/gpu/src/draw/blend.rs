@@ -83,7 +83,8 @@ impl<'a> Blender<'a> {
     fn blend(&self, [color, alpha]: &[BlendEquation; 2], [source, second]: [Color; 2], target: Color) -> Color {
         let factor = |factor: BlendFactor| {
             use BlendFactor::*;
-            let complement = |color: Color| self.texels.codec.clamp(color.map(|value| 1.0 - value));
+            // For a signed format this reaches 2. The Khronos CTS expects that it is not clamped.
+            let complement = |color: Color| color.map(|value| 1.0 - value);
             let saturated = source[3].min(1.0 - target[3]);
             match factor {
                 Zero => [0.0; 4],
