@@ -78,8 +78,9 @@ impl State {
     }
 
     fn nops_for(&self, (place, delay): Read) -> i32 {
-        let writes = self.in_flight.iter().filter(|(written, _)| written.meets(place));
+        let writes = self.in_flight.iter().filter(|(written, _)| written.piece / 2 == place.piece / 2);
         let needed = |written: &Place| if written.is_half == place.is_half { delay } else { SETTLED.min(delay + 3) };
+        let writes = writes.filter(|(written, _)| written.meets(place));
         writes.map(|(written, slot)| slot + needed(written)).fold(0, i32::max)
     }
 
@@ -164,10 +165,14 @@ impl Legalizer {
     }
 
     fn elapse(&mut self, slots: i32) {
-        self.state.in_flight.retain(|(_, slot)| {
-            *slot -= slots;
-            *slot > -SETTLED
-        });
+        // This runs for every instruction, and `retain` would branch on each entry.
+        let (in_flight, mut kept) = (&mut self.state.in_flight[..], 0);
+        for index in 0..in_flight.len() {
+            let (place, slot) = in_flight[index];
+            in_flight[kept] = (place, slot - slots);
+            kept += usize::from(slot - slots > -SETTLED);
+        }
+        self.state.in_flight.truncate(kept);
         if let Some(header) = &mut self.header {
             header.slots += slots;
         }
@@ -251,7 +256,7 @@ impl Legalizer {
             Arrival::Counted => {
                 // The last of several results is written in the last slot.
                 let slots = 1 - writes.len() as i32..;
-                return state.in_flight.extend(writes.iter().copied().zip(slots));
+                return writes.iter().zip(slots).for_each(|(&place, slot)| state.in_flight.push((place, slot)));
             }
             Arrival::OnSs => (RESULTS_ON_SS, SOURCES_ON_SS),
             Arrival::OnSy => (RESULTS_ON_SY, SOURCES_ON_EITHER),

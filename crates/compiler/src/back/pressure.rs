@@ -35,13 +35,14 @@ impl Pressure {
 
     /// Steps over an instruction's results. One that nothing reads still takes a register for a moment.
     pub fn pass_results(&mut self, mir: &Mir, id: InstId) {
-        let defs = mir.defs(id);
-        defs.iter().for_each(|def| _ = self.revive(mir, def.reg));
-        self.peak = self.peak.max(self.current);
-        for def in defs {
-            self.walks[def.reg.index()] = 0;
-            self.current -= mir.class(def.reg).size();
+        let mut most = self.current;
+        for def in mir.defs(id) {
+            let (was_live, size) =
+                (std::mem::take(&mut self.walks[def.reg.index()]) == self.walk, mir.class(def.reg).size());
+            most += i32::from(!was_live) * size;
+            self.current -= i32::from(was_live) * size;
         }
+        self.peak = self.peak.max(most);
     }
 
     pub fn pass(&mut self, mir: &Mir, id: InstId) {

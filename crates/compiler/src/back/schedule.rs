@@ -23,6 +23,8 @@ struct Candidate {
     earliest: u32,
     /// For `(ss)` and `(sy)`: how many waits must have been made before its operands are there.
     epochs: [u32; 2],
+    /// The size of its results.
+    defined: i32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -33,6 +35,7 @@ struct RegState {
     /// The reads in this block that are still to come. One more stands for all later blocks.
     reads: u32,
     last_rank: u32,
+    size: i32,
 }
 
 /// The hardware's timing, as far as the scheduler follows it. It carries over from block to block.
@@ -91,7 +94,7 @@ pub fn schedule(mir: &Mir, graph: &Graph, live: &LiveOut, budget: i32) -> Schedu
         graph,
         budget,
         clock: Clock { slot: 8, ..Clock::default() },
-        regs: vec![RegState::default(); mir.classes.len()],
+        regs: mir.classes.iter().map(|class| RegState { size: class.size(), ..RegState::default() }).collect(),
         ranks: vec![0; mir.insts.len()],
         waiting: vec![0; mir.insts.len()],
         profile: Vec::new(),
@@ -175,7 +178,8 @@ impl Scheduler<'_> {
     fn admit(&mut self, id: InstId) {
         let (rank, height) = (self.ranks[id.index()], self.graph.node(id).height);
         let key = u64::from(0xff_ffff - height.min(0xff_ffff)) << 24 | u64::from(rank);
-        let mut candidate = Candidate { id, rank, key, earliest: 0, epochs: [0; 2] };
+        let defined = self.mir.defs(id).iter().map(|def| self.regs[def.reg.index()].size).sum();
+        let mut candidate = Candidate { id, rank, key, earliest: 0, epochs: [0; 2], defined };
         for &used in self.mir.uses(id) {
             let state = &self.regs[used.reg.index()];
             candidate.earliest = candidate.earliest.max(state.written + u32::from(self.mir[id].delay(used)));
@@ -186,10 +190,9 @@ impl Scheduler<'_> {
     }
 
     /// What an instruction would add to the pressure if it went now.
-    fn growth(&self, id: InstId) -> i32 {
-        let size = |reg: Reg| self.mir.class(reg).size();
-        let freed = self.mir.uses(id).iter().filter(|used| self.regs[used.reg.index()].reads == 1);
-        self.mir.defs(id).iter().map(|def| size(def.reg)).sum::<i32>() - freed.map(|it| size(it.reg)).sum::<i32>()
+    fn growth(&self, candidate: &Candidate) -> i32 {
+        let states = self.mir.uses(candidate.id).iter().map(|used| &self.regs[used.reg.index()]);
+        states.fold(candidate.defined, |growth, state| growth - i32::from(state.reads == 1) * state.size)
     }
 
     fn choose(&mut self) -> usize {
@@ -199,15 +202,15 @@ impl Scheduler<'_> {
             let mut best = (u32::MAX, 0);
             for (index, candidate) in self.ready.iter().enumerate().rev() {
                 let cost = self.clock.cost(candidate);
-                if cost < best.0 && (candidate.rank <= horizon || self.growth(candidate.id) <= 0) {
+                if cost < best.0 && (candidate.rank <= horizon || self.growth(candidate) <= 0) {
                     best = (cost, index);
                     if cost == 0 {
                         break;
                     }
                 }
             }
-            let Candidate { id, rank, .. } = self.ready[best.1];
-            let growth = if rank == self.first { 0 } else { self.growth(id) };
+            let rank = self.ready[best.1].rank;
+            let growth = if rank == self.first { 0 } else { self.growth(&self.ready[best.1]) };
             let passed = &self.profile[self.first as usize..=rank as usize];
             if growth <= 0 || passed.iter().fold(0, |peak, &pressure| peak.max(pressure)) + growth <= self.budget {
                 return best.1;
@@ -239,11 +242,12 @@ impl Scheduler<'_> {
         for def in mir.defs(id) {
             let state = &mut self.regs[def.reg.index()];
             (state.written, state.epochs) = (written, epochs);
-            growth += mir.class(def.reg).size() * i32::from(state.reads > 0);
+            growth += state.size * i32::from(state.reads > 0);
         }
         let first = self.first as usize;
         for used in mir.uses(id).iter().filter(|used| !used.reg.is_fixed()) {
-            let (state, size) = (&mut self.regs[used.reg.index()], mir.class(used.reg).size());
+            let state = &mut self.regs[used.reg.index()];
+            let size = state.size;
             state.reads -= 1;
             if state.reads == 0 {
                 growth -= size;

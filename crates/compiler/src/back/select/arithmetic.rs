@@ -86,18 +86,16 @@ impl Selector<'_> {
     /// The factors and the sign of a term that is best computed as part of a `mad`.
     fn product(&self, term: Value) -> Option<(Value, Value, bool)> {
         let (product, neg, _) = self.peel(term, false);
+        if !matches!(self.computed(product), Some(Op::FMul)) {
+            return None;
+        }
         let uses = |value: Value| self.task.liveness.uses[value.index()];
         let is_only_added = uses(term) == 1 && uses(product) == 1
             || self.sums[product.index()] == uses(product)
                 && (self.in_preamble || self.function[product].block == self.block);
         let (x, y) = (self.function[product].arg(0), self.function[product].arg(1));
         let is_plain = |factor: Value| !self.peel(factor, true).2;
-        (self.computed(product) == Some(Op::FMul)
-            && is_only_added
-            && self.is_near(product)
-            && is_plain(x)
-            && is_plain(y)
-            && self.task.optimizes)
+        (is_only_added && self.is_near(product) && is_plain(x) && is_plain(y) && self.task.optimizes)
             .then_some((x, y, neg))
     }
 
