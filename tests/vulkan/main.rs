@@ -18,6 +18,7 @@ mod feedback;
 mod libraries;
 mod queries;
 mod rays;
+mod spills;
 mod storage;
 mod surfaces;
 mod synchronization;

@@ -13,6 +13,8 @@ use std::collections::BinaryHeap;
 const DIRECT_BYTES: u32 = 4096;
 /// The instructions over which one load serves several uses.
 const REUSE_DISTANCE: usize = 4;
+/// The instructions over which one base serves the slots past `DIRECT_BYTES`.
+const BASE_DISTANCE: usize = 64;
 
 #[derive(Clone, Copy)]
 enum Home {
@@ -27,6 +29,8 @@ pub struct Spiller {
     pub bytes: u32,
     pub count: u32,
     zero: Option<Reg>,
+    /// The latest base of far slots in this block: its register, its value and its place.
+    base: Option<(Reg, u32, usize)>,
     /// What spilling has made itself, from this register on, stays in registers.
     first_own: usize,
     homes: Vec<Home>,
@@ -78,7 +82,8 @@ fn choose(mir: &Mir, ranges: &Ranges, budget: i32, is_candidate: impl Fn(Reg) ->
 impl Spiller {
     pub fn new(private_bytes: u32) -> Self {
         let (homes, copies, insts) = (Vec::new(), Vec::new(), Vec::new());
-        Self { bytes: private_bytes, count: 0, zero: None, first_own: usize::MAX, homes, copies, insts, line: 0 }
+        let (bytes, first_own) = (private_bytes, usize::MAX);
+        Self { bytes, count: 0, zero: None, base: None, first_own, homes, copies, insts, line: 0 }
     }
 
     pub fn spill(&mut self, mir: &mut Mir, ranges: &Ranges, budget: i32) {
@@ -135,6 +140,7 @@ impl Spiller {
     }
 
     fn rewrite(&mut self, mir: &mut Mir, block: usize, entering: &[(Reg, u32)], leaving: &[(Reg, u32)]) {
+        self.base = None;
         for &(phi, slot) in entering {
             let moved = mir.new_reg(mir.class(phi));
             self.access(mir, Opcode::Ldp, moved, slot);
@@ -207,12 +213,19 @@ impl Spiller {
         self.insts.push(mir.add(code, &[Ref::dst(dst)], &[], self.line));
     }
 
+    /// A register that holds this multiple of `DIRECT_BYTES`.
+    fn base_of(&mut self, mir: &mut Mir, start: u32) -> Reg {
+        let near = self.base.filter(|&(_, value, place)| value == start && self.insts.len() - place <= BASE_DISTANCE);
+        self.zero.filter(|_| start == 0).or(near.map(|(reg, ..)| reg)).unwrap_or_else(|| {
+            let reg = mir.new_reg(Class::Full);
+            self.base = Some((reg, start, self.insts.len()));
+            self.load_literal(mir, reg, start);
+            reg
+        })
+    }
+
     fn access(&mut self, mir: &mut Mir, opcode: Opcode, reg: Reg, slot: u32) {
-        let base = self.zero.filter(|_| slot < DIRECT_BYTES).unwrap_or_else(|| {
-            let base = mir.new_reg(Class::Full);
-            self.load_literal(mir, base, slot - slot % DIRECT_BYTES);
-            base
-        });
+        let base = self.base_of(mir, slot - slot % DIRECT_BYTES);
         let is_half = mir.class(reg) == Class::Half;
         let mut code = Instruction::with_operands(opcode, Operand::NONE, &[Operand::full(0)]);
         (code.ty, code.offset) = (if is_half { Type::U16 } else { Type::U32 }, (slot % DIRECT_BYTES) as i32);
