@@ -7,12 +7,14 @@
 mod builder;
 
 use builder::{Module, SHARED, UINT, try_compile};
-use peak_alloc::PeakAlloc;
+use mimalloc::MiMalloc;
+use peakmem_alloc::{PeakMemAlloc, PeakMemAllocTrait};
 use spirv::{Op, StorageClass};
 use std::time::Instant;
 
+/// The driver's allocator. The C library's hands large blocks back to the kernel, so only large compiles fault them in.
 #[global_allocator]
-static HEAP: PeakAlloc = PeakAlloc;
+static HEAP: PeakMemAlloc<MiMalloc> = PeakMemAlloc::new(MiMalloc);
 
 /// Each time is the least of this many.
 const ROUNDS: u32 = 15;
@@ -81,21 +83,27 @@ fn spilling(module: &mut Module, size: u32) {
     }
 }
 
-/// The seconds and the peak bytes of one compile.
-fn measure(shape: Shape, size: u32) -> (f64, f64) {
+fn shader(shape: Shape, size: u32) -> Vec<u32> {
     let mut module = Module::new();
     let private = StorageClass::Private as u32;
     let pointer = module.ty(Op::TypePointer, &[private, UINT]);
     module.add(Op::Variable, &[pointer, TOTAL, private, builder::ZERO]);
-    let words = module.main(|module| shape(module, size));
-    let before = HEAP.current_usage();
-    HEAP.reset_peak_usage();
-    let time = |_| {
-        let start = Instant::now();
-        try_compile(&words).expect("the shader is valid");
-        start.elapsed().as_secs_f64()
-    };
-    ((0..ROUNDS).map(time).fold(f64::INFINITY, f64::min), (HEAP.peak_usage() - before) as f64)
+    module.main(|module| shape(module, size))
+}
+
+/// The mean time of some compiles in a row.
+fn seconds(words: &[u32], compiles: u32) -> f64 {
+    let start = Instant::now();
+    for _ in 0..compiles {
+        try_compile(words).expect("the shader is valid");
+    }
+    start.elapsed().as_secs_f64() / f64::from(compiles)
+}
+
+fn peak_bytes(words: &[u32]) -> f64 {
+    HEAP.reset_peak_memory();
+    seconds(words, 1);
+    HEAP.get_peak_memory() as f64
 }
 
 fn main() {
@@ -107,7 +115,13 @@ fn main() {
     ];
     println!("{:<10}{:>8}{:>10}{:>10}{:>14}{:>16}", "", "size", "ms", "KiB", "time at 10x", "memory at 10x");
     for (name, shape, size) in shapes {
-        let ((time, bytes), (long, many)) = (measure(shape, size), measure(shape, 10 * size));
+        let (small, large) = (shader(shape, size), shader(shape, 10 * size));
+        let (mut time, mut long) = (f64::INFINITY, f64::INFINITY);
+        // Turns of about one length, so that a change in the machine's speed falls on both alike.
+        for _ in 0..ROUNDS {
+            (time, long) = (time.min(seconds(&small, 10)), long.min(seconds(&large, 1)));
+        }
+        let (bytes, many) = (peak_bytes(&small), peak_bytes(&large));
         let (millis, kibibytes) = (1e3 * time, bytes / 1024.0);
         println!("{name:<10}{size:>8}{millis:>10.2}{kibibytes:>10.0}{:>14.1}{:>16.1}", long / time, many / bytes);
     }
