@@ -4,16 +4,15 @@ use crate::harness::Gpu;
 use crate::workload::{self, Workload};
 use ash::vk;
 use std::collections::HashMap;
-use std::ops::Range;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 const THREADS: u32 = 8;
 const PIPELINES: u32 = 100_000;
 /// The distinct pipelines that go through the cache, which keeps them all.
 const CACHED: u32 = 3_000;
-/// Memory is read after each of these equal parts of a run.
-const PARTS: u32 = 5;
-/// Less than a leak of the smallest allocation, 32 bytes, for each pipeline after the first part.
+/// Memory is read after each of these equal parts of a run. What the allocator holds back swings by megabytes, so the
+/// readings of each quarter are averaged.
+const PARTS: u32 = 40;
+/// Less than a leak of 32 bytes for each pipeline adds between the first quarter and the last.
 const GROWTH_KIB: u64 = 2048;
 
 fn resident_kib() -> u64 {
@@ -31,19 +30,15 @@ fn cycle(gpu: &Gpu, workloads: &[Workload], cache: vk::PipelineCache, number: u3
     statistics
 }
 
-fn on_all_threads(numbers: Range<u32>, work: &(impl Fn(u32) + Sync)) {
-    let next = AtomicU32::new(numbers.start);
-    let take = || Some(next.fetch_add(1, Relaxed)).filter(|number| numbers.contains(number));
-    std::thread::scope(|scope| (0..THREADS).for_each(|_| _ = scope.spawn(|| std::iter::from_fn(take).for_each(work))));
-}
-
 fn assert_flat(name: &str, work: impl Fn(u32) + Sync) {
     let run_part = |part| {
-        on_all_threads(part * PIPELINES / PARTS..(part + 1) * PIPELINES / PARTS, &work);
+        crate::on_threads(THREADS, part * PIPELINES / PARTS..(part + 1) * PIPELINES / PARTS, &work);
         resident_kib()
     };
-    let resident: Vec<u64> = (0..PARTS).map(run_part).collect();
-    println!("{PIPELINES} pipelines on {THREADS} threads, {name}: resident KiB after each fifth {resident:?}");
+    let readings: Vec<u64> = (0..PARTS).map(run_part).collect();
+    let mean = |readings: &[u64]| readings.iter().sum::<u64>() / readings.len() as u64;
+    let resident: Vec<u64> = readings.chunks(readings.len() / 4).map(mean).collect();
+    println!("{PIPELINES} pipelines on {THREADS} threads, {name}: resident KiB in each quarter {resident:?}");
     assert!(resident.iter().all(|&kib| kib <= resident[0] + GROWTH_KIB), "memory grew");
 }
 

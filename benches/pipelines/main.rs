@@ -14,11 +14,12 @@ mod workload;
 use ash::vk;
 use harness::{Config, Gpu};
 use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use workload::Workload;
 
 /// Each time is the least of this many.
-const ROUNDS: u32 = 7;
+const ROUNDS: u32 = 15;
 /// The distinct pipelines in one timing.
 const VARIANTS: u32 = 200;
 
@@ -43,6 +44,13 @@ fn create_each(gpu: &Gpu, workload: &Workload, cache: vk::PipelineCache, variant
         time
     };
     variants.map(create).sum()
+}
+
+/// Each thread takes the next number when it is free, as from an engine's queue of jobs.
+fn on_threads(threads: u32, numbers: Range<u32>, work: &(impl Fn(u32) + Sync)) {
+    let next = AtomicU32::new(numbers.start);
+    let take = || Some(next.fetch_add(1, Relaxed)).filter(|number| numbers.contains(number));
+    std::thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(|| std::iter::from_fn(take).for_each(work))));
 }
 
 fn cache_hits() {
@@ -71,21 +79,19 @@ fn threads() {
     let gpu = device();
     let (none, variants) = (vk::PipelineCache::null(), 10 * VARIANTS);
     for workload in workload::all(&gpu) {
-        let on_threads = |threads: u32| {
-            let (gpu, workload, share, start) = (&gpu, &workload, variants / threads, Instant::now());
-            std::thread::scope(|scope| {
-                for first in (0..variants).step_by(share as usize) {
-                    scope.spawn(move || create_each(gpu, workload, none, first..first + share));
-                }
-            });
+        let one_by_one = |threads: u32| {
+            let start = Instant::now();
+            on_threads(threads, 0..variants, &|variant| _ = create_each(&gpu, &workload, none, variant..variant + 1));
             start.elapsed()
         };
-        let in_one_call = |_| {
+        let in_one_call = || {
             let (pipelines, time) = workload.create(&gpu, none, 0..variants);
             workload::destroy(&gpu, pipelines);
             time
         };
-        let (one, two, batch) = (least(|_| on_threads(1)), least(|_| on_threads(2)), least(in_one_call));
+        // In turns, so that a change in the machine's speed falls on all alike.
+        let rounds: Vec<[Duration; 3]> = (0..ROUNDS).map(|_| [one_by_one(1), one_by_one(2), in_one_call()]).collect();
+        let [one, two, batch] = [0, 1, 2].map(|way| least(|round| rounds[round as usize][way]));
         println!("{:<14}{:>12.2}{:>12.2}", workload.name, one.div_duration_f64(two), one.div_duration_f64(batch));
     }
 }
