@@ -118,8 +118,8 @@ pub static COMPUTE_EFFECTS: &[&str] = &[
     "{ bool t = $b; @u += uint(subgroupAny(t) && t) + uint(subgroupAll(t) || t); }",
 ];
 
-/// Stands only where the whole workgroup is together.
-pub static EXCHANGE: &str = "{ barrier(); uint t = cells[$u % cells.length()]; barrier(); @u += t; }";
+/// Stands only where the whole workgroup is together. The index comes first, since it may call what writes to `cells`.
+pub static EXCHANGE: &str = "{ uint t = $u % cells.length(); barrier(); t = cells[t]; barrier(); @u += t; }";
 
 pub static FRAGMENT_EFFECTS: &[&str] = &["if (($u & 7u) == 0u) demote;", "atomicAdd(results[#3], $u);"];
 
