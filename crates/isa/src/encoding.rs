@@ -110,11 +110,17 @@ impl Instruction {
         for pattern in candidates {
             let mut wire = Decoder { word, unread: word, rejected: false };
             let instruction = describe(&mut wire, &Instruction::new(pattern.opcode));
-            if !wire.rejected && wire.unread == 0 {
+            if !wire.rejected && wire.unread == 0 && instruction.widths_agree() {
                 return Ok(instruction);
             }
         }
         Err(DecodeError(word))
+    }
+
+    /// Address registers and predicates have one width, which the width bits of a word can contradict.
+    fn widths_agree(&self) -> bool {
+        let has_one_width = |operand: &Operand| operand.is_address() || operand.is_predicate();
+        !self.src.iter().chain([&self.dst]).any(has_one_width) || describe(&mut Encoder::default(), self) == *self
     }
 
     /// The instruction without the marks that say nothing: the width of what has none, `(r)` without a repeat.

@@ -181,9 +181,15 @@ fn any_word_that_decodes_encodes_again_and_reads_back() {
         state ^ state >> 29
     };
     let mut decoded = 0;
-    for _ in 0..200_000 {
+    for turn in 0..400_000 {
         // Most bits of most instructions are zero.
-        let word = random() & (random() & random() | 0xffc << 52);
+        let mut word = random() & (random() & random() | 0xffc << 52);
+        // a0.x and p0.x keep their own width in any place.
+        if turn % 2 == 0 {
+            let (low, number) =
+                ([0, 1, 9, 14, 16, 24, 32, 47][random() as usize % 8], [244, 248][random() as usize % 2]);
+            word = word & !(0xff << low) | number << low;
+        }
         let Ok(instruction) = Instruction::decode(word) else { continue };
         decoded += 1;
         assert_eq!(instruction.encode().map(Instruction::decode), Ok(Ok(instruction)), "{word:016x}");
@@ -191,4 +197,9 @@ fn any_word_that_decodes_encodes_again_and_reads_back() {
         assert_eq!(text.parse::<Instruction>().map(|read| read.to_string()).as_ref(), Ok(&text), "{word:016x}");
     }
     assert!(decoded > 10_000);
+}
+
+#[test]
+fn an_address_register_is_no_source_of_a_full_operation() {
+    assert!(Instruction::decode(0x4218_0a0a_00f4_000a).is_err());
 }
