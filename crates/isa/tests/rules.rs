@@ -3,6 +3,7 @@
 use neep_isa::Instruction;
 use neep_isa::gpu::{A630, A660};
 use neep_isa::listing::check_text;
+use neep_isa::operand::{A0, P0};
 
 const SAMPLE: &str = "sam.base0 (f32)(x)r1.x, r0.x, s#0, t#0";
 
@@ -186,8 +187,8 @@ fn any_word_that_decodes_encodes_again_and_reads_back() {
         let mut word = random() & (random() & random() | 0xffc << 52);
         // a0.x and p0.x keep their own width in any place.
         if turn % 2 == 0 {
-            let (low, number) =
-                ([0, 1, 9, 14, 16, 24, 32, 47][random() as usize % 8], [244, 248][random() as usize % 2]);
+            let low = [0, 1, 9, 14, 16, 24, 32, 47][random() as usize % 8];
+            let number = u64::from([A0, P0][random() as usize % 2]);
             word = word & !(0xff << low) | number << low;
         }
         let Ok(instruction) = Instruction::decode(word) else { continue };
@@ -196,7 +197,7 @@ fn any_word_that_decodes_encodes_again_and_reads_back() {
         let text = instruction.to_string();
         assert_eq!(text.parse::<Instruction>().map(|read| read.to_string()).as_ref(), Ok(&text), "{word:016x}");
     }
-    assert!(decoded > 10_000);
+    assert!(decoded > 20_000);
 }
 
 #[test]
