@@ -106,8 +106,9 @@ impl Job {
             let file = part.map_or(&self.name, |part| &part.module.file);
             anyhow!("{file}: {error}")
         };
-        let modules: Vec<&[u32]> = self.parts.iter().map(|part| &part.module.words[..]).collect();
-        let layout = self.layout.clone().map_or_else(|| neep_compiler::infer_layout(&modules), Ok).map_err(blame)?;
+        let all_sources: Vec<Source> = self.parts.iter().map(Part::source).collect();
+        let infer_layout = || neep_compiler::infer_pipeline_layout(&all_sources);
+        let layout = self.layout.clone().map_or_else(infer_layout, Ok).map_err(blame)?;
         let mut sources: Vec<Source> = parts.iter().map(Part::source).collect();
         let mut state = self.state;
         state.wave_size = state.wave_size.filter(|_| parts[0].stage == Stage::Compute);

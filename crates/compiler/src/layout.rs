@@ -19,6 +19,8 @@ pub enum DescriptorKind {
     StorageBuffer,
     /// A uniform-buffer descriptor whose address is the structure's.
     AccelerationStructure,
+    /// Whichever of the others a variable needs, as in a heap that variables of several types alias.
+    Mutable,
 }
 
 /// One binding of a descriptor set, and its place in the hardware's bindless sets.

@@ -16,10 +16,11 @@ mod pipeline;
 mod ray;
 mod request;
 mod shader;
+mod signature;
 mod varyings;
 
 pub use error::{Error, ErrorKind};
-pub use front::{EntryPoint, TessellationModes, entry_points, infer_layout};
+pub use front::{EntryPoint, TessellationModes, entry_points, infer_layout, infer_pipeline_layout};
 pub use layout::{Binding, DescriptorKind, Layout};
 pub use linkage::link;
 pub use pipeline::compile;
@@ -28,3 +29,4 @@ pub use shader::{
     ConstWord, Feedback, FeedbackOutput, Parameter, Shader, ShaderTable, SourceFile, SourceMap, Varying, VaryingInput,
     VaryingOutput,
 };
+pub use signature::primitive_name;

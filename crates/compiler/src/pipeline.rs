@@ -8,7 +8,7 @@ use crate::layout::Layout;
 use crate::opt::{self, Replacement};
 use crate::request::{Options, Source, VariantKey};
 use crate::shader::{Shader, Varying, VaryingInput};
-use crate::{front, ray, varyings};
+use crate::{front, ray, signature, varyings};
 use neep_isa::Stage;
 use neep_isa::gpu::{GRAPHICS_CONSTS, SAFE_CONSTS};
 
@@ -58,6 +58,7 @@ pub fn compile(sources: &[Source<'_>], layout: &Layout, options: &Options) -> Re
     let linked = link_stages(&units)?;
     let generated = units.iter().zip(&linked).map(|(unit, linked)| unit.generate(linked));
     let mut shaders = generated.collect::<Result<Vec<_>>>()?;
+    shaders.windows(2).try_for_each(|pair| signature::check_fit(&pair[0], &pair[1]))?;
     while let Some(index) = over_const_limit(&shaders) {
         units[index].key.safe_const_len = true;
         shaders[index] = units[index].generate(&linked[index])?;
@@ -86,9 +87,17 @@ fn compile_rays(sources: &[Source<'_>], layout: &Layout, options: &Options) -> R
 }
 
 fn check_stages(sources: &[Source<'_>]) -> Result<()> {
+    let has = |stage: Stage| sources.iter().any(|source| source.stage == stage);
+    let is_whole = has(Stage::Vertex) && has(Stage::Fragment);
     let message = match sources {
         [] => "a pipeline needs a stage".to_owned(),
         [_, .., last] if last.stage == Stage::Compute => "a compute shader is a pipeline of its own".to_owned(),
+        _ if is_whole && has(Stage::TessControl) && !has(Stage::TessEval) => {
+            "the pipeline has a tessellation control shader but no evaluation shader".to_owned()
+        }
+        _ if is_whole && has(Stage::TessEval) && !has(Stage::TessControl) => {
+            "the pipeline has a tessellation evaluation shader but no control shader".to_owned()
+        }
         _ => match sources.windows(2).find(|pair| pair[0].stage == pair[1].stage) {
             Some(pair) => format!("the pipeline has two {} stages", pair[0].stage.name()),
             None => return Ok(()),

@@ -1,6 +1,7 @@
 //! The compiler's result: plain data.
 
 use crate::request::VariantKey;
+use crate::signature::Signature;
 use neep_isa::Stage;
 use neep_isa::stage::{Footprint, Interface, Location, RegisterNumber};
 use serde::{Deserialize, Serialize};
@@ -197,6 +198,8 @@ pub struct Shader {
     pub inputs: Vec<VaryingInput>,
     /// The varyings that the last stage before rasterisation writes.
     pub outputs: Vec<VaryingOutput>,
+    /// The types of its inputs and outputs, which must fit those of its neighbours.
+    pub(crate) signature: Signature,
     /// What transform feedback captures from it.
     pub feedback: Feedback,
     /// The optimised IR, if [`Options::capture_ir`](crate::Options::capture_ir) was set.

@@ -125,6 +125,7 @@ pub fn generate(job: &Job<'_>) -> Result<Shader> {
         consts: consts.words,
         inputs: varyings.to_vec(),
         outputs: Vec::new(),
+        signature: program.signature,
         feedback: program.feedback.clone(),
         ir: options.capture_ir.then(|| function.to_text(|value| liveness.is_live(value))),
         lines: code.lines,

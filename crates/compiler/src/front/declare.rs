@@ -13,7 +13,7 @@ use crate::layout::DescriptorKind;
 use neep_isa::Stage;
 use neep_isa::gpu::{DESCRIPTOR_SETS, MAX_WAVES, SHARED_MEMORY};
 use smallvec::SmallVec;
-use spirv::{BuiltIn, Decoration, Op, StorageClass};
+use spirv::{BuiltIn, Decoration, Dim, Op, StorageClass};
 
 /// From this version on, an entry point lists every global variable that it uses.
 const LISTS_ALL_VARIABLES: u32 = 0x1_0400;
@@ -215,6 +215,9 @@ impl<'a> Translator<'a> {
             (StorageClass::UniformConstant, Kind::Image(image) | Kind::SampledImage(image)) if image.storage => {
                 (None, binding.kind == StorageImage)
             }
+            (StorageClass::UniformConstant, Kind::SampledImage(image)) if image.dim != Dim::DimBuffer => {
+                (None, binding.kind == CombinedImageSampler)
+            }
             (StorageClass::UniformConstant, Kind::Image(_) | Kind::SampledImage(_)) => {
                 (None, matches!(binding.kind, Texture | CombinedImageSampler))
             }
@@ -228,7 +231,7 @@ impl<'a> Translator<'a> {
             _ => (Some(Space::Buffer), binding.kind == StorageBuffer),
         };
         ensure!(
-            suits,
+            suits || binding.kind == Mutable,
             "binding {number} of set {set} is a {:?} in the layout, which does not suit %{id}",
             binding.kind
         );

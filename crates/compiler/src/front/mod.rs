@@ -8,6 +8,7 @@ mod fail;
 #[macro_use]
 mod emit;
 
+mod agreement;
 mod arithmetic;
 mod composite;
 mod control;
@@ -26,6 +27,7 @@ mod pipeline;
 mod pointer;
 mod ray_query;
 mod ray_stage;
+mod reach;
 mod reader;
 mod reflect;
 mod sample;
@@ -38,4 +40,4 @@ mod usage;
 pub use emit::{Cell, Emitter, Matrix, Num, Values};
 pub use entry::TessellationModes;
 pub use pipeline::translate_pipeline;
-pub use reflect::{EntryPoint, entry_points, infer_layout};
+pub use reflect::{EntryPoint, entry_points, infer_layout, infer_pipeline_layout};

@@ -1,5 +1,6 @@
 //! Translates the stages of a pipeline, which must agree on what lies in memory between them.
 
+use super::agreement::check_modes;
 use super::io::connect;
 use super::module::Module;
 use super::translator::Translator;
@@ -27,6 +28,7 @@ pub fn translate_pipeline(
         stage.declare().map_err(in_stage)?;
         stages.push(stage);
     }
+    check_modes(&stages)?;
     connect(&mut stages)?;
     let translate =
         |(stage, source): (Translator<'_>, &Source<'_>)| stage.run().map_err(|error| error.in_stage(source.stage));
@@ -41,9 +43,10 @@ impl Translator<'_> {
         (self.b.exact, self.b.line) = (self.is_exact, 0);
         self.end_stage(after)?;
         let (interface, feedback) = (self.interface(), self.feedback_table()?);
+        let signature = self.signature();
         let subgroup_size = self.uses_subgroups.then(|| self.subgroup_size());
         let function = self.b.into_builder().finish().map_err(|why| invalid!("{why}"))?;
         let source = self.lines.map(|lines| lines.map).unwrap_or_default();
-        Ok(Program { function, interface, feedback, subgroup_size, source })
+        Ok(Program { function, interface, signature, feedback, subgroup_size, source })
     }
 }

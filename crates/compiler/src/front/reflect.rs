@@ -3,12 +3,15 @@
 use super::entry::{Entry, Modes, TessellationModes};
 use super::limits;
 use super::module::Module;
+use super::reach::used_variables;
 use super::reader::Instruction;
 use crate::error::{Error, Result};
 use crate::layout::{Binding, DescriptorKind, Layout};
+use crate::request::Source;
 use neep_isa::Stage;
 use neep_isa::gpu::DESCRIPTOR_SETS;
 use spirv::{Capability, Decoration, Dim, Op, StorageClass};
+use std::collections::BTreeMap;
 
 /// The elements that an inferred layout gives an array of descriptors whose length the module leaves open.
 const OPEN_ARRAY_LENGTH: u32 = 1024;
@@ -49,41 +52,110 @@ pub fn entry_points(words: &[u32]) -> std::result::Result<Vec<EntryPoint>, Error
 
 /// A layout with every descriptor that these modules declare, packed in binding order as the driver packs them.
 pub fn infer_layout(modules: &[&[u32]]) -> std::result::Result<Layout, Error> {
-    let (mut declared, mut has_image_levels) = (Vec::new(), false);
+    let mut descriptors = Descriptors::default();
     for words in modules {
         let module = Module::scan(words)?;
-        has_image_levels |= module.has_capability(Capability::ImageReadWriteLodAMD);
-        for inst in module.declared().filter(|inst| inst.is(Op::Variable)) {
-            declared.extend(declared_binding(&module, inst).map_err(|error| inst.blame(error))?);
-        }
+        descriptors.add_variables(&module, module.declared().filter(|inst| inst.is(Op::Variable)))?;
     }
-    declared.sort_by_key(|binding| (binding.set, binding.binding));
-    let mut bindings: Vec<Binding> = Vec::new();
-    for binding in declared {
-        match bindings.last_mut() {
-            Some(last) if (last.set, last.binding) == (binding.set, binding.binding) => merge(last, &binding),
-            _ => bindings.push(binding),
-        }
-    }
-    let mut next = [0u32; DESCRIPTOR_SETS as usize];
-    for binding in &mut bindings {
-        binding.stride = match binding.kind {
-            DescriptorKind::CombinedImageSampler => 2,
-            DescriptorKind::StorageImage if has_image_levels => IMAGE_LEVELS,
-            _ => 1,
-        };
-        binding.base = next[binding.set as usize];
-        next[binding.set as usize] = binding.base.saturating_add(binding.count.saturating_mul(binding.stride));
-    }
-    Ok(Layout::new(bindings))
+    Ok(descriptors.pack())
 }
 
-/// Joins two variables on one binding. HLSL puts a texture and its sampler there, to mean a combined one.
-fn merge(binding: &mut Binding, other: &Binding) {
-    use DescriptorKind::{CombinedImageSampler, Sampler, Texture};
-    binding.count = binding.count.max(other.count);
-    if matches!((binding.kind, other.kind), (Texture, Sampler) | (Sampler, Texture) | (_, CombinedImageSampler)) {
-        binding.kind = CombinedImageSampler;
+/// As [`infer_layout`], but with only the descriptors that these entry points use. It is an error if two of them need
+/// different things of one descriptor.
+pub fn infer_pipeline_layout(sources: &[Source<'_>]) -> std::result::Result<Layout, Error> {
+    let mut all = Descriptors::default();
+    for (index, source) in sources.iter().enumerate() {
+        let blame = |error: Error| match source.ray_stage {
+            Some(_) => error.in_source(index),
+            None => error.in_stage(source.stage),
+        };
+        Descriptors::used_by(source).and_then(|own| all.add_stage(own)).map_err(blame)?;
+    }
+    Ok(all.pack())
+}
+
+/// The bindings of a layout, before they have places.
+#[derive(Default)]
+struct Descriptors {
+    /// By set and binding number.
+    bindings: BTreeMap<(u32, u32), Binding>,
+    has_image_levels: bool,
+}
+
+impl Descriptors {
+    fn used_by(source: &Source<'_>) -> Result<Self> {
+        let module = Module::scan(source.words)?;
+        let entry = Entry::find(&module, source)?;
+        let mut descriptors = Self::default();
+        descriptors.add_variables(&module, used_variables(&module, entry.function)?)?;
+        Ok(descriptors)
+    }
+
+    fn add_variables<'a>(
+        &mut self,
+        module: &Module<'a>,
+        variables: impl IntoIterator<Item = Instruction<'a>>,
+    ) -> Result<()> {
+        self.has_image_levels |= module.has_capability(Capability::ImageReadWriteLodAMD);
+        for variable in variables {
+            if let Some(binding) = declared_binding(module, variable).map_err(|error| variable.blame(error))? {
+                self.add(binding);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_stage(&mut self, stage: Descriptors) -> Result<()> {
+        self.has_image_levels |= stage.has_image_levels;
+        for (place, new) in stage.bindings {
+            // Stages may take different elements of a heap.
+            if let Some(old) = self.bindings.get(&place).filter(|old| old.count == 1 && new.count == 1) {
+                ensure!(
+                    common_kind(old.kind, new.kind).is_some(),
+                    "binding {} of set {} is a {:?} here, but a {:?} in another stage",
+                    new.binding,
+                    new.set,
+                    new.kind,
+                    old.kind
+                );
+            }
+            self.add(new);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, new: Binding) {
+        let binding = self.bindings.entry((new.set, new.binding)).or_insert(new);
+        binding.count = binding.count.max(new.count);
+        binding.kind = common_kind(binding.kind, new.kind).unwrap_or(DescriptorKind::Mutable);
+    }
+
+    fn pack(self) -> Layout {
+        let mut bindings: Vec<Binding> = self.bindings.into_values().collect();
+        let mut next = [0u32; DESCRIPTOR_SETS as usize];
+        for binding in &mut bindings {
+            binding.stride = match binding.kind {
+                DescriptorKind::CombinedImageSampler => 2,
+                DescriptorKind::StorageImage if self.has_image_levels => IMAGE_LEVELS,
+                _ => 1,
+            };
+            binding.base = next[binding.set as usize];
+            next[binding.set as usize] = binding.base.saturating_add(binding.count.saturating_mul(binding.stride));
+        }
+        Layout::new(bindings)
+    }
+}
+
+/// The kind that serves two variables on one binding. HLSL puts a texture and its sampler there, to mean a combined one.
+fn common_kind(first: DescriptorKind, second: DescriptorKind) -> Option<DescriptorKind> {
+    use DescriptorKind::{CombinedImageSampler, Mutable, Sampler, Texture};
+    match (first, second) {
+        _ if first == second => Some(first),
+        (Mutable, _) | (_, Mutable) => Some(Mutable),
+        (Texture | Sampler | CombinedImageSampler, Texture | Sampler | CombinedImageSampler) => {
+            Some(CombinedImageSampler)
+        }
+        _ => None,
     }
 }
 

@@ -40,6 +40,7 @@ pub struct Program {
     /// The stage's modes and sizes. The back end adds the registers, and what it can tell from the code:
     /// `needs_helpers`, `has_kill` and `writes_memory`.
     pub interface: Interface,
+    pub signature: crate::signature::Signature,
     /// The back end adds the registers. Each captured varying is among the function's outputs.
     pub feedback: Feedback,
     /// The subgroup size, if the shader can tell it. A wave of 64 stands in for 128 where it holds the workgroup.

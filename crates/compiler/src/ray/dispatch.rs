@@ -52,7 +52,8 @@ pub fn join(gpu: &'static Gpu, shaders: &[(RayStage, Program)]) -> Result<(Progr
 
     let function = emitter.into_builder().finish().map_err(too_large)?;
     let interface = Interface::Compute(ComputeInterface { local_size: [WORKGROUP, 1, 1], ..Default::default() });
-    let program = Program { function, interface, feedback: Default::default(), subgroup_size: None, source };
+    let (signature, feedback) = Default::default();
+    let program = Program { function, interface, signature, feedback, subgroup_size: None, source };
     Ok((program, pieces.iter().map(|piece| piece.frame.bytes).collect()))
 }
 

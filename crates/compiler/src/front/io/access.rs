@@ -52,6 +52,7 @@ impl Translator<'_> {
                 self.pool.truncate(self.pool.len() - scalar as usize);
                 return self.push_filler(pointer.ty, true);
             };
+            self.io.slots[index as usize].is_read = true;
             let slot = self.io.slots[index as usize];
             let piece = self.io.pieces[slot.piece as usize].clone();
             let (within, width) = (index - piece.slots.start, slot.scalar.width());

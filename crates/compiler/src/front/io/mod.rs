@@ -6,6 +6,7 @@ mod chain;
 mod feedback;
 mod fragment;
 mod geometry;
+mod signature;
 mod slots;
 mod stage;
 
@@ -63,6 +64,7 @@ struct Slot {
     sampling: Sampling,
     /// It belongs to a vertex of an array, and not to the patch or the invocation.
     is_per_vertex: bool,
+    is_read: bool,
     is_written: bool,
     /// An index into [`Io::pieces`].
     piece: u32,

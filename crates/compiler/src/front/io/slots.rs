@@ -233,7 +233,8 @@ impl Translator<'_> {
                 Port::Generic(first) => Port::Generic(first + index),
                 Port::BuiltIn(built_in, _) => Port::BuiltIn(built_in, index),
             };
-            Slot { port, scalar, is_signed, is_flat, is_linear, sampling, is_per_vertex, is_written: false, piece }
+            let (is_read, is_written) = (false, false);
+            Slot { port, scalar, is_signed, is_flat, is_linear, sampling, is_per_vertex, is_read, is_written, piece }
         }));
         Ok(())
     }
