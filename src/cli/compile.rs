@@ -1,6 +1,6 @@
 //! `neep compile`.
 
-use crate::input::{InputOptions, recipe, stage_in_name};
+use crate::input::{self, InputOptions, recipe};
 use crate::job::{self, Compiled, Job};
 use crate::report::{Failure, Metric, Report, Texts};
 use crate::state::StateOptions;
@@ -8,7 +8,6 @@ use crate::{GpuChoice, html, print, text};
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
-use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -94,11 +93,9 @@ impl Settings {
                 }
             }
         }
-        let recipes = files.iter().filter(|path| recipe::is_recipe(path));
-        let captured: HashSet<PathBuf> = recipes.flat_map(|path| recipe::modules(path)).collect();
-        files.retain(|path| self.input.recognises(path) && !captured.contains(path));
+        let files = self.input.shaders_among(files);
         ensure!(!files.is_empty(), "{}: the folder has no shaders", folder.display());
-        let groups = group(files);
+        let groups = input::folder::pipelines(files);
         let bar = ProgressBar::new(groups.len() as u64);
         let compiled = groups.par_iter().with_max_len(1).map(|files| self.compile_files(files, Some(folder)));
         for more in compiled.inspect(|_| bar.inc(1)).collect::<Vec<_>>() {
@@ -148,17 +145,4 @@ impl Settings {
             Err(error) => outcome.failures.push(Failure::new(job.name, &error)),
         }
     }
-}
-
-/// Graphics stages whose names differ only in the stage are one pipeline. Every other file is alone.
-fn group(files: Vec<PathBuf>) -> Vec<Vec<PathBuf>> {
-    let mut groups: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
-    for path in files {
-        let stage = stage_in_name(&path).filter(|stage| ["vert", "tesc", "tese", "geom", "frag"].contains(stage));
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let pattern =
-            stage.and_then(|stage| name.rsplit_once(stage)).map(|(before, after)| format!("{before}*{after}"));
-        groups.entry(pattern.map_or(path.clone(), |pattern| path.with_file_name(pattern))).or_default().push(path);
-    }
-    groups.into_values().collect()
 }

@@ -1,6 +1,7 @@
 //! `neep diff`.
 
 use crate::compile::Settings;
+use crate::input::is_json;
 use crate::input::recipe::is_recipe;
 use crate::print;
 use crate::report::{Metric, Report, Summary, Texts};
@@ -50,7 +51,7 @@ fn by_name<'a>(report: &'a Report, name: Option<&'a str>) -> BTreeMap<(&'a str, 
 
 impl Diff {
     fn report(&self, path: &Path) -> Result<Report> {
-        if path.extension() == Some("json".as_ref()) && !is_recipe(path) && !path.is_dir() {
+        if is_json(path) && !is_recipe(path) && !path.is_dir() {
             return Report::parse(&text::read(path)?).with_context(|| text::name(path));
         }
         let outcome = self.settings.compile(&[path.into()])?;

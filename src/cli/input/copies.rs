@@ -23,6 +23,11 @@ fn included(line: &str) -> Option<(&str, bool, &str)> {
     Some((name, rest.starts_with('"'), after))
 }
 
+/// All that a source may include, as it names them.
+pub fn included_names(source: &str) -> impl Iterator<Item = &str> {
+    source.lines().filter_map(|line| Some(included(line)?.0))
+}
+
 /// glslc and DXC always allow `#include`, so users do not expect to ask for it.
 fn allow_includes(glsl: &str) -> String {
     let directive = |(number, line): (usize, &str)| match line.trim_start().starts_with("#version") {

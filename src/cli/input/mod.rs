@@ -2,22 +2,23 @@
 
 pub mod constants;
 mod copies;
+pub mod folder;
 mod khronos;
+mod names;
 pub mod recipe;
 
+pub use names::{STAGES, is_json};
+
 use crate::text;
-use anyhow::{Context, Result, bail, ensure};
-use copies::Copies;
+use anyhow::{Context, Result, ensure};
+use copies::{Copies, included_names};
+use names::Language;
 use neep_compiler::SourceMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const MAGIC: u32 = 0x0723_0203;
-
-/// The stages, as file extensions and options name them.
-pub const STAGES: [&str; 12] =
-    ["vert", "tesc", "tese", "geom", "frag", "comp", "rgen", "rint", "rahit", "rchit", "rmiss", "rcall"];
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Input")]
@@ -37,14 +38,6 @@ pub struct InputOptions {
     /// The language of text files, if their names do not give it
     #[arg(short = 'x', long)]
     language: Option<Language>,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Language {
-    Glsl,
-    Hlsl,
-    /// SPIR-V assembly
-    Spvasm,
 }
 
 #[derive(Clone)]
@@ -70,27 +63,15 @@ impl Entry {
     }
 }
 
-/// The parts of a file's name after its first, such as `frag` and `spv`.
-fn extensions(path: &Path) -> Vec<String> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    name.split('.').skip(1).map(String::from).collect()
-}
-
-/// The stage that one of the last two extensions names.
-pub fn stage_in_name(path: &Path) -> Option<&'static str> {
-    extensions(path).iter().rev().take(2).find_map(|part| STAGES.into_iter().find(|stage| stage == part))
-}
-
-fn language_in_name(path: &Path) -> Option<Language> {
-    match extensions(path).last()?.as_str() {
-        "spvasm" => Some(Language::Spvasm),
-        "hlsl" => Some(Language::Hlsl),
-        other => (other == "glsl" || STAGES.contains(&other)).then_some(Language::Glsl),
+/// Why a file that is not SPIR-V cannot be read as text.
+fn why_no_language(path: &Path) -> String {
+    match names::foreign_language(path) {
+        Some(language) => format!("Neep does not read {language}; compile it to SPIR-V first"),
+        None if is_json(path) => {
+            "this is neither a shader nor a captured pipeline (NAME.pipeline.json); `neep diff` reads reports".into()
+        }
+        None => "this is not SPIR-V, and its name gives no language; for text, give --language".into(),
     }
-}
-
-fn is_binary_by_name(path: &Path) -> bool {
-    extensions(path).last().is_some_and(|last| last == "spv")
 }
 
 /// The words of a module in either byte order, or `None` if the bytes are not SPIR-V.
@@ -118,17 +99,9 @@ impl Module {
 }
 
 impl InputOptions {
-    /// Whether a search of a folder takes this file. Source of no known stage is taken to be a header.
-    pub fn recognises(&self, path: &Path) -> bool {
-        match language_in_name(path) {
-            Some(Language::Glsl | Language::Hlsl) => !self.stages_of(path).is_empty(),
-            language => language.is_some() || is_binary_by_name(path) || recipe::is_recipe(path),
-        }
-    }
-
     /// The stages that a source file is compiled for.
     fn stages_of(&self, path: &Path) -> Vec<&str> {
-        match stage_in_name(path).or(self.stage.as_deref()) {
+        match names::stage(path).or(self.stage.as_deref()) {
             Some(stage) => vec![stage],
             None => self.entries.iter().filter_map(|entry| entry.stage.as_deref()).collect(),
         }
@@ -160,10 +133,8 @@ impl InputOptions {
         if let Some(words) = binary(bytes)? {
             return Ok(vec![Module::new(text::name(path), words)]);
         }
-        ensure!(!is_binary_by_name(path), "this is not SPIR-V: it does not start with the magic number");
-        let Some(language) = self.language.or(language_in_name(path)) else {
-            bail!("this is not SPIR-V, and its name gives no language; for text, give --language");
-        };
+        ensure!(!names::is_binary(path), "this is not SPIR-V: it does not start with the magic number");
+        let language = self.language.or(names::language(path)).with_context(|| why_no_language(path))?;
         let text = khronos::Text { path, source: &text::decode_all(bytes)?, language, options: self };
         if language == Language::Spvasm {
             return Ok(vec![text.assemble()?]);

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use vulkan_neep::tooling::{Recipe, RecipeStage};
 
 pub fn is_recipe(path: &Path) -> bool {
-    path.to_string_lossy().ends_with(Recipe::SUFFIX)
+    path.to_string_lossy().to_lowercase().ends_with(Recipe::SUFFIX)
 }
 
 fn read(path: &Path) -> Result<Recipe> {
