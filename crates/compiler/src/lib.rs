@@ -26,7 +26,7 @@ pub use linkage::link;
 pub use pipeline::compile;
 pub use request::{Options, RayStage, Source, VariantKey};
 pub use shader::{
-    ConstWord, Feedback, FeedbackOutput, Parameter, Shader, ShaderTable, SourceFile, SourceMap, Varying, VaryingInput,
-    VaryingOutput,
+    ConstWord, Feedback, FeedbackOutput, Overflow, Parameter, Shader, ShaderTable, SourceFile, SourceMap, Varying,
+    VaryingInput, VaryingOutput, Workload,
 };
 pub use signature::primitive_name;

@@ -1,6 +1,6 @@
 //! A pipeline's way from SPIR-V to binaries.
 
-use crate::analysis::Liveness;
+use crate::analysis::{Liveness, Runs};
 use crate::back::{self, Job};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, Output, Program, Value};
@@ -79,11 +79,22 @@ fn compile_rays(sources: &[Source<'_>], layout: &Layout, options: &Options) -> R
     };
     let shaders =
         sources.iter().enumerate().map(|(index, source)| prepare(source).map_err(|error| error.in_source(index)));
-    let (program, frames) = ray::join(options.gpu, &shaders.collect::<Result<Vec<_>>>()?)?;
+    let shaders = shaders.collect::<Result<Vec<_>>>()?;
+    let (program, frames) = ray::join(options.gpu, &shaders)?;
     let mut unit = Unit { stage: Stage::Compute, key: sources[0].key, program, options };
     unit.optimize(&[])?;
     let linked = link_stages(std::slice::from_ref(&unit))?;
-    Ok(Shader { frames, ..unit.generate(&linked[0])? })
+    let mut shader = Shader { frames, ..unit.generate(&linked[0])? };
+    if let Some(workload) = &mut shader.workload {
+        workload.ray_calls = shaders.iter().map(|(_, program)| ray_calls(program)).fold(0, u64::saturating_add);
+    }
+    Ok(shader)
+}
+
+/// Counted before the shaders are joined, which cuts up every loop that has a call.
+fn ray_calls(program: &Program) -> u64 {
+    let function = &program.function;
+    Runs::new(function, &Liveness::new(function, &function.outputs)).calls(function)
 }
 
 fn check_stages(sources: &[Source<'_>]) -> Result<()> {
@@ -112,12 +123,13 @@ fn link_stages(units: &[Unit<'_>]) -> Result<Vec<Linked>> {
     let mut linked: Vec<Linked> = Vec::with_capacity(units.len());
     for unit in units.iter().rev() {
         let (function, is_partial) = (&unit.program.function, unit.options.partial);
-        let is_read = |varying: Varying| {
-            linked.first().is_some_and(|next| next.varyings.binary_search_by_key(&varying, |it| it.varying).is_ok())
+        let is_read = |varying: Varying, value: Value| match linked.first() {
+            Some(next) => next.varyings.binary_search_by_key(&varying, |it| it.varying).is_ok(),
+            None => unit.is_read_elsewhere(varying, value),
         };
-        let is_kept = |&(output, _): &(Output, Value)| match output {
+        let is_kept = |&(output, value): &(Output, Value)| match output {
             Output::Varying(varying) => {
-                is_partial || varyings::places_primitive(output) || is_read(varying) || unit.captures(varying)
+                is_partial || varyings::places_primitive(output) || is_read(varying, value) || unit.captures(varying)
             }
             _ => true,
         };
@@ -163,6 +175,16 @@ impl Unit<'_> {
         self.validate()?;
         self.program.function = opt::optimize(std::mem::take(&mut self.program.function), settings)?;
         self.validate()
+    }
+
+    /// Whether an output of the last stage has a reader that is not among the sources.
+    fn is_read_elsewhere(&self, varying: Varying, value: Value) -> bool {
+        // These are what lone ray-tracing shaders hand back.
+        if self.stage == Stage::Compute {
+            return true;
+        }
+        let is_replaced = || !self.key.unoptimized && varyings::is_replaceable(&self.program.function, varying, value);
+        self.options.assumes_fragment_shader && !is_replaced()
     }
 
     fn captures(&self, varying: Varying) -> bool {

@@ -85,7 +85,11 @@ pub struct Options {
     /// The sources are only the fragment stage, or only the stages before it, and the rest is linked later.
     /// Every output is then kept, at a fixed place.
     pub partial: bool,
-    /// Keeps the optimised IR as text in [`Shader::ir`](crate::Shader::ir), and the source positions of the code.
+    /// The fragment shader is left out, and is taken to read every varying. Unlike with `partial`, the code is what
+    /// these stages have in a complete pipeline.
+    pub assumes_fragment_shader: bool,
+    /// Keeps the optimised IR as text in [`Shader::ir`](crate::Shader::ir), the source positions of the code,
+    /// and its [`Workload`](crate::Workload).
     pub capture_ir: bool,
     /// Runs the IR validator, the allocation checker and the hazard checker. On by default in debug builds.
     pub validate: bool,
@@ -96,6 +100,13 @@ pub struct Options {
 impl Options {
     /// The default settings for a complete pipeline.
     pub fn new(gpu: &'static Gpu) -> Self {
-        Self { gpu, partial: false, capture_ir: false, validate: cfg!(debug_assertions), tess_level_vectors: true }
+        Self {
+            gpu,
+            partial: false,
+            assumes_fragment_shader: false,
+            capture_ir: false,
+            validate: cfg!(debug_assertions),
+            tess_level_vectors: true,
+        }
     }
 }

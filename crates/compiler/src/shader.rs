@@ -174,6 +174,27 @@ pub struct SourceMap {
     pub positions: Vec<(u32, u32)>,
 }
 
+/// How much of its code one invocation runs, as far as constants decide that.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Workload {
+    /// For each instruction, the trips of the loops around it. Both arms of a branch count.
+    pub runs: Vec<u64>,
+    /// The loops whose trips are not known. Each counts as one trip.
+    pub uncounted_loops: u32,
+    /// The traces, callable calls and reported hits of all ray-tracing shaders, weighed in the same way.
+    pub ray_calls: u64,
+}
+
+/// Why a shader spills, in 32-bit scalars.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Overflow {
+    /// The most that are live at once before any is spilled.
+    pub live: u32,
+    /// How many of them the registers have room for.
+    pub room: u32,
+}
+
 /// One compiled stage.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -210,6 +231,10 @@ pub struct Shader {
     pub source: SourceMap,
     /// The scalars that did not fit the registers and live in private memory.
     pub spills: u32,
+    /// The pressure that made it spill, if it does.
+    pub overflow: Option<Overflow>,
+    /// How often its instructions run, if [`Options::capture_ir`](crate::Options::capture_ir) was set.
+    pub workload: Option<Workload>,
     /// For each source of a ray-tracing pipeline, the bytes of stack that it takes while it runs or calls.
     pub frames: Vec<u32>,
 }

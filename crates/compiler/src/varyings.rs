@@ -40,6 +40,15 @@ pub fn replacements(producer: &Function, fragment: &Function) -> Vec<(Varying, R
     replaced.collect()
 }
 
+/// Whether an output is constant or equal to an earlier one, so that a linked fragment shader would do without it.
+pub fn is_replaceable(producer: &Function, varying: Varying, value: Value) -> bool {
+    let is_earlier_twin = |&(output, other): &(Output, Value)| {
+        other == value && matches!(output, Output::Varying(twin @ Varying::Generic(_)) if twin < varying)
+    };
+    let is_redundant = producer.constant(value).is_some() || producer.outputs.iter().any(is_earlier_twin);
+    matches!(varying, Varying::Generic(_)) && is_redundant
+}
+
 /// Gives each varying that the fragment shader reads a location. With `keeps_vectors`, or if there are many, the
 /// components of a vec4 keep their distances, so that one route serves them all.
 pub fn locate(fragment: &Function, liveness: &Liveness, keeps_vectors: bool) -> Result<Vec<VaryingInput>> {

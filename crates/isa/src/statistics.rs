@@ -33,6 +33,17 @@ pub struct Statistics {
     pub loops: u32,
     /// In vec4.
     pub const_len: u32,
+    /// Samples, fetches and gathers, the prefetched ones included.
+    pub texture_reads: u32,
+    /// The samples that the hardware makes before a fragment shader starts. They have no instruction.
+    pub prefetches: u32,
+}
+
+/// Whether an instruction starts a read of texels. The four of a `samgp` group make one read.
+pub fn reads_texture(instruction: &Instruction) -> bool {
+    use Opcode::*;
+    matches!(instruction.opcode, Isam | Isaml | Isamm | Sam | Samb | Saml | Samgq | Samgp0)
+        || matches!(instruction.opcode, Gather4r | Gather4g | Gather4b | Gather4a)
 }
 
 /// The waves of one workgroup, which launch in pairs.
@@ -129,6 +140,14 @@ impl Statistics {
         statistics
     }
 
+    /// Adds the samples that a fragment shader's state prefetches.
+    pub fn add_prefetches(&mut self, interface: &Interface) {
+        if let Interface::Fragment(fragment) = interface {
+            self.prefetches = fragment.prefetches.len() as u32;
+            self.texture_reads += self.prefetches;
+        }
+    }
+
     fn count(&mut self, instruction: &Instruction) {
         let (issues, nops) = (instruction.issues(), u32::from(instruction.nops));
         if instruction.has(Flags::EI) && matches!(instruction.opcode, Opcode::BaryF | Opcode::FlatB) {
@@ -143,6 +162,7 @@ impl Statistics {
             Opcode::Mov => self.covs += issues,
             _ => {}
         }
+        self.texture_reads += u32::from(reads_texture(instruction));
         self.instructions += issues + nops;
         self.nops += nops;
         self.categories[0] += nops;
@@ -162,7 +182,7 @@ impl Statistics {
         *sy = sy_latency(instruction, stage).unwrap_or(sy.saturating_sub(instruction.slots()));
     }
 
-    /// Each figure's name, which is Turnip's, with its description and value.
+    /// Each figure's name, description and value. All but the last two have Turnip's names and meanings.
     pub fn list(&self) -> impl ExactSizeIterator<Item = (&'static str, &'static str, u64)> + use<> {
         [
             ("Max Waves Per Core", "The most waves that a core holds at once", self.max_waves),
@@ -184,7 +204,7 @@ impl Statistics {
             ("cat2 instructions", "Slots of arithmetic on one or two sources", self.categories[2]),
             ("cat3 instructions", "Slots of arithmetic on three sources", self.categories[3]),
             ("cat4 instructions", "Slots of special functions", self.categories[4]),
-            ("cat5 instructions", "Texture instructions", self.categories[5]),
+            ("cat5 instructions", "Texture instructions; a prefetched sample has none", self.categories[5]),
             ("cat6 instructions", "Memory instructions", self.categories[6]),
             ("cat7 instructions", "Barriers and fences", self.categories[7]),
             ("Loops", "Addresses that a backward branch goes to", self.loops),
@@ -193,6 +213,8 @@ impl Statistics {
             ("Preamble Instruction Count", "Issue slots of the preamble", self.preamble),
             ("Early preamble", "Always 0: these GPUs start the preamble inside a wave", 0),
             ("Const file size", "Consts, in vec4", self.const_len),
+            ("Texture reads", "Samples, fetches and gathers, the prefetched ones included", self.texture_reads),
+            ("Prefetched samples", "Samples that are made before the shader starts", self.prefetches),
         ]
         .into_iter()
         .map(|(name, description, value)| (name, description, value.into()))

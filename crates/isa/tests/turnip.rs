@@ -83,8 +83,9 @@ fn statistics_are_turnips() {
         for (statistic, _, value) in ours.list() {
             // These come from the footprint, or from Turnip's IR, neither of which a listing has.
             let unknown = ["Max Waves", "Registers", "Const file", "Loops", "Last helper", "Estimated"];
+            let is_ours_alone = ["Texture reads", "Prefetched samples"].contains(&statistic);
             let theirs = &shader["stats"][statistic];
-            if !unknown.iter().any(|start| statistic.starts_with(start)) && *theirs != value {
+            if !is_ours_alone && !unknown.iter().any(|start| statistic.starts_with(start)) && *theirs != value {
                 failures.push(format!("{name}: {statistic} is {value}, not {theirs}"));
             }
         }

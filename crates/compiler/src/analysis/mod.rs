@@ -3,6 +3,8 @@
 mod divergence;
 mod liveness;
 mod regions;
+mod runs;
 
 pub use divergence::Divergence;
 pub use liveness::Liveness;
+pub use runs::Runs;

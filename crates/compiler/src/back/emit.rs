@@ -15,6 +15,8 @@ pub struct Code {
     pub instructions: Vec<Instruction>,
     /// For each instruction, if they were asked for.
     pub lines: Vec<u32>,
+    /// For each section that is reached, its first instruction.
+    pub addresses: Vec<usize>,
 }
 
 pub struct Task<'a> {
@@ -70,7 +72,7 @@ pub fn emit(task: &Task<'_>) -> Code {
     for (address, target) in emitter.branches {
         instructions[address].offset = addresses[target as usize] as i32 - address as i32;
     }
-    Code { instructions, lines: emitter.lines }
+    Code { instructions, lines: emitter.lines, addresses }
 }
 
 impl Emitter<'_> {

@@ -17,13 +17,14 @@ mod pressure;
 mod ranges;
 mod registers;
 mod release;
+mod runs;
 mod schedule;
 mod select;
 mod spill;
 mod vectors;
 mod verify;
 
-use crate::analysis::Liveness;
+use crate::analysis::{Liveness, Runs};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Function, Op, Output, Program, Space, Terminator, Value};
 use crate::request::{Options, VariantKey};
@@ -114,6 +115,7 @@ pub fn generate(job: &Job<'_>) -> Result<Shader> {
         let target = check::Target { stage: Some(stage), footprint: Some(footprint), ..check::Target::new(gpu) };
         validate(&code.instructions, target, &mir, &ports, allocation)?;
     }
+    let workload = || runs::workload(&Runs::new(function, liveness), &layout, &code.addresses, code.instructions.len());
     let mut shader = Shader {
         stage,
         binning: false,
@@ -128,12 +130,15 @@ pub fn generate(job: &Job<'_>) -> Result<Shader> {
         signature: program.signature,
         feedback: program.feedback.clone(),
         ir: options.capture_ir.then(|| function.to_text(|value| liveness.is_live(value))),
+        workload: options.capture_ir.then(workload),
         lines: code.lines,
         source: program.source.clone(),
         spills: spiller.count,
+        overflow: spiller.overflow.filter(|_| spiller.count > 0),
         frames: Vec::new(),
     };
     ports::describe(&mut shader, &mir, &ports, allocation);
+    shader.statistics.add_prefetches(&shader.interface);
     Ok(shader)
 }
 

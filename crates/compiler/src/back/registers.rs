@@ -13,6 +13,7 @@ use super::spill::Spiller;
 use super::vectors::Groups;
 use super::{order, schedule, vectors};
 use crate::error::{Error, ErrorKind, Result};
+use crate::shader::Overflow;
 use neep_isa::{Opcode, Stage};
 
 /// The 16-bit pieces of a vec4.
@@ -60,7 +61,12 @@ pub fn assign(mir: &mut Mir, spiller: &mut Spiller, task: &Task<'_>) -> Result<A
             let message = format!("one instruction's operands need more than the {limit} registers that there are");
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        spiller.spill(mir, &Ranges::new(mir, &live), PIECES * limit as i32 - margin);
+        let budget = PIECES * limit as i32 - margin;
+        if pressure > budget {
+            let overflow = Overflow { live: (pressure as u32).div_ceil(2), room: budget.max(0) as u32 / 2 };
+            spiller.overflow.get_or_insert(overflow);
+        }
+        spiller.spill(mir, &Ranges::new(mir, &live), budget);
         margin *= 2;
     }
 }

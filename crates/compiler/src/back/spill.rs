@@ -6,6 +6,7 @@
 use super::mir::{Class, Effects, Field, InstId, Mir, Ref, Reg, Role};
 use super::ranges::Ranges;
 use crate::ir::Space;
+use crate::shader::Overflow;
 use neep_isa::{Instruction, Opcode, Operand, Type};
 use std::collections::BinaryHeap;
 
@@ -28,6 +29,8 @@ pub struct Spiller {
     /// The end of the private memory in use.
     pub bytes: u32,
     pub count: u32,
+    /// The pressure when it first had to be cut.
+    pub overflow: Option<Overflow>,
     zero: Option<Reg>,
     /// The latest base of far slots in this block: its register, its value and its place.
     base: Option<(Reg, u32, usize)>,
@@ -83,7 +86,7 @@ impl Spiller {
     pub fn new(private_bytes: u32) -> Self {
         let (homes, copies, insts) = (Vec::new(), Vec::new(), Vec::new());
         let (bytes, first_own) = (private_bytes, usize::MAX);
-        Self { bytes, count: 0, zero: None, base: None, first_own, homes, copies, insts, line: 0 }
+        Self { bytes, count: 0, overflow: None, zero: None, base: None, first_own, homes, copies, insts, line: 0 }
     }
 
     pub fn spill(&mut self, mir: &mut Mir, ranges: &Ranges, budget: i32) {

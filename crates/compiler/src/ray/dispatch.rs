@@ -4,6 +4,7 @@
 //! that was just traced. Intersection and any-hit shaders trace nothing, so they run within the traversal's own loop,
 //! whose state then never goes to the stack.
 
+use super::alone;
 use super::hit::{Fact, Record};
 use super::split::{Departure, Host, ID_BITS, Resumable};
 use super::words::given::{ATTRIBUTE_WORDS, PAYLOAD, RECORD, SELECTION};
@@ -35,7 +36,9 @@ pub fn join(gpu: &'static Gpu, shaders: &[(RayStage, Program)]) -> Result<(Progr
     let mut emitter =
         Emitter::new(gpu, shaders.iter().map(|(_, it)| 2 * it.function.insts.len()).sum::<usize>() + 1024);
     let b = &mut emitter;
-    let (launch_id, mut source, mut pieces) = (launch_id(b), SourceMap::default(), Vec::new());
+    let can_launch = shaders.iter().any(|&(stage, _)| stage == RayStage::Generation);
+    let launch_id = if can_launch { launch_id(b) } else { alone::launch_id(b) };
+    let (mut source, mut pieces) = (SourceMap::default(), Vec::new());
     for (id, (stage, program)) in (1..).zip(shaders) {
         pieces.push(Resumable::new(b, id, *stage, &program.function, source.positions.len() as u32, launch_id));
         let first_file = source.files.len() as u32;
@@ -46,9 +49,13 @@ pub fn join(gpu: &'static Gpu, shaders: &[(RayStage, Program)]) -> Result<(Progr
         return Err(too_large("the pipeline has too many shaders, or a shader has too many calls"));
     }
     (b.exact, b.line) = (false, 0);
-    let stack = ir!(b, cell(parameter(Parameter::StackBase)));
-    Dispatcher { shaders: &pieces, counter: b.cell(Value::ZERO), stack, given: b.new_words(given::WORDS) }
-        .launch(b, launch_id);
+    if can_launch {
+        let stack = ir!(b, cell(parameter(Parameter::StackBase)));
+        Dispatcher { shaders: &pieces, counter: b.cell(Value::ZERO), stack, given: b.new_words(given::WORDS) }
+            .launch(b, launch_id);
+    } else {
+        alone::run_once(b, &pieces);
+    }
 
     let function = emitter.into_builder().finish().map_err(too_large)?;
     let interface = Interface::Compute(ComputeInterface { local_size: [WORKGROUP, 1, 1], ..Default::default() });
@@ -75,7 +82,7 @@ fn group(b: &mut Emitter, table: ShaderTable, index: Value) -> ([Value; 3], [Val
 }
 
 /// Runs the one of `shaders` that the host's counter names. They are in the order of their ids.
-fn choose(b: &mut Emitter, shaders: &[&Resumable<'_>], host: Host<'_>) {
+pub(super) fn choose(b: &mut Emitter, shaders: &[&Resumable<'_>], host: Host<'_>) {
     let (lower, upper) = shaders.split_at(shaders.len() / 2);
     if lower.is_empty() {
         return upper[0].emit(b, host);
@@ -151,15 +158,8 @@ impl Dispatcher<'_> {
         });
         let ([generator, ..], record) = group(b, ShaderTable::Generation, Value::ZERO);
         let is_due = ir!(b, and(is_inside, not_equal(generator, Value::ZERO)));
-        // Shaders that are compiled without a generation shader are never launched, only looked at.
-        let is_for_show = !self.has(|shader| shader.stage == RayStage::Generation);
-        let traces = self.has(|shader| shader.traces() || (is_for_show && shader.stage != RayStage::Callable));
+        let traces = self.has(|shader| shader.traces());
         b.when(Test::Each(is_due), |b| {
-            // They would have undefined arguments and fold away.
-            if is_for_show {
-                let unknown: [Value; given::WORDS as usize] = b.fields(Record { base: record, place: Value::ZERO }, 0);
-                b.write(self.given, 0, &unknown);
-            }
             b.write(self.given, RECORD, &record);
             b.set(self.counter, generator);
             b.repeat_until(|b| {

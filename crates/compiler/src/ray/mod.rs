@@ -3,6 +3,7 @@
 //! [`traversal`] serves ray queries and pipelines alike. A pipeline's shaders are translated and optimised one by one.
 //! Then [`split`] cuts each at its calls, and [`dispatch`] runs the pieces as the cases of one loop in a compute shader.
 
+mod alone;
 mod dispatch;
 mod frame;
 pub mod hit;
