@@ -4,6 +4,7 @@ use crate::analysis::Analysis;
 use crate::input::{InputOptions, Module, STAGES};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use neep_compiler::{Layout, Options, RayStage, Source};
+use neep_isa::stage::Domain;
 use neep_isa::{Gpu, Stage};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -75,9 +76,7 @@ impl Job {
     pub fn from_parts(name: String, parts: Vec<Part>, gpu: &'static Gpu) -> Result<Vec<Job>> {
         let job = |name: String, mut parts: Vec<Part>| {
             parts.sort_by_key(|part| part.stage);
-            let has = |stage: Stage| parts.iter().any(|part| part.stage == stage);
-            let whole = has(Stage::Compute) || has(Stage::Vertex) && has(Stage::Fragment);
-            Job { name, parts, state: KeyState { partial: !whole, ..KeyState::default() }, layout: None, gpu }
+            Job { name, parts, state: KeyState::default(), layout: None, gpu }
         };
         let Some([first, second]) = clash(&parts) else { return Ok(vec![job(name, parts)]) };
         if parts.iter().all(|part| Arc::ptr_eq(&part.module, &first.module)) {
@@ -89,14 +88,20 @@ impl Job {
     }
 
     pub fn compile(&self) -> Result<Compiled> {
-        // The stages on either side of the rasteriser are separate libraries unless the pipeline is whole.
-        let together = |a: &Part, b: &Part| !self.state.partial || b.stage != Stage::Fragment || a.stage == b.stage;
+        // A library's stages are apart at the rasteriser. So is a lone TCS, which has no varyings to link.
+        let is_apart = |last: &Part| self.state.partial || (last.stage == Stage::TessControl && self.parts.len() == 2);
+        let together = |a: &Part, b: &Part| b.stage != Stage::Fragment || !is_apart(a);
         let mut shaders = Vec::new();
         for parts in self.parts.chunk_by(together) {
             let compiled = catch_unwind(AssertUnwindSafe(|| self.compile_together(parts)));
             shaders.extend(compiled.map_err(|_| anyhow!("{}: the compiler crashed", self.name))??);
         }
         Ok(Compiled { name: self.name.clone(), gpu: self.gpu, shaders })
+    }
+
+    /// A capture has just the stages that ran. Files may be any part of a pipeline.
+    fn is_captured(&self) -> bool {
+        self.layout.is_some()
     }
 
     fn compile_together(&self, parts: &[Part]) -> Result<Vec<Analysis>> {
@@ -113,18 +118,32 @@ impl Job {
         let mut state = self.state;
         state.wave_size = state.wave_size.filter(|_| parts[0].stage == Stage::Compute);
         assign_keys(&mut sources, state).map_err(blame)?;
+        assume_domain(&mut sources);
         let mut options = Options::new(self.gpu);
+        options.assumes_fragment_shader = !self.is_captured() && parts.iter().all(|part| part.stage < Stage::Fragment);
         (options.partial, options.capture_ir, options.validate) = (state.partial, true, true);
         let shaders = neep_compiler::compile(&sources, &layout, &options).map_err(blame)?;
         let analyse = |mut shader: neep_compiler::Shader| {
-            let part = part_of(shader.stage);
-            parts
-                .iter()
-                .filter(|it| it.stage == shader.stage)
-                .for_each(|it| it.module.restore_sources(&mut shader.source));
-            Analysis::new(shader, self.gpu, &part.module.file, &part.entry_point)
+            let (first, stage) = (part_of(shader.stage), shader.stage);
+            let own_parts = || parts.iter().filter(|part| part.stage == stage);
+            own_parts().for_each(|part| part.module.restore_sources(&mut shader.source));
+            let mut analysis = Analysis::new(shader, self.gpu, &first.module.file, &first.entry_point)?;
+            for part in own_parts() {
+                analysis.add_constants(&part.module.words, &part.entry_point, &part.specialization);
+            }
+            Ok(analysis)
         };
         shaders.into_iter().map(analyse).collect()
+    }
+}
+
+/// A TCS that has neither a TES nor a domain of its own gets the domain that keeps every level that it writes.
+fn assume_domain(sources: &mut [Source]) {
+    let has = |stage: Stage| sources.iter().any(|source| source.stage == stage);
+    if has(Stage::TessControl) && !has(Stage::TessEval) {
+        for source in sources.iter_mut().filter(|source| source.stage <= Stage::Geometry) {
+            source.key.tessellation.get_or_insert(Domain::Quads);
+        }
     }
 }
 

@@ -2,9 +2,8 @@
 
 use crate::analysis::Analysis;
 use crate::listing::HEADING;
-use crate::report::{Execution, Metric, Report, Summary};
+use crate::report::{Execution, Metric, Pipeline, Report, Specialization, Summary};
 use crate::text::{count, printable, printable_lines, table};
-use clap::ValueEnum;
 use neep_isa::gpu::MAX_WAVES;
 use serde_json::Value;
 use std::cmp::Reverse;
@@ -25,12 +24,18 @@ pub fn facts(shader: &Summary) -> Vec<(&'static str, String)> {
     let limit = shader.waves_limited_by.map(|limit| format!(", limited by {}", limit.name())).unwrap_or_default();
     let loops = if shader.loops > 0 { format!(", with {} taken once", count(shader.loops, "loop")) } else { "".into() };
     let Summary { private_bytes, shared_bytes, consts, code_bytes, stalls, .. } = shader;
-    let mut facts = vec![
-        ("key", if key.is_empty() { "default".into() } else { key.join(", ") }),
+    let (live, when) = (count(shader.peak_live, "scalar"), if shader.spills > 0 { " before spilling" } else { "" });
+    let mut facts = vec![("key", if key.is_empty() { "default".into() } else { key.join(", ") })];
+    facts.extend(constants(shader).map(|constants| ("constants", constants)));
+    facts.extend([
         ("occupancy", format!("{} of {MAX_WAVES} waves of {} fibers{limit}", shader.waves, shader.wave_size)),
-        ("registers", format!("{} vec4, with at most {} live", shader.registers, count(shader.peak_live, "scalar"))),
+        ("registers", format!("{} vec4, with at most {live} live{when}", shader.registers)),
         ("spills", shader.spills.to_string()),
         ("slots", format!("{}: {}", shader.slots.total, kinds.join(", "))),
+    ]);
+    facts.extend(work(shader).map(|work| ("work", work)));
+    facts.extend(textures(shader).map(|textures| ("textures", textures)));
+    facts.extend([
         ("preamble", count(shader.preamble_slots, "slot")),
         (
             "paths",
@@ -41,9 +46,54 @@ pub fn facts(shader: &Summary) -> Vec<(&'static str, String)> {
             "memory",
             format!("{code_bytes} B code, {consts} vec4 consts, {private_bytes} B private, {shared_bytes} B shared"),
         ),
-    ];
+    ]);
     facts.extend(shader.executed.map(|executed| ("executed", execution(executed, shader.wave_size))));
     facts
+}
+
+/// The values of a shader's specialisation constants, if it has any.
+pub fn constants(shader: &Summary) -> Option<String> {
+    let describe = |constant: &Specialization| {
+        let origin = if constant.set { "" } else { " by default" };
+        let purpose = if constant.sizes_workgroup { " for the workgroup size" } else { "" };
+        format!("{} = {}{origin}{purpose}", constant.label(), constant.value)
+    };
+    let described: Vec<String> = shader.specialization.iter().map(describe).collect();
+    (!described.is_empty()).then(|| described.join(", "))
+}
+
+/// To go under a table: a line for each of its shaders that has specialisation constants.
+fn constants_of_all<'a>(shaders: impl Iterator<Item = (&'a Pipeline, &'a Summary)>) -> String {
+    let line = |(pipeline, shader): (&Pipeline, &Summary)| {
+        Some(printable(&format!("constants of {} {}: {}", pipeline.name, shader.stage, constants(shader)?)) + "\n")
+    };
+    shaders.filter_map(line).collect()
+}
+
+/// Without a loop or a call, this would only repeat the slots.
+fn work(shader: &Summary) -> Option<String> {
+    let weighted = shader.weighted.filter(|weighted| shader.loops > 0 || weighted.ray_calls > 0)?;
+    let mut text = count(weighted.slots, "slot");
+    if weighted.ray_calls > 0 {
+        text += &format!(" and {}", count(weighted.ray_calls, "call"));
+    }
+    text += " over all known trips";
+    if weighted.uncounted_loops > 0 {
+        text += &format!(", with {} of unknown length taken once", count(weighted.uncounted_loops, "loop"));
+    }
+    Some(text)
+}
+
+fn textures(shader: &Summary) -> Option<String> {
+    let reads = Some(shader.texture_reads).filter(|&reads| reads > 0)?;
+    let mut text = count(reads, "read");
+    if shader.prefetched_samples > 0 {
+        text += &format!(", {} prefetched", shader.prefetched_samples);
+    }
+    if let Some(weighted) = shader.weighted.filter(|weighted| weighted.texture_reads != u64::from(reads)) {
+        text += &format!(", {} over all known trips", weighted.texture_reads);
+    }
+    Some(text)
 }
 
 fn execution(executed: Execution, wave_size: u32) -> String {
@@ -77,16 +127,17 @@ pub fn overview(report: &Report, order: Option<Metric>) -> String {
         Some(metric) => shaders.sort_by_key(|(_, shader)| Reverse(metric.of(shader))),
         None => {}
     }
-    let metrics = Metric::value_variants();
+    let metrics = Metric::columns(shaders.iter().map(|&(_, shader)| shader));
     let names = ["pipeline", "stage"].into_iter().chain(metrics.iter().map(|metric| metric.name()));
     let mut rows = vec![names.map(String::from).collect()];
     for (pipeline, shader) in &shaders {
         let figures = metrics.iter().map(|metric| metric.of(shader).to_string());
         rows.push([pipeline.name.clone(), shader.stage.clone()].into_iter().chain(figures).collect());
     }
+    let constants = constants_of_all(shaders.iter().copied());
     let [shaders, pipelines] = [shaders.len(), report.pipelines.len()].map(|number| number as u64);
     let totals = format!("{} in {}", count(shaders, "shader"), count(pipelines, "pipeline"));
-    format!("{}\n{totals}, {}\n", table(&rows, 2), count(report.failures.len() as u64, "failure"))
+    format!("{}{constants}\n{totals}, {}\n", table(&rows, 2), count(report.failures.len() as u64, "failure"))
 }
 
 /// The shaders of a profile that executed the most slots.
@@ -98,11 +149,12 @@ pub fn ranking(report: &Report) -> String {
     }
     shaders.sort_by_key(|(_, _, executed)| Reverse(executed.slots));
     let mut rows = vec![["pipeline", "stage", "executed slots", "lane use"].map(String::from).to_vec()];
-    for (pipeline, shader, executed) in shaders.into_iter().take(RANKED) {
+    shaders.truncate(RANKED);
+    for &(pipeline, shader, executed) in &shaders {
         let (slots, lanes) = (executed.slots.to_string(), executed.lane_use(shader.wave_size));
         rows.push(vec![pipeline.name.clone(), shader.stage.clone(), slots, lanes]);
     }
-    table(&rows, 2)
+    table(&rows, 2) + &constants_of_all(shaders.iter().map(|&(pipeline, shader, _)| (pipeline, shader)))
 }
 
 /// What each source line of a shader executed, and the sum.

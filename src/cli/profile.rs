@@ -14,7 +14,7 @@ use vulkan_neep::tooling::{Code, Counts};
 
 /// Writes the page and the JSON report, and shows the busiest shaders.
 pub fn finish(counts: &Path, folder: &Path, gpu: &'static Gpu, title: &str) -> Result<()> {
-    let pipelines = gather(counts, gpu).context("cannot read what the driver counted")?;
+    let pipelines = gather(counts, folder, gpu).context("cannot read what the driver counted")?;
     let (report, page) = (Report::new(&pipelines, &[], Texts::default()), folder.join("profile.html"));
     text::write(&folder.join("profile.json"), report.to_json()?)?;
     text::write(&page, html::page(title, &pipelines, &[]))?;
@@ -24,7 +24,7 @@ pub fn finish(counts: &Path, folder: &Path, gpu: &'static Gpu, title: &str) -> R
 }
 
 /// The busiest first. The same pipeline in several devices or processes counts as one.
-fn gather(folder: &Path, gpu: &'static Gpu) -> Result<Vec<Compiled>> {
+fn gather(folder: &Path, captures: &Path, gpu: &'static Gpu) -> Result<Vec<Compiled>> {
     let mut pipelines: BTreeMap<String, Compiled> = BTreeMap::new();
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
@@ -39,7 +39,7 @@ fn gather(folder: &Path, gpu: &'static Gpu) -> Result<Vec<Compiled>> {
             let words: Vec<u8> = code.shaders.iter().flat_map(|it| &it.code).flat_map(|it| it.to_le_bytes()).collect();
             format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&words))
         });
-        let pipeline = pipelines.entry(id.clone()).or_insert(analyse(id.clone(), code, gpu)?);
+        let pipeline = pipelines.entry(id.clone()).or_insert(analyse(id.clone(), code, captures, gpu)?);
         if let Some(name) = counts.name {
             pipeline.name = format!("{name} ({id})");
         }
@@ -52,13 +52,14 @@ fn gather(folder: &Path, gpu: &'static Gpu) -> Result<Vec<Compiled>> {
     Ok(pipelines)
 }
 
-fn analyse(name: String, code: Code, gpu: &'static Gpu) -> Result<Compiled> {
+fn analyse(name: String, code: Code, captures: &Path, gpu: &'static Gpu) -> Result<Compiled> {
     let mut shaders = Vec::new();
     // The model has no binning pass, so it has nothing to say of those shaders.
     for shader in code.shaders.into_iter().filter(|shader| !shader.binning) {
         let source = code.stages.iter().find(|source| source.stage == shader.stage);
         let (file, entry_point) = source.map_or(("", ""), |source| (&source.module, &source.entry_point));
         let mut analysis = Analysis::new(shader, gpu, file, entry_point)?;
+        analysis.add_captured_constants(captures, &code.stages);
         analysis.add_executed([]);
         shaders.push(analysis);
     }

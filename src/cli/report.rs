@@ -2,6 +2,7 @@
 
 use crate::job::Compiled;
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::ops::AddAssign;
@@ -40,8 +41,12 @@ pub struct Summary {
     pub entry_point: String,
     /// The fields of the variant key that are not at their defaults.
     pub key: Map<String, Value>,
+    #[serde(default)]
+    pub specialization: Vec<Specialization>,
     pub registers: u32,
     pub peak_live: u32,
+    #[serde(default)]
+    pub excess_live: u32,
     pub wave_size: u32,
     pub waves: u32,
     pub waves_limited_by: Option<Limit>,
@@ -52,6 +57,12 @@ pub struct Summary {
     pub consts: u32,
     pub code_bytes: u32,
     pub slots: Slots,
+    #[serde(default)]
+    pub texture_reads: u32,
+    #[serde(default)]
+    pub prefetched_samples: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weighted: Option<Weighted>,
     pub preamble_slots: u32,
     pub stalls: Stalls,
     pub shortest_path: u32,
@@ -64,6 +75,28 @@ pub struct Summary {
     pub assembly: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ir: Option<String>,
+}
+
+/// The value of a specialisation constant.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Specialization {
+    pub id: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    pub value: String,
+    /// Otherwise the value is the module's default.
+    pub set: bool,
+    pub sizes_workgroup: bool,
+}
+
+/// Figures in which an instruction counts once for each trip of the loops around it.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Weighted {
+    pub slots: u64,
+    pub texture_reads: u64,
+    pub ray_calls: u64,
+    /// The loops whose trips are not known, and which count once.
+    pub uncounted_loops: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -122,9 +155,12 @@ pub struct Texts {
 }
 
 /// A figure that tables sort by and `neep diff` compares.
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Metric {
+    /// Issue slots, each instruction once
     Slots,
+    /// Issue slots, with loops weighed by their known trip counts
+    Work,
     Nops,
     Stalls,
     /// The longest path
@@ -134,16 +170,46 @@ pub enum Metric {
     Spills,
     /// The fibers that a core holds: waves times wave size
     Fibers,
+    /// Bytes of private memory
+    Private,
+    /// Bytes of shared memory
+    Shared,
+    /// Texture reads, weighed as work is
+    Textures,
+    /// Traces and other calls of ray-tracing shaders, weighed as work is
+    Calls,
 }
 
 impl Metric {
     pub fn name(self) -> &'static str {
-        ["slots", "nops", "stalls", "path", "preamble", "registers", "spills", "fibers"][self as usize]
+        match self {
+            Self::Slots => "slots",
+            Self::Work => "work",
+            Self::Nops => "nops",
+            Self::Stalls => "stalls",
+            Self::Path => "path",
+            Self::Preamble => "preamble",
+            Self::Registers => "registers",
+            Self::Spills => "spills",
+            Self::Fibers => "fibers",
+            Self::Private => "private",
+            Self::Shared => "shared",
+            Self::Textures => "textures",
+            Self::Calls => "calls",
+        }
+    }
+
+    /// The columns of a table of shaders. Those for resources that few shaders use are there only if one does.
+    pub fn columns<'a>(shaders: impl Iterator<Item = &'a Summary> + Clone) -> Vec<Self> {
+        let is_rare = |metric: Self| matches!(metric, Self::Private | Self::Shared | Self::Textures | Self::Calls);
+        let is_used = |metric: Self| shaders.clone().any(|shader| metric.of(shader) > 0);
+        Self::value_variants().iter().copied().filter(|&metric| !is_rare(metric) || is_used(metric)).collect()
     }
 
     pub fn of(self, shader: &Summary) -> u64 {
         match self {
             Self::Slots => shader.slots.total.into(),
+            Self::Work => shader.weighted.map_or(shader.slots.total.into(), |weighted| weighted.slots),
             Self::Nops => shader.slots.nops.into(),
             Self::Stalls => u64::from(shader.stalls.ss) + u64::from(shader.stalls.sy),
             Self::Path => shader.longest_path.into(),
@@ -151,11 +217,22 @@ impl Metric {
             Self::Registers => shader.registers.into(),
             Self::Spills => shader.spills.into(),
             Self::Fibers => u64::from(shader.waves) * u64::from(shader.wave_size),
+            Self::Private => shader.private_bytes.into(),
+            Self::Shared => shader.shared_bytes.into(),
+            Self::Textures => shader.weighted.unwrap_or_default().texture_reads,
+            Self::Calls => shader.weighted.unwrap_or_default().ray_calls,
         }
     }
 
     pub fn more_is_better(self) -> bool {
         self == Self::Fibers
+    }
+}
+
+impl Specialization {
+    /// Its id, with its name if it has one.
+    pub fn label(&self) -> String {
+        self.name.as_ref().map_or(self.id.to_string(), |name| format!("{name} (id {})", self.id))
     }
 }
 

@@ -111,3 +111,67 @@ fn a_folder_goes_on_past_bad_files() {
     assert_eq!(rows(&["--sort", "slots"])[0], "z.comp");
     desk.write("none/notes.txt", "hello").neep(&["compile", "none"]).fails(&["none", "no shaders"]);
 }
+
+#[test]
+fn a_spilling_shader_is_told_how_much_to_cut_and_nothing_against_it() {
+    let shader = compute(&crowded(60));
+    let [peak, excess] = ["peak_live", "excess_live"].map(|name| shader[name].as_u64().unwrap());
+    assert!((240..250).contains(&peak), "{peak}");
+    assert_has(advice(&shader, "spills").unwrap(), &[&format!("{peak} scalars"), &format!("Keep {excess} fewer")]);
+    assert_eq!(shader["advice"].as_array().unwrap().len(), 1, "{}", shader["advice"]);
+
+    let vectors = excess.div_ceil(4) as u32;
+    assert_eq!(compute(&crowded(60 - vectors))["spills"], 0);
+    assert_ne!(compute(&crowded(60 - vectors + 3))["spills"], 0);
+}
+
+#[test]
+fn prefetched_samples_are_texture_reads() {
+    let source = "#version 450
+        layout(binding = 0) uniform sampler2D image; layout(location = 0) in vec2 uv; layout(location = 0) out vec4 color;
+        void main() { color = texture(image, texture(image, uv).xy) * textureSize(image, 0).x; }";
+    let desk = Desk::new();
+    let report = desk.write("s.frag", source).report(&["s.frag"]);
+    let shader = stage(&report, "FS");
+    let counts = [&shader["texture_reads"], &shader["weighted"]["texture_reads"], &shader["prefetched_samples"]];
+    assert_eq!(counts, [2, 2, 1]);
+    assert_has(&desk.neep(&["compile", "s.frag", "--html", "s.html"]).ok(), &["2 reads, 1 prefetched"]);
+    assert_has(&desk.read("s.html"), &["2 reads, 1 prefetched", "@tex("]);
+}
+
+#[test]
+fn an_unset_workgroup_size_is_named() {
+    let source = kernel("layout(constant_id = 7) const uint TILE = 64;", "data[at] *= float(TILE);")
+        .replace("local_size_x = 128", "local_size_x_id = 7");
+    let desk = Desk::new();
+    desk.write("k.comp", source);
+    // For Vulkan 1.0 the size is a built-in constant, and not an execution mode.
+    crate::Ran::of(&mut desk.command("glslangValidator", &["-V", "k.comp", "-o", "k.spv"]), "").ok();
+    for file in ["k.comp", "k.spv"] {
+        let told = |options: &[&str]| {
+            advice(stage(&desk.report(&[&[file], options].concat()), "CS"), "workgroup_size").map(String::from)
+        };
+        let unset = told(&[]).unwrap();
+        assert_has(&unset, &["TILE (id 7)", "--spec 7="]);
+        assert!(!unset.contains("multiple"), "{unset}");
+        assert_has(&told(&["--spec", "7=16"]).unwrap(), &["multiple of 64", "TILE (id 7)"]);
+        assert_eq!(told(&["--spec", "7=64"]), None);
+    }
+}
+
+#[test]
+fn every_report_shows_the_specialisation_values() {
+    let constants = "layout(constant_id = 0) const int SHIFT = -3; layout(constant_id = 1) const float GAIN = 0.5;
+                     layout(constant_id = 2) const bool FAST = true;";
+    let desk = Desk::new();
+    desk.write("all/k.comp", kernel(constants, "data[at] = FAST ? GAIN : float(SHIFT);"));
+    let shown = ["SHIFT (id 0) = -3 by default, GAIN (id 1) = 2.25, FAST (id 2) = true by default"];
+    for input in ["all/k.comp", "all"] {
+        assert_has(&desk.neep(&["compile", input, "--spec", "GAIN=2.25", "--html", "k.html"]).ok(), &shown);
+        assert_has(&desk.read("k.html"), &shown);
+    }
+    let report = desk.report(&["all", "--spec", "GAIN=2.25"]);
+    let gain = json!({"id": 1, "name": "GAIN", "value": "2.25", "set": true, "sizes_workgroup": false});
+    assert_eq!(stage(&report, "CS")["specialization"][1], gain);
+    crate::schema::assert_valid(&report);
+}

@@ -1,5 +1,6 @@
 //! The `neep` command, as a user runs it.
 
+mod alone;
 mod browser;
 mod compile;
 mod diff;
@@ -7,6 +8,7 @@ mod inputs;
 mod listings;
 mod run;
 mod schema;
+mod work;
 
 use serde_json::Value;
 use std::ffi::OsStr;

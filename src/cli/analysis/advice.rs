@@ -1,7 +1,7 @@
 //! What a shader's author could change, given its figures.
 
 use super::{Analysis, compute};
-use crate::report::{Advice, Limit};
+use crate::report::{Advice, Limit, Specialization, Summary};
 use crate::text::count;
 use neep_isa::gpu::SHARED_MEMORY;
 use neep_isa::stage::{ComputeInterface, Footprint, Interface};
@@ -29,9 +29,14 @@ const RULES: [(&str, Rule); 12] = [
     ("early_depth", early_depth),
 ];
 
+/// The topics that wait while a shader spills. Their figures then describe the spill code, and their cures ask for
+/// more live values, for wider ones, or for another goal than the one that ends the spills.
+const AFTER_SPILLS: [&str; 4] = ["registers", "latency", "nops", "conversions"];
+
 pub fn advise(analysis: &Analysis) -> Vec<Advice> {
+    let is_due = |(topic, _): &(&str, Rule)| analysis.summary.spills == 0 || !AFTER_SPILLS.contains(topic);
     let advise = |(topic, rule): (&str, Rule)| Some(Advice { topic: topic.into(), text: rule(analysis)? });
-    RULES.into_iter().filter_map(advise).collect()
+    RULES.into_iter().filter(is_due).filter_map(advise).collect()
 }
 
 /// " (file:line)" for the first of some instructions that has a position.
@@ -70,12 +75,16 @@ fn lane_use(analysis: &Analysis) -> Option<String> {
 }
 
 fn spills(analysis: &Analysis) -> Option<String> {
-    let spills = Some(analysis.summary.spills).filter(|&spills| spills > 0)?;
-    Some(format!(
-        "The registers overflow, and private memory holds {}. Keep fewer values live at the peak{}, or make them 16-bit.",
-        count(spills, "value"),
-        at_peak(analysis)
-    ))
+    let Summary { spills, peak_live, excess_live, .. } = analysis.summary;
+    (spills > 0).then(|| {
+        format!(
+            "At the peak{}, {peak_live} scalars are live and the registers have room for {}, so private memory holds \
+             {}. Keep {excess_live} fewer live there; a 16-bit value takes half the room.",
+            at_peak(analysis),
+            peak_live - excess_live,
+            count(spills, "value"),
+        )
+    })
 }
 
 fn private_memory(analysis: &Analysis) -> Option<String> {
@@ -125,7 +134,24 @@ fn branch_stack(analysis: &Analysis) -> Option<String> {
 fn workgroup_size(analysis: &Analysis) -> Option<String> {
     let (fibers, wave) = (compute(&analysis.shader)?.local_size.iter().product::<u32>(), analysis.summary.wave_size);
     let filled = 100 * fibers / fibers.next_multiple_of(wave).max(1);
-    (filled < 90).then(|| format!("A workgroup of {fibers} fills {filled}% of its waves. Use a multiple of {wave}."))
+    if filled >= 90 {
+        return None;
+    }
+    let sizes = analysis.summary.specialization.iter().filter(|constant| constant.sizes_workgroup);
+    let (set, unset): (Vec<_>, Vec<_>) = sizes.partition(|constant| constant.set);
+    let labels = |constants: &[&Specialization]| Vec::from_iter(constants.iter().map(|it| it.label())).join(" and ");
+    if !unset.is_empty() {
+        let options: Vec<String> = unset.iter().map(|constant| format!("--spec {}=VALUE", constant.id)).collect();
+        return Some(format!(
+            "The workgroup size comes from specialisation constant {}, which nothing sets, so these figures are for \
+             the default workgroup of {fibers}. Set it in the pipeline, or with {}.",
+            labels(&unset),
+            options.join(" ")
+        ));
+    }
+    let means =
+        if set.is_empty() { String::new() } else { format!(", through specialisation constant {}", labels(&set)) };
+    Some(format!("A workgroup of {fibers} fills {filled}% of its waves. Use a multiple of {wave}{means}."))
 }
 
 fn latency(analysis: &Analysis) -> Option<String> {

@@ -4,20 +4,23 @@ mod advice;
 pub mod flow;
 mod live;
 mod source;
+mod specialization;
 
 pub use source::{Position, SourceLines};
 
-use crate::report::{Execution, Limit, Slots, Stalls, Summary};
+use crate::input::InputOptions;
+use crate::report::{Execution, Limit, Slots, Stalls, Summary, Weighted};
 use anyhow::Result;
 use flow::Graph;
-use neep_compiler::{Shader, VariantKey};
+use neep_compiler::{Shader, VariantKey, Workload};
 use neep_isa::gpu::MAX_WAVES;
-use neep_isa::stage::{ComputeInterface, Footprint, Interface};
-use neep_isa::statistics::waves_per_core;
+use neep_isa::stage::{ComputeInterface, Footprint, Interface, Prefetch};
+use neep_isa::statistics::{reads_texture, waves_per_core};
 use neep_isa::{Gpu, Instruction, Opcode, Operand, decode_program, listing};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
-use std::fmt::Write;
+use std::path::Path;
+use vulkan_neep::tooling::RecipeStage;
 
 pub struct Analysis {
     pub shader: Shader,
@@ -48,13 +51,15 @@ impl Analysis {
         let statistics = shader.statistics;
         let (shortest_path, longest_path) = graph.paths();
         let main = instructions.iter().enumerate().filter(|(index, _)| !graph.preamble.contains(index));
+        let in_registers = live.iter().max().unwrap_or(&0).div_ceil(2);
         let summary = Summary {
             stage: shader.name().into(),
             file: file.into(),
             entry_point: entry_point.into(),
             key: key_fields(&shader.key)?,
             registers: footprint.registers,
-            peak_live: live.iter().max().unwrap_or(&0).div_ceil(2),
+            peak_live: shader.overflow.map_or(in_registers, |overflow| overflow.live),
+            excess_live: shader.overflow.map_or(0, |overflow| overflow.live - overflow.room),
             wave_size: footprint.wave_size,
             waves: statistics.max_waves,
             waves_limited_by: limit(gpu, &footprint, compute(&shader)),
@@ -64,7 +69,10 @@ impl Analysis {
             branch_stack: footprint.branch_stack,
             consts: footprint.const_len,
             code_bytes: 4 * statistics.code_dwords,
-            slots: slots(main.map(|(_, instruction)| instruction)),
+            slots: slots(main.clone().map(|(_, instruction)| instruction)),
+            texture_reads: statistics.texture_reads,
+            prefetched_samples: statistics.prefetches,
+            weighted: shader.workload.as_ref().map(|workload| weigh(main, workload, statistics.prefetches)),
             preamble_slots: statistics.preamble,
             stalls: Stalls { ss: statistics.ss_stall, sy: statistics.sy_stall },
             shortest_path,
@@ -76,6 +84,26 @@ impl Analysis {
         let mut analysis = Self { shader, gpu, instructions, graph, live, source, summary, executed: Vec::new() };
         analysis.summary.advice = advice::advise(&analysis);
         Ok(analysis)
+    }
+
+    /// Adds the specialisation constants of a module that the shader came from.
+    pub fn add_constants(&mut self, words: &[u32], entry_point: &str, given: &[(u32, u64)]) {
+        for constant in specialization::specialization(words, entry_point, given) {
+            if !self.summary.specialization.contains(&constant) {
+                self.summary.specialization.push(constant);
+            }
+        }
+        self.summary.advice = advice::advise(self);
+    }
+
+    /// The same for a pipeline that was captured in `folder`. A module that is not there costs the profile only its constants.
+    pub fn add_captured_constants(&mut self, folder: &Path, sources: &[RecipeStage]) {
+        let stage = self.shader.stage;
+        for source in sources.iter().filter(|source| source.stage == stage) {
+            for module in InputOptions::default().load(&folder.join(&source.module)).unwrap_or_default() {
+                self.add_constants(&module.words, &source.entry_point, &source.specialization);
+            }
+        }
     }
 
     /// Adds a run's counts, which are in the order of the instructions.
@@ -103,21 +131,26 @@ impl Analysis {
 
     /// The listing, with what `neep check` needs to know of the interface.
     pub fn assembly(&self) -> String {
-        let name = |register: Operand| {
-            let (number, prefix) = (register.number(), if register.half { "hr" } else { "r" });
-            format!("{prefix}{}.{}", number / 4, ['x', 'y', 'z', 'w'][number as usize % 4])
-        };
-        let outputs: Vec<String> = outputs(&self.shader).into_iter().map(name).collect();
-        let mut text = format!("; {}: outputs: {}", self.shader.name(), outputs.join(" ")).trim_end().to_owned() + "\n";
-        if let Interface::Fragment(fragment) = &self.shader.interface {
-            for fetch in &fragment.prefetches {
-                let register = name(Operand::register(fetch.register.into(), fetch.half));
-                let (source, texture, sampler, mask) = (fetch.location, fetch.texture, fetch.sampler, fetch.mask);
-                _ = writeln!(text, "@tex({register}) src={source}, samp={sampler}, tex={texture}, wrmask={mask:#x}");
-            }
-        }
-        text + &listing::disassemble(&self.instructions)
+        let outputs: Vec<String> = outputs(&self.shader).into_iter().map(register_name).collect();
+        let heading = format!("; {}: outputs: {}", self.shader.name(), outputs.join(" "));
+        let prefetches: String = self.prefetch_lines().into_iter().map(|line| line + "\n").collect();
+        format!("{}\n{prefetches}{}", heading.trim_end(), listing::disassemble(&self.instructions))
     }
+
+    /// The samples that come before the first instruction, as a listing has them.
+    pub fn prefetch_lines(&self) -> Vec<String> {
+        let Interface::Fragment(fragment) = &self.shader.interface else { return Vec::new() };
+        let line = |&Prefetch { register, half, location, texture, sampler, mask, .. }: &Prefetch| {
+            let register = register_name(Operand::register(register.into(), half));
+            format!("@tex({register}) src={location}, samp={sampler}, tex={texture}, wrmask={mask:#x}")
+        };
+        fragment.prefetches.iter().map(line).collect()
+    }
+}
+
+fn register_name(register: Operand) -> String {
+    let (number, prefix) = (register.number(), if register.half { "hr" } else { "r" });
+    format!("{prefix}{}.{}", number / 4, ['x', 'y', 'z', 'w'][number as usize % 4])
 }
 
 fn compute(shader: &Shader) -> Option<&ComputeInterface> {
@@ -179,4 +212,21 @@ fn slots<'a>(instructions: impl Iterator<Item = &'a Instruction>) -> Slots {
         } += instruction.issues();
     }
     slots
+}
+
+/// `instructions` are those outside the preamble, each with its index.
+fn weigh<'a>(
+    instructions: impl Iterator<Item = (usize, &'a Instruction)>,
+    workload: &Workload,
+    prefetches: u32,
+) -> Weighted {
+    let (mut slots, mut texture_reads) = (0u64, u64::from(prefetches));
+    for (index, instruction) in instructions {
+        let runs = workload.runs.get(index).copied().unwrap_or(1);
+        slots = slots.saturating_add(runs.saturating_mul(instruction.slots().into()));
+        if reads_texture(instruction) {
+            texture_reads = texture_reads.saturating_add(runs);
+        }
+    }
+    Weighted { slots, texture_reads, ray_calls: workload.ray_calls, uncounted_loops: workload.uncounted_loops }
 }

@@ -35,7 +35,9 @@ pub fn assembly(id: &str, shader: &Analysis) -> Markup {
     html! {
         table.code.assembly {
             thead { tr { th { "at" } th { "live" } (profile_headings(shader)) th.text { "instruction" } } }
-            tbody { @for (text, index) in rows {
+            tbody { @for text in shader.prefetch_lines() {
+                tr.label { td.text colspan="6" { (text) } }
+            } @for (text, index) in rows {
                 @if let Some(index) = index {
                     tr.preamble[shader.graph.preamble.contains(&index)] id={ (id) "-" (index) }
                         data-line=[shader.source.position(index).map(tie)] {

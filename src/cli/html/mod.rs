@@ -8,7 +8,6 @@ use crate::analysis::Analysis;
 use crate::job::Compiled;
 use crate::print;
 use crate::report::{Failure, Metric};
-use clap::ValueEnum;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 /// With more shaders than this, only the first starts open.
@@ -62,7 +61,7 @@ fn overview(shaders: &[(&Compiled, &Analysis)]) -> Markup {
     let profiled = shaders.iter().any(|(_, shader)| shader.summary.executed.is_some());
     let executed: u64 = shaders.iter().filter_map(|(_, shader)| shader.summary.executed).map(|it| it.slots).sum();
     let profile_columns = ["pipeline executed", "stage executed", "lane use"].into_iter().filter(|_| profiled);
-    let metrics = Metric::value_variants();
+    let metrics = Metric::columns(shaders.iter().map(|(_, shader)| &shader.summary));
     html! {
         table #overview {
             thead { tr {
@@ -78,7 +77,7 @@ fn overview(shaders: &[(&Compiled, &Analysis)]) -> Markup {
                     (bar(own.slots, executed))
                     td { (own.lane_use(shader.summary.wave_size)) }
                 }
-                @for metric in metrics { td { (metric.of(&shader.summary)) } }
+                @for metric in &metrics { td { (metric.of(&shader.summary)) } }
             } } }
         }
     }

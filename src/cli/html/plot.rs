@@ -14,9 +14,10 @@ pub fn live_registers(id: &str, shader: &Analysis) -> Markup {
     let y = |pieces: u32| HEIGHT - HEIGHT * pieces as f32 / (PIECES * given.max(1)) as f32;
     let steps = shader.live.iter().enumerate().map(|(index, &live)| format!("V{:.1}H{:.1}", y(live), x(index + 1)));
     let outline = format!("M0 {HEIGHT}{}V{HEIGHT}Z", steps.collect::<String>());
+    let peak = shader.live.iter().max().unwrap_or(&0).div_ceil(2);
     html! {
         svg.plot viewBox={ "-30 -10 " (WIDTH + 40.0) " " (HEIGHT + 28.0) } role="img"
-            aria-label={ "At most " (shader.summary.peak_live) " scalars are live, in " (given) " vec4" } {
+            aria-label={ "At most " (peak) " scalars are live, in " (given) " vec4" } {
             path.area d=(outline) {}
             path.limit d={ "M0 0H" (WIDTH) } {}
             text x="-6" y="4" text-anchor="end" { (given) }

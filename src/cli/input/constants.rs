@@ -19,17 +19,27 @@ pub struct Constant {
     pub id: u32,
     /// From `OpName`.
     pub name: Option<String>,
+    /// The id of the instruction that declares it.
+    pub result: u32,
+    /// The bits that it has unless it is set.
+    pub default: u64,
     ty: Type,
 }
 
 /// Each instruction's opcode and operands. The compiler reports what is malformed.
-fn instructions(words: &[u32]) -> impl Iterator<Item = (Op, &[u32])> {
+pub fn instructions(words: &[u32]) -> impl Iterator<Item = (Op, &[u32])> {
     let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
     let next = move || {
         let instruction = rest.split_off(..*rest.first()? as usize >> 16)?;
         Some((Op::from_u32(instruction.first()? & 0xffff).unwrap_or(Op::Nop), &instruction[1..]))
     };
     iter::from_fn(next).fuse()
+}
+
+/// The string that some operands start with.
+pub fn literal_text(words: &[u32]) -> String {
+    let bytes = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
+    String::from_utf8_lossy(&bytes.collect::<Vec<u8>>()).into()
 }
 
 pub fn constants(words: &[u32]) -> Vec<Constant> {
@@ -42,12 +52,12 @@ pub fn constants(words: &[u32]) -> Vec<Constant> {
             (Op::TypeBool, &[ty]) => _ = types.insert(ty, Type::Bool),
             (Op::TypeInt, &[ty, bits, sign]) => _ = types.insert(ty, Type::Integer { bits, signed: sign != 0 }),
             (Op::TypeFloat, &[ty, bits, ..]) => _ = types.insert(ty, Type::Float { bits }),
-            (Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse, &[ty, result, ..]) => {
-                let name = names.get(&result).map(|words| {
-                    let bytes = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
-                    String::from_utf8_lossy(&bytes.collect::<Vec<u8>>()).into()
-                });
-                constants.extend(ids.get(&result).zip(types.get(&ty)).map(|(&id, &ty)| Constant { id, name, ty }));
+            (op @ (Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse), &[ty, result, ref value @ ..]) => {
+                let Some((&id, &ty)) = ids.get(&result).zip(types.get(&ty)) else { continue };
+                let name = names.get(&result).map(|words| literal_text(words));
+                let number = value.iter().rfold(0, |high, &word| high << 32 | u64::from(word));
+                let default = if op == Op::SpecConstantTrue { 1 } else { number };
+                constants.push(Constant { id, name, result, default, ty });
             }
             _ => {}
         }
@@ -68,6 +78,21 @@ impl Constant {
     /// Whether a user means this constant, by id or by name.
     pub fn is_called(&self, name: &str) -> bool {
         name.parse() == Ok(self.id) || self.name.as_deref() == Some(name)
+    }
+
+    /// A value as `--spec` takes it.
+    pub fn text(&self, value: u64) -> String {
+        match self.ty {
+            Type::Bool => (value != 0).to_string(),
+            Type::Integer { bits, signed } => {
+                let unused = 64 - bits.clamp(1, 64);
+                let top = value << unused;
+                if signed { (top as i64 >> unused).to_string() } else { (top >> unused).to_string() }
+            }
+            Type::Float { bits: 16 } => format!("{:?}", f16::from_bits(value as u16)),
+            Type::Float { bits: 32 } => format!("{:?}", f32::from_bits(value as u32)),
+            Type::Float { .. } => format!("{:?}", f64::from_bits(value)),
+        }
     }
 
     pub fn bits(&self, text: &str) -> Result<u64> {
