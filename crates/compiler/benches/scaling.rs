@@ -22,6 +22,9 @@ const ROUNDS: u32 = 15;
 /// Writes a `main` of some size.
 type Shape = fn(&mut Module, u32);
 
+/// Writes a module of some size.
+type Writer = fn(u32) -> Vec<u32>;
+
 /// Arithmetic that depends on what came before, with a memory access now and then.
 fn straight(module: &mut Module, size: u32) {
     let (mut older, mut newer) = (module.work(), module.work());
@@ -107,15 +110,16 @@ fn peak_bytes(words: &[u32]) -> f64 {
 }
 
 fn main() {
-    let shapes: [(&str, Shape, u32); 4] = [
-        ("straight", straight, 2000),
-        ("branches", branches, 200),
-        ("nesting", nesting, 80),
-        ("spilling", spilling, 600),
+    let kinds: [(&str, Writer, u32); 5] = [
+        ("straight", |size| shader(straight, size), 2000),
+        ("branches", |size| shader(branches, size), 200),
+        ("nesting", |size| shader(nesting, size), 80),
+        ("spilling", |size| shader(spilling, size), 600),
+        ("variables", builder::conditional_variables, 1000),
     ];
     println!("{:<10}{:>8}{:>10}{:>10}{:>14}{:>16}", "", "size", "ms", "KiB", "time at 10x", "memory at 10x");
-    for (name, shape, size) in shapes {
-        let (small, large) = (shader(shape, size), shader(shape, 10 * size));
+    for (name, write, size) in kinds {
+        let (small, large) = (write(size), write(10 * size));
         let (mut time, mut long) = (f64::INFINITY, f64::INFINITY);
         // Turns of about one length, so that a change in the machine's speed falls on both alike.
         for _ in 0..ROUNDS {

@@ -10,7 +10,7 @@ use crate::request::{Options, Source, VariantKey};
 use crate::shader::{Shader, Varying, VaryingInput};
 use crate::{front, ray, signature, varyings};
 use neep_isa::Stage;
-use neep_isa::gpu::{GRAPHICS_CONSTS, SAFE_CONSTS};
+use neep_isa::gpu::{GRAPHICS_CONSTS, MAX_PRIVATE_BYTES, SAFE_CONSTS};
 
 /// The dwords of constant tables that fit the safe const length and a compute shader's, beside all else.
 const GRAPHICS_TABLES: usize = 256;
@@ -85,6 +85,14 @@ fn compile_rays(sources: &[Source<'_>], layout: &Layout, options: &Options) -> R
     unit.optimize(&[])?;
     let linked = link_stages(std::slice::from_ref(&unit))?;
     let mut shader = Shader { frames, ..unit.generate(&linked[0])? };
+    let least_private = shader.footprint.private_bytes.saturating_add(shader.frames.iter().copied().max().unwrap_or(0));
+    if least_private > MAX_PRIVATE_BYTES {
+        let message = format!(
+            "a shader's stack frame and the spills need {least_private} bytes of private memory, and a fiber has at most \
+             {MAX_PRIVATE_BYTES}"
+        );
+        return Err(Error::new(ErrorKind::Limit, message));
+    }
     if let Some(workload) = &mut shader.workload {
         workload.ray_calls = shaders.iter().map(|(_, program)| ray_calls(program)).fold(0, u64::saturating_add);
     }

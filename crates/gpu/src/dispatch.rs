@@ -1,6 +1,9 @@
-//! Compute dispatch: workgroups spread over the host's cores, each with its waves taking turns between barriers.
+//! Compute dispatch: workgroups spread over the host's cores, each with its waves taking turns.
 
-use neep_isa::gpu::SHARED_MEMORY;
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use neep_isa::gpu::{MAX_PRIVATE_BYTES, SHARED_MEMORY};
 use neep_isa::stage::ComputeInterface;
 use neep_isa::statistics::{waves_per_core, waves_per_workgroup};
 use rayon::prelude::*;
@@ -10,6 +13,8 @@ use crate::{Bindings, Fault, Launch, Memory, Program, Settings, Stop, Surroundin
 
 /// The most fibers in a workgroup: sixteen waves of 128.
 const MAX_FIBERS: u64 = 2048;
+/// The part of the budget after which a wave that loops lets the others run, since it may be waiting for one of them.
+const TURN: u64 = 1 << 16;
 
 /// All that the GPU is told for one dispatch.
 #[derive(Clone, Copy)]
@@ -30,12 +35,20 @@ pub struct Dispatch<'a> {
 pub fn dispatch(memory: &Memory, dispatch: &Dispatch) -> Result<(), Fault> {
     let grid = Grid::new(memory, dispatch)?;
     let [columns, rows, layers] = dispatch.groups.map(u64::from);
-    let run = |core: &mut Core, index: u64| {
-        grid.run(core, [index % columns, index / columns % rows, index / columns / rows].map(|id| id as u32))
+    let count = (columns * rows).saturating_mul(layers);
+    // Workgroups start in order, so one that waits for an earlier one never waits long.
+    let next = AtomicU64::new(0);
+    let work = |_thread: u64| {
+        let mut core = Core::default();
+        while let Ok(index) = next.fetch_update(Relaxed, Relaxed, |index| (index < count).then(|| index + 1)) {
+            let group = [index % columns, index / columns % rows, index / columns / rows].map(|id| id as u32);
+            grid.run(&mut core, group).inspect_err(|_| next.store(count, Relaxed))?;
+        }
+        Ok(())
     };
-    match (columns * rows).saturating_mul(layers) {
-        1 => run(&mut Core::default(), 0),
-        count => (0..count).into_par_iter().try_for_each_init(Core::default, run),
+    match count.min(rayon::current_num_threads() as u64) {
+        1 => work(0),
+        threads => (0..threads).into_par_iter().try_for_each(work),
     }
 }
 
@@ -44,6 +57,7 @@ struct Grid<'a> {
     launch: Launch<'a>,
     interface: &'a ComputeInterface,
     wave_size: usize,
+    budget: u64,
     /// Each axis of each fiber's local id.
     local_ids: [Vec<u32>; 3],
     undefined_shared: Vec<u8>,
@@ -53,8 +67,11 @@ struct Grid<'a> {
 #[derive(Default)]
 struct Core {
     idle: Vec<Wave>,
-    /// At a barrier.
-    waiting: std::collections::VecDeque<Wave>,
+    /// Those that can go on.
+    ready: VecDeque<Wave>,
+    at_barrier: VecDeque<Wave>,
+    /// What the workgroup's waves may still execute between them.
+    budget: u64,
     shared: Vec<u8>,
 }
 
@@ -65,6 +82,12 @@ impl<'a> Grid<'a> {
         let fibers = interface.local_size.iter().fold(1, |fibers: u64, &size| fibers.saturating_mul(size.into()));
         if !(1..=MAX_FIBERS).contains(&fibers) || interface.shared_bytes > SHARED_MEMORY {
             return Err(Fault::new("state", "a workgroup is empty, or too large for a core"));
+        }
+        if footprint.private_bytes.saturating_add(dispatch.stack_bytes) > MAX_PRIVATE_BYTES {
+            return Err(Fault::new(
+                "state",
+                format!("private memory with its stack is over {MAX_PRIVATE_BYTES} bytes"),
+            ));
         }
         let needed = waves_per_workgroup(interface, footprint.wave_size);
         let fitting = waves_per_core(program.gpu(), &footprint, Some(interface));
@@ -81,6 +104,7 @@ impl<'a> Grid<'a> {
                 .with_stack(dispatch.stack_bytes),
             interface,
             wave_size: footprint.wave_size as usize,
+            budget: dispatch.settings.budget,
             local_ids: [ids(&|at| at % width), ids(&|at| at / width % height), ids(&|at| at / width / height)],
             undefined_shared: shared_dwords.flat_map(|dword| garbage(dword).to_le_bytes()).collect(),
         })
@@ -88,16 +112,20 @@ impl<'a> Grid<'a> {
 
     fn run(&self, core: &mut Core, group: [u32; 3]) -> Result<(), Fault> {
         core.shared.clone_from(&self.undefined_shared);
-        core.waiting.clear();
+        core.budget = self.budget;
         for first in (0..self.local_ids[0].len()).step_by(self.wave_size) {
             let mut wave = core.idle.pop().unwrap_or_default();
             self.start(&mut wave, group, first)?;
             self.advance(core, wave)?;
         }
-        while let Some(wave) = core.waiting.pop_front() {
+        loop {
+            // A barrier opens when no wave is still on its way there.
+            if core.ready.is_empty() {
+                std::mem::swap(&mut core.ready, &mut core.at_barrier);
+            }
+            let Some(wave) = core.ready.pop_front() else { return Ok(()) };
             self.advance(core, wave)?;
         }
-        Ok(())
     }
 
     /// Preloads the wave that starts at the fiber `first`.
@@ -116,9 +144,14 @@ impl<'a> Grid<'a> {
     }
 
     fn advance(&self, core: &mut Core, mut wave: Wave) -> Result<(), Fault> {
-        match wave.run(&self.launch, &mut Surroundings { local: &mut core.shared, varyings: None, samples: 1 })? {
-            Stop::Barrier => core.waiting.push_back(wave),
-            _ => core.idle.push(wave),
+        wave.budget = core.budget;
+        wave.yields_below = core.budget.saturating_sub(TURN);
+        let stop = wave.run(&self.launch, &mut Surroundings { local: &mut core.shared, varyings: None, samples: 1 })?;
+        core.budget = wave.budget;
+        match stop {
+            Stop::Yield => core.ready.push_back(wave),
+            Stop::Barrier => core.at_barrier.push_back(wave),
+            Stop::End | Stop::Chain => core.idle.push(wave),
         }
         Ok(())
     }

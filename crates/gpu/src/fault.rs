@@ -48,6 +48,13 @@ impl Fault {
     }
 }
 
+/// The model's own failure: the host has no memory for its working storage.
+impl From<std::collections::TryReserveError> for Fault {
+    fn from(_: std::collections::TryReserveError) -> Self {
+        Fault::new("host", "out of host memory")
+    }
+}
+
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.0.rule, self.0.message)?;

@@ -55,7 +55,7 @@ impl Instruction {
         use Opcode::*;
         let one = |flag| u32::from(self.has(flag));
         let dimensions = 2 + one(Flags::THREE_D);
-        let coordinates = dimensions + one(Flags::SHADOW) + one(Flags::ARRAY) + one(Flags::PROJECT);
+        let coordinates = dimensions + one(Flags::SHADOW) + one(Flags::ARRAY);
         let offsets = dimensions * one(Flags::OFFSET);
         let components = u8::BITS - self.mask.leading_zeros();
         match self.opcode {

@@ -61,6 +61,10 @@ pub const MAX_WAVES: u32 = 16;
 pub const SHARED_MEMORY: u32 = 32 * 1024;
 /// Branch-stack entries of one wave.
 pub const BRANCH_STACK: u32 = 64;
+/// Private memory comes in steps of this many bytes for each fiber.
+pub const PRIVATE_STEP: u32 = 512;
+/// The most private memory of one fiber, in bytes.
+pub const MAX_PRIVATE_BYTES: u32 = 255 * PRIVATE_STEP;
 /// The const file, in vec4, that all graphics stages divide among them.
 pub const GRAPHICS_CONSTS: u32 = 512;
 /// The const file of a compute shader, in vec4.

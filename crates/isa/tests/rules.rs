@@ -204,3 +204,24 @@ fn any_word_that_decodes_encodes_again_and_reads_back() {
 fn an_address_register_is_no_source_of_a_full_operation() {
     assert!(Instruction::decode(0x4218_0a0a_00f4_000a).is_err());
 }
+
+#[test]
+fn what_turnip_emits_is_accepted() {
+    let copy = "ldc.64.k.imm.base0 c[a1.x], r50.x, 1";
+    assert_eq!(
+        broken(&format!(
+            "shps #main|getone #main|mov.u32u32 r50.x, 256|mova1 a1.x, 0|(ss)(rpt5)nop|{copy}|(sy)(ss)shpe|main:|(jp)nop"
+        )),
+        None
+    );
+    assert_eq!(broken("(sy)(ss)log2 r1.z, r1.z|bar.g|cov.f32u32 r1.w, r1.z"), None);
+    assert_eq!(broken("bar.g|(sy)(ss)log2 r1.z, r1.z|cov.f32u32 r1.w, r1.z"), Some("H10"));
+}
+
+#[test]
+fn no_sample_has_a_projector() {
+    for opcode in ["sam", "sam.3d", "sam.a"] {
+        assert_eq!(broken(&format!("{opcode}.base0 (f32)(x)r1.x, r0.x, s#0, t#0")), None);
+        assert_eq!(broken(&format!("{opcode}.p.base0 (f32)(x)r1.x, r0.x, s#0, t#0")), Some("operand"));
+    }
+}

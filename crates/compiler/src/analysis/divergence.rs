@@ -1,7 +1,7 @@
 //! Which values may differ between the active fibers of a wave, and which branches may split it.
 
 use super::Liveness;
-use crate::ir::{Block, Function, Input, Op, Scope, Space, Terminator, Test, Value};
+use crate::ir::{Block, Function, Input, Op, Scope, Terminator, Test, Value};
 
 /// The passes that assume a loop's phis uniform. If those do not settle, one more assumes the opposite.
 const HOPEFUL_PASSES: u32 = 3;
@@ -54,10 +54,12 @@ impl Divergence {
             {
                 let op = function[value].op;
                 let inherits = || function.args(value).iter().any(|&arg| self.differs(function, arg, block));
+                let takes_garbage = || function.args(value).iter().any(|&arg| function[arg].op == Op::Undefined);
                 self.values[value.index()] |= match op {
                     Op::Input(_) | Op::ReadFirst | Op::ReadFiber | Op::ActiveMask => false,
-                    Op::Phi => rejoins || (fears_loops && data.latch.is_some()) || inherits(),
-                    Op::Load(memory) => memory.space == Space::Private || inherits(),
+                    Op::Phi => rejoins || (fears_loops && data.latch.is_some()) || takes_garbage() || inherits(),
+                    // While another wave stores, one load can give some fibers the old value and others the new.
+                    Op::Load(_) => !op.is_pure() || inherits(),
                     Op::Part | Op::LoadTable | Op::BufferSize { .. } | Op::ImageSize(_) => inherits(),
                     _ => !op.is_alu() || inherits(),
                 };

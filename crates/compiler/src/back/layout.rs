@@ -3,6 +3,7 @@
 use super::copies::{Step, Transfer, sequence};
 use super::mir::{Class, Exit, Mir, Reg, Test};
 use super::registers::Assignment;
+use std::ops::Range;
 
 pub struct Section {
     /// The block whose instructions it starts with, unless it only stands on an edge.
@@ -23,6 +24,15 @@ pub struct Layout {
     pub branch_stack: u32,
 }
 
+struct ForwardEdge {
+    source: usize,
+    target: usize,
+    /// The first section that may run while fibers that took the edge wait: the header of the outermost loop that it
+    /// leaves, or else its source.
+    waits_from: usize,
+    splits: bool,
+}
+
 pub fn piece(mir: &Mir, assignment: &Assignment, reg: Reg) -> u16 {
     u16::from(assignment.allocation.number(reg)) << u16::from(mir.class(reg) != Class::Half)
 }
@@ -31,7 +41,7 @@ pub fn piece(mir: &Mir, assignment: &Assignment, reg: Reg) -> u16 {
 fn edge_steps(mir: &Mir, assignment: &Assignment, from: usize, to: u32) -> (Vec<Step>, bool) {
     let (mut transfers, mut is_harmless) = (Vec::new(), true);
     for phi in &mir.blocks[to as usize].phis {
-        let Some(&(_, arg)) = phi.args.iter().find(|&&(source, _)| source as usize == from) else { continue };
+        let Some(arg) = phi.arg_from(from) else { continue };
         let ([to, from_piece], class) = ([phi.dst, arg].map(|reg| piece(mir, assignment, reg)), mir.class(arg));
         if to != from_piece {
             transfers.push(Transfer { to, from: from_piece, is_half: class == Class::Half });
@@ -42,6 +52,10 @@ fn edge_steps(mir: &Mir, assignment: &Assignment, from: usize, to: u32) -> (Vec<
 }
 
 impl Section {
+    fn splits(&self) -> bool {
+        matches!(self.exit, Exit::Branch { splits: true, .. })
+    }
+
     fn new(block: Option<usize>, steps: Vec<Step>, exit: Exit, line: u32) -> Self {
         let is_empty = steps.is_empty();
         Self { block, steps, exit, line, is_empty, is_reached: false, is_target: false, is_header: false }
@@ -160,33 +174,58 @@ impl Layout {
         }
     }
 
-    /// A bound on the addresses at which fibers are parked at one time. If the wave can split at all, each target
-    /// counts from its first branch, or from the start of the loops that this branch leaves.
-    fn count_parked(&self) -> u32 {
-        let reached = || self.sections.iter().enumerate().filter(|(_, section)| section.is_reached);
-        let splits = |section: &Section| matches!(section.exit, Exit::Branch { splits: true, .. });
-        if !reached().skip(1).any(|(_, section)| splits(section)) {
-            return splits(&self.sections[0]).into();
-        }
+    fn reached(&self) -> impl Iterator<Item = (usize, &Section)> {
+        self.sections.iter().enumerate().filter(|(_, section)| section.is_reached)
+    }
+
+    /// The forward edges, sorted by target.
+    fn forward_edges(&self) -> Vec<ForwardEdge> {
         let mut latches = vec![None; self.sections.len()];
-        for (index, section) in reached() {
+        for (index, section) in self.reached() {
             let headers = section.exit.successors().iter().filter(|&&target| target as usize <= index);
             headers.for_each(|&header| latches[header as usize] = Some(index));
         }
-        let mut opened: Vec<usize> = (0..self.sections.len()).collect();
+        let mut edges = Vec::new();
+        // The header and the latch of each loop around the section, outermost first.
         let mut loops: Vec<(usize, usize)> = Vec::new();
-        for (index, section) in reached() {
-            while loops.pop_if(|&mut (_, latch)| latch < index).is_some() {}
-            loops.extend(latches[index].map(|latch| (index, latch)));
-            for target in section.exit.successors().iter().map(|&target| target as usize) {
-                let left = loops.get(loops.partition_point(|&(_, latch)| latch >= target));
-                opened[target] = opened[target].min(left.map_or(index, |&(header, _)| header));
+        for (source, section) in self.reached() {
+            while loops.pop_if(|&mut (_, latch)| latch < source).is_some() {}
+            loops.extend(latches[source].map(|latch| (source, latch)));
+            let targets = section.exit.successors().iter().map(|&target| target as usize);
+            for target in targets.filter(|&target| target > source && self.sections[target].is_target) {
+                let outermost_left = loops.get(loops.partition_point(|&(_, latch)| latch >= target));
+                let waits_from = outermost_left.map_or(source, |&(header, _)| header);
+                edges.push(ForwardEdge { target, source, waits_from, splits: section.splits() });
             }
         }
+        edges.sort_unstable_by_key(|edge| edge.target);
+        edges
+    }
+
+    /// A bound on the addresses at which fibers are parked at one time.
+    ///
+    /// Fibers are parked at a target by a branch that splits the wave, or by any branch that jumps over parked fibers.
+    fn count_parked(&self) -> u32 {
+        if !self.reached().any(|(_, section)| section.splits()) {
+            return 0;
+        }
+        // The runs of sections during which fibers may be parked at the targets so far: disjoint, and in order.
+        let mut waits: Vec<Range<usize>> = Vec::new();
         let mut changes = vec![0i32; self.sections.len()];
-        for (target, _) in reached().filter(|(_, section)| section.is_target) {
-            changes[opened[target]] += 1;
+        for edges in self.forward_edges().chunk_by(|first, second| first.target == second.target) {
+            let jumps_over_parked = |source: usize| {
+                let run = waits.get(waits.partition_point(|run| run.end <= source));
+                run.is_some_and(|run| run.contains(&source))
+            };
+            let parking = edges.iter().filter(|edge| edge.splits || jumps_over_parked(edge.source));
+            let Some(mut start) = parking.map(|edge| edge.waits_from).min() else { continue };
+            let target = edges[0].target;
+            changes[start] += 1;
             changes[target] -= 1;
+            while let Some(overlapped) = waits.pop_if(|run| run.end >= start) {
+                start = start.min(overlapped.start);
+            }
+            waits.push(start..target);
         }
         let depths = changes.iter().scan(0, |depth, change| {
             *depth += change;

@@ -2,6 +2,11 @@
 
 use super::mir::{Mir, Reg};
 
+/// More registers than any GPU has. A block with so many live is sure to spill.
+const CROWD: u32 = 512;
+/// Tables up to this size are quick, however crowded.
+const SMALL_TABLE: usize = 1 << 18;
+
 pub struct LiveOut {
     /// Sorted by block.
     regs: Vec<Reg>,
@@ -9,7 +14,9 @@ pub struct LiveOut {
 }
 
 impl LiveOut {
-    pub fn new(mir: &Mir) -> Self {
+    /// Gives `None` if so many registers are live across so many blocks that the table would grow with their product,
+    /// unless it `must_finish`.
+    pub fn new(mir: &Mir, must_finish: bool) -> Option<Self> {
         let mut homes = vec![0u32; mir.classes.len()];
         // Each register with a block that it must leave alive.
         let mut demands: Vec<(Reg, u32)> = Vec::with_capacity(64);
@@ -41,6 +48,9 @@ impl LiveOut {
                 if std::mem::replace(&mut visitors[block as usize], reg) != reg {
                     found.push((block, reg));
                     starts[block as usize] += 1;
+                    if starts[block as usize] > CROWD && found.len() > SMALL_TABLE && !must_finish {
+                        return None;
+                    }
                     if homes[reg.index()] != block {
                         stack.extend_from_slice(&mir.blocks[block as usize].predecessors);
                     }
@@ -54,7 +64,7 @@ impl LiveOut {
             starts[block as usize] -= 1;
             regs[starts[block as usize] as usize] = reg;
         }
-        Self { regs, starts }
+        Some(Self { regs, starts })
     }
 
     /// They include what the block passes to phis.

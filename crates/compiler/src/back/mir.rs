@@ -187,8 +187,19 @@ impl InstId {
 #[derive(Clone, Debug)]
 pub struct Phi {
     pub dst: Reg,
-    /// The value from each predecessor that has a defined one.
+    /// The value from each predecessor that has a defined one, the latest block first.
     pub args: SmallVec<[(u32, Reg); 2]>,
+}
+
+impl Phi {
+    /// The place among `args` of the value that comes from `block`.
+    pub fn position_of(&self, block: usize) -> Option<usize> {
+        self.args.binary_search_by(|&(from, _)| block.cmp(&(from as usize))).ok()
+    }
+
+    pub fn arg_from(&self, block: usize) -> Option<Reg> {
+        self.position_of(block).map(|position| self.args[position].1)
+    }
 }
 
 /// What sends fibers to the first target of a branch.
@@ -340,6 +351,10 @@ impl Mir {
     pub fn uses_mut(&mut self, id: InstId) -> &mut [Ref] {
         let inst = &self.insts[id.0 as usize];
         &mut self.refs[inst.first_ref as usize + usize::from(inst.def_count)..][..inst.use_count.into()]
+    }
+
+    pub fn has_barrier(&self) -> bool {
+        self.insts.iter().any(|inst| inst.code.opcode == Opcode::Bar)
     }
 
     pub fn find_predecessors(&mut self) {

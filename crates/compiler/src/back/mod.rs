@@ -33,14 +33,11 @@ use allocate::Allocation;
 use consts::Consts;
 use layout::Layout;
 use mir::{Class, Mir, Reg};
-use neep_isa::gpu::SAFE_CONSTS;
+use neep_isa::gpu::{MAX_PRIVATE_BYTES, PRIVATE_STEP, SAFE_CONSTS};
 use neep_isa::stage::{Footprint, FragmentInterface, Interface};
 use neep_isa::{Instruction, Operand, Stage, Statistics, check};
 use occupancy::Occupancy;
 use spill::Spiller;
-
-/// Private memory comes in steps of this many bytes.
-const PRIVATE_STEP: u32 = 512;
 
 /// One stage, with what linking has decided for it.
 pub struct Job<'a> {
@@ -62,10 +59,34 @@ fn internal(message: impl ToString) -> Error {
 }
 
 pub fn generate(job: &Job<'_>) -> Result<Shader> {
+    let visible = job.program.subgroup_size;
+    match generate_for_subgroup(job, visible) {
+        // A fragment shader's subgroups need not be full, so narrow waves can stand for their lower halves.
+        Err(error) if error.kind() == ErrorKind::Limit && job.stage == Stage::Fragment && visible == Some(128) => {
+            generate_for_subgroup(job, Some(64))
+        }
+        outcome => outcome,
+    }
+}
+
+fn check_private_bytes(variables: u32, total: u32) -> Result<()> {
+    if total <= MAX_PRIVATE_BYTES {
+        return Ok(());
+    }
+    let spills = if total > variables { " and spills" } else { "" };
+    let message = format!(
+        "its local arrays{spills} need {total} bytes of private memory, and a fiber has at most {MAX_PRIVATE_BYTES}"
+    );
+    Err(Error::new(ErrorKind::Limit, message))
+}
+
+/// `subgroup_size` is the wave size that the code must have, because it can tell.
+fn generate_for_subgroup(job: &Job<'_>, subgroup_size: Option<u32>) -> Result<Shader> {
     let Job { program, stage, key, options, outputs, liveness, varyings, groups_outputs } = *job;
     let (function, gpu, optimizes) = (&program.function, options.gpu, !key.unoptimized);
     let compute = if let Interface::Compute(compute) = program.interface { Some(compute) } else { None };
-    let occupancy = Occupancy::new(gpu, stage, compute, key.wave_size, program.subgroup_size);
+    let occupancy = Occupancy::new(gpu, stage, compute, key.wave_size, subgroup_size);
+    check_private_bytes(function.private_bytes, function.private_bytes)?;
 
     let const_limit = if key.safe_const_len { SAFE_CONSTS } else { gpu.const_limit(stage) };
     let mut consts = Consts::plan(function, liveness, outputs, const_limit, optimizes);
@@ -88,6 +109,7 @@ pub fn generate(job: &Job<'_>) -> Result<Shader> {
     let mut spiller = Spiller::new(function.private_bytes);
     let assignment =
         registers::assign(&mut mir, &mut spiller, &registers::Task { stage, occupancy: &occupancy, optimizes })?;
+    check_private_bytes(function.private_bytes, spiller.bytes)?;
     let (allocation, layout) = (&assignment.allocation, Layout::new(&mir, &assignment));
 
     let chains = outputs.iter().any(|(output, _)| matches!(output, Output::Chained(_)));
@@ -104,13 +126,14 @@ pub fn generate(job: &Job<'_>) -> Result<Shader> {
     }
 
     let registers = allocation.registers.max(1);
-    let footprint = Footprint {
+    let mut footprint = Footprint {
         registers,
-        wave_size: occupancy.wave_size(registers),
+        wave_size,
         const_len: consts.length(),
         branch_stack: layout.branch_stack,
         private_bytes: spiller.bytes.next_multiple_of(PRIVATE_STEP),
     };
+    footprint.wave_size = occupancy.final_wave_size(footprint, mir.has_barrier())?;
     if options.validate {
         let target = check::Target { stage: Some(stage), footprint: Some(footprint), ..check::Target::new(gpu) };
         validate(&code.instructions, target, &mir, &ports, allocation)?;
@@ -166,6 +189,8 @@ fn validate(
     let prefetched: Vec<_> = mir.prefetched.iter().map(|&reg| operand(reg)).collect();
     let outputs: Vec<_> =
         ports.outputs_inst.iter().flat_map(|&id| mir.uses(id)).map(|used| operand(used.reg)).collect();
-    check(code, &check::Target { prefetched: &prefetched, outputs: &outputs, ..target })
-        .map_err(|violation| internal(format!("{violation}, in `{}`", code[violation.index])))
+    let report = check::analyze(code, &check::Target { prefetched: &prefetched, outputs: &outputs, ..target });
+    // What the checker only warns of in Turnip's code is an error in ours.
+    let violation = report.map_or_else(Some, |report| report.hazard.or(report.warnings.into_iter().next()));
+    violation.map_or(Ok(()), |violation| Err(internal(format!("{violation}, in `{}`", code[violation.index]))))
 }

@@ -30,20 +30,61 @@ pub struct Ranges {
 }
 
 impl Ranges {
-    pub fn new(mir: &Mir, live: &LiveOut) -> Self {
+    fn empty(mir: &Mir) -> Self {
         let regs = mir.classes.len();
         let mut end = 0;
         let exits = mir.blocks.iter().map(|block| {
             end += block.insts.len() as u32 + 2;
             end - 1
         });
-        let mut this = Self {
+        Self {
             segments: Vec::with_capacity(regs + 16),
             heads: vec![NONE; regs],
             shadows: vec![0..0; regs],
             defined: Vec::with_capacity(regs),
             exits: exits.collect(),
-        };
+        }
+    }
+
+    /// One range for each register, which covers all of its true ones and needs no liveness: from its definition to its
+    /// last use, or to the end of the outermost loop that has that use but not the definition.
+    pub fn coarse(mir: &Mir) -> Self {
+        let mut this = Self::empty(mir);
+        let mut spans: Vec<Range<u32>> = vec![0..0; mir.classes.len()];
+        // The first and the last position of each loop around the block, outermost first.
+        let mut loops: Vec<(u32, u32)> = Vec::new();
+        for (index, block) in mir.blocks.iter().enumerate() {
+            let exit = this.exits[index];
+            let start = exit - block.insts.len() as u32 - 1;
+            while loops.pop_if(|&mut (_, last)| last < start).is_some() {}
+            let latch = block.predecessors.iter().map(|&from| from as usize).filter(|&from| from >= index).max();
+            loops.extend(latch.map(|latch| (start, this.exits[latch])));
+            let extend = |span: &mut Range<u32>, end: u32| {
+                let entered = loops.get(loops.partition_point(|&(first, _)| first <= span.start));
+                span.end = span.end.max(entered.map_or(end, |&(_, last)| last + 1));
+            };
+            for phi in &block.phis {
+                spans[phi.dst.index()] = start..start + 1;
+                this.defined.push(phi.dst);
+            }
+            for (&id, position) in block.insts.iter().zip(start + 1..) {
+                mir.uses(id).iter().for_each(|used| extend(&mut spans[used.reg.index()], position));
+                for def in mir.defs(id).iter().filter(|def| !def.reg.is_fixed()) {
+                    spans[def.reg.index()] = position..position + 1;
+                    this.defined.push(def.reg);
+                }
+            }
+            let phis = block.exit.successors().iter().flat_map(|&target| &mir.blocks[target as usize].phis);
+            phis.filter_map(|phi| phi.arg_from(index)).for_each(|arg| extend(&mut spans[arg.index()], exit + 1));
+        }
+        for reg in this.defined.clone() {
+            this.cover(reg, spans[reg.index()].start, spans[reg.index()].end);
+        }
+        this
+    }
+
+    pub fn new(mir: &Mir, live: &LiveOut) -> Self {
+        let mut this = Self::empty(mir);
         for (index, block) in mir.blocks.iter().enumerate().rev() {
             let exit = this.exits[index];
             let start = exit - block.insts.len() as u32 - 1;
@@ -122,6 +163,22 @@ impl Ranges {
 
     pub fn length(&self, reg: Reg) -> u32 {
         self.of(reg).map(|range| range.len() as u32).sum()
+    }
+
+    /// The most 16-bit pieces that are live at one position.
+    pub fn peak_pressure(&self, mir: &Mir) -> i32 {
+        let mut changes = vec![0; self.positions() as usize + 1];
+        for &reg in &self.defined {
+            for range in self.of(reg) {
+                changes[range.start as usize] += mir.class(reg).size();
+                changes[range.end as usize] -= mir.class(reg).size();
+            }
+        }
+        let pressures = changes.iter().scan(0, |pressure, change| {
+            *pressure += change;
+            Some(*pressure)
+        });
+        pressures.max().unwrap_or(0)
     }
 
     pub fn positions(&self) -> u32 {

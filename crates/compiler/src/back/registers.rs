@@ -13,8 +13,7 @@ use super::spill::Spiller;
 use super::vectors::Groups;
 use super::{order, schedule, vectors};
 use crate::error::{Error, ErrorKind, Result};
-use crate::shader::Overflow;
-use neep_isa::{Opcode, Stage};
+use neep_isa::Stage;
 
 /// The 16-bit pieces of a vec4.
 const PIECES: i32 = 8;
@@ -40,13 +39,19 @@ pub struct Task<'a> {
 }
 
 pub fn assign(mir: &mut Mir, spiller: &mut Spiller, task: &Task<'_>) -> Result<Assignment> {
-    let limit = task.occupancy.limit(mir.insts.iter().any(|inst| inst.code.opcode == Opcode::Bar));
+    let limit = task.occupancy.limit(mir.has_barrier());
     // Less than the best occupancy allows, since vectors leave gaps.
     let enough = PIECES * task.occupancy.round_up(1, limit) as i32 * 13 / 16;
     let mut margin = FIRST_MARGIN;
     loop {
         let groups = vectors::bind(mir);
-        let live = LiveOut::new(mir);
+        let budget = PIECES * limit as i32 - margin;
+        let Some(live) = LiveOut::new(mir, spiller.has_run()) else {
+            let ranges = Ranges::coarse(mir);
+            spiller.note_overflow(ranges.peak_pressure(mir), budget);
+            spiller.spill(mir, &ranges, budget);
+            continue;
+        };
         let graph = task.optimizes.then(|| Graph::new(mir, task.stage));
         let pressure = order::lower_pressure(mir, graph.as_ref(), &live, enough);
         if pressure <= PIECES * limit as i32 {
@@ -61,11 +66,7 @@ pub fn assign(mir: &mut Mir, spiller: &mut Spiller, task: &Task<'_>) -> Result<A
             let message = format!("one instruction's operands need more than the {limit} registers that there are");
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        let budget = PIECES * limit as i32 - margin;
-        if pressure > budget {
-            let overflow = Overflow { live: (pressure as u32).div_ceil(2), room: budget.max(0) as u32 / 2 };
-            spiller.overflow.get_or_insert(overflow);
-        }
+        spiller.note_overflow(pressure, budget);
         spiller.spill(mir, &Ranges::new(mir, &live), budget);
         margin *= 2;
     }

@@ -89,6 +89,18 @@ impl Spiller {
         Self { bytes, count: 0, overflow: None, zero: None, base: None, first_own, homes, copies, insts, line: 0 }
     }
 
+    pub fn has_run(&self) -> bool {
+        self.zero.is_some()
+    }
+
+    /// Both are in 16-bit pieces.
+    pub fn note_overflow(&mut self, pressure: i32, budget: i32) {
+        if pressure > budget {
+            let overflow = Overflow { live: (pressure as u32).div_ceil(2), room: budget.max(0) as u32 / 2 };
+            self.overflow.get_or_insert(overflow);
+        }
+    }
+
     pub fn spill(&mut self, mir: &mut Mir, ranges: &Ranges, budget: i32) {
         self.first_own = self.first_own.min(mir.classes.len());
         self.homes = vec![Home::Register; mir.classes.len()];
@@ -173,8 +185,10 @@ impl Spiller {
         let exit = mir.blocks[block].exit;
         for target in exit.successors().iter().map(|&target| target as usize) {
             let mut phis = std::mem::take(&mut mir.blocks[target].phis);
-            for (_, arg) in phis.iter_mut().flat_map(|phi| &mut phi.args).filter(|(from, _)| *from as usize == block) {
-                *arg = self.load(mir, *arg, block, false);
+            for phi in &mut phis {
+                if let Some(position) = phi.position_of(block) {
+                    phi.args[position].1 = self.load(mir, phi.args[position].1, block, false);
+                }
             }
             mir.blocks[target].phis = phis;
         }

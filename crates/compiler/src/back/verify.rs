@@ -25,8 +25,7 @@ pub fn verify(mir: &Mir, allocation: &Allocation) -> Result<(), String> {
         for target in block.exit.successors().iter().map(|&target| target as usize) {
             let mut passed = contents.clone();
             for phi in &mir.blocks[target].phis {
-                let mut args = phi.args.iter().filter(|&&(from, _)| from as usize == index);
-                args.try_for_each(|&(_, arg)| checker.read(arg, &contents))?;
+                phi.arg_from(index).map_or(Ok(()), |arg| checker.read(arg, &contents))?;
                 checker.write(phi.dst, &mut passed)?;
             }
             mir.blocks[target].phis.iter().try_for_each(|phi| checker.read(phi.dst, &passed))?;

@@ -17,8 +17,9 @@ impl Translator<'_> {
     pub fn push_filler(&mut self, ty: TypeId, is_undefined: bool) -> Result<()> {
         self.spend_on(ty)?;
         let (b, pool) = (&mut self.b, &mut self.pool);
-        self.types
-            .widths(ty, &mut |width| pool.push(if is_undefined { b.undefined(width) } else { b.constant(width, 0) }));
+        self.types.visit_scalars(ty, &mut |scalar| {
+            pool.push(if is_undefined { b.undefined(scalar.width()) } else { b.constant(scalar.width(), 0) });
+        });
         Ok(())
     }
 

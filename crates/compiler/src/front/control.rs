@@ -7,6 +7,7 @@ use super::order::{local_index, structured_order};
 use super::reader::{Id, Instruction};
 use super::translator::{Meaning, Operand, Translator};
 use super::types::TypeId;
+use super::usage::Usage;
 use crate::error::Result;
 use crate::ir::{Block, Local, Number, Relation, Unroll, Value};
 use neep_isa::Stage;
@@ -216,11 +217,26 @@ impl<'a> Translator<'a> {
                 let &argument = arguments.next().ok_or_else(|| invalid!("an argument is missing"))?;
                 let (ty, definition) = (self.result_type(inst)?, self.copy_of(argument)?);
                 self.require_type(argument, definition.ty, ty)?;
-                self.set_definition(inst.word(2)?, ty, definition.meaning)?;
+                let meaning = self.qualified(inst.word(2)?, definition.meaning);
+                self.set_definition(inst.word(2)?, ty, meaning)?;
             }
         }
         ensure!(arguments.next().is_none(), "there are too many arguments");
         Ok((index, self.result_type(call)?))
+    }
+
+    /// An argument, with the demands that its parameter's decorations add to those of the variable.
+    fn qualified(&mut self, parameter: Id, argument: Meaning) -> Meaning {
+        let Meaning::Pointer(index) = argument else { return argument };
+        let decorations = self.module.decorations(parameter);
+        let usage = decorations.fold(Usage::default(), |usage, found| usage | Usage::decorated(found.kind));
+        if !usage.has(Usage::VOLATILE | Usage::ALIASED) {
+            return argument;
+        }
+        let mut pointer = self.pointers[index as usize];
+        // The function does not write through this parameter, but its caller may.
+        pointer.usage = pointer.usage | usage.without(Usage::NON_WRITABLE);
+        self.keep_pointer(pointer)
     }
 
     #[inline(never)]

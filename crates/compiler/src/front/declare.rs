@@ -38,7 +38,10 @@ impl<'a> Translator<'a> {
     fn declare_one(&mut self, inst: Instruction<'a>, size_constant: &mut Option<Id>) -> Result<()> {
         let Some(op) = inst.op() else { return Ok(()) };
         match op {
-            Op::Variable => self.initialized.extend(inst.optional(4).map(|_| inst)),
+            Op::Variable => {
+                self.initialized.extend(inst.optional(4).map(|_| inst));
+                self.note_writable_binding(inst)?;
+            }
             Op::Constant | Op::SpecConstant => self.declare_number(inst, op)?,
             Op::ConstantTrue | Op::ConstantFalse => self.define(inst, &[truth(op == Op::ConstantTrue)])?,
             Op::SpecConstantTrue | Op::SpecConstantFalse => {
@@ -65,6 +68,35 @@ impl<'a> Translator<'a> {
             _ => return Err(unsupported!("this instruction outside a function")),
         }
         Ok(())
+    }
+
+    /// Remembers a storage buffer or image that may be written, since another variable may share its binding.
+    fn note_writable_binding(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let Ok((class, _, pointee)) = self.variable_type(inst) else { return Ok(()) };
+        let element = self.types.innermost(pointee);
+        let is_storage = match self.types[element].kind {
+            Kind::Image(image) => image.storage,
+            _ => class == StorageClass::StorageBuffer || self.types[element].is_buffer_block,
+        };
+        let id = inst.word(2)?;
+        if !is_storage || self.module.has(id, Decoration::NonWritable) {
+            return Ok(());
+        }
+        let members = self.types.members(element);
+        self.work += members.len() as u64 / 16;
+        let is_writable = members.is_empty() || members.iter().any(|member| !member.usage.has(Usage::NON_WRITABLE));
+        if is_writable && let Some(number) = self.module.decoration(id, Decoration::Binding) {
+            let set = self.module.decoration(id, Decoration::DescriptorSet).unwrap_or(0);
+            self.writable_bindings.push((set, number, id));
+        }
+        Ok(())
+    }
+
+    /// Whether a variable other than `id` may write through a binding.
+    fn is_written_by_another(&mut self, set: u32, number: u32, id: Id) -> bool {
+        self.work += self.writable_bindings.len() as u64 / 16;
+        let mut writers = self.writable_bindings.iter();
+        writers.any(|&(their_set, their_number, writer)| (their_set, their_number) == (set, number) && writer != id)
     }
 
     /// Applications specialise an array that they then do not use to no elements. It gets one.
@@ -164,6 +196,10 @@ impl<'a> Translator<'a> {
         let mut pointer = match class {
             StorageClass::Private => self.new_variable(pointee)?,
             StorageClass::PushConstant => Pointer::new(Root::Memory(Space::Push), pointee),
+            // Those of the interface were cleared before the entry point began.
+            StorageClass::Workgroup if inst.optional(4).is_some() && !self.calls.is_empty() => {
+                return Err(invalid!("%{id} has an initialiser, but is not in the entry point's interface"));
+            }
             StorageClass::Workgroup => self.allot_shared(pointee)?,
             StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant => {
                 self.bind(id, class, pointee)?
@@ -240,6 +276,7 @@ impl<'a> Translator<'a> {
         let root = Root::Descriptors { space, stride: binding.stride, count: binding.count };
         let usage = Usage::default()
             .with(Usage::BOUND, !binding.partially_bound)
+            .with(Usage::ALIASED, self.is_written_by_another(set, number, id))
             .with(Usage::LEVELS, binding.kind == StorageImage && binding.stride > 1);
         let base = [index, self.b.int(binding.hardware_set.into())];
         Ok(self.settled(Pointer { base, usage, ..Pointer::new(root, ty) }))
@@ -247,7 +284,7 @@ impl<'a> Translator<'a> {
 
     /// Gives the global variables their initial values.
     pub fn initialize_globals(&mut self) -> Result<()> {
-        for inst in std::mem::take(&mut self.initialized) {
+        for inst in self.initialized.clone() {
             self.initialize(inst).and_then(|()| self.spend(1)).map_err(|error| inst.blame(error))?;
         }
         if self.shared_bytes > 0 {
@@ -259,7 +296,13 @@ impl<'a> Translator<'a> {
     fn initialize(&mut self, inst: Instruction<'_>) -> Result<()> {
         let (id, class) = (inst.word(2)?, self.variable_type(inst)?.0);
         self.spend(self.entry.interface.len() as u32 / 16)?;
-        let would_be_listed = class == StorageClass::Output || self.module.words[1] >= LISTS_ALL_VARIABLES;
+        // A private variable that is missing from the interface may be used all the same, and its value costs nothing
+        // if it is not.
+        let would_be_listed = match class {
+            StorageClass::Private => false,
+            StorageClass::Output => true,
+            _ => self.module.words[1] >= LISTS_ALL_VARIABLES,
+        };
         if would_be_listed && !self.entry.interface.contains(&id) {
             return Ok(());
         }

@@ -101,7 +101,6 @@ impl ImageType {
     /// A texture operation with this image's shape, and no descriptors yet.
     pub fn operation(self, kind: TextureKind, number: Number) -> Texture {
         let (three_d, array) = (self.axes() == 3, self.arrayed);
-        let (shadow, offset, projected) = Default::default();
         Texture {
             kind,
             number,
@@ -110,9 +109,8 @@ impl ImageType {
             access: Access::NONE,
             three_d,
             array,
-            shadow,
-            offset,
-            projected,
+            shadow: false,
+            offset: false,
         }
     }
 }
@@ -372,7 +370,7 @@ impl Translator<'_> {
 
     /// The size of a level, and then the layers.
     pub fn texture_size(&mut self, resource: Resource, level: Value) -> Values {
-        let op = resource.ty.operation(TextureKind::Size, Number::Unsigned);
+        let op = resource.ty.operation(TextureKind::Size, Number::Signed);
         self.texture(Resource { sampler: None, ..resource }, op, Width::Full, &[level], &[])
     }
 
@@ -390,7 +388,7 @@ impl Translator<'_> {
             });
             sizes
         } else if ty.dim == Dim::DimBuffer {
-            self.texture(resource, ty.operation(TextureKind::BufferSize, Number::Unsigned), Width::Full, &[], &[])
+            self.texture(resource, ty.operation(TextureKind::BufferSize, Number::Signed), Width::Full, &[], &[])
         } else {
             self.texture_size(resource, level)
         };
@@ -403,7 +401,7 @@ impl Translator<'_> {
     pub fn query_count(&mut self, inst: Instruction<'_>, of_samples: bool) -> Result<()> {
         let resource = self.bare_image(inst.word(3)?)?;
         let info =
-            self.texture(resource, resource.ty.operation(TextureKind::Info, Number::Unsigned), Width::Full, &[], &[]);
+            self.texture(resource, resource.ty.operation(TextureKind::Info, Number::Signed), Width::Full, &[], &[]);
         self.define_counts(inst, info.get(2 + usize::from(of_samples)).copied().as_slice())
     }
 

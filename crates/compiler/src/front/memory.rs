@@ -186,11 +186,12 @@ impl Translator<'_> {
     pub fn load_slots(&mut self, local: Local, offset: Value, mut slot: u32, ty: TypeId) -> Result<()> {
         self.spend_on(ty)?;
         let (b, pool) = (&mut self.b, &mut self.pool);
-        self.types.widths(ty, &mut |width| {
-            pool.push(match offset {
-                Value::ZERO => b.load_local(local, slot, width),
-                _ => ir!(b, load_indexed(local, iadd_imm(offset, slot), width)),
-            });
+        self.types.visit_scalars(ty, &mut |scalar| {
+            let loaded = match offset {
+                Value::ZERO => b.load_local(local, slot, scalar.width()),
+                _ => ir!(b, load_indexed(local, iadd_imm(offset, slot), scalar.width())),
+            };
+            pool.push(b.clear_spare_bits(scalar, loaded));
             slot = slot.wrapping_add(1);
         });
         Ok(())
@@ -216,7 +217,7 @@ impl Translator<'_> {
         };
         let access = usage.access().with(Access::ROBUST, self.source.key.robust && space == Space::Buffer);
         Address {
-            memory: Memory::new(space, 0, access),
+            memory: Memory { shift: pointer.shift, ..Memory::new(space, 0, access) },
             base: pointer.base,
             offset: pointer.offset,
             constant: pointer.constant,
@@ -280,7 +281,7 @@ impl Translator<'_> {
                 b.unary(Op::BufferSize { set: address.memory.set, access: address.memory.access }, address.base[0]);
             let bytes = ir!(b, shl_imm(elements, if b.gpu.has_16bit_buffers { 1 } else { 2 }));
             // A null descriptor has no bytes, not even those before the array.
-            let start = b.iadd_imm(address.offset, address.constant);
+            let start = ir!(b, iadd_imm(byte_offset(address), address.constant));
             let within = if start == Value::ZERO { bytes } else { b.binary(Op::USubSat, bytes, start) };
             Values::from_slice(&[ir!(b, binary(Op::UDiv, within, int(stride)))])
         });

@@ -36,11 +36,20 @@ pub fn translate_pipeline(
 }
 
 impl Translator<'_> {
-    fn run(mut self) -> Result<Program> {
-        let after = self.begin_stage()?;
+    fn run_entry_point(&mut self) -> Result<()> {
         self.initialize_globals()?;
         self.inline(self.module.function_index(self.entry.function)?, TypeId::default())?;
-        (self.b.exact, self.b.line) = (self.is_exact, 0);
+        self.b.exact = self.is_exact;
+        self.b.line = 0;
+        Ok(())
+    }
+
+    fn run(mut self) -> Result<Program> {
+        let after = self.begin_stage()?;
+        self.run_entry_point()?;
+        if self.repeat_geometry() {
+            self.run_entry_point()?;
+        }
         self.end_stage(after)?;
         let (interface, feedback) = (self.interface(), self.feedback_table()?);
         let signature = self.signature();

@@ -38,7 +38,9 @@ pub struct Pointer {
     /// The type that it points to.
     pub ty: TypeId,
     pub base: [Value; 2],
+    /// It is shifted left by `shift` before it is added: see [`crate::ir::Address`].
     pub offset: Value,
+    pub shift: u8,
     pub constant: u32,
     /// Of the matrices that it points to, or of the one whose column it points to.
     pub matrix: MatrixLayout,
@@ -48,7 +50,7 @@ pub struct Pointer {
 impl Pointer {
     pub fn new(root: Root, ty: TypeId) -> Self {
         let (matrix, usage) = Default::default();
-        Self { root, ty, base: [Value::ZERO; 2], offset: Value::ZERO, constant: 0, matrix, usage }
+        Self { root, ty, base: [Value::ZERO; 2], offset: Value::ZERO, shift: 0, constant: 0, matrix, usage }
     }
 }
 
@@ -87,7 +89,8 @@ impl Translator<'_> {
         } else {
             self.keep_pointer(pointer);
             let (origin, set) = (self.b.int(self.pointers.len() as u32), self.b.iadd_imm(pointer.base[1], 1));
-            self.pool.extend([origin, set, pointer.base[0], self.b.iadd_imm(pointer.offset, pointer.constant)]);
+            let offset = ir!(self.b, iadd_imm(shl_imm(pointer.offset, pointer.shift.into()), pointer.constant));
+            self.pool.extend([origin, set, pointer.base[0], offset]);
         }
         ensure!(
             self.pool.len() - first == self.types[ty].scalars as usize,
@@ -97,7 +100,8 @@ impl Translator<'_> {
     }
 
     fn whole_address(&mut self, pointer: Pointer) -> Num {
-        let (base, offset) = (Num::long(pointer.base[0], pointer.base[1]), Num::long(pointer.offset, Value::ZERO));
+        let base = Num::long(pointer.base[0], pointer.base[1]);
+        let offset = Num::long(self.b.shl_imm(pointer.offset, pointer.shift.into()), Value::ZERO);
         ir!(self.b, operate_imm(Ir::IAdd, operate(Ir::IAdd, base, offset), pointer.constant.into()))
     }
 
@@ -110,7 +114,8 @@ impl Translator<'_> {
         };
         let &[origin, set, index, offset] = &self.pool[operand.range()] else {
             let base = [0, 1].map(|word| self.pool[operand.first as usize + word]);
-            return Ok(Pointer { base, ..Pointer::new(Root::Memory(Space::Global), ty) });
+            // Any two addresses may be equal, whatever their types say.
+            return Ok(Pointer { base, usage: Usage::ALIASED, ..Pointer::new(Root::Memory(Space::Global), ty) });
         };
         let known = self.b.as_constant(origin).and_then(|origin| self.pointers.get(origin.wrapping_sub(1) as usize));
         if let Some(&pointer) = known.filter(|pointer| pointer.ty == ty) {
@@ -207,7 +212,15 @@ impl Translator<'_> {
         }
         let is_small = length > 0 && u64::from(length) * u64::from(stride) < SMALL_ARRAY_BYTES;
         let is_bounded = is_small && !(is_checked && self.source.key.robust);
-        pointer.offset = ir!(self.b, iadd(pointer.offset, scale_index(index, stride, is_bounded)));
+        let word_shift = if let Root::Memory(space) = pointer.root { space.index_shift(4) } else { 0 };
+        let shift = word_shift.min(stride.trailing_zeros() as u8);
+        if pointer.offset == Value::ZERO {
+            pointer.shift = shift;
+        } else if shift < pointer.shift {
+            pointer.offset = self.b.shl_imm(pointer.offset, (pointer.shift - shift).into());
+            pointer.shift = shift;
+        }
+        pointer.offset = ir!(self.b, iadd(pointer.offset, scale_index(index, stride >> pointer.shift, is_bounded)));
     }
 
     /// Moves a pointer to one part of the composite that it points to.

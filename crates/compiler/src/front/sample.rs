@@ -73,23 +73,21 @@ impl Translator<'_> {
         let mut place = self.leading(inst.word(4)?, Number::Float, axes + usize::from(ty.arrayed || form.projects))?;
         let last = (place.len() > axes).then(|| place.remove(axes));
         let mut reference = if form.compares { Some(self.float(inst.word(5)?)?) } else { None };
-        let mut projector = last.filter(|_| form.projects);
-        // The hardware would divide the made-up row too, and a clamp needs the coordinate that is sampled.
-        if let Some(divisor) = projector.take_if(|_| axes == 1 || operands.mask.contains(Mask::MIN_LOD)) {
+        // The texture unit has no projector.
+        if let Some(divisor) = last.filter(|_| form.projects) {
             place.iter_mut().chain(&mut reference).for_each(|x| *x = self.b.divide(*x, divisor));
         }
         let place = self.with_row(place, 0.5);
         let mut s1 = place.clone();
         s1.extend(reference);
         s1.extend(last.filter(|_| ty.arrayed).map(|layer| self.b.round(layer)));
-        s1.extend(projector);
 
         let offset = operands.offset()?.map(|id| self.leading(id, Number::Signed, axes)).transpose()?;
         let offset = offset.filter(|offset| offset.iter().any(|&texels| texels != Value::ZERO));
         let mut s2 = offset.map(|offset| self.with_row(offset, 0.0)).unwrap_or_default();
         let (scalar, count) = self.texel_shape(inst, form.is_sparse)?;
         let plain = ty.operation(TextureKind::Sample, ty.number(operands.mask));
-        let mut op = Texture { shadow: form.compares, projected: projector.is_some(), offset: !s2.is_empty(), ..plain };
+        let mut op = Texture { shadow: form.compares, offset: !s2.is_empty(), ..plain };
         if form.gathers {
             let component = if form.compares { 0 } else { self.known(inst.word(5)?)? };
             op.kind =

@@ -16,22 +16,25 @@ impl Translator<'_> {
         if self.source.key.wave_size == Some(64) { 64 } else { 128 }
     }
 
-    fn require_fiber_ops(&self) -> Result<()> {
+    fn require_quad_ops(&self) -> Result<()> {
         if self.b.gpu.has_fiber_ops {
             Ok(())
         } else {
-            Err(unsupported!("the {} lacks this subgroup operation", self.b.gpu.name))
+            Err(unsupported!("the {} has no quad operations", self.b.gpu.name))
         }
     }
 
     /// The fiber's place in its wave. A workgroup fills its waves in order.
-    pub fn fiber_id(&mut self) -> Result<Value> {
+    pub fn fiber_id(&mut self) -> Value {
         let size = self.subgroup_size();
         if self.stage == Stage::Compute {
-            return Ok(ir!(self.b, and_imm(self.local_index(), size - 1)));
+            return ir!(self.b, and_imm(self.local_index(), size - 1));
         }
-        self.require_fiber_ops()?;
-        Ok(self.b.apply(Ir::FiberId, Width::Full, 0, &[]))
+        if self.b.gpu.has_fiber_ops {
+            return self.b.apply(Ir::FiberId, Width::Full, 0, &[]);
+        }
+        let words = self.mask_words();
+        self.b.elect_fiber_ids(words)
     }
 
     /// The words of a mask that may have an active fiber.
@@ -50,7 +53,9 @@ impl Translator<'_> {
         for index in 0..numbers.count {
             let component = self.component(numbers, index);
             let result = compute(&mut self.b, component);
-            self.push(result);
+            // What comes from an inactive fiber is garbage.
+            let low = self.b.clear_spare_bits(result.scalar, result.low);
+            self.push(Num { low, ..result });
         }
         self.define_from(inst, first)
     }
@@ -87,7 +92,7 @@ impl Translator<'_> {
             Op::GroupNonUniformInverseBallot | Op::GroupNonUniformBallotBitExtract => {
                 let mask = self.ballot_operand(inst, 4)?;
                 let fiber = match op {
-                    Op::GroupNonUniformInverseBallot => self.fiber_id()?,
+                    Op::GroupNonUniformInverseBallot => self.fiber_id(),
                     _ => self.integer(inst.word(5)?, Number::Unsigned)?,
                 };
                 ir!(self.b, and_imm(shr(pick(shr_imm(fiber, 5), &mask), fiber), 1))
@@ -99,7 +104,7 @@ impl Translator<'_> {
             }
             Op::GroupNonUniformBroadcastFirst => return self.across(inst, 4, &Emitter::read_first),
             Op::GroupNonUniformBroadcast => {
-                let (own, source) = (self.fiber_id()?, self.integer(inst.word(5)?, Number::Unsigned)?);
+                let (own, source) = (self.fiber_id(), self.integer(inst.word(5)?, Number::Unsigned)?);
                 return self.across(inst, 4, &|b, x| b.read_fiber(x, own, source));
             }
             Op::GroupNonUniformShuffle
@@ -107,12 +112,12 @@ impl Translator<'_> {
             | Op::GroupNonUniformShuffleUp
             | Op::GroupNonUniformShuffleDown => return self.shuffle(inst, op),
             Op::GroupNonUniformQuadBroadcast => {
-                self.require_fiber_ops()?;
+                self.require_quad_ops()?;
                 let source = self.integer(inst.word(5)?, Number::Unsigned)?;
                 return self.across(inst, 4, &|b, x| x.map(|part| b.binary(Ir::QuadBroadcast, part, source)));
             }
             Op::GroupNonUniformQuadSwap => {
-                self.require_fiber_ops()?;
+                self.require_quad_ops()?;
                 let directions = [QuadDirection::Horizontal, QuadDirection::Vertical, QuadDirection::Diagonal];
                 let direction = directions.get(self.known(inst.word(5)?)? as usize);
                 let &direction = direction.ok_or_else(|| invalid!("the direction is unknown"))?;
@@ -127,7 +132,7 @@ impl Translator<'_> {
         let mut mask = self.ballot_operand(inst, 5)?;
         let operation = GroupOperation::from_u32(inst.word(4)?);
         if operation != Some(GroupOperation::Reduce) {
-            let own = self.fiber_id()?;
+            let own = self.fiber_id();
             let counted =
                 ir!(self.b, fibers_below(iadd_imm(own, u32::from(operation == Some(GroupOperation::InclusiveScan)))));
             mask.iter_mut().zip(counted).for_each(|(word, counted)| *word = self.b.and(*word, counted));
@@ -136,8 +141,7 @@ impl Translator<'_> {
     }
 
     fn shuffle(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
-        self.require_fiber_ops()?;
-        let (own, operand) = (self.fiber_id()?, self.integer(inst.word(5)?, Number::Unsigned)?);
+        let (own, operand) = (self.fiber_id(), self.integer(inst.word(5)?, Number::Unsigned)?);
         let (mode, operand) = match op {
             Op::GroupNonUniformShuffle if self.b.is_uniform(operand) => {
                 return self.across(inst, 4, &|b, x| b.read_fiber(x, own, operand));
@@ -186,7 +190,7 @@ impl Translator<'_> {
             _ => return Err(unsupported!("this group operation")),
         };
         ensure!(size.is_power_of_two(), "the cluster size {size} is not a power of two");
-        let own = self.fiber_id()?;
+        let own = self.fiber_id();
         self.across(inst, 5, &|b, x| match size {
             1 => x,
             _ if size as usize >= 32 * words => b.reduce(combine, x, own, words),

@@ -14,6 +14,12 @@ use spirv::{MemorySemantics as Semantics, Op, Scope};
 /// The smallest wave.
 const WAVE: u32 = 64;
 
+/// Whether a barrier of this execution scope holds the whole workgroup. Vulkan allows no wider scope, but old releases
+/// of glslang gave `barrier()` the device's.
+fn waits_for_workgroup(scope: u32) -> bool {
+    !matches!(Scope::from_u32(scope), Some(Scope::Subgroup | Scope::Invocation))
+}
+
 impl Translator<'_> {
     fn semantics(&mut self, id: Id) -> Result<Semantics> {
         self.known(id).map(Semantics::from_bits_retain)
@@ -21,7 +27,9 @@ impl Translator<'_> {
 
     /// The fence that orders the kinds of memory that `semantics` names.
     fn fence_for(&self, semantics: Semantics) -> Option<Fence> {
-        if semantics.intersects(Semantics::UNIFORM_MEMORY | Semantics::IMAGE_MEMORY) {
+        // Old releases of glslang wrote `groupMemoryBarrier()` with cross-workgroup memory alone.
+        if semantics.intersects(Semantics::UNIFORM_MEMORY | Semantics::IMAGE_MEMORY | Semantics::CROSS_WORKGROUP_MEMORY)
+        {
             Some(Fence::Buffers)
         } else if self.stage == Stage::TessControl {
             semantics.contains(Semantics::OUTPUT_MEMORY).then_some(Fence::Global)
@@ -51,8 +59,9 @@ impl Translator<'_> {
     pub fn barrier(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
         let semantics = self.semantics(inst.word(if op == Op::ControlBarrier { 3 } else { 2 })?)?;
         let fence = self.fence_for(semantics);
-        if op == Op::ControlBarrier && self.known(inst.word(1)?)? == Scope::Workgroup as u32 {
-            self.wait_for_workgroup(fence);
+        if op == Op::ControlBarrier && waits_for_workgroup(self.known(inst.word(1)?)?) {
+            // Old releases of glslang wrote `barrier()` with no semantics, though it orders shared memory.
+            self.wait_for_workgroup(fence.max(Some(Fence::Shared)));
         } else {
             self.fence(fence);
         }

@@ -84,6 +84,8 @@ pub struct Translator<'a> {
     pub constructs: SmallVec<[u32; 16]>,
     /// The global variables that have initialisers.
     pub initialized: Vec<Instruction<'a>>,
+    /// The set, the binding and the id of each storage buffer and storage image that is not read-only.
+    pub writable_bindings: Vec<(u32, u32, Id)>,
     pub io: Io,
     pub rays: RayState,
     pub lines: Option<Box<Lines>>,
@@ -133,6 +135,7 @@ impl<'a> Translator<'a> {
             calls: SmallVec::new(),
             constructs: SmallVec::new(),
             initialized: Vec::new(),
+            writable_bindings: Vec::new(),
             io: Io::default(),
             rays: RayState::default(),
             lines: options.capture_ir.then(|| Box::new(Lines::new(module))),

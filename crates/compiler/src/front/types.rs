@@ -140,6 +140,8 @@ pub struct Type {
     pub weight: u32,
     pub has_half: bool,
     pub has_full: bool,
+    /// It holds a boolean or a byte, whose register has bits that must stay clear.
+    has_spare_bits: bool,
     depth: u32,
 }
 
@@ -194,6 +196,7 @@ impl Type {
             weight: 1,
             has_half: false,
             has_full: false,
+            has_spare_bits: false,
             depth: 0,
         }
     }
@@ -208,6 +211,7 @@ impl Type {
             alignment: scalar.bits() / 8,
             has_half: scalar.bits() < 32,
             has_full: scalar.bits() >= 32,
+            has_spare_bits: matches!(scalar, Scalar::Bool | Scalar::Int8),
             ..Self::empty(id, Kind::Scalar)
         }
     }
@@ -327,15 +331,21 @@ impl Types {
         }
     }
 
-    /// Visits the width of each IR value that holds a value of the type.
-    pub fn widths(&self, ty: TypeId, widths: &mut impl FnMut(Width)) {
+    /// Visits each IR value that holds a value of the type. Only booleans and bytes are told from the other scalars
+    /// of their width.
+    pub fn visit_scalars(&self, ty: TypeId, visit: &mut impl FnMut(Scalar)) {
         let whole = &self[ty];
-        if whole.has_half && whole.has_full {
-            let parts = (0..self.part_count(ty)).filter_map(|index| self.part(ty, index).ok());
-            parts.for_each(|(part, _)| self.widths(part, widths));
-        } else {
-            (0..whole.scalars).for_each(|_| widths(if whole.has_half { Width::Half } else { Width::Full }));
-        }
+        let is_mixed = (whole.has_half && whole.has_full) || whole.has_spare_bits;
+        let scalar = match whole.scalar {
+            Some(scalar @ (Scalar::Bool | Scalar::Int8)) => scalar,
+            _ if is_mixed => {
+                let parts = (0..self.part_count(ty)).filter_map(|index| self.part(ty, index).ok());
+                return parts.for_each(|(part, _)| self.visit_scalars(part, visit));
+            }
+            _ if whole.has_half => Scalar::Int16,
+            _ => Scalar::Int32,
+        };
+        (0..whole.scalars).for_each(|_| visit(scalar));
     }
 
     /// The number of a composite's parts.
@@ -453,6 +463,7 @@ impl Types {
             whole.bytes = offset.saturating_add(part.bytes);
             whole.alignment = whole.alignment.max(part.alignment);
             whole.has_half |= part.has_half;
+            whole.has_spare_bits |= part.has_spare_bits;
             whole.has_full |= part.has_full;
             whole.depth = whole.depth.max(part.depth + 1);
         }

@@ -41,9 +41,11 @@ impl Usage {
     }
 
     pub fn access(self) -> Access {
+        let is_only_read = self.has(Self::NON_WRITABLE) && !self.has(Self::VOLATILE);
         Access::NONE
             .with(Access::NON_UNIFORM, self.has(Self::NON_UNIFORM))
-            .with(Access::READ_ONLY, self.has(Self::NON_WRITABLE) && !self.has(Self::VOLATILE | Self::ALIASED))
+            .with(Access::READ_ONLY, is_only_read && !self.has(Self::ALIASED))
+            .with(Access::ALIASED_READ, is_only_read && self.has(Self::ALIASED))
             .with(Access::VOLATILE, self.has(Self::VOLATILE))
             .with(Access::SPECULATABLE, self.has(Self::BOUND))
     }

@@ -5,10 +5,16 @@ use super::function::{Inst, Value};
 use super::op::{Access, Atomic, Memory, Op, Space, Width};
 use smallvec::SmallVec;
 
-/// How far the helpers here look into an expression.
+/// How far [`Builder::split_constant`] looks into an expression.
 const DEPTH: u32 = 6;
+/// The largest constant that an address keeps apart from its index, in bytes. With no buffer as large, the index that
+/// is left is a small signed number.
+const LARGEST_CONSTANT: u64 = 1 << 30;
 
-/// The byte address base + `offset` + `constant`. It is aligned to the size of the access.
+/// The byte address base + (`offset` << `memory.shift`) + `constant`. It is aligned to the size of the access.
+///
+/// A shader's arithmetic may wrap on the way to an index that is in range. So `offset` counts in the largest unit that
+/// its strides allow, where sums and products are exact modulo 2³². Scaling it to bytes and back would lose its top bits.
 #[derive(Clone, Copy, Debug)]
 pub struct Address {
     pub memory: Memory,
@@ -64,45 +70,71 @@ impl Builder {
         }
     }
 
-    /// The optimiser passes an address that has been through here before, whose offset counts in `memory.shift`.
+    /// The variable part of an address, in bytes.
+    pub fn byte_offset(&mut self, address: Address) -> Value {
+        self.shl_imm(address.offset, address.memory.shift.into())
+    }
+
     fn access(&mut self, address: Address, width: Width, data: &[Value], make: impl Fn(Memory) -> Op) -> Value {
-        let Address { mut memory, base, mut offset, mut constant } = address;
-        let mut args: SmallVec<[Value; 5]> = SmallVec::from_slice(&base[..memory.base_len()]);
-        args.push(offset);
+        let base_len = address.memory.base_len();
+        let mut args: SmallVec<[Value; 5]> = SmallVec::from_slice(&address.base[..base_len]);
+        args.push(address.offset);
         args.extend_from_slice(data);
-        if !self.lowers && !self.check(make(memory), width, constant, &args) {
+        if !self.lowers && !self.check(make(address.memory), width, address.constant, &args) {
             return Value::ZERO;
         }
-        // A global offset does not wrap, so a constant term may leave it only if nothing is left.
-        if memory.space != Space::Global || self.as_constant(offset).is_some() {
-            let (rest, term) = self.split_constant(offset);
-            let term = term << memory.shift;
-            if memory.space != Space::Global || constant.checked_add(term).is_some() {
-                (offset, constant) = (rest, constant.wrapping_add(term));
-            }
-        }
-        let size = memory.size(width);
-        let wanted = match memory.space {
-            Space::Uniform => 4,
-            Space::Push | Space::Buffer | Space::Global => size.trailing_zeros(),
-            Space::Shared | Space::InterStage | Space::Private => 0,
+        let address = self.gather_constant(address);
+        let Some(address) = self.rescale(address, address.memory.size(width)) else {
+            return self.load_unaligned_uniform(address);
         };
-        let missing = wanted.saturating_sub(memory.shift.into());
-        if missing > 0 {
-            if memory.space != Space::Global && self.possible_bits(offset).trailing_zeros() >= missing {
-                offset = self.divide_exactly(offset, missing, DEPTH);
-            } else if memory.space == Space::Uniform {
-                return self.load_unaligned_uniform(Address { memory, base, offset, constant });
-            } else if constant.is_multiple_of(size) && self.possible_bits(offset).trailing_zeros() >= missing {
-                offset = self.divide_exactly(offset, missing, DEPTH);
-            } else {
-                let whole = self.iadd_imm(offset, constant % size);
-                (offset, constant) = (self.shr_imm(whole, missing), constant - constant % size);
-            }
-            memory.shift = wanted as u8;
+        args[base_len] = address.offset;
+        self.emit(make(address.memory), width, address.constant, &args)
+    }
+
+    /// Moves the constant terms of the offset to the address's constant, where the instruction's immediate takes them.
+    fn gather_constant(&mut self, address: Address) -> Address {
+        let is_global = address.memory.space == Space::Global;
+        // A global offset does not wrap, so a constant term may leave it only if nothing is left.
+        if address.offset == Value::ZERO || (is_global && self.as_constant(address.offset).is_none()) {
+            return address;
         }
-        args[memory.base_len()] = offset;
-        self.emit(make(memory), width, constant, &args)
+        let (rest, term) = self.split_constant(address.offset);
+        let extend = |bits: u32| if is_global { i64::from(bits) } else { i64::from(bits as i32) };
+        let constant = extend(address.constant) + (extend(term) << address.memory.shift);
+        if constant.unsigned_abs() > LARGEST_CONSTANT {
+            return address;
+        }
+        Address { offset: rest, constant: constant as u32, ..address }
+    }
+
+    /// The same address, with an offset in the unit that the instruction for an access of `size` bytes counts in.
+    /// There is none for a uniform whose place in its vec4 is not constant.
+    fn rescale(&mut self, address: Address, size: u32) -> Option<Address> {
+        let Address { memory, offset, constant, .. } = address;
+        let shift = memory.space.index_shift(size);
+        let rescaled = Address { memory: Memory { shift, ..memory }, ..address };
+        if shift == memory.shift || offset == Value::ZERO {
+            return Some(rescaled);
+        }
+        if shift < memory.shift {
+            return Some(Address { offset: self.shl_imm(offset, (memory.shift - shift).into()), ..rescaled });
+        }
+        // What is left after a constant was split off may be negative.
+        let shift_right = if memory.space == Space::Global { Op::Shr } else { Op::Ashr };
+        let missing = u32::from(shift - memory.shift);
+        if self.possible_bits(offset).trailing_zeros() >= missing && constant.is_multiple_of(size) {
+            let count = self.int(missing);
+            return Some(Address { offset: self.binary(shift_right, offset, count), ..rescaled });
+        }
+        if memory.space == Space::Uniform {
+            return None;
+        }
+        // Only the sum is aligned, so the offset takes over the constant's low bits.
+        let low_bits = constant % size;
+        let bytes = self.byte_offset(address);
+        let aligned = self.iadd_imm(bytes, low_bits);
+        let count = self.int(shift.into());
+        Some(Address { offset: self.binary(shift_right, aligned, count), constant: constant - low_bits, ..rescaled })
     }
 
     /// `ldc` takes a constant component, so a dynamic one is picked from the whole vec4.
@@ -116,7 +148,8 @@ impl Builder {
                 &[address.base[0], address.offset],
             );
         }
-        let bytes = self.iadd_imm(address.offset, address.constant);
+        let offset = self.byte_offset(address);
+        let bytes = self.iadd_imm(offset, address.constant);
         let vector =
             Address { memory: Memory { shift: 4, ..address.memory }, offset: self.shr_imm(bytes, 4), ..address };
         let [x, y, z, w] = [0, 4, 8, 12].map(|constant| self.load(Address { constant, ..vector }, Width::Full));
@@ -125,7 +158,7 @@ impl Builder {
         self.select(is_upper, upper, lower)
     }
 
-    /// Writes a full `value` as another value plus a constant.
+    /// Writes a full `value` as another value plus a constant, modulo 2³².
     pub fn split_constant(&mut self, value: Value) -> (Value, u32) {
         self.split_within(value, DEPTH)
     }
@@ -149,31 +182,6 @@ impl Builder {
                 (self.binary(inst.op, rest, y), term)
             }
             _ => (value, 0),
-        }
-    }
-
-    /// `value` >> `count`, for a multiple of 2^`count` whose parts did not overflow.
-    fn divide_exactly(&mut self, value: Value, count: u32, depth: u32) -> Value {
-        let inst = self.function[value];
-        let (x, y) = (inst.arg(0), inst.arg(1));
-        let divides = |builder: &Self, value: Value| builder.possible_bits(value).trailing_zeros() >= count;
-        match (inst.op, self.as_constant(y)) {
-            (Op::Shl, Some(by)) if by >= count => self.shl_imm(x, by - count),
-            (Op::Shl, Some(by)) if depth > 0 => self.divide_exactly(x, count - by, depth - 1),
-            (Op::IMul | Op::IMul24, Some(by)) if by.trailing_zeros() >= count => {
-                let by = self.int((by as i32 >> count) as u32);
-                self.binary(inst.op, x, by)
-            }
-            (Op::IAdd, _) if depth > 0 && divides(self, x) && divides(self, y) => {
-                let (x, y) = (self.divide_exactly(x, count, depth - 1), self.divide_exactly(y, count, depth - 1));
-                self.iadd(x, y)
-            }
-            // What is left after a constant was split off may be negative.
-            _ if self.possible_bits(value) >> 31 != 0 => {
-                let count = self.int(count);
-                self.binary(Op::Ashr, value, count)
-            }
-            _ => self.shr_imm(value, count),
         }
     }
 }

@@ -276,6 +276,10 @@ impl Builder {
     /// Appends an instruction as it is, unless an equal one is available.
     pub(super) fn emit(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Value {
         let value = Value(self.function.insts.len() as u32);
+        if let Op::Load(memory) = op {
+            // Only the optimiser sees the whole shader, and so whether anything can write through an alias.
+            self.function.needs_lowering |= !self.lowers && memory.access.has(Access::ALIASED_READ);
+        }
         let oldest_equal = match op {
             _ if op.is_pure() => Some(0),
             Op::Load(memory) if !memory.access.has(Access::VOLATILE) => Some(self.last_write[memory.space.class()]),
@@ -320,9 +324,21 @@ impl Builder {
     }
 
     /// A phi at the start of the current block.
+    ///
+    /// The back end writes nothing for an undefined argument, which leaves garbage in the register. That is harmless
+    /// only where no bit is known to be clear. Elsewhere the argument becomes zero.
     pub fn phi(&mut self, args: &[Value], width: Width) -> Value {
-        let phi = self.push(Op::Phi, width, 0, args);
-        self.restrict(phi, args.iter().fold(0, |bits, &arg| bits | self.possible_bits(arg)));
+        let possible = args.iter().fold(0, |bits, &arg| bits | self.possible_bits(arg));
+        let mut args: SmallVec<[Value; 4]> = SmallVec::from_slice(args);
+        if possible != width.mask() {
+            for arg in &mut args {
+                if self.function[*arg].op == Op::Undefined {
+                    *arg = self.constant(width, 0);
+                }
+            }
+        }
+        let phi = self.push(Op::Phi, width, 0, &args);
+        self.restrict(phi, possible);
         phi
     }
 

@@ -56,7 +56,8 @@ impl Builder {
             self.fail("a block starts twice, or inside another");
             return false;
         }
-        let predecessors = self.function[block].predecessors.iter().copied();
+        // From the last to the first, each step up the tree is taken once.
+        let predecessors = self.function[block].predecessors.iter().rev().copied();
         let dominator = predecessors.reduce(|first, second| self.common_dominator(first, second));
         if dominator.is_none() && block != Block::ENTRY {
             return false;

@@ -10,7 +10,7 @@ impl Dominance {
         let count = function.blocks.len();
         let mut parents = vec![0; count];
         for (index, data) in function.blocks.iter().enumerate() {
-            let earlier = data.predecessors.iter().map(|block| block.index()).filter(|&from| from < index);
+            let earlier = data.predecessors.iter().rev().map(|block| block.index()).filter(|&from| from < index);
             let common = earlier.reduce(|mut first, mut second| {
                 while first != second {
                     (first, second) = (first.min(second), parents[first.max(second)]);

@@ -61,7 +61,7 @@ pub fn evaluate(op: Op, width: Width, source: Width, [x, y, z]: [u32; 3]) -> Opt
 
         Op::UAddSat => x.saturating_add(y).min(width.mask()),
         Op::USubSat => x.saturating_sub(y),
-        Op::UDiv => x.checked_div(y).unwrap_or(u32::MAX),
+        Op::UDiv => x / y.max(1),
         Op::UMulHigh => ((u64::from(x) * u64::from(y)) >> 32) as u32,
         Op::And => x & y,
         Op::Or => x | y,

@@ -8,7 +8,7 @@ impl Builder {
     /// The front end keeps the operation whole, since its operand may still turn out to be constant.
     pub(super) fn expand(&mut self, op: Op, x: Value, y: Value) -> Option<Value> {
         match (op, self.as_constant(y)) {
-            (Op::UDiv, Some(0)) => Some(self.int(u32::MAX)),
+            (Op::UDiv, Some(0)) => Some(x),
             (Op::UDiv, Some(divisor)) if divisor.is_power_of_two() => Some(self.shr_imm(x, divisor.trailing_zeros())),
             _ if !self.lowers => {
                 self.function.needs_lowering = true;
@@ -68,6 +68,8 @@ impl Builder {
     /// The reciprocal is lowered by 8 ulps, more than the conversions, `rcp` and the product can raise it together. An
     /// estimate is then short by under 2^-19 of itself plus 1, so the second leaves less than 2.
     fn divide(&mut self, x: Value, y: Value) -> Value {
+        // The bounds that are promised below would not hold for a divisor of zero.
+        let y = self.binary(Op::UMax, y, Value::ONE);
         let outer = std::mem::replace(&mut self.exact, true);
         let divisor = self.convert(y, Number::Unsigned, Number::Float, Width::Full, Rounding::Zero);
         let reciprocal = self.unary(Op::Rcp, divisor);

@@ -68,7 +68,8 @@ impl Builder {
             Op::FiberId => 127,
             Op::Input(Input::SampleId) => 15,
             Op::Input(Input::FragCoord(0 | 1)) => (1 << 20) - 1,
-            Op::ReadFirst | Op::ReadFiber => bits(0),
+            // `ReadFiber` has no such fact, since the fiber that it names may be inactive.
+            Op::ReadFirst => bits(0),
             Op::Convert { from, to, .. } if from != Number::Float && to != Number::Float => {
                 if from == Number::Signed && is_negative(0) { bits(0) | !0xffff } else { bits(0) }
             }

@@ -15,6 +15,8 @@ mod locals;
 mod numbering;
 mod op;
 mod print;
+#[cfg(test)]
+mod rewrite_check;
 mod shorthand;
 mod simplify_float;
 mod simplify_integer;

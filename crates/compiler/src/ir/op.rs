@@ -148,6 +148,15 @@ pub enum Space {
 pub const MEMORY_CLASSES: usize = 3;
 
 impl Space {
+    /// The log2 of the bytes that the hardware's index counts in, for an access of `size` bytes.
+    pub fn index_shift(self, size: u32) -> u8 {
+        match self {
+            Space::Uniform => 4,
+            Space::Push | Space::Buffer | Space::Global => size.trailing_zeros() as u8,
+            Space::Shared | Space::InterStage | Space::Private => 0,
+        }
+    }
+
     /// Spaces of different classes never overlap. Images are in the class of buffers.
     pub fn class(self) -> usize {
         match self {
@@ -176,6 +185,9 @@ impl Access {
     pub const BYTE: Self = Self(16);
     /// Each component is checked against the buffer's end alone, so neighbours are not merged.
     pub const ROBUST: Self = Self(32);
+    /// It is declared read-only, but another name may reach the same memory. It becomes `READ_ONLY` in a shader that
+    /// writes no buffer.
+    pub const ALIASED_READ: Self = Self(64);
 
     pub fn has(self, other: Self) -> bool {
         self.0 & other.0 != 0
@@ -204,7 +216,7 @@ pub struct Memory {
     /// The bindless set, for `Uniform` and `Buffer`.
     pub set: u8,
     pub access: Access,
-    /// The builder picks it to suit the instruction that will make the access.
+    /// The builder changes it to suit the instruction that will make the access.
     pub shift: u8,
 }
 
@@ -300,7 +312,6 @@ pub struct Texture {
     pub array: bool,
     pub shadow: bool,
     pub offset: bool,
-    pub projected: bool,
 }
 
 /// A storage image or storage texel buffer.
@@ -346,7 +357,8 @@ pub enum Fence {
 pub enum Op {
     /// The immediate. Constants, like inputs, belong to no block.
     Const,
-    /// A variable that was never written.
+    /// A variable that was never written. An instruction reads it as 0, and a selection or a phi may give any value in
+    /// its place that the result's known bits allow.
     Undefined,
     Input(Input),
     Parameter(Parameter),
@@ -390,7 +402,7 @@ pub enum Op {
     SAddSat,
     UAddSat,
     USubSat,
-    /// Full only. Division by zero gives any value.
+    /// Full only. Division by zero gives the dividend, so that a quotient never exceeds it.
     UDiv,
     /// Full only.
     UMulHigh,
@@ -495,10 +507,26 @@ impl Op {
         matches!(self, Op::Const | Op::Undefined | Op::Input(_) | Op::Parameter(_))
     }
 
-    /// It must happen even if nothing uses its result.
-    pub fn has_effect(self) -> bool {
+    pub fn writes_memory(self) -> bool {
         matches!(self, Op::Store(_) | Op::Atomic(..) | Op::ImageStore(_) | Op::ImageAtomic(..))
-            || matches!(self, Op::Demote | Op::Barrier { .. } | Op::Fence(_) | Op::Call(_))
+    }
+
+    /// It must happen even if nothing uses its result. A loop that only waits on a volatile load therefore stays.
+    pub fn has_effect(self) -> bool {
+        match self {
+            Op::Load(Memory { access, .. }) | Op::ImageLoad(Image { access, .. }) => access.has(Access::VOLATILE),
+            Op::Demote | Op::Barrier { .. } | Op::Fence(_) | Op::Call(_) => true,
+            _ => self.writes_memory(),
+        }
+    }
+
+    /// It may change a buffer or an image, itself or through the shader that it calls.
+    pub fn writes_buffers(self) -> bool {
+        match self {
+            Op::Store(memory) | Op::Atomic(memory, _) => memory.space.class() == Space::Buffer.class(),
+            Op::ImageStore(_) | Op::ImageAtomic(..) | Op::Call(_) => true,
+            _ => false,
+        }
     }
 
     /// Its result depends on which fibers are active.

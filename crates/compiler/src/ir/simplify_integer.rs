@@ -16,7 +16,7 @@ impl Builder {
             Op::ISub | Op::Xor if x == y => self.constant(width, 0),
             Op::And | Op::Or | Op::SMin | Op::SMax | Op::UMin | Op::UMax if x == y => x,
             Op::And if left.bits & right.bits == 0 => self.constant(width, 0),
-            Op::Shl | Op::Shr | Op::Ashr if left.bits == 0 => x,
+            Op::Shl | Op::Shr | Op::Ashr if left.bits == 0 => self.constant(width, 0),
             // The hardware masks the count.
             Op::Shl | Op::Shr | Op::Ashr
                 if right.op == Op::And && self.as_constant(right.arg(1)) == Some(width.bits() - 1) =>

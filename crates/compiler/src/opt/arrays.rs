@@ -10,6 +10,8 @@ const MOST_SELECTED_SLOTS: u32 = 64;
 const MOST_SELECTIONS: u32 = 384;
 /// The most elements that one access chooses among by selections, if the const file could serve instead.
 const FEW_ELEMENTS: u32 = 2;
+/// A constant term of an index stays in it from this size on, so that the keys of the slots keep their order.
+const LARGEST_CONSTANT: u32 = 1 << 24;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Storage {
@@ -33,17 +35,35 @@ pub enum Place {
     Private(u32),
 }
 
+/// A slot that a dynamic index names where its variable part equals `key`.
+struct Choice {
+    key: i32,
+    slot: u32,
+}
+
+impl Storage {
+    pub fn is_variables(&self) -> bool {
+        matches!(self, Storage::Plain | Storage::Values)
+    }
+}
+
 pub fn local_of(function: &Function, slot: u32) -> usize {
     function.locals.partition_point(|range| range.end <= slot)
 }
 
-/// Writes an index as element · stride + constant, and gives the element and the stride.
-fn stride_of(inst: &Inst, index: Value, constant: impl Fn(Value) -> Option<u32>) -> (Value, u32) {
-    match (inst.op, constant(inst.arg(1))) {
-        (Op::Shl, Some(count @ ..16)) => (inst.arg(0), 1 << count),
-        (Op::IMul | Op::IMul24, Some(stride @ 1..0x10000)) => (inst.arg(0), stride),
-        _ => (index, 1),
-    }
+/// Writes an index as element · stride. The product must not wrap, or several elements would give one index.
+fn stride_of<'a>(index: Value, inst_of: impl Fn(Value) -> &'a Inst) -> (Value, u32) {
+    let inst = inst_of(index);
+    let factor = inst_of(inst.arg(1));
+    let stride = match (inst.op, factor.op, factor.imm) {
+        (Op::Shl, Op::Const, count @ ..16) => 1 << count,
+        (Op::IMul | Op::IMul24, Op::Const, stride @ 1..0x10000) => stride,
+        _ => return (index, 1),
+    };
+    let element = inst.arg(0);
+    let largest = u64::from(inst_of(element).bits) * u64::from(stride);
+    // Only the front end's scaling of an array's index makes a 24-bit product, and that index is in range.
+    if inst.op == Op::IMul24 || largest <= i32::MAX as u64 { (element, stride) } else { (index, 1) }
 }
 
 pub fn choose(function: &Function, liveness: &Liveness, table_budget: usize) -> Vec<Storage> {
@@ -59,7 +79,9 @@ pub fn choose(function: &Function, liveness: &Liveness, table_budget: usize) -> 
         if function[index].op == Op::IAdd && function.constant(function[index].arg(1)).is_some() {
             index = function[index].arg(0);
         }
-        let (_, stride) = stride_of(&function[index], index, |value| function.constant(value));
+        let (element, stride) = stride_of(index, |value| &function[value]);
+        // Slots that the known low bits rule out cost nothing either.
+        let stride = stride << function[element].bits.trailing_zeros().min(15);
         let elements = (function.locals[inst.imm as usize].len() as u32).div_ceil(stride).max(1);
         let (total, most, is_written) = &mut costs[inst.imm as usize];
         (*total, *most) = (total.saturating_add(elements), elements.max(*most));
@@ -124,9 +146,9 @@ impl Rebuild<'_> {
     pub(super) fn access_array(&mut self, inst: &Inst, args: &[Value]) -> Value {
         let array = match inst.op {
             Op::LoadLocal | Op::StoreLocal if self.has_arrays => local_of(self.old, inst.imm),
-            Op::LoadLocal => return self.read(inst.imm, inst.width),
+            Op::LoadLocal => return self.read_slot(inst.imm, inst.width),
             Op::StoreLocal => {
-                self.state.set(inst.imm, args[0]);
+                self.state.set(self.variables.of_slot(inst.imm, inst.width), args[0]);
                 return Value::ZERO;
             }
             Op::LoadTable => self.old.locals.len() + inst.imm as usize,
@@ -156,42 +178,57 @@ impl Rebuild<'_> {
         Value::ZERO
     }
 
+    fn read_slot(&mut self, slot: u32, width: Width) -> Value {
+        self.read(self.variables.of_slot(slot, width))
+    }
+
+    /// Loads from a local that lives in variables, or stores `data` to it, by a selection for each slot in reach.
     fn select_slots(&mut self, local: usize, index: Value, width: Width, data: Option<Value>) -> Value {
-        let range = self.old.locals[local].clone();
-        let (rest, constant) = self.new.split_constant(index);
-        let (element, stride) = stride_of(self.new.inst(rest), rest, |value| self.new.as_constant(value));
-        let (constant, bits) = (constant as i32, self.new.possible_bits(element));
-        // Each slot that the index can reach, with the element that reaches it.
-        let reach = |offset: i32| (offset.wrapping_sub(constant) / stride as i32, range.start + offset as u32);
-        let mut slots: SmallVec<[(i32, u32); 16]> = match rest == Value::ZERO {
-            true => (0..range.len() as i32).contains(&constant).then(|| reach(constant)).into_iter().collect(),
-            false => {
-                (constant.rem_euclid(stride as i32)..range.len() as i32).step_by(stride as usize).map(reach).collect()
-            }
-        };
-        slots.retain(|&mut (number, _)| number as u32 & !bits == 0);
-        let Some(data) = data else { return self.select_tree(element, &slots, width) };
-        for (number, slot) in slots {
-            let (number, old) = (self.new.int(number as u32), self.read(slot, width));
-            let is_hit = self.new.equal(element, number);
-            // A slot of the other width belongs to another member, which the index does not in fact reach.
-            if self.state.get(slot).is_none_or(|held| held == old) || is_hit == Value::ONE {
-                let chosen = self.new.select(is_hit, data, old);
-                self.state.set(slot, chosen);
-            }
+        let (key, choices) = self.reachable_slots(local, index);
+        let Some(data) = data else { return self.select_tree(key, &choices, width) };
+        for Choice { key: wanted, slot } in choices {
+            let wanted = self.new.int(wanted as u32);
+            let old = self.read_slot(slot, width);
+            let is_hit = self.new.equal(key, wanted);
+            let chosen = self.new.select(is_hit, data, old);
+            self.state.set(self.variables.of_slot(slot, width), chosen);
         }
         Value::ZERO
     }
 
-    fn select_tree(&mut self, element: Value, slots: &[(i32, u32)], width: Width) -> Value {
-        match slots {
+    /// The slots of a local that `index` can name, in rising order, and the value that chooses among them.
+    fn reachable_slots(&mut self, local: usize, index: Value) -> (Value, SmallVec<[Choice; 16]>) {
+        let range = self.old.locals[local].clone();
+        let (rest, constant) = match self.new.split_constant(index) {
+            (rest, constant) if (constant as i32).unsigned_abs() < LARGEST_CONSTANT => (rest, constant as i32),
+            _ => (index, 0),
+        };
+        let (key, stride) = stride_of(rest, |value| self.new.inst(value));
+        let stride = stride as i32;
+        let length = range.len() as i32;
+        let offsets = match self.new.as_constant(index) {
+            Some(offset) if offset < length as u32 => offset as i32..offset as i32 + 1,
+            Some(_) => 0..0,
+            None => constant.rem_euclid(stride)..length,
+        };
+        let impossible_bits = !self.new.possible_bits(key);
+        let choices = offsets
+            .step_by(stride as usize)
+            .map(|offset| Choice { key: (offset - constant) / stride, slot: range.start + offset as u32 })
+            .filter(|choice| choice.key as u32 & impossible_bits == 0);
+        (key, choices.collect())
+    }
+
+    /// A binary search for the slot that `key` names.
+    fn select_tree(&mut self, key: Value, choices: &[Choice], width: Width) -> Value {
+        match choices {
             [] => self.new.undefined(width),
-            &[(_, slot)] => self.read(slot, width),
+            [only] => self.read_slot(only.slot, width),
             _ => {
-                let (lower, upper) = slots.split_at(slots.len() / 2);
-                let bound = self.new.int(upper[0].0 as u32);
-                let [lower, upper] = [lower, upper].map(|half| self.select_tree(element, half, width));
-                let is_lower = self.new.compare(Number::Signed, Relation::Lt, element, bound);
+                let (lower, upper) = choices.split_at(choices.len() / 2);
+                let bound = self.new.int(upper[0].key as u32);
+                let [lower, upper] = [lower, upper].map(|half| self.select_tree(key, half, width));
+                let is_lower = self.new.compare(Number::Signed, Relation::Lt, key, bound);
                 self.new.select(is_lower, lower, upper)
             }
         }

@@ -48,7 +48,7 @@ impl Rebuild<'_> {
             let (own, carried) = phis.split_at(edge.args.len());
             own.iter().zip(edge.args).for_each(|(&phi, arg)| self.new.close_phi(phi, arg));
             for (&phi, &variable) in carried.iter().zip(&self.variables.carried[to.index()]) {
-                let value = self.read(variable, self.new.width(phi));
+                let value = self.read(variable);
                 self.new.close_phi(phi, value);
             }
             return header;
@@ -137,7 +137,15 @@ impl Rebuild<'_> {
         combine: impl Fn(&mut Builder, &[Value]) -> Value,
     ) -> Args {
         let states: SmallVec<[Snapshot; 4]> = edges.iter().map(|edge| edge.state).collect();
-        let (variables, table) = self.state.compare(&states, |variable| self.variables.may_be_live(variable, block));
+        let (ancestor, mut variables) =
+            self.state.differences(&states, |variable| self.variables.may_be_live(variable, block));
+        self.phi_budget = self.phi_budget.and_then(|budget| budget.checked_sub(variables.len() * states.len()));
+        if self.phi_budget.is_none() {
+            // The rebuild is given up at the end of this block.
+            variables.clear();
+        }
+        let table = self.state.tabulate(&states, &variables);
+        self.state.restore(ancestor);
         for (column, &variable) in variables.iter().enumerate() {
             let width = self.variables.width(variable);
             let held = table[column..].iter().step_by(variables.len());
@@ -168,7 +176,7 @@ impl Rebuild<'_> {
             phis.push(phi);
         }
         for &variable in &self.variables.carried[block.index()] {
-            let initial = self.read(variable, self.variables.width(variable));
+            let initial = self.read(variable);
             let phi = self.new.open_phi(initial);
             self.state.set(variable, phi);
             phis.push(phi);

@@ -15,6 +15,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Function;
 use crate::shader::Varying;
 use plan::Plan;
+use rebuild::{Failure, rebuild};
 
 /// Enough for: promote, unroll, unroll what that made constant, and lower the arrays that are left.
 const MAX_ROUNDS: u32 = 5;
@@ -47,7 +48,14 @@ pub fn optimize(mut function: Function, mut settings: Settings<'_>) -> Result<Fu
         if !must_run && !plan.changes_control_flow {
             break;
         }
-        function = rebuild::rebuild(&function, &plan, settings).map_err(|why| Error::new(ErrorKind::Limit, why))?;
+        let mut rebuilt = rebuild(&function, &plan, settings);
+        if let Err(Failure::TooManyPhis) = rebuilt {
+            rebuilt = rebuild(&function, &Plan::with_fewer_phis(&function, settings), settings);
+        }
+        function = rebuilt.map_err(|failure| match failure {
+            Failure::Refused(why) => Error::new(ErrorKind::Limit, why),
+            Failure::TooManyPhis => Error::new(ErrorKind::Internal, "a plan without a budget has exceeded it"),
+        })?;
         settings.replacements = &[];
     }
     Ok(function)

@@ -6,6 +6,12 @@ use super::variables::Variables;
 use super::{flatten, unroll};
 use crate::analysis::Liveness;
 use crate::ir::{Function, Op};
+use std::ops::Range;
+
+/// Variables that each change between many branches need phis in proportion to the product of the two. A rebuild may
+/// give them only this many arguments, and this many more for each instruction.
+const FREE_PHI_ARGUMENTS: usize = 1 << 16;
+pub const PHI_ARGUMENTS_PER_INSTRUCTION: usize = 4;
 
 pub struct Plan {
     pub liveness: Liveness,
@@ -16,6 +22,7 @@ pub struct Plan {
     /// For each local.
     pub storage: Vec<Storage>,
     pub changes_control_flow: bool,
+    phi_budget: usize,
 }
 
 impl Plan {
@@ -38,10 +45,34 @@ impl Plan {
                 .for_each(|storage| *storage = Storage::Undecided);
         }
         let flattens = if reshapes { flatten::choose(function, &liveness, &storage) } else { vec![false; blocks] };
-        Self { changes_control_flow: unrolls || flattens.contains(&true), liveness, trips, flattens, storage }
+        let changes_control_flow = unrolls || flattens.contains(&true);
+        Self { changes_control_flow, liveness, trips, flattens, storage, phi_budget: phi_budget(function) }
+    }
+
+    /// A plan for a function whose variables have needed too many phis. It keeps the control flow, and moves the locals
+    /// that could need the most to private memory, until the others are sure to fit the budget.
+    pub fn with_fewer_phis(function: &Function, settings: Settings<'_>) -> Self {
+        let mut plan = Self::new(function, Settings { optimizes: false, ..settings }, true);
+        plan.phi_budget = 0;
+        let variables = plan.variables(function);
+        let cost_of = |slots: &Range<u32>| slots.clone().map(|slot| variables.most_phi_arguments(slot)).sum();
+        let mut costs: Vec<(usize, usize)> = function.locals.iter().map(cost_of).zip(0..).collect();
+        costs.sort_unstable();
+        let mut total = 0;
+        for (cost, local) in costs {
+            total += cost;
+            if total > phi_budget(function) {
+                plan.storage[local] = Storage::Private;
+            }
+        }
+        Self { phi_budget: usize::MAX, ..plan }
     }
 
     pub fn variables(&self, function: &Function) -> Variables {
-        Variables::new(function, &self.liveness, &self.storage, &self.trips)
+        Variables::new(function, &self.liveness, &self.storage, &self.trips, self.phi_budget)
     }
+}
+
+fn phi_budget(function: &Function) -> usize {
+    FREE_PHI_ARGUMENTS + PHI_ARGUMENTS_PER_INSTRUCTION * function.insts.len()
 }

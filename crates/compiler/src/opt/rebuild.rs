@@ -3,13 +3,14 @@
 use super::arrays::{self, Place};
 use super::edges::{Arrivals, Edge};
 use super::flatten::Path;
-use super::plan::Plan;
+use super::plan::{PHI_ARGUMENTS_PER_INSTRUCTION, Plan};
 use super::snapshots::Snapshots;
 use super::variables::Variables;
 use super::{Replacement, Settings};
-use crate::ir::{Block, Builder, Function, Inst, Op, Value, Width};
+use crate::ir::{Access, Block, Builder, Function, Inst, Memory, Op, Value, Width};
 use crate::shader::Varying;
 use smallvec::SmallVec;
+use std::cell::OnceCell;
 
 /// The most instructions that lowering may leave.
 const MAX_INSTRUCTIONS: usize = 1 << 22;
@@ -32,9 +33,18 @@ pub struct Rebuild<'a> {
     replacements: &'a [(Varying, Replacement)],
     /// The latest copy of each old value.
     copies: Vec<Option<Value>>,
+    writes_buffers: OnceCell<bool>,
+    /// How many more arguments the phis of variables may have. `None` once they have needed more.
+    pub phi_budget: Option<usize>,
 }
 
-pub fn rebuild(old: &Function, plan: &Plan, settings: Settings<'_>) -> Result<Function, &'static str> {
+pub enum Failure {
+    /// The variables need more phis than the plan allows.
+    TooManyPhis,
+    Refused(&'static str),
+}
+
+pub fn rebuild(old: &Function, plan: &Plan, settings: Settings<'_>) -> Result<Function, Failure> {
     let variables = plan.variables(old);
     let mut new = Builder::lowering(old.insts.len() * 3 / 2);
     let places = arrays::place(&mut new, old, &plan.storage, settings.table_budget);
@@ -52,6 +62,8 @@ pub fn rebuild(old: &Function, plan: &Plan, settings: Settings<'_>) -> Result<Fu
         path: Path::new(),
         replacements: settings.replacements,
         copies: vec![None; old.insts.len()],
+        writes_buffers: OnceCell::new(),
+        phi_budget: variables.phi_budget,
     };
     let mut block = Block::ENTRY;
     while block.index() < old.blocks.len() {
@@ -59,13 +71,16 @@ pub fn rebuild(old: &Function, plan: &Plan, settings: Settings<'_>) -> Result<Fu
             old[block].values().filter(|&value| plan.liveness.is_live(value)).for_each(|value| rebuild.copy(value));
             rebuild.terminate(block);
         }
+        let Some(phi_budget) = &mut rebuild.phi_budget else { return Err(Failure::TooManyPhis) };
+        // Unrolling makes the function longer, and so earns more phis.
+        *phi_budget = phi_budget.saturating_add(PHI_ARGUMENTS_PER_INSTRUCTION * old[block].range.len());
         if rebuild.new.size() > MAX_INSTRUCTIONS {
-            return Err("the shader is too large after unrolling and lowering");
+            return Err(Failure::Refused("the shader is too large after unrolling and lowering"));
         }
         let header = old[block].terminator.successors().iter().copied().find(|&target| target <= block);
         block = header.filter(|&header| rebuild.repeats(header)).unwrap_or(Block(block.0 + 1));
     }
-    rebuild.new.finish()
+    rebuild.new.finish().map_err(Failure::Refused)
 }
 
 impl Rebuild<'_> {
@@ -73,7 +88,7 @@ impl Rebuild<'_> {
     pub(super) fn lookup(&mut self, value: Value) -> Value {
         let inst = &self.old[value];
         if let Some(variable) = self.variables.of_value(value) {
-            return self.read(variable, inst.width);
+            return self.read(variable);
         }
         if let Some(copy) = self.copies[value.index()] {
             return copy;
@@ -91,12 +106,12 @@ impl Rebuild<'_> {
         }
     }
 
-    pub(super) fn read(&mut self, variable: u32, width: Width) -> Value {
-        self.or_undefined(self.state.get(variable), width)
+    pub(super) fn read(&mut self, variable: u32) -> Value {
+        self.or_undefined(self.state.get(variable), self.variables.width(variable))
     }
 
     pub(super) fn or_undefined(&mut self, value: Option<Value>, width: Width) -> Value {
-        value.filter(|&value| self.new.width(value) == width).unwrap_or_else(|| self.new.undefined(width))
+        value.unwrap_or_else(|| self.new.undefined(width))
     }
 
     fn copy(&mut self, value: Value) {
@@ -122,6 +137,10 @@ impl Rebuild<'_> {
         self.define(value, copy);
     }
 
+    fn writes_buffers(&self) -> bool {
+        *self.writes_buffers.get_or_init(|| self.old.insts.iter().any(|inst| inst.op.writes_buffers()))
+    }
+
     fn emit(&mut self, inst: &Inst, args: &[Value]) -> Value {
         match inst.op {
             Op::LoadLocal | Op::StoreLocal | Op::LoadIndexed | Op::StoreIndexed | Op::LoadTable => {
@@ -142,6 +161,11 @@ impl Rebuild<'_> {
                 path.push((args[0], true));
                 let is_killed = self.takes(&path);
                 self.new.unary(Op::Demote, is_killed)
+            }
+            Op::Load(memory) if memory.access.has(Access::ALIASED_READ) && !self.writes_buffers() => {
+                let mut read_only = *inst;
+                read_only.op = Op::Load(Memory { access: memory.access | Access::READ_ONLY, ..memory });
+                self.new.repeat(&read_only, args)
             }
             _ => self.new.repeat(inst, args),
         }

@@ -65,9 +65,8 @@ impl Snapshots {
         self.travel(target, |_| {});
     }
 
-    /// Goes to the state that all of `states` come from, and gives each wanted variable in which they may differ,
-    /// followed by a table with one row of their values for each state.
-    pub fn compare(&mut self, states: &[Snapshot], is_wanted: impl Fn(u32) -> bool) -> (Vec<u32>, Vec<Option<Value>>) {
+    /// The latest state that all of `states` come from, and each wanted variable in which they may differ.
+    pub fn differences(&mut self, states: &[Snapshot], is_wanted: impl Fn(u32) -> bool) -> (Snapshot, Vec<u32>) {
         self.restore(states[0]);
         let (mut variables, mut ancestor) = (Vec::new(), states[0]);
         let mut is_touched = std::mem::take(&mut self.is_touched);
@@ -82,13 +81,17 @@ impl Snapshots {
         variables.iter().for_each(|&variable| is_touched[variable as usize] = false);
         self.is_touched = is_touched;
         variables.sort_unstable();
+        (ancestor, variables)
+    }
+
+    /// The values of `variables`, in a row for each state.
+    pub fn tabulate(&mut self, states: &[Snapshot], variables: &[u32]) -> Vec<Option<Value>> {
         let mut table = Vec::with_capacity(variables.len() * states.len());
         for &state in states.iter().filter(|_| !variables.is_empty()) {
             self.restore(state);
             table.extend(variables.iter().map(|&variable| self.get(variable)));
         }
-        self.restore(ancestor);
-        (variables, table)
+        table
     }
 
     fn node(&self, state: Snapshot) -> &Node {

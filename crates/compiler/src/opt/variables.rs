@@ -1,8 +1,10 @@
 //! The variables of a rebuild, and where each needs phis.
 //!
-//! They are the slots of locals, and the values that an unrolled loop hands to the code after it.
+//! They are the slots of locals, and the values that an unrolled loop hands to the code after it. A slot is one variable
+//! for each width. An indexed store seems able to reach the other members of a struct, and must not disturb those of
+//! another width.
 
-use super::arrays::Storage;
+use super::arrays::{Storage, local_of};
 use crate::analysis::Liveness;
 use crate::ir::{Block, Dominance, Function, Op, Value, Width};
 
@@ -16,8 +18,18 @@ struct Variable {
     latest_store: Option<Block>,
 }
 
+impl Variable {
+    fn unused(width: Width) -> Self {
+        Self { width, first: None, last: Block::ENTRY, latest_store: None }
+    }
+}
+
 pub struct Variables {
+    /// The full variable of each slot, then its half one if any slot is half, then the values that leave loops.
     variables: Vec<Variable>,
+    slots: u32,
+    /// How many more variables `carried` may list. `None` once it is incomplete.
+    pub phi_budget: Option<usize>,
     /// For each loop header, the variables that the loop may change and may need on entry.
     pub carried: Vec<Vec<u32>>,
     /// The variable of each value that leaves an unrolled loop. Empty if there is none.
@@ -25,11 +37,18 @@ pub struct Variables {
 }
 
 impl Variables {
-    pub fn new(function: &Function, liveness: &Liveness, storage: &[Storage], trips: &[Option<u32>]) -> Self {
-        let slots = function.locals.last().map_or(0, |range| range.end as usize);
-        let unused = Variable { width: Width::Full, first: None, last: Block::ENTRY, latest_store: None };
+    pub fn new(
+        function: &Function,
+        liveness: &Liveness,
+        storage: &[Storage],
+        trips: &[Option<u32>],
+        phi_budget: usize,
+    ) -> Self {
+        let slots = function.locals.last().map_or(0, |range| range.end);
         let mut this = Self {
-            variables: vec![unused; slots],
+            variables: vec![Variable::unused(Width::Full); slots as usize],
+            slots,
+            phi_budget: Some(phi_budget),
             carried: vec![Vec::new(); function.blocks.len()],
             escapes: Vec::new(),
         };
@@ -55,6 +74,19 @@ impl Variables {
         first.is_some_and(|first| first < block) && block <= last
     }
 
+    pub fn of_slot(&self, slot: u32, width: Width) -> u32 {
+        if width == Width::Half { self.slots + slot } else { slot }
+    }
+
+    /// A bound on the arguments of the phis that a slot can need: one for each edge while it is live.
+    pub fn most_phi_arguments(&self, slot: u32) -> usize {
+        let own = self.variables[slot as usize..].iter().step_by(self.slots as usize).take(2);
+        let changing = own.filter(|variable| variable.latest_store > variable.first);
+        let blocks =
+            changing.map(|variable| variable.last.index().saturating_sub(variable.first.map_or(0, Block::index)));
+        2 * blocks.sum::<usize>()
+    }
+
     pub fn of_value(&self, value: Value) -> Option<u32> {
         self.escapes.get(value.index()).copied().flatten()
     }
@@ -62,20 +94,25 @@ impl Variables {
     fn find_slot_ranges(&mut self, function: &Function, liveness: &Liveness, storage: &[Storage]) {
         let dominance = Dominance::new(function);
         let mut stores = Vec::new();
+        let has_only_variables = storage.iter().all(Storage::is_variables);
+        let is_variable = |slot: u32| has_only_variables || storage[local_of(function, slot)].is_variables();
         for value in function.values().filter(|&value| liveness.is_live(value)) {
             let inst = &function[value];
             let slots = match inst.op {
-                Op::LoadLocal | Op::StoreLocal => inst.imm..inst.imm + 1,
+                Op::LoadLocal | Op::StoreLocal if is_variable(inst.imm) => inst.imm..inst.imm + 1,
                 Op::LoadIndexed | Op::StoreIndexed if storage[inst.imm as usize] == Storage::Values => {
                     function.locals[inst.imm as usize].clone()
                 }
                 _ => continue,
             };
+            if inst.width == Width::Half {
+                self.variables.resize(2 * self.slots as usize, Variable::unused(Width::Half));
+            }
             for slot in slots {
-                let variable = &mut self.variables[slot as usize];
+                let number = self.of_slot(slot, inst.width);
+                let variable = &mut self.variables[number as usize];
                 if inst.op == Op::StoreLocal {
                     variable.first.get_or_insert(inst.block);
-                    variable.width = inst.width;
                 } else {
                     // Nothing from before a store that dominates every load can be seen.
                     let first = variable.first.filter(|&first| dominance.holds(first, inst.block));
@@ -86,16 +123,13 @@ impl Variables {
                     if inst.block > variable.last {
                         variable.last = last_use(function, first, inst.block);
                     }
-                    if inst.op == Op::StoreIndexed && variable.latest_store.is_none() {
-                        variable.width = inst.width;
-                    }
                 }
                 if matches!(inst.op, Op::StoreLocal | Op::StoreIndexed) {
-                    stores.push((slot, inst.block));
+                    stores.push((number, inst.block));
                 }
             }
         }
-        stores.into_iter().for_each(|(slot, block)| self.carry(function, slot, block));
+        stores.into_iter().for_each(|(variable, block)| self.carry(function, variable, block));
     }
 
     /// Notes a store in each loop around it that an earlier store has not marked.
@@ -105,6 +139,10 @@ impl Variables {
         let mut innermost = function[block].innermost_loop;
         while let Some(header) = innermost.filter(|&header| Some(header) > previous.max(first)) {
             if self.may_be_live(variable, header) {
+                self.phi_budget = self.phi_budget.and_then(|budget| budget.checked_sub(2));
+                if self.phi_budget.is_none() {
+                    return;
+                }
                 self.carried[header.index()].push(variable);
             }
             innermost = function.parent_loop(header);

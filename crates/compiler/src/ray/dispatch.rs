@@ -40,7 +40,7 @@ pub fn join(gpu: &'static Gpu, shaders: &[(RayStage, Program)]) -> Result<(Progr
     let launch_id = if can_launch { launch_id(b) } else { alone::launch_id(b) };
     let (mut source, mut pieces) = (SourceMap::default(), Vec::new());
     for (id, (stage, program)) in (1..).zip(shaders) {
-        pieces.push(Resumable::new(b, id, *stage, &program.function, source.positions.len() as u32, launch_id));
+        pieces.push(Resumable::new(b, id, *stage, &program.function, source.positions.len() as u32, launch_id)?);
         let first_file = source.files.len() as u32;
         source.files.extend_from_slice(&program.source.files);
         source.positions.extend(program.source.positions.iter().map(|&(file, line)| (first_file + file, line)));

@@ -5,7 +5,21 @@
 
 use super::words::given;
 use crate::analysis::Liveness;
+use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Access, Block, Function, Input, Op, Scope, Space, Value};
+
+/// The most values that a shader's calls may save between them. Each costs a store and a load.
+const MAX_SAVES: usize = 1 << 17;
+/// The most blocks that the search for those values may visit, counted once for each value.
+const MAX_VISITS: usize = 1 << 27;
+
+#[derive(Default)]
+struct Search {
+    /// For each block, the latest value that was followed through it.
+    visitors: Vec<Option<Value>>,
+    visits: usize,
+    saves: usize,
+}
 
 pub struct Frame {
     pub liveness: Liveness,
@@ -19,7 +33,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn new(function: &Function) -> Self {
+    pub fn new(function: &Function) -> Result<Self> {
         let calls = function.values().filter(|&value| matches!(function[value].op, Op::Call(_)));
         let mut frame = Self {
             liveness: Liveness::new(function, &function.outputs),
@@ -31,13 +45,17 @@ impl Frame {
         for value in function.values() {
             frame.is_fixed.push(frame.never_changes(function, value));
         }
-        let mut visitors = vec![None; function.blocks.len()];
+        let mut search = Search { visitors: vec![None; function.blocks.len()], ..Search::default() };
         for (value, block, place) in frame.uses(function) {
-            frame.follow(function, value, (block, place), &mut visitors);
+            frame.follow(function, value, (block, place), &mut search);
+            if search.saves > MAX_SAVES || search.visits > MAX_VISITS {
+                let message = "too many values are live across the shader's traces and calls";
+                return Err(Error::new(ErrorKind::Limit, message));
+            }
         }
         let most = frame.calls.iter().map(|(_, saved)| saved.len() as u32).max();
         frame.bytes += most.map_or(0, |saved| 4 * (saved + 1));
-        frame
+        Ok(frame)
     }
 
     fn never_changes(&self, function: &Function, value: Value) -> bool {
@@ -74,18 +92,27 @@ impl Frame {
     }
 
     /// Walks back from a use to the definition, and has each call on the way save the value.
-    fn follow(&mut self, function: &Function, value: Value, start: (Block, u32), visitors: &mut [Option<Value>]) {
+    fn follow(&mut self, function: &Function, value: Value, start: (Block, u32), search: &mut Search) {
         let (inst, mut pending) = (&function[value], vec![start]);
         while let Some((block, end)) = pending.pop() {
             let is_home = block == inst.block;
             let first = if is_home && !inst.op.is_floating() { value.0 + 1 } else { function[block].range.start };
             let [from, to] = [first, end].map(|place| self.calls.partition_point(|(call, _)| call.0 < place));
             for (_, saved) in &mut self.calls[from..to.max(from)] {
-                saved.extend((saved.last() != Some(&value)).then_some(value));
+                if saved.last() != Some(&value) {
+                    saved.push(value);
+                    search.saves += 1;
+                }
             }
             self.travels[value.index()] |= !is_home || from < to;
-            for &earlier in function[block].predecessors.iter().filter(|_| !is_home) {
-                if visitors[earlier.index()].replace(value) != Some(value) {
+            search.visits += 1;
+            // Outside loops, the way back meets only calls that stand between the definition and here.
+            let has_calls_behind = match function[block].innermost_loop {
+                Some(_) => !self.calls.is_empty(),
+                None => self.calls[..from].last().is_some_and(|(call, _)| inst.op.is_floating() || *call > value),
+            };
+            for &earlier in function[block].predecessors.iter().filter(|_| !is_home && has_calls_behind) {
+                if search.visitors[earlier.index()].replace(value) != Some(value) {
                     pending.push((earlier, function[earlier].range.end));
                 }
             }

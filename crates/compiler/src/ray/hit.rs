@@ -43,10 +43,10 @@ impl Fact {
 impl Emitter {
     /// The dwords from the byte `offset` of a record on.
     pub fn fields<const N: usize>(&mut self, record: Record, offset: usize) -> [Value; N] {
-        let (memory, place) = (Memory::new(Space::Global, 0, Access::READ_ONLY), self.shl_imm(record.place, 2));
+        let memory = Memory { shift: 2, ..Memory::new(Space::Global, 0, Access::READ_ONLY) };
         std::array::from_fn(|index| {
             let constant = (offset + 4 * index) as u32;
-            self.load(Address { memory, base: record.base, offset: place, constant }, Width::Full)
+            self.load(Address { memory, base: record.base, offset: record.place, constant }, Width::Full)
         })
     }
 

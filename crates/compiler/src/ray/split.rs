@@ -6,6 +6,7 @@
 
 use super::frame::Frame;
 use super::words::{Words, given};
+use crate::error::Result;
 use crate::front::{Cell, Emitter, Values};
 use crate::ir::{Address, Block, Call, Function, Input, Local, Op, Space, Terminator, Value, Width};
 use crate::request::RayStage;
@@ -55,9 +56,9 @@ impl<'a> Resumable<'a> {
         function: &'a Function,
         first_line: u32,
         launch_id: [Value; 3],
-    ) -> Self {
+    ) -> Result<Self> {
         let tables: Vec<u32> = function.tables.iter().map(|entries| b.table(entries.clone())).collect();
-        let (frame, first_table) = (Frame::new(function), tables.first().copied().unwrap_or(0));
+        let (frame, first_table) = (Frame::new(function)?, tables.first().copied().unwrap_or(0));
         let mut this = Self { id, stage, frame, function, first_line, first_table, fixed: Vec::new() };
         let mut copies = vec![Value::ZERO; function.insts.len()];
         for value in function.values().filter(|&it| this.frame.is_fixed[it.index()] && this.frame.liveness.is_live(it))
@@ -69,7 +70,7 @@ impl<'a> Resumable<'a> {
             };
         }
         this.fixed = copies;
-        this
+        Ok(this)
     }
 
     pub fn traces(&self) -> bool {

@@ -111,3 +111,28 @@ pub fn assert_refused(words: &[u32], kind: ErrorKind, phrases: &[&str]) {
     assert_eq!(error.kind(), kind, "{error}");
     assert!(phrases.iter().all(|phrase| error.to_string().contains(phrase)), "{error}");
 }
+
+/// A shader whose variables are each written under an `if` of their own, and all read at the end.
+pub fn conditional_variables(count: u32) -> Vec<u32> {
+    let mut module = Module::new();
+    let class = StorageClass::Function as u32;
+    let pointer = module.ty(Op::TypePointer, &[class, UINT]);
+    module.main(|module| {
+        let variables: Vec<u32> = (0..count).map(|_| module.value(Op::Variable, pointer, &[class, ZERO])).collect();
+        for &variable in &variables {
+            let (condition, arm, merge) = (module.condition(), module.id(), module.id());
+            module.add(Op::SelectionMerge, &[merge, 0]);
+            module.add(Op::BranchConditional, &[condition, arm, merge]);
+            module.add(Op::Label, &[arm]);
+            let value = module.work();
+            module.add(Op::Store, &[variable, value]);
+            module.add(Op::Branch, &[merge]);
+            module.add(Op::Label, &[merge]);
+        }
+        let total = variables.iter().fold(ZERO, |total, &variable| {
+            let value = module.value(Op::Load, UINT, &[variable]);
+            module.value(Op::BitwiseXor, UINT, &[total, value])
+        });
+        module.add(Op::Store, &[SHARED, total]);
+    })
+}

@@ -1,4 +1,4 @@
-//! Modules at and past the limits of docs/spirv.md.
+//! Modules at and past the limits of docs/architecture.md.
 
 use crate::builder::*;
 use neep_compiler::ErrorKind::Limit;
@@ -156,4 +156,12 @@ fn loops_stay_rolled_where_unrolling_would_be_huge() {
         let shaders = try_compile(&module.main(|module| counted_loops(module, depth, constants))).unwrap();
         assert!(shaders[0].code.len() < 200_000, "{depth} loops of {trips} take {}", shaders[0].code.len());
     }
+}
+
+#[test]
+fn many_variables_under_branches_of_their_own_compile_or_are_refused() {
+    let words = conditional_variables(3000);
+    let shader = &try_compile(&words).unwrap()[0];
+    assert!(shader.spills > 2500 && shader.code.len() < 3000 * 60, "{} {}", shader.spills, shader.code.len());
+    assert_refused(&conditional_variables(33_000), Limit, &["private memory", "130560"]);
 }

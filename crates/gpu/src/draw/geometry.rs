@@ -2,10 +2,13 @@
 
 use super::assembly::{position, primitive_count};
 use super::primitive::Primitives;
-use super::stage::{Chain, Header, Mesh, Producer, WAVE, first_lanes, preload, run_until, store_outputs, with_wave};
+use super::stage::{
+    AMPLIFIED_VERTICES, Chain, Header, Mesh, Producer, WAVE, first_lanes, preload, run_until, store_outputs, with_wave,
+};
 use crate::{Fault, Launch, Stop, Wave};
 use neep_isa::draw::Topology;
 use neep_isa::stage::{GeometryInterface, OutputPrimitive};
+use std::ops::Range;
 
 const STREAM_BITS: u32 = 3;
 const STARTS_STRIP: u32 = 4;
@@ -31,28 +34,36 @@ impl GeometryStage<'_> {
         }
         let mut chain = Chain::new(producer, mesh.arity)?;
         let mut flags = Vec::new();
+        let batch_invocations = AMPLIFIED_VERTICES.div_ceil(self.slots());
         for (corners, ids) in mesh.groups(chain.capacity) {
-            let first = with_wave(|wave| {
+            with_wave(|wave| {
                 let header = |primitive, vertex| Header { primitive, vertex, invocation: 0, upper: 0 }.bits();
-                chain.produce(wave, corners, |primitive, vertex| [header(primitive, vertex), ids[primitive]])?;
-                self.shade(wave, &mut chain.local, ids, &mut flags, primitives)
+                chain.produce(wave, corners, |primitive, vertex| [header(primitive, vertex), ids[primitive]])
             })?;
-            for (invocation, flags) in flags.chunks(self.slots()).enumerate() {
-                let first = first + (invocation * self.slots()) as u32;
-                self.assemble(first, flags, ids[invocation / self.invocations()], primitives)?;
+            let invocations = ids.len() * self.invocations();
+            for start in (0..invocations).step_by(batch_invocations) {
+                let batch = start..invocations.min(start + batch_invocations);
+                let first =
+                    with_wave(|wave| self.shade(wave, &mut chain.local, ids, batch.clone(), &mut flags, primitives))?;
+                let first_vertices = (first..).step_by(self.slots());
+                for ((invocation, first), flags) in batch.zip(first_vertices).zip(flags.chunks(self.slots())) {
+                    self.assemble(first, flags, ids[invocation / self.invocations()], primitives)?;
+                }
+                primitives.release()?;
             }
-            primitives.counters.geometry_invocations += (ids.len() * self.invocations()) as u64;
-            primitives.release()?;
+            primitives.counters.geometry_invocations += invocations as u64;
         }
         Ok(())
     }
 
-    /// Runs every fiber of some primitives, and gives the first one's vertex. `flags` gets `None` for a killed fiber.
+    /// Runs every fiber of some invocations of the primitives `ids`, and gives the first fiber's vertex. `flags` gets
+    /// `None` for a killed fiber.
     fn shade(
         &self,
         wave: &mut Wave,
         local: &mut [u8],
         ids: &[u32],
+        batch: Range<usize>,
         flags: &mut Vec<Option<u32>>,
         primitives: &mut Primitives,
     ) -> Result<u32, Fault> {
@@ -64,10 +75,11 @@ impl GeometryStage<'_> {
             upper: fiber % slots,
         };
         let (linkage, stride) = (primitives.linkage, primitives.stride);
-        let (first, storage) = primitives.allocate(ids.len() * invocations * slots);
+        let (first, storage) = primitives.allocate(batch.len() * slots)?;
         flags.clear();
         for storage in storage.chunks_mut(WAVE * stride) {
-            let fibers = flags.len()..flags.len() + storage.len() / stride;
+            let first_fiber = batch.start * slots + flags.len();
+            let fibers = first_fiber..first_fiber + storage.len() / stride;
             wave.start(&self.launch, first_lanes(fibers.len()), 0);
             preload(wave, Some(0), fibers.clone().map(|fiber| header(fiber).bits()))?;
             preload(wave, Some(1), fibers.clone().map(|fiber| ids[header(fiber).primitive]))?;

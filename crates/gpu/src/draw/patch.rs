@@ -2,11 +2,14 @@
 
 use super::Draw;
 use super::primitive::Primitives;
-use super::stage::{Chain, Header, Mesh, Producer, WAVE, first_lanes, preload, with_wave, wrong_stop};
+use super::stage::{
+    AMPLIFIED_VERTICES, Chain, Header, Mesh, Producer, WAVE, first_lanes, preload, with_wave, wrong_stop,
+};
 use super::tessellator::Tessellator;
 use crate::{Fault, Launch, Memory, Span, Stop, Surroundings, Wave};
 use neep_isa::draw::{TESS_FACTOR_BYTES, TESS_PARAMETER_BYTES};
 use neep_isa::stage::{Domain, TessControlInterface, TessEvalInterface};
+use std::ops::Range;
 
 /// Takes the TES's primitives the rest of the way.
 pub type Finish<'a> = dyn Fn(&dyn Producer, &Mesh, &mut Primitives) -> Result<(), Fault> + 'a;
@@ -65,10 +68,13 @@ impl<'a> PatchStage<'a> {
         let mut chain = Chain::new(vs, mesh.arity)?;
         for (corners, ids) in mesh.groups(chain.capacity.min(WAVE / fibers).min(buffered as usize)) {
             with_wave(|wave| self.run_control(wave, &mut chain, corners, ids, fibers))?;
-            let (points, mesh) = self.tessellate(ids.len() as u32)?;
             primitives.counters.patches += ids.len() as u64;
-            primitives.counters.tess_eval_invocations += points.len() as u64;
-            finish(&Evaluation { stage: self, points }, &mesh, primitives)?;
+            let mut waiting = 0..ids.len() as u32;
+            while !waiting.is_empty() {
+                let (points, mesh) = self.tessellate(&mut waiting)?;
+                primitives.counters.tess_eval_invocations += points.len() as u64;
+                finish(&Evaluation { stage: self, points }, &mesh, primitives)?;
+            }
         }
         Ok(())
     }
@@ -101,15 +107,17 @@ impl<'a> PatchStage<'a> {
         if stop == Stop::End { Ok(()) } else { Err(wrong_stop(stop, Stop::End)) }
     }
 
-    /// Divides the first `patches` patches of the factor buffer.
-    fn tessellate(&self, patches: u32) -> Result<(Vec<DomainPoint>, Mesh), Fault> {
+    /// Takes patches of the factor buffer from `waiting` and divides them, until there are enough points for a batch.
+    fn tessellate(&self, waiting: &mut Range<u32>) -> Result<(Vec<DomainPoint>, Mesh), Fault> {
         let (outer, inner) = match self.interface.domain {
             Domain::Isolines => (2, 0),
             Domain::Triangles => (3, 1),
             Domain::Quads => (4, 2),
         };
         let (mut points, mut mesh) = (Vec::new(), Mesh { arity: self.tessellator.arity(), ..Mesh::default() });
-        for relative_patch in 0..patches {
+        while points.len() < AMPLIFIED_VERTICES
+            && let Some(relative_patch) = waiting.next()
+        {
             let record =
                 |index: usize| self.factors.load::<u32>(4 * (relative_patch as usize * (1 + outer + inner) + index));
             let primitive = record(0)?;

@@ -13,6 +13,10 @@ use neep_isa::stage::{Linkage, MAX_ROUTES};
 const LOCATIONS: usize = 128;
 /// A batch is rasterised once it holds this many shapes, or 64 times as many dwords of vertices.
 const BATCH_SHAPES: usize = 4096;
+/// This many shapes are rasterised at once, even if later primitives still need their vertices.
+const MAX_SHAPES: usize = 4 * BATCH_SHAPES;
+/// More shapes than clipping and the polygon mode make of one primitive.
+const SHAPES_PER_PRIMITIVE: usize = 128;
 
 pub struct Primitives<'a> {
     pub state: &'a DrawState,
@@ -69,10 +73,11 @@ impl<'a> Primitives<'a> {
     }
 
     /// The index of the first of `count` new vertices, and their storage. They last until [`Self::release`].
-    pub fn allocate(&mut self, count: usize) -> (u32, &mut [u32]) {
+    pub fn allocate(&mut self, count: usize) -> Result<(u32, &mut [u32]), Fault> {
         let start = self.vertices.len();
+        self.vertices.try_reserve(count * self.stride)?;
         self.vertices.resize(start + count * self.stride, 0);
-        ((start / self.stride) as u32, &mut self.vertices[start..])
+        Ok(((start / self.stride) as u32, &mut self.vertices[start..]))
     }
 
     /// Takes a point, a line or a triangle.
@@ -90,11 +95,12 @@ impl<'a> Primitives<'a> {
         if stream == usize::from(self.state.raster.stream) {
             self.counters.clipper_inputs += 1;
             if let Some((setup, _)) = &self.rasterizer {
+                self.shapes.try_reserve(SHAPES_PER_PRIMITIVE)?;
                 let survivors = setup.primitive(&self.vertices, &starts[..count], id, self.view, &mut self.shapes);
                 self.counters.clipper_outputs += survivors as u64;
             }
         }
-        Ok(())
+        if self.shapes.len() >= MAX_SHAPES { self.rasterize() } else { Ok(()) }
     }
 
     /// No later primitive uses the vertices so far.
@@ -104,6 +110,12 @@ impl<'a> Primitives<'a> {
     }
 
     fn flush(&mut self) -> Result<(), Fault> {
+        self.rasterize()?;
+        self.vertices.clear();
+        Ok(())
+    }
+
+    fn rasterize(&mut self) -> Result<(), Fault> {
         if let Some((_, rasterizer)) = self.rasterizer.as_ref().filter(|_| !self.shapes.is_empty()) {
             let Self { linkage, stride, view, .. } = *self;
             let storage = super::varyings::Storage { vertices: &self.vertices, stride, linkage, view };
@@ -112,7 +124,6 @@ impl<'a> Primitives<'a> {
             self.counters.fragment_invocations += tally.invocations;
         }
         self.shapes.clear();
-        self.vertices.clear();
         Ok(())
     }
 

@@ -8,6 +8,8 @@ use std::cell::RefCell;
 
 /// The fibers in a wave of any stage before the rasteriser.
 pub const WAVE: usize = 64;
+/// A stage that multiplies vertices hands them on once it has about this many, which bounds the memory of a draw.
+pub const AMPLIFIED_VERTICES: usize = 4096;
 /// The memory through which one stage feeds the next.
 const LOCAL_BYTES: usize = 32 * 1024;
 /// Fewer vertices than this are not worth another thread.
@@ -97,7 +99,7 @@ pub fn store_outputs(wave: &mut Wave, linkage: &Linkage, storage: &mut [u32], st
 /// Runs the last stage before the rasteriser on each vertex, and passes the primitives on.
 pub fn shade_mesh(producer: &dyn Producer, mesh: &Mesh, primitives: &mut Primitives) -> Result<(), Fault> {
     let (linkage, stride) = (primitives.linkage, primitives.stride);
-    let (first, storage) = primitives.allocate(producer.vertex_count());
+    let (first, storage) = primitives.allocate(producer.vertex_count())?;
     let shade = |(task, storage): (usize, &mut [u32])| -> Result<(), Fault> {
         with_wave(|wave| {
             for (start, storage) in (task * VERTICES_PER_TASK..).step_by(WAVE).zip(storage.chunks_mut(WAVE * stride)) {

@@ -13,16 +13,25 @@ use crate::simd::{self, Row};
 /// A row for each dword, so that fibers which agree on an address move a whole row.
 #[derive(Default)]
 pub struct Private {
+    /// Empty until the wave's first access, which can report that the host has no room for them.
     dwords: Vec<Row>,
+    /// Of each fiber.
+    bytes: usize,
 }
 
 impl Private {
     /// Without `scrambles`, what the last wave left is garbage enough.
     pub fn reset(&mut self, bytes: usize, scrambles: bool) {
-        self.dwords.resize(bytes / 4, [garbage(0); 128]);
-        if scrambles {
-            self.dwords.iter_mut().enumerate().for_each(|(dword, row)| simd::fill(row, true, garbage(dword)));
-        }
+        self.bytes = bytes;
+        self.dwords.truncate(if scrambles { 0 } else { bytes / 4 });
+    }
+
+    /// Adds the rows that are missing, full of garbage.
+    fn provide(&mut self) -> Result<(), Fault> {
+        let missing = self.dwords.len()..self.bytes / 4;
+        self.dwords.try_reserve_exact(missing.len())?;
+        self.dwords.extend(missing.map(|dword| [garbage(dword); 128]));
+        Ok(())
     }
 }
 
@@ -91,6 +100,7 @@ impl Run<'_> {
     }
 
     pub(super) fn access_private(&mut self, instruction: &Instruction) -> Result<(), Fault> {
+        self.wave.private.provide()?;
         let mut addresses = [0; 128];
         let lanes = self.locate(instruction, 4 * self.wave.private.dwords.len(), &mut addresses)?;
         let Wave { registers, private, scratch: [row, mask, ..], .. } = &mut *self.wave;

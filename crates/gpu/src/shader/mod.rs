@@ -30,7 +30,8 @@ use crate::Memory;
 pub struct Settings {
     /// Faults on a broken hazard rule. Without it, such code runs as if the hardware had interlocks.
     pub check_hazards: bool,
-    /// The most instructions that one wave may execute.
+    /// The most instructions that one workgroup, or one wave of a draw, may execute. Those that the model is slow at
+    /// count for more, so that any endless loop ends within seconds.
     pub budget: u64,
     /// Counts what each instruction executes, for [`Program::profile`].
     pub profile: bool,

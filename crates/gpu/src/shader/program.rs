@@ -3,7 +3,7 @@
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use neep_isa::check::{Target, Violation, analyze};
-use neep_isa::gpu::MAX_REGISTERS;
+use neep_isa::gpu::{BRANCH_STACK, MAX_PRIVATE_BYTES, MAX_REGISTERS, PRIVATE_STEP};
 use neep_isa::stage::Footprint;
 use neep_isa::{Gpu, Instruction, Opcode, Operand, Stage};
 
@@ -21,6 +21,7 @@ pub(super) enum Unit {
     Varying,
     Texture,
     Memory,
+    Atomic,
 }
 
 /// What waves have executed of one instruction.
@@ -140,7 +141,7 @@ impl Program {
 }
 
 fn check_state(gpu: &Gpu, stage: Stage, address: u64, footprint: &Footprint) -> Result<(), Fault> {
-    let Footprint { registers, wave_size, const_len, private_bytes, .. } = *footprint;
+    let Footprint { registers, wave_size, const_len, private_bytes, branch_stack } = *footprint;
     let problem = if !address.is_multiple_of(128) {
         "its code is not aligned to 128 bytes"
     } else if wave_size != 64 && (wave_size != 128 || stage < Stage::Fragment) {
@@ -149,8 +150,10 @@ fn check_state(gpu: &Gpu, stage: Stage, address: u64, footprint: &Footprint) -> 
         "a pair of its waves does not fit in the register file"
     } else if const_len > gpu.const_limit(stage) || !const_len.is_multiple_of(4) {
         "its const length is over the limit, or no multiple of 4"
-    } else if !private_bytes.is_multiple_of(512) {
-        "private memory comes in steps of 512 bytes"
+    } else if !private_bytes.is_multiple_of(PRIVATE_STEP) || private_bytes > MAX_PRIVATE_BYTES {
+        "private memory comes in steps of 512 bytes, and has 255 of them at most"
+    } else if branch_stack.min(wave_size) > BRANCH_STACK {
+        "the branch stack has 64 entries, so deeper branches need waves of 64 fibers"
     } else {
         return Ok(());
     };
@@ -167,6 +170,7 @@ fn unit(instruction: &Instruction, gpu: &Gpu) -> Option<Unit> {
         Swz | Gat | Sct | Movs | Movmsk | Shfl | Getfiberid | Dsx | Dsy | Dsxpp | Dsypp => Unit::Exchange,
         BrcstActive | QuadBrcst | QuadHoriz | QuadVert | QuadDiag => Unit::Exchange,
         BaryF | FlatB | Ldlv | Rgetpos => Unit::Varying,
+        AtomicL | AtomicG | AtomicB => Unit::Atomic,
         opcode => match opcode.category() {
             1..=4 => Unit::Alu(Operation::repetitions(instruction, gpu)?),
             5 => Unit::Texture,

@@ -11,6 +11,9 @@ use super::program::Unit;
 use super::wave::{Stop, Surroundings, Varyings, Wave};
 use crate::{Fault, simd};
 
+/// The model takes about as long over this many fibers of a memory access as over one arithmetic instruction.
+const LANES_PER_ACCESS: u32 = 8;
+
 /// A wave on its way to the next stop.
 pub(super) struct Run<'a> {
     pub wave: &'a mut Wave,
@@ -48,7 +51,7 @@ impl<'a> Run<'a> {
                 self.wave.registers.enabled = control.running;
             }
             control.address += 1;
-            self.wave.budget = self.wave.budget.checked_sub(1).ok_or_else(|| exhausted(settings.budget))?;
+            self.spend(1)?;
             if observed {
                 self.observe(instruction, *index)?;
             }
@@ -61,12 +64,28 @@ impl<'a> Run<'a> {
                     }
                 }
                 _ if self.wave.registers.enabled == 0 && !instruction.dst.is_shared() => {}
-                Unit::Exchange => self.exchange(instruction)?,
-                Unit::Varying => self.read_varyings(instruction)?,
-                Unit::Texture => self.sample(instruction)?,
-                Unit::Memory => self.access_memory(instruction)?,
+                Unit::Exchange => self.spend_on_lanes(LANES_PER_ACCESS).and_then(|()| self.exchange(instruction))?,
+                Unit::Varying => {
+                    self.spend_on_lanes(LANES_PER_ACCESS).and_then(|()| self.read_varyings(instruction))?
+                }
+                Unit::Texture => self.spend_on_lanes(1).and_then(|()| self.sample(instruction))?,
+                Unit::Atomic => self.spend_on_lanes(1).and_then(|()| self.access_memory(instruction))?,
+                Unit::Memory => self.spend_on_lanes(LANES_PER_ACCESS).and_then(|()| self.access_memory(instruction))?,
             }
         }
+    }
+
+    #[inline]
+    fn spend(&mut self, instructions: u32) -> Result<(), Fault> {
+        let left = self.wave.budget.checked_sub(instructions.into());
+        self.wave.budget = left.ok_or_else(|| exhausted(self.launch.settings.budget))?;
+        Ok(())
+    }
+
+    /// Counts one more instruction for every `lanes` enabled fibers.
+    #[inline]
+    fn spend_on_lanes(&mut self, lanes: u32) -> Result<(), Fault> {
+        self.spend(self.wave.registers.enabled.count_ones() / lanes)
     }
 
     /// The enabled fibers whose stores and atomics take effect.
@@ -151,7 +170,9 @@ impl<'a> Run<'a> {
             }
         }
         registers.enabled = control.running & if self.predicated { registers.enabled } else { u128::MAX };
-        Ok(None)
+        // A preamble's own consts would be lost at a stop.
+        let is_loop = instruction.offset <= 0 && taken != 0 && matches!(self.consts, Cow::Borrowed(_));
+        Ok((is_loop && self.wave.budget < self.wave.yields_below).then_some(Stop::Yield))
     }
 
     fn access_memory(&mut self, instruction: &Instruction) -> Result<(), Fault> {
@@ -168,5 +189,5 @@ impl<'a> Run<'a> {
 
 #[cold]
 fn exhausted(budget: u64) -> Fault {
-    Fault::new("budget", format!("a wave has executed {budget} instructions without finishing"))
+    Fault::new("budget", format!("a shader has spent its budget of {budget} instructions without finishing"))
 }

@@ -60,9 +60,9 @@ fn request(instruction: &Instruction) -> Request<'static> {
         Getlod => Op::Lod,
         _ => Op::Sample,
     };
-    let flags = [Flags::THREE_D, Flags::ARRAY, Flags::SHADOW, Flags::OFFSET, Flags::PROJECT];
-    let [three_d, array, shadow, offset, projected] = flags.map(|flag| instruction.has(flag));
-    Request { op, three_d, array, shadow, offset, projected, first: &[], second: &[], lanes: 0 }
+    let flags = [Flags::THREE_D, Flags::ARRAY, Flags::SHADOW, Flags::OFFSET];
+    let [three_d, array, shadow, offset] = flags.map(|flag| instruction.has(flag));
+    Request { op, three_d, array, shadow, offset, first: &[], second: &[], lanes: 0 }
 }
 
 impl Run<'_> {

@@ -22,6 +22,8 @@ pub enum Stop {
     Chain,
     /// It waits for the rest of its workgroup, and may then run on.
     Barrier,
+    /// Its turn is over, and it may run on at any time.
+    Yield,
 }
 
 /// The varying storage of a fragment wave. Rows have the wave's size.
@@ -60,8 +62,10 @@ pub struct Wave {
     pub(super) scratch: [Buffer; 4],
     pub(super) texture_rows: Box<TextureRows>,
     pub(super) size: usize,
-    /// The instructions that it may still execute.
-    pub(super) budget: u64,
+    /// What it may still execute: see [`Settings::budget`](crate::Settings::budget).
+    pub budget: u64,
+    /// With less budget than this it stops at the next backward branch.
+    pub yields_below: u64,
     /// Empty unless it is profiled.
     pub(super) executed: Vec<Executed>,
     prefetched: Vec<Operand>,
@@ -76,7 +80,10 @@ impl Wave {
         self.control.reset(active, helpers, footprint.branch_stack as usize);
         self.private.reset(launch.private_bytes, launch.settings.check_hazards);
         self.prefetched.clear();
-        (self.size, self.budget, self.has_run) = (footprint.wave_size as usize, launch.settings.budget, false);
+        self.size = footprint.wave_size as usize;
+        self.budget = launch.settings.budget;
+        self.yields_below = 0;
+        self.has_run = false;
     }
 
     /// The full register that holds a preload or an output, and the lowest bit that it has there.

@@ -59,7 +59,6 @@ pub struct Request<'a> {
     pub array: bool,
     pub shadow: bool,
     pub offset: bool,
-    pub projected: bool,
     /// s1. An implicit level of detail reads all four lanes of a quad, active or not.
     pub first: &'a [&'a [u32]],
     /// s2.
@@ -70,7 +69,7 @@ pub struct Request<'a> {
 impl Request<'_> {
     /// The registers in s1 and in s2.
     pub fn operand_counts(&self) -> (usize, usize) {
-        let coordinates = self.layer_row() + usize::from(self.array) + usize::from(self.projected);
+        let coordinates = self.layer_row() + usize::from(self.array);
         let offsets = if self.offset { self.axes() } else { 0 };
         match self.op {
             Op::Sample | Op::Fetch | Op::Gather(_) => (coordinates, offsets),
@@ -92,7 +91,7 @@ impl Request<'_> {
     }
 
     fn gradient_row(&self) -> usize {
-        (self.layer_row() + usize::from(self.array) + usize::from(self.projected)).max(4)
+        (self.layer_row() + usize::from(self.array)).max(4)
     }
 
     fn active(&self) -> impl Iterator<Item = usize> {
@@ -116,14 +115,8 @@ impl Request<'_> {
     }
 
     #[inline(always)]
-    fn projector(&self, lane: usize) -> Option<f32> {
-        self.projected.then(|| self.float(self.layer_row() + usize::from(self.array), lane))
-    }
-
-    #[inline(always)]
     fn coordinate(&self, lane: usize) -> [f32; 3] {
-        let coordinate = self.vector(self.first, lane).map(f32::from_bits);
-        self.projector(lane).map_or(coordinate, |projector| coordinate.map(|value| value / projector))
+        self.vector(self.first, lane).map(f32::from_bits)
     }
 
     #[inline(always)]
@@ -142,7 +135,7 @@ impl Request<'_> {
         Lookup {
             coordinate: self.coordinate(lane),
             layer: if self.array { self.float(self.layer_row(), lane) as u32 } else { 0 },
-            reference: self.shadow.then(|| self.float(self.axes(), lane) / self.projector(lane).unwrap_or(1.0)),
+            reference: self.shadow.then(|| self.float(self.axes(), lane)),
             offset: self.offsets(lane),
         }
     }

@@ -61,17 +61,7 @@ impl Fixture {
 
 fn request(op: Op) -> Request<'static> {
     let (first, second) = (&[], &[]);
-    Request {
-        op,
-        three_d: false,
-        array: false,
-        shadow: false,
-        offset: false,
-        projected: false,
-        first,
-        second,
-        lanes: 1,
-    }
+    Request { op, three_d: false, array: false, shadow: false, offset: false, first, second, lanes: 1 }
 }
 
 fn linear() -> SamplerDescriptor {

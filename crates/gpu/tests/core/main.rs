@@ -191,12 +191,14 @@ fn each_hazard_faults_without_its_cure() {
 
 #[test]
 fn impossible_state_and_unknown_meanings_fault() {
-    let changes: [fn(&mut Rig); 6] = [
+    let changes: [fn(&mut Rig); 8] = [
         |rig| rig.footprint.wave_size = 32,
         |rig| rig.footprint.registers = 33,
         |rig| rig.footprint.registers = 0,
         |rig| rig.footprint.const_len = 260,
         |rig| rig.footprint.private_bytes = 100,
+        |rig| rig.footprint.private_bytes = 256 * 512,
+        |rig| rig.footprint.branch_stack = 65,
         |rig| rig.fibers = 4096,
     ];
     for (index, change) in changes.into_iter().enumerate() {
@@ -206,6 +208,7 @@ fn impossible_state_and_unknown_meanings_fault() {
     }
     let cases = [
         ("H20", "nop"),
+        ("operand", "sam.p.base0 (f32)(x)r1.x, r0.x, s#0, t#0|end"),
         ("descriptor", "ldc.offset0.1.imm.base1 r1.x, 0, 0|end"),
         ("operand", "mov.u32u32 r1.x, c8.x|end"),
         ("operand", "sel.f32 r1.x, r0.x, r0.x, r0.x|end"),
@@ -231,4 +234,13 @@ fn the_profile_counts_slots_and_lanes() {
     let profile = rig.run("getone #2|(rpt2)mov.u32u32 r1.x, 0|(jp)end").unwrap().profile;
     let counts: Vec<_> = profile.iter().map(|executed| (executed.times, executed.slots, executed.lanes)).collect();
     assert_eq!(counts, [(6, 6, 390), (6, 18, 6), (6, 6, 390)]);
+}
+
+#[test]
+fn the_waves_of_a_workgroup_share_one_budget() {
+    let mut rig = Rig::new(1024);
+    rig.settings.budget = 100;
+    let turns = |count: usize| format!("{}end", "bar.g|(sy)(ss)nop|".repeat(count));
+    assert!(rig.run(&turns(5)).is_ok());
+    assert_eq!(rig.run(&turns(7)).err().unwrap().rule(), "budget");
 }

@@ -235,7 +235,7 @@ fn check_memory(instruction: &Instruction) -> Outcome {
     let opcode = instruction.opcode;
     for (index, source) in instruction.src.iter().enumerate().filter(|(_, source)| source.is_register()) {
         let may_be_shared = match opcode {
-            Stc => true,
+            Stc | LdcK => true,
             Shfl => index == 1,
             Ldc => instruction.dst.is_shared(),
             _ => false,
@@ -246,6 +246,8 @@ fn check_memory(instruction: &Instruction) -> Outcome {
             "cat5 and cat6 read per-fiber registers",
         )?;
     }
+    let projects = instruction.has(Flags::PROJECT) && !matches!(opcode, Dsxpp | Dsypp);
+    require(!projects, "no GPU after the a3xx has a projector (.p): divide the coordinates")?;
     require(!instruction.dst.is_shared() || opcode == Ldc, "only ldc.u loads shared registers")?;
     require(instruction.binding.set.is_none_or(|set| u32::from(set) < DESCRIPTOR_SETS), "there are five sets")?;
     match opcode {

@@ -46,6 +46,15 @@ fn pieces(register: Operand, count: u32) -> Range<u32> {
     }
 }
 
+/// The flags that an instruction waits for.
+///
+/// Turnip takes everything to have arrived after `bar` and `fence`, even where it leaves out the flags of H14: it puts
+/// them on a jump, which it then deletes.
+fn awaited(instruction: &Instruction) -> Flags {
+    let both = Flags::SS | Flags::SY;
+    if matches!(instruction.opcode, Opcode::Bar | Opcode::Fence) { both } else { instruction.flags & both }
+}
+
 /// Results that have not arrived, and sources that have not been read yet.
 #[derive(Clone, Debug, Default)]
 struct Outstanding {
@@ -117,7 +126,7 @@ pub struct Fibers {
 impl Fibers {
     /// Notes that the wave issued an instruction in which these fibers took no part.
     pub fn watch(&mut self, instruction: &Instruction, gpu: &Gpu) {
-        self.wait(instruction.flags);
+        self.wait(awaited(instruction));
         self.elapse(instruction, instruction.is_scalar(gpu));
     }
 
@@ -332,9 +341,10 @@ pub struct Scoreboard {
 impl Scoreboard {
     /// Checks the next instruction, and notes what it leaves open.
     pub fn issue(&mut self, instruction: &Instruction, gpu: &Gpu, addresses: &Addresses) -> Result<(), Breach> {
-        if instruction.flags.intersects(Flags::SS | Flags::SY) {
-            self.fibers.wait(instruction.flags);
-            self.shared.wait(instruction.flags);
+        let waits = awaited(instruction);
+        if !waits.is_empty() {
+            self.fibers.wait(waits);
+            self.shared.wait(waits);
         }
         self.fibers.check_order(instruction)?;
         let timing = Timing::of(instruction, gpu);

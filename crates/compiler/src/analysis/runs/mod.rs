@@ -117,7 +117,7 @@ impl Tally<'_> {
         let place = |block: Block| block.index() - header.index();
         let mut passes = vec![1; place(latch) + 1];
         let Some(trips) = trips else { return passes };
-        self.known.run_trip(header, &trips.counters_at(self.function, trips.repeats));
+        trips.run_last(&mut self.known, header);
         // A block that only leads out, as before a `break`, runs once however long the loop is.
         let mut leads_round = vec![false; passes.len()];
         for block in (header.0..=latch.0).rev().map(Block) {

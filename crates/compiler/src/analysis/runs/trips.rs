@@ -11,6 +11,8 @@ pub struct Trips {
     pub repeats: u64,
     /// The counters at the start of the first trips.
     history: Vec<Counters>,
+    /// The loop ends there only if its bound is at its limit.
+    assumes_limits: bool,
 }
 
 impl Trips {
@@ -37,18 +39,19 @@ impl Trips {
 
     fn count_from(known: &mut Known<'_>, header: Block, first: Counters) -> Option<Self> {
         let mut history = vec![first];
+        let assumes_limits = known.assumes_limits;
         for trip in 0..STEPPED {
             if known.is_exhausted() {
                 return None;
             }
             known.run_trip(header, &history[trip]);
             match known.next_counters(header) {
-                None => return Some(Self { repeats: trip as u64, history }),
+                None => return Some(Self { repeats: trip as u64, history, assumes_limits }),
                 Some(next) if next == history[trip] => return None,
                 Some(next) => history.push(next),
             }
         }
-        let unfinished = Self { repeats: STEPPED as u64, history };
+        let unfinished = Self { repeats: STEPPED as u64, history, assumes_limits };
         let repeats = unfinished.find_distant_end(known, header)?;
         Some(Self { repeats, ..unfinished })
     }
@@ -74,6 +77,13 @@ impl Trips {
             known.run_trip(header, &self.counters_at(known.function, trip));
             known.next_counters(header).is_none()
         })
+    }
+
+    /// Runs the trip that leaves the loop.
+    pub fn run_last(&self, known: &mut Known<'_>, header: Block) {
+        known.assumes_limits = self.assumes_limits;
+        known.run_trip(header, &self.counters_at(known.function, self.repeats));
+        known.assumes_limits = false;
     }
 
     pub fn counters_at(&self, function: &Function, trip: u64) -> Counters {

@@ -150,16 +150,26 @@ impl Selector<'_> {
     }
 
     pub(super) fn compare(&mut self, number: Number, relation: Relation, x: Value, y: Value, dst: Reg) -> InstId {
-        let (opcode, sources) = match number {
-            Number::Float => (Opcode::CmpsF, [x, y].map(|value| self.float_source(value, true))),
-            Number::Signed => (Opcode::CmpsS, [x, y].map(|value| self.source(value))),
-            Number::Unsigned => (Opcode::CmpsU, [x, y].map(|value| self.source(value))),
+        // Turnip uses only these four conditions, and tests integers for equality only as signed.
+        let (condition, operands) = match relation {
+            Relation::Lt => (Condition::Lt, [x, y]),
+            Relation::Gt => (Condition::Lt, [y, x]),
+            Relation::Ge => (Condition::Ge, [x, y]),
+            Relation::Le => (Condition::Ge, [y, x]),
+            Relation::Eq => (Condition::Eq, [x, y]),
+            Relation::Ne => (Condition::Ne, [x, y]),
         };
+        let opcode = match number {
+            Number::Float => Opcode::CmpsF,
+            Number::Unsigned if !matches!(relation, Relation::Eq | Relation::Ne) => Opcode::CmpsU,
+            _ => Opcode::CmpsS,
+        };
+        let sources = operands.map(|value| match number {
+            Number::Float => self.float_source(value, true),
+            _ => self.source(value),
+        });
         let id = self.alu(opcode, dst, &sources);
-        self.mir[id].code.condition = {
-            use Condition::*;
-            [Lt, Le, Gt, Ge, Eq, Ne][relation as usize]
-        };
+        self.mir[id].code.condition = condition;
         id
     }
 

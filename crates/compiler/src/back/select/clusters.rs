@@ -95,7 +95,7 @@ impl Clusters {
         let mut members = self.open.remove(index);
         let inst = &function[members[0]];
         let Some(memory) = memory_of(inst.op) else { return };
-        let (size, is_store) = (memory.size(inst.width), inst.op.has_effect());
+        let (size, is_store) = (memory.size(inst.width), inst.op.writes_memory());
         members.sort_unstable_by_key(|&member| function[member].imm as i32);
         let mut rest = &members[..];
         while let Some(&first) = rest.first() {

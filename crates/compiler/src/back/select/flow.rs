@@ -76,7 +76,9 @@ impl Selector<'_> {
             let arg = self.function.args(phi)[edge];
             if self.function[arg].op != Op::Undefined {
                 let reg = self.own_reg(arg);
-                self.mir.blocks[number(to) as usize].phis[index].args.push((number(from), reg));
+                let args = &mut self.mir.blocks[number(to) as usize].phis[index].args;
+                debug_assert!(args.last().is_none_or(|&(later, _)| later > number(from)), "blocks go last to first");
+                args.push((number(from), reg));
             }
         }
     }

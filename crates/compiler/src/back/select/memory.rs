@@ -61,7 +61,11 @@ impl Selector<'_> {
         let Some(run) = self.clusters.take(anchor) else { return };
         let inst = self.function[anchor];
         let (Op::Load(memory) | Op::Store(memory)) = inst.op else { return };
-        let is_store = inst.op.has_effect();
+        let is_store = inst.op.writes_memory();
+        if !is_store && inst.op.has_effect() {
+            // A volatile load needs a destination even if nothing reads it.
+            self.ask(anchor);
+        }
         let is_wanted =
             |value: &Option<Value>| value.is_some_and(|value| is_store || self.regs[value.index()].is_some());
         let (Some(first), Some(last)) = (run.iter().position(is_wanted), run.iter().rposition(is_wanted)) else {

@@ -83,7 +83,6 @@ impl Selector<'_> {
             (Flags::ARRAY, texture.array),
             (Flags::SHADOW, texture.shadow),
             (Flags::OFFSET, texture.offset),
-            (Flags::PROJECT, texture.projected),
             (Flags::ONE_D, opcode == Isam),
         ] {
             draft.code.flags.set(flag, is_set);
@@ -153,7 +152,7 @@ impl Selector<'_> {
                     (Opcode::Ldib, count.into(), register(inst.width));
             }
         }
-        self.emit_ordered(draft.code, &defs, &draft.uses, effects_of(class, image.access, inst.op.has_effect()));
+        self.emit_ordered(draft.code, &defs, &draft.uses, effects_of(class, image.access, inst.op.writes_memory()));
     }
 
     /// `resinfo` always writes three registers.

@@ -43,7 +43,8 @@ impl Selector<'_> {
                 BrcstActive
             }
             Op::Shuffle(mode) => {
-                draft.code.shuffle = [Shuffle::Xor, Shuffle::Up, Shuffle::Down][mode as usize];
+                // As in Turnip, a shuffle rotates. What comes from beyond the wave is undefined anyway.
+                draft.code.shuffle = [Shuffle::Xor, Shuffle::RotateUp, Shuffle::RotateDown][mode as usize];
                 match self.function.constant(inst.arg(1)) {
                     Some(distance @ ..128) => draft.code.src[1] = Operand::immediate(distance as i32),
                     _ => draft.code.src[1] = self.vector(&[inst.arg(1)], 1, &mut draft.uses),

@@ -2,7 +2,7 @@
 
 use super::Emitter;
 use crate::front::types::Scalar;
-use crate::ir::{Access, Address, Atomic, Number, Space, Value, Width};
+use crate::ir::{Access, Address, Atomic, Memory, Number, Space, Value, Width};
 
 /// One scalar of an object in memory. A 64-bit integer or an address is two.
 #[derive(Clone, Copy)]
@@ -44,7 +44,8 @@ impl Emitter {
 
     /// Whether the variable part of an address is a multiple of `unit`.
     fn keeps_alignment(&self, address: Address, unit: u32) -> bool {
-        address.memory.space != Space::Global && self.possible_bits(address.offset) & (unit - 1) == 0
+        let possible_bytes = self.possible_bits(address.offset) << address.memory.shift;
+        address.memory.space != Space::Global && possible_bytes & (unit - 1) == 0
     }
 
     /// The aligned `unit` bytes that hold the byte at `address`, and that byte's place among them in bits.
@@ -53,9 +54,10 @@ impl Emitter {
         if self.keeps_alignment(address, unit) {
             return (Address { constant, ..address }, self.int(8 * within));
         }
-        let bytes = self.iadd_imm(address.offset, within);
+        let bytes = ir!(self, iadd_imm(byte_offset(address), within));
         let offset = self.and_imm(bytes, !(unit - 1));
-        (Address { offset, constant, ..address }, ir!(self, shl_imm(and_imm(bytes, unit - 1), 3)))
+        let memory = Memory { shift: 0, ..address.memory };
+        (Address { memory, offset, constant, ..address }, ir!(self, shl_imm(and_imm(bytes, unit - 1), 3)))
     }
 
     pub fn load_leaf(&mut self, start: Address, leaf: Leaf) -> Value {
@@ -70,11 +72,7 @@ impl Emitter {
             let shifted = ir!(self, shr(load(container, width), resize(shift, Number::Unsigned, width)));
             self.resize(shifted, Number::Unsigned, Width::Half)
         };
-        match leaf.scalar {
-            Scalar::Int8 => self.and_imm(loaded, 0xff),
-            Scalar::Bool => self.not_equal(loaded, Value::ZERO),
-            _ => loaded,
-        }
+        self.clear_spare_bits(leaf.scalar, loaded)
     }
 
     pub fn store_leaves(&mut self, start: Address, leaves: &[Leaf], values: &[Value]) {

@@ -52,6 +52,16 @@ impl Emitter {
         Some(u64::from(self.as_constant(x.high)?) << 32 | u64::from(self.as_constant(x.low)?))
     }
 
+    /// Makes a proper boolean or byte of a register that may hold garbage, as an unset variable's does.
+    #[inline]
+    pub fn clear_spare_bits(&mut self, scalar: Scalar, value: Value) -> Value {
+        match scalar {
+            Scalar::Bool if self.possible_bits(value) > 1 => self.not_equal(value, Value::ZERO),
+            Scalar::Int8 => self.and_imm(value, 0xff),
+            _ => value,
+        }
+    }
+
     /// Drops what a byte's register holds above the byte.
     fn wrapped(&mut self, scalar: Scalar, value: Value) -> Num {
         Num::new(scalar, if scalar == Scalar::Int8 { self.and_imm(value, 0xff) } else { value })

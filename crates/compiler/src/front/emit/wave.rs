@@ -56,6 +56,19 @@ impl Emitter {
         self.iadd(base, bit)
     }
 
+    /// Each fiber's place in its wave, without `getfiberid`. The fibers leave a loop one at a time, the lowest first, so
+    /// the lowest bit of the active mask is the one that is about to leave. A mask has `words` words.
+    pub fn elect_fiber_ids(&mut self, words: usize) -> Value {
+        let id = self.cell(Value::ZERO);
+        self.repeat_until(|b| {
+            let active = b.active_mask();
+            let lowest = b.outermost_fiber(&active[..words], false);
+            b.set(id, lowest);
+            Test::Elect
+        });
+        self.get(id)
+    }
+
     pub fn read_first(&mut self, x: Num) -> Num {
         x.map(|part| self.unary(Op::ReadFirst, part))
     }

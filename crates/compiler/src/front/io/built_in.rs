@@ -40,7 +40,7 @@ impl Translator<'_> {
 
     /// One word of the mask of the fibers that stand in some relation to this one.
     fn subgroup_mask(&mut self, built_in: BuiltIn, word: usize) -> Result<Value> {
-        let (own, size) = (self.fiber_id()?, self.subgroup_size());
+        let (own, size) = (self.fiber_id(), self.subgroup_size());
         let [below, up_to] = [0, 1].map(|more| ir!(self.b, fibers_below(iadd_imm(own, more)))[word]);
         Ok(match built_in {
             _ if 32 * word as u32 >= size => Value::ZERO,
@@ -88,7 +88,7 @@ impl Translator<'_> {
             (LocalInvocationIndex, Compute, 0) => self.local_index(),
 
             (SubgroupSize, _, 0) => ir!(self.b, int(self.subgroup_size())),
-            (SubgroupLocalInvocationId, _, 0) => self.fiber_id()?,
+            (SubgroupLocalInvocationId, _, 0) => self.fiber_id(),
             (NumSubgroups, Compute, 0) => ir!(self.b, int(self.invocations().div_ceil(self.subgroup_size()))),
             (SubgroupId, Compute, 0) => ir!(self.b, shr_imm(self.local_index(), self.subgroup_size().ilog2())),
             (SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask, _, ..4) => {

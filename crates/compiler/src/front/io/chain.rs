@@ -229,10 +229,11 @@ impl Translator<'_> {
     fn patch_record(&mut self, buffer: fn(u8) -> Parameter, dwords: u32) -> Address {
         let is_control = self.stage == Stage::TessControl;
         let patch = self.b.bounded_input(if is_control { Input::Chained(1) } else { Input::RelativePatchId }, 0xffff);
+        let access = Access::NONE.with(Access::READ_ONLY, !is_control);
         Address {
-            memory: Memory::new(Space::Global, 0, Access::NONE.with(Access::READ_ONLY, !is_control)),
+            memory: Memory { shift: 2, ..Memory::new(Space::Global, 0, access) },
             base: [0, 1].map(|word| self.b.parameter(buffer(word))),
-            offset: self.b.scale_index(patch, 4 * dwords, true),
+            offset: self.b.scale_index(patch, dwords, true),
             constant: 0,
         }
     }
@@ -270,9 +271,7 @@ impl Translator<'_> {
             address.constant = 4 * chain.patch.dwords();
             match self.b.as_constant(vertex) {
                 Some(vertex) => address.constant += 4 * record.dwords() * (vertex % PATCH_VERTICES),
-                None => {
-                    address.offset = ir!(self.b, iadd(address.offset, scale_index(vertex, 4 * record.dwords(), true)))
-                }
+                None => address.offset = ir!(self.b, iadd(address.offset, scale_index(vertex, record.dwords(), true))),
             }
         }
         address
@@ -307,7 +306,9 @@ impl Translator<'_> {
             ),
         };
         address.constant += 4 * first.unwrap_or(0);
-        address.offset = ir!(self.b, iadd(address.offset, shl_imm(select(is_present, dwords, Value::ZERO), 2)));
+        let dword_shift = 2 - u32::from(address.memory.shift);
+        address.offset =
+            ir!(self.b, iadd(address.offset, shl_imm(select(is_present, dwords, Value::ZERO), dword_shift)));
         Some((address, is_present))
     }
 

@@ -105,8 +105,8 @@ impl Translator<'_> {
     /// A sample's place, from the pixel's centre.
     fn sample_offset(&mut self, sample: Value) -> [Value; 2] {
         let (kind, number, access) = (TextureKind::SamplePosition, Number::Float, Access::READ_ONLY);
-        let (texture_set, sampler_set, three_d, array, shadow, offset, projected) = Default::default();
-        let op = Texture { kind, number, texture_set, sampler_set, access, three_d, array, shadow, offset, projected };
+        let (texture_set, sampler_set, three_d, array, shadow, offset) = Default::default();
+        let op = Texture { kind, number, texture_set, sampler_set, access, three_d, array, shadow, offset };
         let [x, y, ..] = self.b.texture(op, Width::Full, [Value::ZERO; 2], &[sample], &[]);
         [x, y]
     }

@@ -2,6 +2,9 @@
 //!
 //! The hardware runs the whole shader once for each vertex that it might emit. A fiber keeps the outputs of the emit
 //! whose count is its own number, and dies if there is none.
+//!
+//! A strip's vertices must be in consecutive fibers. So a shader that builds strips in several streams runs twice: once
+//! to count each stream's vertices, and once to emit them stream by stream.
 
 use crate::error::Result;
 use crate::front::emit::Cell;
@@ -9,6 +12,7 @@ use crate::front::reader::Instruction;
 use crate::front::translator::Translator;
 use crate::ir::{Op as Ir, Output, Value};
 use neep_isa::Stage;
+use neep_isa::stage::OutputPrimitive;
 use spirv::Op;
 
 const STREAMS: usize = 4;
@@ -18,7 +22,13 @@ const MOST_INVOCATIONS: u32 = 32;
 
 #[derive(Clone, Copy)]
 pub(super) struct Emission {
+    /// The vertices of all streams.
     count: Cell,
+    /// The first run counts each stream's vertices here. In the second, it is the fiber of the stream's next vertex.
+    stream_counts: [Cell; STREAMS],
+    /// A bit for each stream that the code emits to.
+    used_streams: u8,
+    is_second_run: bool,
     /// The flags of each stream's next vertex.
     next_flags: [Cell; STREAMS],
     kept_flags: Cell,
@@ -39,17 +49,42 @@ impl Translator<'_> {
         for piece in self.io.pieces.iter_mut().filter(|piece| piece.is_output) {
             piece.kept = Some(self.b.new_local(piece.slots.len() as u32));
         }
-        let next_flags = std::array::from_fn(|stream| ir!(self.b, cell(int(STARTS_STRIP | stream as u32))));
-        let kept_flags = self.b.cell(Value::ZERO);
-        self.io.emission = Some(Emission { count: self.b.cell(Value::ZERO), next_flags, kept_flags });
+        self.io.emission = Some(Emission {
+            next_flags: std::array::from_fn(|stream| ir!(self.b, cell(int(STARTS_STRIP | stream as u32)))),
+            kept_flags: self.b.cell(Value::ZERO),
+            count: self.b.cell(Value::ZERO),
+            stream_counts: std::array::from_fn(|_| self.b.cell(Value::ZERO)),
+            used_streams: 0,
+            is_second_run: false,
+        });
+    }
+
+    /// Gives whether the entry point must run a second time, and prepares for that.
+    pub fn repeat_geometry(&mut self) -> bool {
+        let Some(first_run) = self.io.emission else { return false };
+        let builds_strips = self.modes.output_primitive != OutputPrimitive::Points;
+        if !builds_strips || first_run.used_streams.count_ones() < 2 || !self.b.is_open() {
+            return false;
+        }
+        self.begin_geometry();
+        let Some(second_run) = &mut self.io.emission else { return false };
+        second_run.is_second_run = true;
+        let mut first_fiber = Value::ZERO;
+        for (counted, next_fiber) in first_run.stream_counts.into_iter().zip(second_run.stream_counts) {
+            self.b.set(next_fiber, first_fiber);
+            first_fiber = ir!(self.b, iadd(first_fiber, get(counted)));
+        }
+        true
     }
 
     pub fn emit_or_cut(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
         self.require_stage(Stage::Geometry)?;
         let stream = if matches!(op, Op::EmitVertex | Op::EndPrimitive) { 0 } else { self.known(inst.word(1)?)? };
-        let emission = self.io.emission.filter(|_| (stream as usize) < STREAMS);
-        let Emission { count, next_flags, kept_flags } =
-            emission.ok_or_else(|| over_limit!("stream {stream} is past the GPU's {STREAMS}"))?;
+        let emission = self.io.emission.as_mut().filter(|_| (stream as usize) < STREAMS);
+        let emission = emission.ok_or_else(|| over_limit!("stream {stream} is past the GPU's {STREAMS}"))?;
+        emission.used_streams |= 1 << stream;
+        let Emission { count, stream_counts, is_second_run, next_flags, kept_flags, .. } = *emission;
+        let stream_count = stream_counts[stream as usize];
         let next_flags = next_flags[stream as usize];
         if matches!(op, Op::EndPrimitive | Op::EndStreamPrimitive) {
             ir!(self.b, set(next_flags, int(STARTS_STRIP | stream)));
@@ -57,7 +92,7 @@ impl Translator<'_> {
         }
         self.spend(self.io.slots.len() as u32)?;
         let (own, b) = (self.output_vertex(), &mut self.b);
-        let is_mine = ir!(b, equal(get(count), own));
+        let is_mine = ir!(b, equal(get(if is_second_run { stream_count } else { count }), own));
         for piece in &self.io.pieces {
             let Some((local, kept)) = piece.local.zip(piece.kept) else { continue };
             for (at, index) in (0..).zip(piece.slots.clone()) {
@@ -71,6 +106,7 @@ impl Translator<'_> {
         ir!(b, set(kept_flags, select(is_mine, get(next_flags), get(kept_flags))));
         ir!(b, set(next_flags, int(stream)));
         ir!(b, set(count, iadd_imm(get(count), 1)));
+        ir!(b, set(stream_count, iadd_imm(get(stream_count), 1)));
         Ok(())
     }
 
