@@ -3,6 +3,7 @@
 use crate::command::CommandBuffer;
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::host_memory::{self, try_push};
 use crate::icd::{Allocator, AnyObject, App, Callback, Obj, Out, Owned, create};
 use crate::instance::Instance;
 use crate::queue::Queue;
@@ -56,13 +57,16 @@ pub fn vkCreateDebugUtilsMessengerEXT(
     _: Allocator,
     out: Out<vk::DebugUtilsMessengerEXT>,
 ) -> Result {
+    host_memory::check()?;
     let id = unique_id();
+    let messenger = Obj::new(Messenger { id });
     if info.message_severity.contains(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR)
         && info.message_type.contains(vk::DebugUtilsMessageTypeFlagsEXT::GENERAL)
     {
-        instance.physical.messengers.0.write().push((id, Callback::new(info)));
+        try_push(&mut instance.physical.messengers.0.write(), (id, Callback::new(info)))?;
     }
-    create(out, Messenger { id })
+    out.write(messenger.into_handle());
+    Ok(())
 }
 
 pub fn vkDestroyDebugUtilsMessengerEXT(instance: &Obj<Instance>, messenger: Option<Owned<Messenger>>, _: Allocator) {
@@ -85,14 +89,15 @@ pub fn vkSetDebugUtilsObjectNameEXT(_: &Obj<Device>, info: &App<vk::DebugUtilsOb
     if !foreign.contains(&info.object_type)
         && let Some(object) = info.object()
     {
+        host_memory::check()?;
         object.set_name(info.name());
     }
     Ok(())
 }
 
 pub fn vkCmdBeginDebugUtilsLabelEXT(buffer: &Obj<CommandBuffer>, label: &App<vk::DebugUtilsLabelEXT>) {
-    let name = label.name().get().to_owned();
-    buffer.set(move |executor| executor.regions.push(name.clone()));
+    let name = label.name().to_label();
+    buffer.record(move |executor| try_push(&mut executor.regions, name.clone()));
 }
 
 pub fn vkCmdEndDebugUtilsLabelEXT(buffer: &Obj<CommandBuffer>) {
@@ -133,8 +138,7 @@ pub fn vkSetPrivateData(
 ) -> Result {
     let mut entries = object.private_data.lock();
     entries.retain(|(id, _)| *id != slot.id);
-    entries.push((slot.id, data));
-    Ok(())
+    try_push(&mut entries, (slot.id, data))
 }
 
 pub fn vkGetPrivateData(

@@ -84,7 +84,7 @@ pub fn vkCreateDevice(
     });
     let device = Device {
         commands,
-        queue: Obj::new(Queue::new(shared.clone())),
+        queue: Obj::new(Queue::new(shared.clone())?),
         variants: LiveVariants::default(),
         robust: features::enables_robustness(info),
         image_lod: enabled.iter().any(|found| found.name == ash::amd::shader_image_load_store_lod::NAME),

@@ -16,6 +16,7 @@ mod device;
 mod error;
 mod format;
 mod graphics;
+mod host_memory;
 mod icd;
 mod image;
 mod instance;
@@ -31,14 +32,10 @@ mod settings;
 mod sync;
 mod wsi;
 
-/// A compile makes thousands of short-lived allocations. The fuzzer's sanitiser needs to see them.
-#[cfg(not(fuzzing))]
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// What the `neep` command shares with the driver. It is no API, and may change in any release.
 #[doc(hidden)]
 pub mod tooling {
+    pub use crate::capture::complaints::Complaints;
     pub use crate::capture::format::*;
     pub use crate::pipeline::keys::{KeyState, assign_keys};
 }

@@ -5,6 +5,7 @@ use crate::command::CommandBuffer;
 use crate::command::executor::Executor;
 use crate::device::Device;
 use crate::error::Result;
+use crate::host_memory::try_push;
 use crate::icd::{Allocator, App, Obj, Out, Owned, Shared, create};
 use crate::sync::Signals;
 use ash::vk::{self, QueryResultFlags as Flags};
@@ -17,8 +18,30 @@ use std::time::Instant;
 pub struct QueryPool {
     ty: vk::QueryType,
     statistics: vk::QueryPipelineStatisticFlags,
-    /// The values of each query that is available.
-    results: Mutex<Vec<Option<Vec<u64>>>>,
+    results: Mutex<Results>,
+}
+
+/// All of it is allocated with the pool, where a failure can be reported.
+#[derive(Default)]
+struct Results {
+    available: Vec<bool>,
+    /// Those of each query in turn.
+    values: Vec<u64>,
+}
+
+impl Results {
+    fn new(queries: usize, values_each: usize) -> Result<Self> {
+        let mut results = Self::default();
+        results.available.try_reserve_exact(queries)?;
+        results.values.try_reserve_exact(queries * values_each)?;
+        results.available.resize(queries, false);
+        results.values.resize(queries * values_each, 0);
+        Ok(results)
+    }
+
+    fn are_available(&self, queries: Range<usize>) -> bool {
+        !self.available[queries].contains(&false)
+    }
 }
 
 struct Active {
@@ -76,7 +99,10 @@ impl QueryPool {
 
     /// Makes a query available.
     pub fn store(&self, query: u32, values: Vec<u64>, signals: &Signals) {
-        self.results.lock()[query as usize] = Some(values);
+        let mut results = self.results.lock();
+        results.values[query as usize * values.len()..][..values.len()].copy_from_slice(&values);
+        results.available[query as usize] = true;
+        drop(results);
         signals.notify();
     }
 
@@ -89,7 +115,7 @@ impl QueryPool {
     }
 
     fn reset(&self, queries: Range<usize>) {
-        self.results.lock()[queries].fill(None);
+        self.results.lock().available[queries].fill(false);
     }
 
     /// Gives `write` each number that the API asks for, with its offset. It says whether all queries were available.
@@ -102,17 +128,18 @@ impl QueryPool {
     ) -> Result<bool> {
         let width = if flags.contains(Flags::TYPE_64) { 8 } else { 4 };
         let (results, zeros) = (self.results.lock(), self.zeros());
-        for (index, result) in (0..).zip(&results[queries.clone()]) {
+        for (index, query) in (0..).zip(queries.clone()) {
+            let result = results.available[query].then(|| &results.values[query * zeros.len()..][..zeros.len()]);
             let mut put = |place: usize, value: u64| {
                 write(index * stride + (place * width) as u64, &value.to_le_bytes()[..width])
             };
-            let values = result.as_ref().or(flags.contains(Flags::PARTIAL).then_some(&zeros));
+            let values = result.or(flags.contains(Flags::PARTIAL).then_some(&zeros[..]));
             values.into_iter().flatten().enumerate().try_for_each(|(place, &value)| put(place, value))?;
             if flags.contains(Flags::WITH_AVAILABILITY) {
                 put(zeros.len(), result.is_some().into())?;
             }
         }
-        Ok(results[queries].iter().all(Option::is_some))
+        Ok(results.are_available(queries))
     }
 }
 
@@ -126,8 +153,9 @@ pub fn vkCreateQueryPool(
     _: Allocator,
     out: Out<vk::QueryPool>,
 ) -> Result {
-    let results = Mutex::new(vec![None; info.query_count as usize]);
-    create(out, QueryPool { ty: info.query_type, statistics: info.pipeline_statistics, results })
+    let pool = QueryPool { ty: info.query_type, statistics: info.pipeline_statistics, results: Mutex::default() };
+    *pool.results.lock() = Results::new(info.query_count as usize, pool.zeros().len())?;
+    create(out, pool)
 }
 
 pub fn vkDestroyQueryPool(_: &Obj<Device>, _: Option<Owned<QueryPool>>, _: Allocator) {}
@@ -146,7 +174,7 @@ pub fn vkGetQueryPoolResults(
     stride: u64,
     flags: vk::QueryResultFlags,
 ) -> Result<vk::Result> {
-    let available = || pool.results.lock()[range(first, count)].iter().all(Option::is_some);
+    let available = || pool.results.lock().are_available(range(first, count));
     device.shared.signals.wait_for(|| !flags.contains(Flags::WAIT) || available())?;
     let complete = pool.report(range(first, count), stride, flags, |offset, bytes| {
         data[offset as usize..][..bytes.len()].copy_from_slice(bytes);
@@ -191,8 +219,8 @@ pub fn vkCmdBeginQueryIndexedEXT(
     stream: u32,
 ) {
     let (pool, stream) = (pool.share(), stream as usize);
-    buffer.set(move |executor| {
-        executor.queries.0.push(Active { pool: pool.clone(), query, stream, values: pool.zeros() })
+    buffer.record(move |executor| {
+        try_push(&mut executor.queries.0, Active { pool: pool.clone(), query, stream, values: pool.zeros() })
     });
 }
 

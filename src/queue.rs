@@ -4,13 +4,15 @@ use crate::command::executor::Executor;
 use crate::command::{CommandBuffer, Commands};
 use crate::device::SharedDevice;
 use crate::error::{Error, Result};
+use crate::host_memory::{self, try_push};
 use crate::icd::{App, Obj, Shared, panic_error};
 use crate::sync::{Fence, Semaphore};
 use ash::vk;
-use parking_lot::Mutex;
+use std::error::Error as _;
+use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, LazyLock, mpsc};
 use std::thread::{self, JoinHandle};
 
 /// One thing for the queue to do.
@@ -22,44 +24,38 @@ pub enum Step {
 }
 
 struct Worker {
-    steps: mpsc::Sender<Step>,
+    submissions: mpsc::Sender<Vec<Step>>,
     thread: JoinHandle<()>,
 }
 
 pub struct Queue {
     pub device: Arc<SharedDevice>,
-    /// Starts with the first submission.
-    worker: Mutex<Option<Worker>>,
-    /// Steps that were submitted and are not done.
+    /// Absent only while the queue is dropped.
+    worker: Option<Worker>,
+    /// Submissions that are not done.
     pending: Arc<AtomicU64>,
 }
 
-impl Queue {
-    pub fn new(device: Arc<SharedDevice>) -> Self {
-        Self { device, worker: Mutex::default(), pending: Arc::default() }
-    }
+fn no_thread(cause: impl Display) -> Error {
+    Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("cannot start a thread: {cause}"))
+}
 
-    pub fn submit(&self, steps: impl IntoIterator<Item = Step>) -> Result {
-        self.device.signals.check()?;
-        let mut worker = self.worker.lock();
-        let worker = match &mut *worker {
-            Some(worker) => worker,
-            none => none.insert(self.start()?),
-        };
-        for step in steps {
-            self.pending.fetch_add(1, SeqCst);
-            worker.steps.send(step).map_err(|_| vk::Result::ERROR_DEVICE_LOST)?;
-        }
-        Ok(())
-    }
+/// Starts the threads that run shaders, which all devices share.
+fn start_shader_threads() -> Result {
+    // An error with no source only says that they run already.
+    static FAILURE: LazyLock<Option<Error>> =
+        LazyLock::new(|| rayon::ThreadPoolBuilder::new().build_global().err()?.source().map(no_thread));
+    FAILURE.clone().map_or(Ok(()), Err)
+}
 
-    fn start(&self) -> Result<Worker> {
-        let (steps, inbox) = mpsc::channel::<Step>();
-        let (device, pending) = (self.device.clone(), self.pending.clone());
+impl Worker {
+    fn start(device: Arc<SharedDevice>, pending: Arc<AtomicU64>) -> Result<Self> {
+        let (submissions, inbox) = mpsc::channel::<Vec<Step>>();
         let work = move || {
-            for step in inbox {
-                let outcome = catch_unwind(AssertUnwindSafe(|| step.run(&device)));
-                if let Err(error) = outcome.unwrap_or_else(|panic| Err(panic_error(panic))) {
+            for steps in inbox {
+                let run = || steps.into_iter().try_for_each(|step| step.run(&device));
+                if let Err(error) = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| Err(panic_error(panic)))
+                {
                     if !error.message.is_empty() {
                         device.messengers.report("device lost", &error);
                     }
@@ -70,8 +66,27 @@ impl Queue {
                 }
             }
         };
-        let thread = thread::Builder::new().name("neep queue".into()).spawn(work);
-        Ok(Worker { steps, thread: thread.map_err(|error| Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, error))? })
+        let thread = thread::Builder::new().name("neep queue".into()).spawn(work).map_err(no_thread)?;
+        Ok(Self { submissions, thread })
+    }
+}
+
+impl Queue {
+    /// Every thread starts now, because a draw that lacks the memory for one could only lose the device.
+    pub fn new(device: Arc<SharedDevice>) -> Result<Self> {
+        start_shader_threads()?;
+        let pending = Arc::<AtomicU64>::default();
+        let worker = Some(Worker::start(device.clone(), pending.clone())?);
+        Ok(Self { device, worker, pending })
+    }
+
+    /// Queues all of the steps, or none.
+    pub fn submit(&self, steps: Vec<Step>) -> Result {
+        self.device.signals.check()?;
+        host_memory::check()?;
+        let worker = self.worker.as_ref().ok_or(vk::Result::ERROR_DEVICE_LOST)?;
+        self.pending.fetch_add(1, SeqCst);
+        Ok(worker.submissions.send(steps).map_err(|_| vk::Result::ERROR_DEVICE_LOST)?)
     }
 
     pub fn wait_idle(&self) -> Result {
@@ -83,8 +98,8 @@ impl Drop for Queue {
     fn drop(&mut self) {
         // The library may be unloaded next, so the thread must be gone, even if it waits for a signal that never comes.
         self.device.signals.lose_device();
-        if let Some(Worker { steps, thread }) = self.worker.get_mut().take() {
-            drop(steps);
+        if let Some(Worker { submissions, thread }) = self.worker.take() {
+            drop(submissions);
             let _ = thread.join();
         }
     }
@@ -111,6 +126,13 @@ impl Step {
     }
 }
 
+fn submit_with_fence(queue: &Queue, mut steps: Vec<Step>, fence: Option<&Obj<Fence>>) -> Result {
+    if let Some(fence) = fence {
+        try_push(&mut steps, Step::Finish(fence.share()))?;
+    }
+    queue.submit(steps)
+}
+
 pub fn vkQueueSubmit(
     queue: &Obj<Queue>,
     _count: u32,
@@ -122,16 +144,18 @@ pub fn vkQueueSubmit(
         let timeline = submit.next::<vk::TimelineSemaphoreSubmitInfo>();
         let value = |values: Option<&[u64]>, index| values.and_then(|values| values.get(index)).copied().unwrap_or(0);
         for (index, semaphore) in submit.waits().iter().enumerate() {
-            steps.push(Step::Wait(semaphore.share(), value(timeline.map(|values| values.wait_values()), index)));
+            let awaited = value(timeline.map(|values| values.wait_values()), index);
+            try_push(&mut steps, Step::Wait(semaphore.share(), awaited))?;
         }
         for buffer in submit.buffers() {
-            steps.push(Step::commands(buffer)?);
+            try_push(&mut steps, Step::commands(buffer)?)?;
         }
         for (index, semaphore) in submit.signals().iter().enumerate() {
-            steps.push(Step::Signal(semaphore.share(), value(timeline.map(|values| values.signal_values()), index)));
+            let signalled = value(timeline.map(|values| values.signal_values()), index);
+            try_push(&mut steps, Step::Signal(semaphore.share(), signalled))?;
         }
     }
-    queue.submit(steps.into_iter().chain(fence.map(|fence| Step::Finish(fence.share()))))
+    submit_with_fence(queue, steps, fence)
 }
 
 pub fn vkQueueSubmit2(
@@ -142,13 +166,17 @@ pub fn vkQueueSubmit2(
 ) -> Result {
     let mut steps = Vec::new();
     for submit in submits {
-        steps.extend(submit.waits().iter().map(|wait| Step::Wait(wait.target().share(), wait.value)));
-        for info in submit.buffers() {
-            steps.push(Step::commands(info.buffer())?);
+        for wait in submit.waits() {
+            try_push(&mut steps, Step::Wait(wait.target().share(), wait.value))?;
         }
-        steps.extend(submit.signals().iter().map(|signal| Step::Signal(signal.target().share(), signal.value)));
+        for info in submit.buffers() {
+            try_push(&mut steps, Step::commands(info.buffer())?)?;
+        }
+        for signal in submit.signals() {
+            try_push(&mut steps, Step::Signal(signal.target().share(), signal.value))?;
+        }
     }
-    queue.submit(steps.into_iter().chain(fence.map(|fence| Step::Finish(fence.share()))))
+    submit_with_fence(queue, steps, fence)
 }
 
 pub fn vkQueueWaitIdle(queue: &Obj<Queue>) -> Result {

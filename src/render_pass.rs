@@ -2,6 +2,7 @@
 
 use crate::device::Device;
 use crate::error::Result;
+use crate::host_memory::{try_collect, try_push};
 use crate::icd::{Allocator, App, Obj, Out, Owned, Shared, create};
 use crate::image::view::ImageView;
 use ash::vk;
@@ -54,8 +55,8 @@ impl Attachment {
 }
 
 impl RenderPass {
-    fn new(attachments: Vec<Attachment>, mut subpasses: Vec<Subpass>) -> Self {
-        let mut views_used = vec![None; attachments.len()];
+    fn new(attachments: Vec<Attachment>, mut subpasses: Vec<Subpass>) -> Result<Self> {
+        let mut views_used = try_collect(attachments.iter().map(|_| None))?;
         for subpass in &mut subpasses {
             let depth = [subpass.depth_stencil, subpass.depth_stencil_resolve];
             for &index in
@@ -64,19 +65,19 @@ impl RenderPass {
                 let before: Option<u32> = views_used[index];
                 let new_views = subpass.view_mask & !before.unwrap_or(0);
                 if before.is_none() || new_views != 0 {
-                    subpass.first_uses.push((index, new_views));
+                    try_push(&mut subpass.first_uses, (index, new_views))?;
                 }
                 views_used[index] = Some(before.unwrap_or(0) | new_views);
             }
         }
-        Self { attachments, subpasses }
+        Ok(Self { attachments, subpasses })
     }
 }
 
 /// The members that both versions of the API's structures share.
 macro_rules! attachments {
     ($info:expr) => {
-        $info.descriptions().iter().map(|it| Attachment::new(it.load_op, it.stencil_load_op)).collect()
+        try_collect($info.descriptions().iter().map(|it| Attachment::new(it.load_op, it.stencil_load_op)))?
     };
 }
 
@@ -102,7 +103,7 @@ pub fn vkCreateRenderPass(
     let subpasses = info.passes().iter().enumerate();
     let subpasses =
         subpasses.map(|(index, pass)| Subpass { view_mask: masks.get(index).copied().unwrap_or(0), ..subpass!(pass) });
-    create(out, RenderPass::new(attachments!(info), subpasses.collect()))
+    create(out, RenderPass::new(attachments!(info), try_collect(subpasses)?)?)
 }
 
 pub fn vkCreateRenderPass2(
@@ -120,7 +121,7 @@ pub fn vkCreateRenderPass2(
         }
         subpass
     });
-    create(out, RenderPass::new(attachments!(info), subpasses.collect()))
+    create(out, RenderPass::new(attachments!(info), try_collect(subpasses)?)?)
 }
 
 /// The sample count of `VK_EXT_multisampled_render_to_single_sampled`, if the chain turns it on.
@@ -142,7 +143,7 @@ pub fn vkCreateFramebuffer(
     out: Out<vk::Framebuffer>,
 ) -> Result {
     let views = if info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS) { &[] } else { info.views() };
-    create(out, Framebuffer { views: views.iter().map(|view| view.share()).collect(), layers: info.layers })
+    create(out, Framebuffer { views: try_collect(views.iter().map(|view| view.share()))?, layers: info.layers })
 }
 
 pub fn vkDestroyFramebuffer(_: &Obj<Device>, _: Option<Owned<Framebuffer>>, _: Allocator) {}

@@ -186,8 +186,9 @@ fn record_store(buffer: &CommandBuffer, event: &Obj<Event>, set: bool) {
 }
 
 fn record_wait(buffer: &CommandBuffer, events: &[&Obj<Event>]) {
-    let events: Vec<_> = events.iter().map(|event| event.share()).collect();
-    buffer.record(move |executor| executor.device.signals.wait_for(|| events.iter().all(|event| event.0.load(SeqCst))));
+    buffer.record_list(events.iter().map(|event| event.share()), |executor, events| {
+        executor.device.signals.wait_for(|| events.iter().all(|event| event.0.load(SeqCst)))
+    });
 }
 
 pub fn vkCmdSetEvent(buffer: &Obj<CommandBuffer>, event: &Obj<Event>, _: vk::PipelineStageFlags) {

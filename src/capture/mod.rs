@@ -1,5 +1,6 @@
 //! The driver's side of `neep run --profile`: it saves pipelines, and what the model has executed of them.
 
+pub mod complaints;
 pub mod format;
 
 use crate::icd::Shared;
@@ -11,9 +12,10 @@ use neep_isa::Gpu;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::error::Error;
-use std::io::Write;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::{env, fs};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
@@ -24,6 +26,7 @@ pub struct Capture {
     counts: PathBuf,
     /// By the variant's address, which stays unique because the entry keeps the variant alive.
     watched: Mutex<HashMap<usize, Watched>>,
+    first_failure: Once,
 }
 
 struct Watched {
@@ -34,25 +37,36 @@ struct Watched {
     saved: Counts,
 }
 
-/// A capture that fails must not stop the application.
-fn attempt(work: impl FnOnce() -> Result) {
-    work().unwrap_or_else(|error| log::error!("the profile is incomplete: {error}"));
+/// Adds the path to an error.
+fn at(path: &Path) -> impl Fn(io::Error) -> String {
+    move |error| format!("{}: {error}", path.display())
 }
 
 /// Writes a file in one step, unless it is there. Its name is a hash of its contents.
 fn add_file(path: &Path, contents: &[u8]) -> Result {
-    if !path.exists() {
-        let draft = path.with_extension(format!("{}.draft", std::process::id()));
-        fs::write(&draft, contents)?;
-        fs::rename(draft, path)?;
-    }
-    Ok(())
+    let write = || {
+        let mut builder = tempfile::Builder::new();
+        builder.permissions(fs::Permissions::from_mode(0o666));
+        let mut draft = builder.tempfile_in(path.parent().unwrap_or(path))?;
+        draft.as_file_mut().write_all(contents)?;
+        Ok(draft.persist(path).map(drop)?)
+    };
+    Ok(if path.is_file() { Ok(()) } else { write().map_err(at(path)) }?)
 }
 
 impl Capture {
     pub fn from_environment(gpu: &'static Gpu) -> Option<Self> {
         let (recipes, counts) = (env::var_os(CAPTURE_VARIABLE)?.into(), env::var_os(COUNTS_VARIABLE)?.into());
-        Some(Self { gpu, recipes, counts, watched: Mutex::default() })
+        Some(Self { gpu, recipes, counts, watched: Mutex::default(), first_failure: Once::new() })
+    }
+
+    /// A capture that fails must not stop the application.
+    fn attempt(&self, work: impl FnOnce() -> Result) {
+        let Err(error) = work() else { return };
+        self.first_failure.call_once(|| {
+            log::error!("the profile is incomplete: {error}");
+            let _ = complaints::complain(&self.counts, &error.to_string());
+        });
     }
 
     /// Starts to watch code, and saves the request that it came from.
@@ -61,15 +75,15 @@ impl Capture {
         if watched.contains_key(&address) {
             return;
         }
-        attempt(|| {
+        self.attempt(|| {
             let (recipe, stages) = request.map(|request| self.save_recipe(request)).transpose()?.unzip();
             let shaders = variant.shaders().cloned().collect();
             let code = postcard::to_stdvec(&Code { recipe, stages: stages.unwrap_or_default(), shaders })?;
             // Other devices and processes write here too.
             let suffix = format!(".{}", Code::EXTENSION);
-            let (mut file, path) =
-                tempfile::Builder::new().prefix("").suffix(&suffix).tempfile_in(&self.counts)?.keep()?;
-            file.write_all(&code)?;
+            let draft = tempfile::Builder::new().prefix("").suffix(&suffix).tempfile_in(&self.counts)?;
+            draft.as_file().write_all(&code).map_err(at(draft.path()))?;
+            let (_, path) = draft.keep()?;
             let path = path.with_extension(Counts::EXTENSION);
             watched
                 .insert(address, Watched { variant: variant.clone(), pipeline: None, path, saved: Counts::default() });
@@ -88,7 +102,8 @@ impl Capture {
     }
 
     fn save_recipe(&self, request: &Request) -> Result<(String, Vec<RecipeStage>)> {
-        fs::create_dir_all(self.recipes.join("modules"))?;
+        let modules = self.recipes.join("modules");
+        fs::create_dir_all(&modules).map_err(at(&modules))?;
         let mut stages = Vec::new();
         for source in &request.stages {
             let bytes: Vec<u8> = source.module.words.iter().flat_map(|word| word.to_le_bytes()).collect();
@@ -114,7 +129,7 @@ impl Capture {
 
     /// Saves what has changed. It runs after each command buffer, because a program may end without warning.
     pub fn save_counts(&self) {
-        attempt(|| self.watched.lock().values_mut().try_for_each(Watched::save));
+        self.attempt(|| self.watched.lock().values_mut().try_for_each(Watched::save));
     }
 }
 
@@ -127,8 +142,9 @@ impl Watched {
         let counts = Counts { name: name.map(|name| name.to_string_lossy().into()), executed: executed.collect() };
         if counts != self.saved {
             // One write without truncation leaves a whole record, whenever the program is killed.
-            let mut file = fs::File::options().write(true).create(true).truncate(false).open(&self.path)?;
-            file.write_all(&postcard::to_stdvec(&counts)?)?;
+            let record = postcard::to_stdvec(&counts)?;
+            let file = fs::File::options().write(true).create(true).truncate(false).open(&self.path);
+            file.and_then(|mut file| file.write_all(&record)).map_err(at(&self.path))?;
             self.saved = counts;
         }
         Ok(())

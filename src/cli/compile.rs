@@ -4,7 +4,7 @@ use crate::input::{self, InputOptions, recipe};
 use crate::job::{self, Compiled, Job};
 use crate::report::{Failure, Metric, Report, Texts};
 use crate::state::StateOptions;
-use crate::{GpuChoice, html, print, text};
+use crate::{GpuChoice, html, output, print, text};
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
@@ -59,7 +59,7 @@ impl Compile {
         let report = Report::new(&pipelines, &failures, self.texts);
         if let Some(page) = &self.html {
             let names: Vec<String> = self.inputs.iter().map(|input| text::name(input)).collect();
-            text::write(page, html::page(&names.join(", "), &pipelines, &failures))?;
+            output::write(page, html::page(&names.join(", "), &pipelines, &failures))?;
         }
         let text = match () {
             () if self.json => report.to_json()?,

@@ -1,7 +1,7 @@
 //! Finds the driver that belongs to this command, and gives the Vulkan loader a manifest for it.
 
+use crate::output;
 use anyhow::{Context, Result, ensure};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 use xxhash_rust::xxh3::xxh3_64;
@@ -48,9 +48,7 @@ fn replace(path: &Path, contents: &[u8]) -> Result<()> {
     if fs::read(path).is_ok_and(|old| old == contents) {
         return Ok(());
     }
-    let draft = path.with_extension(std::process::id().to_string());
-    let written = fs::File::create(&draft).and_then(|mut file| file.write_all(contents));
-    written.and_then(|()| fs::rename(&draft, path)).with_context(|| format!("cannot write {}", path.display()))
+    output::write(path, contents)
 }
 
 /// `cargo install` copies only the command, so a release build carries the driver inside it.

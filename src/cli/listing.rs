@@ -1,7 +1,7 @@
 //! `neep asm`, `neep disasm` and `neep check`.
 
 use crate::{GpuChoice, text};
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use neep_isa::Instruction;
 use neep_isa::listing::{Listing, ListingError, disassemble_words};
 
@@ -41,15 +41,30 @@ pub struct Check {
     gpu: GpuChoice,
 }
 
+fn no_instructions(path: &Path) -> String {
+    format!("{}: it has no instructions", text::name(path))
+}
+
+fn read_listing(path: &Path) -> Result<String> {
+    Ok(text::with_plain_spaces(&text::read(path)?))
+}
+
+/// Answers each line as soon as it has come.
 fn convert_lines(path: &Path, convert: impl Fn(&str) -> Result<String>) -> Result<()> {
-    for (number, line) in (1..).zip(BufReader::new(text::decode(text::open(path)?)).lines()) {
-        let line = line.with_context(|| text::name(path))?;
-        let line = line.trim();
-        if !line.is_empty() && !line.starts_with(['#', ';']) {
-            let converted = convert(line).with_context(|| format!("{}: line {number}", text::name(path)))?;
-            writeln!(io::stdout(), "{converted}")?;
+    let mut number = 0;
+    let mut is_empty = true;
+    for lines in BufReader::new(text::decode(text::open(path)?)).lines() {
+        let lines = text::with_plain_spaces(&lines.with_context(|| text::name(path))?);
+        for line in lines.split('\r').map(str::trim) {
+            number += 1;
+            if !line.is_empty() && !line.starts_with(['#', ';']) {
+                let converted = convert(line).with_context(|| format!("{}: line {number}", text::name(path)))?;
+                writeln!(io::stdout(), "{converted}")?;
+                is_empty = false;
+            }
         }
     }
+    ensure!(!is_empty, no_instructions(path));
     Ok(())
 }
 
@@ -58,10 +73,11 @@ impl Assemble {
         let Some(output) = self.output else {
             return convert_lines(&self.file, |line| Ok(format!("{:016x}", line.parse::<Instruction>()?.encode()?)));
         };
-        let listing = Listing::parse(&text::read(&self.file)?);
-        let words = listing.and_then(|listing| listing.encode()).with_context(|| text::name(&self.file))?;
+        let listing = Listing::parse(&read_listing(&self.file)?).with_context(|| text::name(&self.file))?;
+        ensure!(!listing.instructions.is_empty(), no_instructions(&self.file));
+        let words = listing.encode().with_context(|| text::name(&self.file))?;
         let bytes: Vec<u8> = words.into_iter().flat_map(u64::to_le_bytes).collect();
-        text::write(&output, bytes)
+        crate::output::write(&output, bytes)
     }
 }
 
@@ -76,6 +92,7 @@ impl Disassemble {
         }
         let (name, mut bytes) = (text::name(&self.file), Vec::new());
         text::open(&self.file)?.read_to_end(&mut bytes).context(name.clone())?;
+        ensure!(!bytes.is_empty(), no_instructions(&self.file));
         let (words, []) = bytes.as_chunks() else {
             bail!("{name}: {} bytes are not whole 8-byte instructions; for text, give --hex", bytes.len());
         };
@@ -88,19 +105,22 @@ impl Check {
     pub fn run(self) -> Result<()> {
         for path in &self.files {
             let (name, mut lines_before) = (text::name(path), 0);
-            for program in text::read(path)?.split(&format!("\n{HEADING}")) {
+            let mut instructions = 0;
+            for program in read_listing(path)?.split(&format!("\n{HEADING}")) {
                 // The first line of each later program is the rest of its heading.
                 let program = if lines_before == 0 { program.to_owned() } else { format!(";{program}") };
                 let place = |mut error: ListingError| {
                     error.line += lines_before;
                     error
                 };
-                let checked = Listing::parse(&program).and_then(|listing| listing.check(self.gpu.get()));
-                for warning in checked.map_err(place).context(name.clone())? {
+                let listing = Listing::parse(&program).map_err(place).context(name.clone())?;
+                instructions += listing.instructions.len();
+                for warning in listing.check(self.gpu.get()).map_err(place).context(name.clone())? {
                     eprintln!("neep: warning: {}: {}", text::printable(&name), place(warning));
                 }
                 lines_before += program.split('\n').count();
             }
+            ensure!(instructions > 0, no_instructions(path));
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 #![deny(unsafe_code)]
 
 mod analysis;
+mod child;
 mod compile;
 mod demo;
 mod diff;
@@ -11,6 +12,7 @@ mod html;
 mod input;
 mod job;
 mod listing;
+mod output;
 mod print;
 mod profile;
 mod report;

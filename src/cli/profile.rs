@@ -3,24 +3,48 @@
 use crate::analysis::Analysis;
 use crate::job::Compiled;
 use crate::report::{Execution, Report, Texts};
-use crate::{html, print, text};
+use crate::{html, output, print, text};
 use anyhow::{Context, Result};
 use neep_isa::Gpu;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use vulkan_neep::tooling::{Code, Counts};
 
-/// Writes the page and the JSON report, and shows the busiest shaders.
-pub fn finish(counts: &Path, folder: &Path, gpu: &'static Gpu, title: &str) -> Result<()> {
-    let pipelines = gather(counts, folder, gpu).context("cannot read what the driver counted")?;
-    let (report, page) = (Report::new(&pipelines, &[], Texts::default()), folder.join("profile.html"));
-    text::write(&folder.join("profile.json"), report.to_json()?)?;
-    text::write(&page, html::page(title, &pipelines, &[]))?;
-    eprint!("{}", print::ranking(&report));
-    eprintln!("neep: wrote {}", text::printable(&text::name(&page)));
-    Ok(())
+/// What one run executed.
+pub struct Profile {
+    folder: PathBuf,
+    title: String,
+    pipelines: Vec<Compiled>,
+}
+
+/// Tells the user something, if the terminal is still there.
+pub fn say(message: &str) {
+    let _ = writeln!(io::stderr(), "neep: {}", text::printable(message));
+}
+
+impl Profile {
+    pub fn gather(counts: &Path, folder: &Path, gpu: &'static Gpu, title: &str) -> Result<Self> {
+        let pipelines = gather(counts, folder, gpu).context("cannot read what the driver counted")?;
+        Ok(Self { folder: folder.into(), title: title.into(), pipelines })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pipelines.is_empty()
+    }
+
+    /// Writes the page and the JSON report under this name, and shows the busiest shaders.
+    pub fn save(&self, name: &str) -> Result<()> {
+        let report = Report::new(&self.pipelines, &[], Texts::default());
+        let [json_path, page_path] = ["json", "html"].map(|suffix| self.folder.join(name).with_extension(suffix));
+        let page = html::page(&self.title, &self.pipelines, &[]);
+        output::write_together(&[(&json_path, report.to_json()?.as_ref()), (&page_path, page.as_ref())])?;
+        let _ = write!(io::stderr(), "{}", print::ranking(&report));
+        say(&format!("wrote {}", text::name(&page_path)));
+        Ok(())
+    }
 }
 
 /// The busiest first. The same pipeline in several devices or processes counts as one.

@@ -1,14 +1,16 @@
 //! `neep run`: a program with Neep as its only Vulkan driver.
 
-use crate::{GpuChoice, driver, profile};
-use anyhow::{Context, Result};
-use signal_hook::consts::SIGINT;
+use crate::child::Supervisor;
+use crate::profile::{self, Profile};
+use crate::{GpuChoice, driver};
+use anyhow::{Context, Result, bail};
+use signal_hook::consts::SIGXFSZ;
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
-use vulkan_neep::tooling::{CAPTURE_VARIABLE, COUNTS_VARIABLE};
+use vulkan_neep::tooling::{CAPTURE_VARIABLE, COUNTS_VARIABLE, Complaints};
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -43,16 +45,33 @@ impl Run {
 
     fn profile(&self, mut command: Command, folder: &Path) -> Result<ExitCode> {
         let unwritable = || format!("cannot write to {}", folder.display());
+        // A signal is how many programs end, and the page is still to be written.
+        let mut supervisor = Supervisor::new()?;
+        // A file that is too large then gives an error, like any other failure to write.
+        signal_hook::flag::register(SIGXFSZ, Default::default())?;
         fs::create_dir_all(folder).with_context(unwritable)?;
         // The program may change its working folder.
         let absolute = path::absolute(folder)?;
         let counts = tempfile::tempdir_in(&absolute).with_context(unwritable)?;
         command.env(CAPTURE_VARIABLE, absolute).env(COUNTS_VARIABLE, counts.path());
-        // Ctrl-C is how many programs end. It reaches the program, and the page is still written.
-        signal_hook::flag::register(SIGINT, Default::default())?;
-        let status = command.status().with_context(|| self.cannot_run())?;
+        let complaints = Complaints::listen(counts.path()).context("cannot listen to the driver")?;
+        let status = supervisor.run(&mut command).with_context(|| self.cannot_run())?;
+
         let title = self.program.join(" ".as_ref());
-        profile::finish(counts.path(), folder, self.gpu.get(), &title.to_string_lossy())?;
+        let profile = Profile::gather(counts.path(), folder, self.gpu.get(), &title.to_string_lossy());
+        if let Some(cause) = complaints.first() {
+            // What was captured is kept, but it does not take the place of a whole profile.
+            if let Some(partial) = profile.ok().filter(|profile| !profile.is_empty()) {
+                partial.save("incomplete").unwrap_or_else(|error| profile::say(&format!("{error:#}")));
+            }
+            bail!("the driver could not write its capture: {cause}");
+        }
+        let profile = profile?;
+        if profile.is_empty() && !status.success() && folder.join("profile.html").exists() {
+            profile::say("the program failed before it created a pipeline, so the last profile stays");
+        } else {
+            profile.save("profile")?;
+        }
         Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
     }
 }

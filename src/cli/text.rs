@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -21,15 +21,17 @@ pub fn decode(bytes: impl Read) -> impl Read {
 
 /// A whole text, with Unix line ends.
 pub fn decode_all(bytes: impl Read) -> io::Result<String> {
-    Ok(io::read_to_string(decode(bytes))?.replace("\r\n", "\n"))
+    Ok(io::read_to_string(decode(bytes))?.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 pub fn read(path: &Path) -> Result<String> {
     decode_all(open(path)?).with_context(|| name(path))
 }
 
-pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
+/// Source code in which the spaces that word processors and web pages leave, visible or not, are plain ones.
+pub fn with_plain_spaces(code: &str) -> String {
+    let is_invisible = |letter: char| matches!(letter, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
+    code.replace(|letter: char| !letter.is_ascii() && (letter.is_whitespace() || is_invisible(letter)), " ")
 }
 
 /// What messages and reports call a file.

@@ -7,6 +7,7 @@ use crate::descriptor::set::{DescriptorSet, Slots};
 use crate::descriptor::update::UpdateTemplate;
 use crate::device::SharedDevice;
 use crate::error::{Done, Error, Result, Void};
+use crate::host_memory::try_push;
 use crate::icd::{App, Obj, Shared, TemplateData};
 use crate::physical::limits::{MAX_PUSH_CONSTANT_BYTES, MAX_SETS};
 use crate::pipeline::Pipeline;
@@ -51,7 +52,7 @@ impl Slots for Patch {
     fn write(&mut self, offset: usize, bytes: &[u8]) -> Result {
         match self.0.last_mut() {
             Some((start, earlier)) if *start + earlier.len() == offset => earlier.extend_from_slice(bytes),
-            _ => self.0.push((offset, bytes.to_vec())),
+            _ => try_push(&mut self.0, (offset, bytes.to_vec()))?,
         }
         Ok(())
     }

@@ -3,11 +3,25 @@
 use super::CommandBuffer;
 use super::copy::record_blits;
 use super::rendering::regions;
+use crate::error::{Done, Void};
 use crate::graphics::rect;
+use crate::host_memory::try_collect;
 use crate::icd::{App, Obj, clear_bits};
+use crate::image::part::Part;
 use crate::image::{Image, range};
 use ash::vk::{self, ImageAspectFlags as Aspects};
 use neep_isa::blit::Region;
+
+/// Each plane of each level in a range.
+fn parts(image: &Image, given: vk::ImageSubresourceRange) -> impl Iterator<Item = Part> {
+    let levels = range(given.base_mip_level, given.level_count, image.layout.levels);
+    levels.flat_map(move |level| {
+        image.by_plane(given.aspect_mask).map(move |aspects| {
+            let layers = range(given.base_array_layer, given.layer_count, image.layout.extent[2]);
+            if image.layout.volume { image.whole_level(aspects, level) } else { image.part(aspects, level, layers) }
+        })
+    })
+}
 
 fn clear_image(
     buffer: &CommandBuffer,
@@ -15,18 +29,9 @@ fn clear_image(
     value: vk::ClearValue,
     ranges: &[App<vk::ImageSubresourceRange>],
 ) {
-    let mut blits = Vec::new();
-    for given in ranges {
-        let layers = range(given.base_array_layer, given.layer_count, image.layout.extent[2]);
-        for level in range(given.base_mip_level, given.level_count, image.layout.levels) {
-            for aspects in image.by_plane(given.aspect_mask) {
-                let volume = image.layout.volume;
-                let part =
-                    if volume { image.whole_level(aspects, level) } else { image.part(aspects, level, layers.clone()) };
-                blits.push(part.clear(clear_bits(&value), Region { origin: [0; 3], extent: part.surface.extent }));
-            }
-        }
-    }
+    let bits = clear_bits(&value);
+    let parts = ranges.iter().flat_map(|given| parts(image, **given));
+    let blits = parts.map(|part| part.clear(bits, Region { origin: [0; 3], extent: part.surface.extent }));
     record_blits(buffer, blits);
 }
 
@@ -59,18 +64,18 @@ pub fn vkCmdClearAttachments(
     attachments: &[App<vk::ClearAttachment>],
     _rect_count: u32,
     rects: &[App<vk::ClearRect>],
-) {
+) -> Void {
     let clears =
         attachments.iter().map(|it| (it.aspect_mask, it.color_attachment as usize, clear_bits(&it.clear_value)));
-    let (clears, rects): (Vec<_>, Vec<_>) = (clears.collect(), rects.iter().map(|rect| **rect).collect());
-    buffer.record(move |executor| {
+    let clears = try_collect(clears)?;
+    buffer.record_list(rects.iter().map(|rect| **rect), move |executor, rects| {
         let rendering = executor.graphics.rendering()?;
         for &(aspects, index, value) in &clears {
             let color = rendering.colors.get(index).unwrap_or(&None);
             let all =
                 [(Aspects::COLOR, color), (Aspects::DEPTH, &rendering.depth), (Aspects::STENCIL, &rendering.stencil)];
             for attachment in all.into_iter().filter(|(aspect, _)| aspects.contains(*aspect)).flat_map(|it| it.1) {
-                for given in &rects {
+                for given in rects {
                     let layers = range(given.base_array_layer, given.layer_count, u32::MAX);
                     for region in regions(rect(given.rect), rendering.view_mask, layers) {
                         executor.blit(&attachment.part.clear(value, region))?;
@@ -80,4 +85,5 @@ pub fn vkCmdClearAttachments(
         }
         Ok(())
     });
+    Ok(Done)
 }

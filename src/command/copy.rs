@@ -16,8 +16,8 @@ use std::array::from_fn;
 /// `vkCmdFillBuffer` writes this many dwords at a time.
 const FILL_DWORDS: u64 = 1024;
 
-pub(super) fn record_blits(buffer: &CommandBuffer, blits: Vec<Blit>) {
-    buffer.record(move |executor| blits.iter().try_for_each(|blit| executor.blit(blit)));
+pub(super) fn record_blits(buffer: &CommandBuffer, blits: impl IntoIterator<Item = Blit>) {
+    buffer.record_list(blits, |executor, blits| blits.iter().try_for_each(|blit| executor.blit(blit)));
 }
 
 fn signed(vk::Offset3D { x, y, z }: vk::Offset3D) -> [i32; 3] {
@@ -56,9 +56,8 @@ fn copy_buffers<'a>(
     target: &Buffer,
     regions: impl Iterator<Item = vk::BufferCopy2<'a>>,
 ) {
-    let copies: Vec<_> =
-        regions.map(|it| (target.address(it.dst_offset), source.address(it.src_offset), it.size)).collect();
-    buffer.record(move |executor| {
+    let copies = regions.map(|it| (target.address(it.dst_offset), source.address(it.src_offset), it.size));
+    buffer.record_list(copies, |executor, copies| {
         Ok(copies.iter().try_for_each(|&(to, from, bytes)| executor.memory().copy(to, from, bytes))?)
     });
 }
@@ -113,7 +112,7 @@ fn copy_images<'a>(
             written.write(BlitSource::Copy { surface: read.surface, origin: from.origin }, to)
         })
     });
-    record_blits(buffer, blits.collect());
+    record_blits(buffer, blits);
 }
 
 pub fn vkCmdCopyImage(
@@ -162,7 +161,7 @@ fn upload<'a>(
         let (part, region, surface) = both_sides(target, source, &copy);
         part.write(BlitSource::Copy { surface, origin: [0; 3] }, region)
     });
-    record_blits(buffer, blits.collect());
+    record_blits(buffer, blits);
 }
 
 fn download<'a>(
@@ -176,7 +175,7 @@ fn download<'a>(
         let source = BlitSource::Copy { surface: part.surface, origin };
         Blit { source, target, region: Region { origin: [0; 3], extent }, bytes: ALL_BYTES }
     });
-    record_blits(buffer, blits.collect());
+    record_blits(buffer, blits);
 }
 
 fn newer_copies(regions: &[App<vk::BufferImageCopy>]) -> impl Iterator<Item = vk::BufferImageCopy2<'static>> {
@@ -248,7 +247,7 @@ fn scale<'a>(
             written.write(BlitSource::Scaled { surface: read.surface, start, end, filter, opaque }, region)
         })
     });
-    record_blits(buffer, blits.collect());
+    record_blits(buffer, blits);
 }
 
 #[allow(clippy::too_many_arguments)]
@@ -284,7 +283,7 @@ fn resolve<'a>(
             region(target, it.dst_subresource, it.dst_offset, it.extent),
         )
     });
-    record_blits(buffer, blits.collect());
+    record_blits(buffer, blits);
 }
 
 pub fn vkCmdResolveImage(

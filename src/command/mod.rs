@@ -16,11 +16,13 @@ pub mod unoffered;
 use crate::descriptor::update::Encoder;
 use crate::device::{Device, SharedDevice};
 use crate::error::{Done, Error, Result, Void};
+use crate::host_memory::{try_collect, try_push};
 use crate::icd::{Allocator, App, Obj, Out, Outs, Owned, Shared, create};
 use ash::vk::{self, Handle};
 use executor::Executor;
 use parking_lot::Mutex;
 use std::collections::HashMap;
+use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 type Command = Box<dyn Fn(&mut Executor) -> Result + Send + Sync>;
@@ -51,10 +53,34 @@ pub struct CommandBuffer {
 }
 
 impl CommandBuffer {
+    fn new(device: &Device) -> Shared<Self> {
+        Obj::new(Self { device: device.shared.clone(), encoder: Encoder::new(device), recording: Mutex::default() })
+    }
+
     pub fn record(&self, command: impl Fn(&mut Executor) -> Result + Send + Sync + 'static) {
-        if let Recording::Open(commands) = &mut *self.recording.lock() {
-            commands.push(Box::new(command));
+        let outcome = match &mut *self.recording.lock() {
+            Recording::Open(commands) => try_push(commands, Box::new(command)),
+            _ => Ok(()),
+        };
+        outcome.unwrap_or_else(|error| self.abandon(&error));
+    }
+
+    /// Records a command that keeps a list whose length the application chooses.
+    pub fn record_list<T: Send + Sync + 'static>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        command: impl Fn(&mut Executor, &[T]) -> Result + Send + Sync + 'static,
+    ) {
+        match try_collect(items) {
+            Ok(items) => self.record(move |executor| command(executor, &items)),
+            Err(error) => self.abandon(&error),
         }
+    }
+
+    /// Fails the recording, which frees its memory, and then says why.
+    fn abandon(&self, error: &Error) {
+        self.fail(error.code);
+        self.device.messengers.report("recording", error);
     }
 
     /// Records a change of state, which cannot fail.
@@ -99,7 +125,12 @@ pub fn vkResetCommandPool(_: &Obj<Device>, pool: &Obj<CommandPool>, _: vk::Comma
 }
 
 pub fn vkTrimCommandPool(_: &Obj<Device>, pool: &Obj<CommandPool>, _: vk::CommandPoolTrimFlags) {
-    pool.buffers.lock().shrink_to_fit();
+    let mut buffers = pool.buffers.lock();
+    let mut smaller = HashMap::new();
+    if smaller.try_reserve(buffers.len()).is_ok() {
+        smaller.extend(buffers.drain());
+        *buffers = smaller;
+    }
 }
 
 pub fn vkAllocateCommandBuffers(
@@ -107,14 +138,14 @@ pub fn vkAllocateCommandBuffers(
     info: &App<vk::CommandBufferAllocateInfo>,
     out: Outs<vk::CommandBuffer>,
 ) -> Result {
+    // After a failure every handle is null.
+    let handles = out.take(info.command_buffer_count);
+    handles.fill(MaybeUninit::new(vk::CommandBuffer::null()));
+    let created = try_collect(handles.iter().map(|_| CommandBuffer::new(device)))?;
     let mut buffers = info.pool().buffers.lock();
-    for out in out.take(info.command_buffer_count) {
-        let buffer = Obj::new(CommandBuffer {
-            device: device.shared.clone(),
-            encoder: Encoder::new(device),
-            recording: Mutex::default(),
-        });
-        out.write(buffer.handle());
+    buffers.try_reserve(created.len())?;
+    for (handle, buffer) in handles.iter_mut().zip(created) {
+        handle.write(buffer.handle());
         buffers.insert(buffer.raw(), buffer);
     }
     Ok(())

@@ -3,8 +3,9 @@
 use super::CommandBuffer;
 use super::executor::Executor;
 use super::rendering::{Attachment, Rendering, regions, resolve_mode};
-use crate::error::{Error, Result};
+use crate::error::{Done, Error, Result, Void};
 use crate::graphics::rect;
+use crate::host_memory::try_collect;
 use crate::icd::{App, Obj, Shared, clear_bits};
 use crate::image::view::ImageView;
 use crate::render_pass::RenderPass;
@@ -65,11 +66,11 @@ impl Executor<'_> {
     }
 }
 
-fn begin(buffer: &CommandBuffer, info: &App<vk::RenderPassBeginInfo>) {
+fn begin(buffer: &CommandBuffer, info: &App<vk::RenderPassBeginInfo>) -> Void {
     let framebuffer = info.target();
     let views = match info.next::<vk::RenderPassAttachmentBeginInfo>() {
-        Some(given) if framebuffer.views.is_empty() => given.views().iter().map(|view| view.share()).collect(),
-        _ => framebuffer.views.clone(),
+        Some(given) if framebuffer.views.is_empty() => try_collect(given.views().iter().map(|view| view.share()))?,
+        _ => try_collect(framebuffer.views.iter().cloned())?,
     };
     // The array may be anything if no attachment is cleared.
     let clears = info.pass().attachments.iter().rposition(|attachment| !attachment.cleared.is_empty());
@@ -77,11 +78,12 @@ fn begin(buffer: &CommandBuffer, info: &App<vk::RenderPassBeginInfo>) {
     let instance = Arc::new(PassInstance {
         pass: info.pass().share(),
         views,
-        clear_values: clear_values.map(|value| clear_bits(value)).collect(),
+        clear_values: try_collect(clear_values.map(|value| clear_bits(value)))?,
         area: rect(info.render_area),
         layers: framebuffer.layers,
     });
     buffer.record(move |executor| executor.begin_subpass(instance.clone(), 0));
+    Ok(Done)
 }
 
 fn next(buffer: &CommandBuffer) {
@@ -91,16 +93,20 @@ fn next(buffer: &CommandBuffer) {
     });
 }
 
-pub fn vkCmdBeginRenderPass(buffer: &Obj<CommandBuffer>, info: &App<vk::RenderPassBeginInfo>, _: vk::SubpassContents) {
-    begin(buffer, info);
+pub fn vkCmdBeginRenderPass(
+    buffer: &Obj<CommandBuffer>,
+    info: &App<vk::RenderPassBeginInfo>,
+    _: vk::SubpassContents,
+) -> Void {
+    begin(buffer, info)
 }
 
 pub fn vkCmdBeginRenderPass2(
     buffer: &Obj<CommandBuffer>,
     info: &App<vk::RenderPassBeginInfo>,
     _: &App<vk::SubpassBeginInfo>,
-) {
-    begin(buffer, info);
+) -> Void {
+    begin(buffer, info)
 }
 
 pub fn vkCmdNextSubpass(buffer: &Obj<CommandBuffer>, _: vk::SubpassContents) {

@@ -3,6 +3,7 @@
 use super::{COMBINED_SAMPLER, Combined, INLINE_BYTES, SLOT};
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::host_memory::{self, try_collect, try_push};
 use crate::icd::{Allocator, App, Obj, Out, Owned, Shared, create};
 use crate::physical::limits::*;
 use crate::pipeline::variant::{Digest, digest};
@@ -111,17 +112,19 @@ impl SetLayout {
         for (index, binding) in info.entries().iter().enumerate().filter(|(_, it)| it.descriptor_count > 0) {
             let ty = binding.descriptor_type;
             let samples = matches!(kind(ty)?, DescriptorKind::Sampler | DescriptorKind::CombinedImageSampler);
-            entries.push(Entry {
+            let samplers = if samples { binding.samplers() } else { &[] };
+            let entry = Entry {
                 binding: binding.binding,
                 ty,
                 count: binding.descriptor_count,
                 base: 0,
                 stride: stride(device, ty),
                 flags: flags.get(index).copied().unwrap_or_default(),
-                samplers: if samples { binding.samplers().iter().map(|it| it.share()).collect() } else { Vec::new() },
-            });
+                samplers: try_collect(samplers.iter().map(|sampler| sampler.share()))?,
+            };
+            try_push(&mut entries, entry)?;
         }
-        entries.sort_by_key(|entry| entry.binding);
+        entries.sort_unstable_by_key(|entry| entry.binding);
         let mut end = 0;
         for entry in &mut entries {
             entry.base = end as u32;
@@ -156,6 +159,7 @@ impl SetLayout {
     }
 
     fn add_bindings(&self, set: usize, bindings: &mut Vec<Binding>) -> Result {
+        bindings.try_reserve(self.entries.len())?;
         let mut dynamic = 0;
         for entry in &self.entries {
             let (mut hardware_set, mut base) = (set, entry.base);
@@ -238,6 +242,8 @@ pub fn vkCreatePipelineLayout(
     for (index, set) in info.sets().iter().enumerate() {
         set.map_or(Ok(()), |set| set.add_bindings(index, &mut bindings))?;
     }
+    // Sorting the bindings takes as much again.
+    host_memory::require(size_of_val(&bindings[..]))?;
     let sets = info.sets().iter().map(|set| set.map(Obj::share)).collect();
     create(out, PipelineLayout { sets, for_shaders: ShaderLayout::new(bindings) })
 }

@@ -5,6 +5,7 @@ use super::layout::{SetLayout, stride};
 use super::set::DescriptorSet;
 use crate::device::{Device, allocate};
 use crate::error::Result;
+use crate::host_memory;
 use crate::icd::{Allocator, App, Obj, Out, Outs, Owned, Shared, create};
 use ash::vk::{self, Handle};
 use neep_gpu::Allocation;
@@ -29,6 +30,13 @@ struct Contents {
 impl Contents {
     fn empty(memory: &Allocation) -> Self {
         Self { sets: HashMap::new(), free: std::iter::once(0..memory.size() / SLOT as u64).collect() }
+    }
+
+    /// Freeing a set cannot fail, so the room for the gap that it may leave is found beforehand.
+    fn make_room_for_a_set(&mut self) -> Result {
+        self.sets.try_reserve(1)?;
+        let most_gaps = self.sets.len() + 2;
+        Ok(self.free.try_reserve(most_gaps.saturating_sub(self.free.len()))?)
     }
 
     fn take(&mut self, slots: u64) -> Result<Range<u64>> {
@@ -58,6 +66,8 @@ impl DescriptorPool {
         if contents.sets.len() >= self.max_sets {
             return Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY.into());
         }
+        host_memory::check()?;
+        contents.make_room_for_a_set()?;
         let slots = contents.take(layout.slots(variable_count))?;
         let set = Obj::new(DescriptorSet::new(layout.share(), variable_count, self.memory.clone(), slots)?);
         Ok(contents.sets.entry(set.raw()).or_insert(set).handle())
@@ -97,6 +107,7 @@ pub fn vkAllocateDescriptorSets(
     let counts = info.next::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>().map_or(&[][..], |it| it.counts());
     let mut sets = Vec::new();
     let outcome = info.layouts().iter().enumerate().try_for_each(|(index, layout)| {
+        sets.try_reserve(1)?;
         pool.allocate(layout, counts.get(index).copied().unwrap_or(0)).map(|set| sets.push(set))
     });
     if outcome.is_err() {

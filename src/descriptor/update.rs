@@ -6,6 +6,7 @@ use super::set::{DescriptorSet, Slots};
 use crate::buffer::BufferView;
 use crate::device::Device;
 use crate::error::{Done, Error, Result, Void};
+use crate::host_memory::try_collect;
 use crate::icd::{Allocator, App, Obj, Out, Owned, TemplateData, create};
 use crate::ray::AccelerationStructure;
 use ash::vk::{self, DescriptorType as Type};
@@ -189,7 +190,7 @@ pub fn vkCreateDescriptorUpdateTemplate(
     _: Allocator,
     out: Out<vk::DescriptorUpdateTemplate>,
 ) -> Result {
-    let entries = info.entries().iter().map(|entry| **entry).collect();
+    let entries = try_collect(info.entries().iter().map(|entry| **entry))?;
     create(out, UpdateTemplate { entries, bind_point: info.pipeline_bind_point })
 }
 

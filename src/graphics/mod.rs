@@ -1,8 +1,10 @@
 //! The fixed-function side of graphics: its state in the API, and its translation to the hardware's.
 
+mod intake;
 mod registers;
 mod state;
 
+pub use intake::Intake;
 pub use registers::rect;
 pub use state::{FixedState, State, StencilOps, VertexAttribute, muted_colors};
 

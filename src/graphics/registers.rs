@@ -31,6 +31,9 @@ impl Graphics {
     /// The hardware's state for draws with the state that is in force. The caller fills in what is drawn.
     pub fn draw_state(&self, factor_address: u64) -> Result<DrawState> {
         let (state, rendering) = (&self.state, self.rendering()?);
+        // Pipeline creation could not check what is dynamic.
+        state.intake.check_topology(state.topology)?;
+        state.intake.check_patch_points(state.patch_points)?;
         let [depth, stencil] = [&rendering.depth, &rendering.stencil].map(surface);
         Ok(DrawState {
             call: DrawCall { topology: state.hardware_topology()?, ..DrawCall::default() },

@@ -1,7 +1,12 @@
 //! The fixed-function state of the API: what a pipeline fixes, and what a command buffer has in force.
 
+use super::Intake;
+use crate::error::{Error, Result};
+use crate::format::Format;
 use crate::icd::App;
-use crate::physical::limits::{MAX_COLOR_ATTACHMENTS, MAX_VERTEX_BINDINGS, MAX_VIEWPORTS};
+use crate::physical::limits::{
+    MAX_COLOR_ATTACHMENTS, MAX_VERTEX_ATTRIBUTES, MAX_VERTEX_BINDINGS, MAX_VIEWPORTS, SAMPLE_COUNTS,
+};
 use ash::vk::{self, DynamicState as Dynamic, GraphicsPipelineLibraryFlagsEXT as Parts};
 
 /// One vertex attribute, with what its binding says about stepping.
@@ -60,6 +65,8 @@ states! {
     topology: vk::PrimitiveTopology,
     primitive_restart: bool,
 
+    /// Follows from the shaders.
+    intake: Intake,
     patch_points: u32,
     lower_left_domain: bool,
     viewport_count: u32,
@@ -123,11 +130,11 @@ struct Reader<'a> {
 
 impl FixedState {
     /// Reads the state of `parts`. Members that the specification has the driver ignore may dangle, and are left alone.
-    pub fn new(info: &App<vk::GraphicsPipelineCreateInfo>, parts: Parts) -> Self {
+    pub fn new(info: &App<vk::GraphicsPipelineCreateInfo>, parts: Parts) -> Result<Self> {
         let reader = Reader { info, dynamic: info.dynamic().map_or(&[], |dynamic| dynamic.states()) };
         let mut fixed = Self::default();
         if parts.contains(Parts::VERTEX_INPUT_INTERFACE) {
-            reader.vertex_input(&mut fixed.settings);
+            reader.vertex_input(&mut fixed.settings)?;
         }
         if parts.contains(Parts::PRE_RASTERIZATION_SHADERS) {
             reader.tessellation(&mut fixed.settings);
@@ -137,14 +144,14 @@ impl FixedState {
             }
         }
         if (parts & !Parts::VERTEX_INPUT_INTERFACE).is_empty() {
-            return fixed;
+            return Ok(fixed);
         }
 
         let subpass = info.pass().and_then(|pass| pass.subpasses.get(info.subpass as usize));
         let rendering = info.next::<vk::PipelineRenderingCreateInfo>();
         fixed.view_mask = subpass.map(|it| it.view_mask).or(rendering.map(|it| it.view_mask)).unwrap_or(0);
         if !fixed.may_rasterize() || !parts.intersects(Parts::FRAGMENT_SHADER | Parts::FRAGMENT_OUTPUT_INTERFACE) {
-            return fixed;
+            return Ok(fixed);
         }
         fixed.sample_shading = reader.multisample(&mut fixed.settings);
         let has_output = parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE);
@@ -165,14 +172,39 @@ impl FixedState {
         if has_output {
             reader.colors(if has_color { info.color_blend() } else { None }, &mut fixed.settings);
         }
-        fixed
+        Ok(fixed)
     }
 
     /// Adds the parts that a library has.
-    pub fn merge(&mut self, library: &FixedState) {
+    pub fn merge(&mut self, library: &FixedState) -> Result {
+        let (own, other) = (self.view_mask, library.view_mask);
+        if own != 0 && other != 0 && own != other {
+            return Err(Error::invalid(format!("the pipeline's parts have the view masks {own:#b} and {other:#b}")));
+        }
         self.settings.merge(&library.settings);
         self.view_mask |= library.view_mask;
         self.sample_shading |= library.sample_shading;
+        Ok(())
+    }
+
+    pub fn set_intake(&mut self, intake: Option<Intake>) {
+        self.settings.intake = intake;
+    }
+
+    /// Checks the state against the shaders and the device. What is dynamic, or another library's, has to wait.
+    pub fn check(&self) -> Result {
+        let Settings { intake, topology, patch_points, viewport_count, samples, .. } = self.settings;
+        if let Some(intake) = intake {
+            topology.map_or(Ok(()), |topology| intake.check_topology(topology))?;
+            patch_points.map_or(Ok(()), |points| intake.check_patch_points(points))?;
+        }
+        if let Some(count) = viewport_count.filter(|&count| count as usize > MAX_VIEWPORTS) {
+            return Err(Error::invalid(format!("viewportCount is {count}, but the device has {MAX_VIEWPORTS}")));
+        }
+        if let Some(count) = samples.filter(|count| count & !SAMPLE_COUNTS.as_raw() != 0) {
+            return Err(Error::invalid(format!("rasterizationSamples is {count}, but the device has 1, 2 and 4")));
+        }
+        Ok(())
     }
 
     /// Rasterisation is not known to be off.
@@ -188,6 +220,25 @@ impl FixedState {
 /// The first `N` items, and defaults after them.
 fn padded<T: Copy + Default, const N: usize>(items: &[App<T>]) -> [T; N] {
     std::array::from_fn(|index| items.get(index).map_or_else(T::default, |item| **item))
+}
+
+fn check_vertex_input(input: &App<vk::PipelineVertexInputStateCreateInfo>) -> Result {
+    let check_index = |what: &str, index: u32, limit: usize| match (index as usize) < limit {
+        true => Ok(()),
+        false => Err(Error::invalid(format!("vertex {what} {index} is past the device's {limit}"))),
+    };
+    for binding in input.bindings() {
+        check_index("binding", binding.binding, MAX_VERTEX_BINDINGS)?;
+    }
+    for attribute in input.attributes() {
+        let vk::VertexInputAttributeDescription { location, binding, format, .. } = **attribute;
+        check_index("binding", binding, MAX_VERTEX_BINDINGS)?;
+        check_index("attribute", location, MAX_VERTEX_ATTRIBUTES)?;
+        if Format::of(format).is_none() {
+            return Err(Error::invalid(format!("vertex attribute {location} is {format:?}, which the device lacks")));
+        }
+    }
+    Ok(())
 }
 
 /// A bit for each attachment whose writes `enables` turns off.
@@ -209,15 +260,18 @@ impl Reader<'_> {
         self.unless(state, value != vk::FALSE)
     }
 
-    fn vertex_input(&self, out: &mut Settings) {
+    fn vertex_input(&self, out: &mut Settings) -> Result {
         if let Some(assembly) = self.info.input_assembly() {
             out.topology = self.unless(Dynamic::PRIMITIVE_TOPOLOGY, assembly.topology);
             out.primitive_restart =
                 self.flag_unless(Dynamic::PRIMITIVE_RESTART_ENABLE, assembly.primitive_restart_enable);
+        } else if self.is_static(Dynamic::PRIMITIVE_TOPOLOGY) {
+            return Err(Error::invalid("the pipeline has no pInputAssemblyState, and its topology is not dynamic"));
         }
         let Some(input) = self.is_static(Dynamic::VERTEX_INPUT_EXT).then(|| self.info.vertex_input()).flatten() else {
-            return;
+            return Ok(());
         };
+        check_vertex_input(input)?;
         let (mut strides, mut divisors) = ([0; MAX_VERTEX_BINDINGS], [None; MAX_VERTEX_BINDINGS]);
         for binding in input.bindings() {
             strides[binding.binding as usize] = binding.stride;
@@ -235,13 +289,17 @@ impl Reader<'_> {
         });
         out.attributes = Some(attributes.collect());
         out.strides = self.unless(Dynamic::VERTEX_INPUT_BINDING_STRIDE, strides);
+        Ok(())
     }
 
     fn tessellation(&self, out: &mut Settings) {
         let tessellates = self.info.shaders().iter().any(|it| it.stage == vk::ShaderStageFlags::TESSELLATION_CONTROL);
         let state = if tessellates { self.info.tessellation() } else { None };
         let origin = state.and_then(|state| state.next::<vk::PipelineTessellationDomainOriginStateCreateInfo>());
-        out.patch_points = state.and_then(|it| self.unless(Dynamic::PATCH_CONTROL_POINTS_EXT, it.patch_control_points));
+        if tessellates {
+            let points = state.map_or(0, |state| state.patch_control_points);
+            out.patch_points = self.unless(Dynamic::PATCH_CONTROL_POINTS_EXT, points);
+        }
         let lower_left = origin.is_some_and(|origin| origin.domain_origin == vk::TessellationDomainOrigin::LOWER_LEFT);
         out.lower_left_domain = self.unless(Dynamic::TESSELLATION_DOMAIN_ORIGIN_EXT, lower_left);
     }

@@ -3,7 +3,7 @@
 use super::handle::{AnyObject, Obj, Object, Owned};
 use crate::error::Result;
 use ash::vk::{self, TaggedStructure};
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
@@ -150,6 +150,13 @@ impl<'a> Text<'a> {
     pub fn get(self) -> &'a CStr {
         // SAFETY: valid usage makes it null-terminated.
         unsafe { CStr::from_ptr(self.0.as_ptr()) }
+    }
+
+    /// As much of a name as a message shows.
+    pub fn to_label(self) -> CString {
+        const MAX_BYTES: usize = 4096;
+        let bytes = self.get().to_bytes();
+        CString::new(&bytes[..bytes.len().min(MAX_BYTES)]).unwrap_or_default()
     }
 }
 

@@ -4,7 +4,7 @@ use super::argument::{Allocator, App, Argument, Enumeration, Ins, Out, Outs, Tex
 use super::fields::TemplateData;
 use super::handle::{AnyObject, Obj, Owned};
 use super::objects::*;
-use super::window::Surface;
+use super::surface::{AnySurface, Surface};
 use crate::error::{Error, Result, Void};
 use ash::vk;
 use std::any::Any;
@@ -23,8 +23,9 @@ mod generated {
     }
 }
 
-/// The newest version of the loader's interface that the driver speaks.
-const INTERFACE_VERSION: u32 = 5;
+/// The versions of the loader's interface that the driver speaks. Earlier loaders know only Vulkan 1.0.
+const OLDEST_INTERFACE: u32 = 5;
+const NEWEST_INTERFACE: u32 = 7;
 
 #[derive(Clone, Copy)]
 struct Address(*const ());
@@ -32,15 +33,22 @@ struct Address(*const ());
 // SAFETY: it is the address of a function.
 unsafe impl Sync for Address {}
 
+impl Address {
+    fn function(self) -> vk::PFN_vkVoidFunction {
+        // SAFETY: it is the address of a function, which the application casts back to its own type.
+        unsafe { std::mem::transmute::<*const (), vk::PFN_vkVoidFunction>(self.0) }
+    }
+}
+
 /// The function for a command, under its newest name or one that it had before a promotion.
 fn address(name: &CStr) -> vk::PFN_vkVoidFunction {
     let name = name.to_str().ok()?;
-    let promoted = || {
-        let stem = name.strip_suffix("KHR").or(name.strip_suffix("EXT"))?;
-        generated::find(stem).or_else(|| generated::find(&format!("{stem}KHR")))
+    // An EXT command and a KHR one of the same stem may differ: `vkGetPhysicalDeviceSurfaceCapabilities2` does.
+    let promoted = || match name {
+        "vkCmdSetLineStippleEXT" => generated::find("vkCmdSetLineStippleKHR"),
+        _ => generated::find(name.strip_suffix("KHR").or(name.strip_suffix("EXT"))?),
     };
-    // SAFETY: the table holds only functions, and the application casts each back to its own type.
-    generated::find(name).or_else(promoted).map(|address| unsafe { std::mem::transmute(address.0) })
+    generated::find(name).or_else(promoted)?.function()
 }
 
 /// The commands that a device's version and extensions give it.
@@ -58,13 +66,24 @@ pub fn command_names<T>(load: impl FnOnce(&mut dyn FnMut(&CStr) -> *const c_void
 
 #[unsafe(no_mangle)]
 extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(version: &mut u32) -> vk::Result {
-    *version = INTERFACE_VERSION.min(*version);
+    if *version < OLDEST_INTERFACE {
+        return vk::Result::ERROR_INCOMPATIBLE_DRIVER;
+    }
+    *version = NEWEST_INTERFACE.min(*version);
     vk::Result::SUCCESS
 }
 
 #[unsafe(no_mangle)]
 extern "system" fn vk_icdGetInstanceProcAddr(_: vk::Instance, name: Option<Text>) -> vk::PFN_vkVoidFunction {
-    address(name?.get())
+    // A loader that is handed this function, and not the library, finds the rest of its interface here.
+    let name = name?.get();
+    match name.to_bytes() {
+        b"vk_icdNegotiateLoaderICDInterfaceVersion" => {
+            Address(vk_icdNegotiateLoaderICDInterfaceVersion as _).function()
+        }
+        b"vk_icdGetPhysicalDeviceProcAddr" => Address(vk_icdGetPhysicalDeviceProcAddr as _).function(),
+        _ => address(name),
+    }
 }
 
 #[unsafe(no_mangle)]

@@ -8,7 +8,7 @@
 use super::argument::{App, Argument, Text, adopt, slice, slice_mut};
 use super::handle::{AnyObject, Obj};
 use super::objects::*;
-use super::window::Surface;
+use super::surface::AnySurface;
 use ash::vk;
 use std::ffi::c_void;
 use std::marker::PhantomData;
@@ -209,7 +209,7 @@ fields! {
         resolve_view: Option<&Obj<ImageView>> = resolve_image_view;
     }
 
-    PhysicalDeviceSurfaceInfo2KHR | SwapchainCreateInfoKHR { target: Surface = surface; }
+    PhysicalDeviceSurfaceInfo2KHR | SwapchainCreateInfoKHR { target: AnySurface = surface; }
     BindImageMemorySwapchainInfoKHR { target: Option<&Obj<Swapchain>> = swapchain; }
     AcquireNextImageInfoKHR {
         target: &Obj<Swapchain> = swapchain;

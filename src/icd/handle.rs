@@ -2,6 +2,7 @@
 
 use super::argument::{Out, Text};
 use crate::error::Result;
+use crate::host_memory;
 use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 use std::ffi::CString;
@@ -13,7 +14,7 @@ use std::sync::atomic::AtomicUsize;
 const _: () = assert!(size_of::<usize>() == size_of::<u64>(), "handles are pointers, so the target must be 64-bit");
 
 /// What the loader expects in the first word of a new dispatchable object.
-const LOADER_MAGIC: usize = 0x01CD_C0DE;
+pub(super) const LOADER_MAGIC: usize = 0x01CD_C0DE;
 
 /// A type that applications hold by handle.
 pub trait Object: Send + Sync {
@@ -32,7 +33,7 @@ pub struct AnyObject {
 
 impl AnyObject {
     pub fn set_name(&self, name: Option<Text>) {
-        *self.name.lock() = name.map(|name| name.get().to_owned()).filter(|name| !name.is_empty());
+        *self.name.lock() = name.map(Text::to_label).filter(|name| !name.is_empty());
     }
 }
 
@@ -122,6 +123,7 @@ impl<T> Drop for Owned<T> {
 
 /// Hands a new object to the application.
 pub fn create<T: Object>(out: Out<T::Handle>, value: T) -> Result {
+    host_memory::check()?;
     out.write(Obj::new(value).into_handle());
     Ok(())
 }

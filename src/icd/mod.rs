@@ -6,19 +6,23 @@
 
 #![allow(unsafe_code)]
 
+mod allocator;
 mod argument;
 mod callback;
 mod entry;
 mod fields;
 mod handle;
 mod objects;
+mod surface;
 mod unions;
 mod window;
 
+pub use allocator::{RESERVE_BYTES, heap_has_room, reserve_used};
 pub use argument::{Allocator, App, Enumeration, Ins, Out, Outs, Text, text_array};
 pub use callback::Callback;
 pub use entry::{DeviceCommands, command_names, panic_error};
 pub use fields::{ShaderStage, TemplateData};
 pub use handle::{AnyObject, Label, Obj, Object, Owned, Shared, create};
+pub use surface::{AnySurface, Surface};
 pub use unions::{GeometryData, clear_bits, device_address, geometry_data, written_address};
-pub use window::{Surface, Window};
+pub use window::Window;

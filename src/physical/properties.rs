@@ -43,9 +43,9 @@ fn core_properties(gpu: &Gpu) -> vk::PhysicalDeviceProperties {
 
 fn subgroup_operations(gpu: &Gpu) -> vk::SubgroupFeatureFlags {
     use vk::SubgroupFeatureFlags as Flags;
-    let everywhere = Flags::BASIC | Flags::VOTE | Flags::BALLOT | Flags::ARITHMETIC;
-    let with_fiber_ops = Flags::SHUFFLE | Flags::SHUFFLE_RELATIVE | Flags::CLUSTERED | Flags::QUAD;
-    if gpu.has_fiber_ops { everywhere | with_fiber_ops } else { everywhere }
+    let everywhere = (Flags::BASIC | Flags::VOTE | Flags::BALLOT | Flags::ARITHMETIC)
+        | (Flags::SHUFFLE | Flags::SHUFFLE_RELATIVE | Flags::CLUSTERED);
+    if gpu.has_fiber_ops { everywhere | Flags::QUAD } else { everywhere }
 }
 
 /// Clears each named structure of the chain, then sets each group's members in the structures that hold them.

@@ -6,6 +6,7 @@
 use super::variant::{Digest, Variant};
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::host_memory::{self, try_push};
 use crate::icd::{Allocator, App, Obj, Out, Outs, Owned, create};
 use crate::physical::properties::{VENDOR_ID, cache_uuid, device_id};
 use ash::vk;
@@ -73,11 +74,12 @@ impl PipelineCache {
     /// The header and the records, each apart.
     fn pieces(&self, gpu: &Gpu) -> Result<Vec<Vec<u8>>> {
         let entries = self.0.read();
-        let records = entries.iter().map(|(digest, variant)| {
-            let body = postcard::to_stdvec(&(digest, variant.shaders().collect::<Vec<_>>()));
-            body.map(|body| record(&body)).map_err(Error::invalid)
-        });
-        std::iter::once(Ok(header(gpu))).chain(records).collect()
+        let mut pieces = vec![header(gpu)];
+        for (digest, variant) in entries.iter() {
+            let body = postcard::to_stdvec(&(digest, variant.shaders().collect::<Vec<_>>())).map_err(Error::invalid)?;
+            try_push(&mut pieces, record(&body))?;
+        }
+        Ok(pieces)
     }
 
     pub fn find(&self, digest: Digest) -> Option<Arc<Variant>> {
@@ -100,12 +102,16 @@ pub fn fuzz_cache_reader(bytes: &[u8]) {
     }
 }
 
+/// A shader in memory is at most about this many times as large as its record.
+const MAX_EXPANSION: usize = 8;
+
 pub fn vkCreatePipelineCache(
     device: &Obj<Device>,
     info: &App<vk::PipelineCacheCreateInfo>,
     _: Allocator,
     out: Out<vk::PipelineCache>,
 ) -> Result {
+    host_memory::require(info.bytes().len() * MAX_EXPANSION)?;
     create(out, PipelineCache::read(device.shared.settings.gpu, info.bytes()))
 }
 
@@ -118,6 +124,7 @@ pub fn vkMergePipelineCaches(
     sources: &[&Obj<PipelineCache>],
 ) -> Result {
     for source in sources {
+        host_memory::check()?;
         let entries = source.0.read().clone();
         entries.into_iter().for_each(|(digest, variant)| destination.insert(digest, variant));
     }

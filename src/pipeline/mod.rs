@@ -3,6 +3,7 @@
 pub mod cache;
 pub mod executables;
 pub mod keys;
+pub mod makeup;
 pub mod plan;
 mod spirv_text;
 pub mod stages;
@@ -10,7 +11,8 @@ pub mod variant;
 
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::graphics::FixedState;
+use crate::graphics::{FixedState, Intake};
+use crate::host_memory;
 use crate::icd::{Allocator, App, Obj, Outs, Owned, Shared};
 use crate::ray::pipeline::Rays;
 use ash::vk::{self, PipelineCreateFlags as Flags, PipelineCreationFeedbackFlags as FeedbackFlags};
@@ -26,11 +28,15 @@ use variant::{Executable, Variant};
 
 /// With fewer words of SPIR-V in one call, waking other threads costs more than they save.
 const PARALLEL_WORDS: usize = 4096;
+/// The host memory that must be free for each word of SPIR-V. The compiler cannot report that it has run out.
+const COMPILER_BYTES_PER_WORD: usize = 256;
 
 pub struct Pipeline {
     /// One for stages that were compiled together, and so two after a fast link.
     variants: Vec<Arc<Variant>>,
     pub fixed: FixedState,
+    /// Present in a graphics pipeline library.
+    library_parts: Option<vk::GraphicsPipelineLibraryFlagsEXT>,
     /// Present in a complete graphics pipeline.
     pub linkage: Option<Arc<Linkage>>,
     /// The sources of `variants`, if they are kept for link-time optimisation or to be shown.
@@ -72,15 +78,19 @@ fn find_or_compile(
         None if flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED) => {
             return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
         }
-        None => device.variants.insert(digest, Variant::new(request.compile(&device.shared.settings)?)),
+        None => {
+            host_memory::require(request.words() * COMPILER_BYTES_PER_WORD)?;
+            device.variants.insert(digest, Variant::new(request.compile(&device.shared.settings)?))
+        }
     };
     cache.inspect(|cache| cache.insert(digest, variant.clone()));
     Ok((variant, false))
 }
 
 fn build(device: &Device, cache: Option<&PipelineCache>, plan: Plan) -> Result<Built> {
+    host_memory::check()?;
     let start = Instant::now();
-    let Plan { flags, request, mut variants, mut retained, fixed, rays } = plan;
+    let Plan { flags, request, mut variants, mut retained, mut fixed, library_parts, rays } = plan;
     let mut feedback = FeedbackFlags::VALID;
     if let Some(request) = request {
         let (variant, was_cached) = find_or_compile(device, cache, &request, flags)?;
@@ -95,11 +105,17 @@ fn build(device: &Device, cache: Option<&PipelineCache>, plan: Plan) -> Result<B
         retained = Vec::new();
     }
     variants.sort_by_key(|variant| variant.first_stage());
+    fixed.set_intake(Intake::of(variants.iter().flat_map(|variant| variant.shaders())));
+    fixed.check()?;
     let draws = rays.is_none()
         && !flags.contains(Flags::LIBRARY_KHR)
         && variants.first().is_none_or(|it| it.first_stage() != Some(Stage::Compute));
     let linkage = draws.then(|| variant::link(&variants)).transpose()?;
-    let (pipeline, time) = (Obj::new(Pipeline { variants, fixed, linkage, retained, rays }), start.elapsed());
+    let (pipeline, time) =
+        (Obj::new(Pipeline { variants, fixed, library_parts, linkage, retained, rays }), start.elapsed());
+    if pipeline.rays.as_ref().is_some_and(|rays| !rays.has_dynamic_stack) && !flags.contains(Flags::LIBRARY_KHR) {
+        pipeline.check_stack(pipeline.default_stack()?)?;
+    }
     log::debug!("{:?} in {time:.1?}: {feedback:?}", Vec::from_iter(pipeline.executables().map(|it| it.shader.name())));
     device.shared.capture.as_ref().inspect(|capture| capture.add_pipeline(&pipeline, &pipeline.variants));
     Ok(Built { pipeline, feedback: vk::PipelineCreationFeedback { flags: feedback, duration: time.as_nanos() as u64 } })
@@ -135,6 +151,7 @@ pub fn create_pipelines<Info: vk::TaggedStructure>(
 ) -> Result<vk::Result> {
     let out = out.take(infos.len());
     out.iter_mut().for_each(|out| _ = out.write(vk::Pipeline::null()));
+    host_memory::require(infos.len() * size_of::<(Result<Plan>, Result<Built>)>())?;
     let outcomes = build_all(device, cache.map(|cache| &**cache), infos.iter().map(plan).collect());
     let mut result = vk::Result::SUCCESS;
     for ((info, outcome), out) in infos.iter().zip(outcomes).zip(out) {

@@ -2,11 +2,12 @@
 
 use super::Pipeline;
 use super::keys::KeyState;
+use super::makeup::{check_complete, check_pre_rasterization, check_stage, join_parts};
 use super::stages::{Request, StageSource};
 use super::variant::Variant;
 use crate::descriptor::layout::{PipelineLayout, ShaderLayout};
 use crate::device::Device;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::graphics::FixedState;
 use crate::icd::{App, Obj};
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, PipelineCreateFlags as Flags};
@@ -14,6 +15,8 @@ use std::sync::Arc;
 
 const SHADER_PARTS: Parts =
     Parts::from_raw(Parts::PRE_RASTERIZATION_SHADERS.as_raw() | Parts::FRAGMENT_SHADER.as_raw());
+const VERTEX_PARTS: Parts =
+    Parts::from_raw(Parts::VERTEX_INPUT_INTERFACE.as_raw() | Parts::PRE_RASTERIZATION_SHADERS.as_raw());
 const FRAGMENT_PARTS: Parts =
     Parts::from_raw(Parts::FRAGMENT_SHADER.as_raw() | Parts::FRAGMENT_OUTPUT_INTERFACE.as_raw());
 
@@ -27,6 +30,8 @@ pub struct Plan {
     /// Its sources, if the libraries kept them.
     pub retained: Vec<Request>,
     pub fixed: FixedState,
+    /// What it is to hold, if it is a graphics pipeline library.
+    pub library_parts: Option<Parts>,
     pub rays: Option<Box<crate::ray::pipeline::Rays>>,
 }
 
@@ -55,29 +60,41 @@ fn own_parts(info: &App<vk::GraphicsPipelineCreateInfo>, libraries: &[&Obj<Pipel
     match info.next::<vk::GraphicsPipelineLibraryCreateInfoEXT>() {
         Some(library) => library.flags,
         None if info.flags.contains(Flags::LIBRARY_KHR) || !libraries.is_empty() => Parts::empty(),
-        None => Parts::VERTEX_INPUT_INTERFACE | SHADER_PARTS | FRAGMENT_PARTS,
+        None => VERTEX_PARTS | FRAGMENT_PARTS,
     }
 }
 
 impl Plan {
     pub fn compute(device: &Device, info: &App<vk::ComputePipelineCreateInfo>) -> Result<Self> {
+        check_stage(info.shader().stage, vk::ShaderStageFlags::COMPUTE, "compute")?;
         let mut request = request(device, info.flags, vec![StageSource::new(info.shader())?], info.pipeline_layout());
         let size = info.shader().next::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>();
         request.state.wave_size = size.map(|size| size.required_subgroup_size);
+        if let Some(size) = request.state.wave_size.filter(|size| ![64, 128].contains(size)) {
+            return Err(Error::invalid(format!("requiredSubgroupSize is {size}, but the device has 64 and 128")));
+        }
         Ok(Self { flags: info.flags, request: Some(request), ..Self::default() })
     }
 
     pub fn graphics(device: &Device, info: &App<vk::GraphicsPipelineCreateInfo>) -> Result<Self> {
         let libraries = info.next::<vk::PipelineLibraryCreateInfoKHR>().map_or(&[][..], |list| list.pipelines());
         let mut parts = own_parts(info, libraries);
+        let all_parts = join_parts(parts, libraries)?;
         if libraries.iter().any(|library| !library.fixed.may_rasterize()) {
             parts &= !FRAGMENT_PARTS;
         }
-        let mut plan = Self { flags: info.flags, fixed: FixedState::new(info, parts), ..Self::default() };
+        let mut plan = Self { flags: info.flags, fixed: FixedState::new(info, parts)?, ..Self::default() };
         for library in libraries {
-            plan.fixed.merge(&library.fixed);
+            plan.fixed.merge(&library.fixed)?;
             plan.variants.extend_from_slice(&library.variants);
             plan.retained.extend_from_slice(&library.retained);
+        }
+        if info.flags.contains(Flags::LIBRARY_KHR) {
+            plan.library_parts = Some(all_parts);
+        } else if plan.fixed.may_rasterize() {
+            check_complete(all_parts, VERTEX_PARTS | FRAGMENT_PARTS)?;
+        } else {
+            check_complete(all_parts, VERTEX_PARTS)?;
         }
         plan.add_own_shaders(device, info, parts)?;
         if info.flags.contains(Flags::LINK_TIME_OPTIMIZATION_EXT) && plan.retained.len() == plan.variants.len() {
@@ -92,8 +109,14 @@ impl Plan {
             _ => parts.contains(Parts::PRE_RASTERIZATION_SHADERS),
         };
         let shaders = if parts.intersects(SHADER_PARTS) { info.shaders() } else { &[] };
+        for shader in shaders {
+            check_stage(shader.stage, vk::ShaderStageFlags::ALL_GRAPHICS, "graphics")?;
+        }
         let stages = shaders.iter().filter(|shader| wanted(shader.stage)).map(StageSource::new);
         let mut stages: Vec<_> = stages.collect::<Result<_>>()?;
+        if parts.contains(Parts::PRE_RASTERIZATION_SHADERS) {
+            check_pre_rasterization(&stages)?;
+        }
         if stages.is_empty() {
             return Ok(());
         }

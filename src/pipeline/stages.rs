@@ -5,6 +5,7 @@ use super::variant::{Digest, digest};
 use crate::descriptor::layout::ShaderLayout;
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::host_memory;
 use crate::icd::{Allocator, App, Obj, Out, Owned, ShaderStage, Shared, create};
 use crate::settings::Settings;
 use ash::vk;
@@ -54,6 +55,7 @@ impl ShaderModule {
         let (words, []) = info.bytes().as_chunks() else {
             return Err(Error::invalid(format!("invalid shader: {} bytes are not whole words", info.code_size)));
         };
+        host_memory::require(info.code_size)?;
         Ok(Self { words: words.iter().copied().map(u32::from_ne_bytes).collect(), digest: xxh3_128(info.bytes()) })
     }
 }

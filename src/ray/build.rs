@@ -5,7 +5,8 @@ use super::geometry::{Geometry, Range};
 use super::{read, tree};
 use crate::command::CommandBuffer;
 use crate::device::Device;
-use crate::error::{Error, Result};
+use crate::error::{Done, Error, Result, Void};
+use crate::host_memory::try_collect;
 use crate::icd::{App, Ins, Obj, geometry_data};
 use ash::vk::{self, AccelerationStructureBuildGeometryInfoKHR as BuildInfo};
 use neep_gpu::Memory;
@@ -23,13 +24,13 @@ fn record(
         data: geometry_data(geometry),
         is_opaque: geometry.flags.contains(vk::GeometryFlagsKHR::OPAQUE),
     });
-    let (geometries, target): (Vec<_>, _) = (geometries.collect(), info.destination().share());
-    buffer.record(move |executor| {
+    let target = info.destination().share();
+    buffer.record_list(geometries, move |executor, geometries| {
         let (memory, mut leaves) = (executor.memory(), Vec::new());
         for (number, geometry) in geometries.iter().enumerate() {
             geometry.add_leaves(&memory, number as u32, range(&memory, number)?, &mut leaves)?;
         }
-        let bytes = tree::build(target.address(), &leaves);
+        let bytes = tree::build(target.address(), &leaves)?;
         if bytes.len() as u64 > target.bytes {
             return Err(
                 Error::lost(format!("a build needs {} bytes, and has {}", bytes.len(), target.bytes)).about(&target)
@@ -44,11 +45,12 @@ pub fn vkCmdBuildAccelerationStructuresKHR(
     _count: u32,
     infos: &[App<vk::AccelerationStructureBuildGeometryInfoKHR>],
     ranges: &[Ins<vk::AccelerationStructureBuildRangeInfoKHR>],
-) {
+) -> Void {
     for (info, ranges) in infos.iter().zip(ranges) {
-        let ranges = ranges.take(info.geometry_count).to_vec();
+        let ranges = try_collect(ranges.take(info.geometry_count).iter().copied())?;
         record(buffer, info, move |_, number| Ok(ranges[number]));
     }
+    Ok(Done)
 }
 
 pub fn vkCmdBuildAccelerationStructuresIndirectKHR(

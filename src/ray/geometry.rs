@@ -32,6 +32,7 @@ fn columns(transform: DAffine3) -> [[f32; 3]; 4] {
 impl Geometry {
     /// Adds the leaves of the range's active primitives. The geometry is the build's `number`th.
     pub fn add_leaves(&self, memory: &Memory, number: u32, range: Range, leaves: &mut Vec<Leaf>) -> Result {
+        leaves.try_reserve(range.primitive_count as usize)?;
         let offset = u64::from(range.primitive_offset);
         for index in 0..range.primitive_count {
             let primitive =

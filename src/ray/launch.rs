@@ -9,8 +9,6 @@ use crate::icd::{App, Obj};
 use ash::vk;
 use neep_compiler::Parameter;
 
-/// The most stack that a ray may have.
-const MAX_STACK_BYTES: u32 = 1 << 22;
 /// A workgroup traces 2^6 rays.
 const WORKGROUP_LOG2: u32 = 6;
 
@@ -25,9 +23,7 @@ impl Executor<'_> {
         let pipeline = self.bind_points[BindPoint::RAY_TRACING].pipeline()?;
         let rays = pipeline.rays()?;
         let stack = if rays.has_dynamic_stack { self.ray_stack_bytes } else { pipeline.default_stack()? };
-        if stack > MAX_STACK_BYTES {
-            return Err(Error::lost(format!("a stack of {stack} bytes is above {MAX_STACK_BYTES}")).about(pipeline));
-        }
+        pipeline.check_stack(stack).map_err(|error| Error::lost(error.message).about(pipeline))?;
         // A table that is not given has a record with no shaders, for every index.
         let tables = tables.map(|table| if table[0] == 0 { [self.device.scratch.empty_record(), 0] } else { table });
         // The tile is square, unless the launch is too narrow or too low.

@@ -6,12 +6,14 @@ use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::icd::{Allocator, App, Obj, Outs};
 use crate::pipeline::cache::PipelineCache;
+use crate::pipeline::makeup::check_ray_stages;
 use crate::pipeline::plan::{Plan, request};
 use crate::pipeline::stages::StageSource;
 use crate::pipeline::{Pipeline, create_pipelines};
 use ash::vk::{self, PipelineCreateFlags as Flags};
 use neep_compiler::RayStage;
 use neep_compiler::bvh::GroupHandle;
+use neep_isa::gpu::MAX_PRIVATE_BYTES;
 use spirv::RayFlags;
 
 /// What a ray-tracing pipeline has beside its code.
@@ -27,6 +29,7 @@ pub struct Rays {
 }
 
 fn plan(device: &Device, info: &App<vk::RayTracingPipelineCreateInfoKHR>) -> Result<Plan> {
+    check_ray_stages(info)?;
     let id = |shader: u32| if shader == vk::SHADER_UNUSED_KHR { 0 } else { shader + 1 };
     let handle = |group: &App<vk::RayTracingShaderGroupCreateInfoKHR>| GroupHandle {
         main: id(group.general_shader.min(group.closest_hit_shader)),
@@ -75,6 +78,19 @@ impl Pipeline {
         self.stages().next().map_or(&[], |stage| &stage.shader.frames)
     }
 
+    /// Checks that a stack of this many bytes fits in private memory, beside the spills.
+    pub fn check_stack(&self, bytes: u32) -> Result {
+        let spills = self.stages().next().map_or(0, |stage| stage.shader.footprint.private_bytes);
+        let room = MAX_PRIVATE_BYTES.saturating_sub(spills);
+        if bytes > room {
+            return Err(Error::invalid(format!(
+                "the ray stack needs {bytes} bytes of private memory, and a fiber has room for {room}; lower \
+                 maxPipelineRayRecursionDepth, or set a smaller stack size as dynamic state"
+            )));
+        }
+        Ok(())
+    }
+
     /// The stack that the specification gives a pipeline whose application sets none.
     pub fn default_stack(&self) -> Result<u32> {
         use RayStage::*;
@@ -88,7 +104,8 @@ impl Pipeline {
         // The deepest ray's any-hit shaders run in place of its closest-hit or miss shader.
         let level = closest_hit.max(miss);
         let deepest = level.max(intersection + any_hit);
-        Ok(generation + rays.depth.min(1) * deepest + rays.depth.saturating_sub(1) * level + 2 * callable)
+        let outer_levels = rays.depth.saturating_sub(1).saturating_mul(level);
+        Ok(outer_levels.saturating_add(generation + rays.depth.min(1) * deepest + 2 * callable))
     }
 }
 

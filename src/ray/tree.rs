@@ -1,5 +1,7 @@
 //! Lays leaves out as an acceleration structure. `obvhs` chooses the tree's shape, by the surface-area heuristic.
 
+use crate::error;
+use crate::host_memory;
 use bytemuck::{bytes_of, cast_slice};
 use glam::Vec3;
 use neep_compiler::bvh::{Header, Instance, Node, Primitive, ROOT, Shape};
@@ -12,6 +14,8 @@ const RELATIVE_MARGIN: f32 = 4.0 * f32::EPSILON;
 const MARGIN: f32 = 1e-18;
 /// The heuristic sees no coordinate beyond this, so that areas stay finite.
 const FARTHEST: Vec3 = Vec3::splat(1e15);
+/// More than a build holds at any time: `obvhs` allocates as it goes, and cannot report a failure.
+const WORKING_BYTES_PER_LEAF: usize = 1024;
 
 #[derive(Clone, Copy)]
 pub struct Bounds {
@@ -96,7 +100,8 @@ fn place(node: usize) -> u32 {
 }
 
 /// The bytes of the structure, for this address.
-pub fn build(address: u64, leaves: &[Leaf]) -> Vec<u8> {
+pub fn build(address: u64, leaves: &[Leaf]) -> error::Result<Vec<u8>> {
+    host_memory::require(leaves.len() * WORKING_BYTES_PER_LEAF)?;
     let empty = Node { min: Bounds::EMPTY.min.into(), max: Bounds::EMPTY.max.into(), ..Node::default() };
     let shape = shape(leaves);
     let (mut nodes, mut records) = (vec![empty; shape.len().max(1)], Vec::new());
@@ -126,7 +131,7 @@ pub fn build(address: u64, leaves: &[Leaf]) -> Vec<u8> {
     }
     let instances = leaves.iter().filter(|leaf| matches!(leaf.record, Record::Instance(_))).count() as u64;
     let bytes = (size_of::<Header>() + size_of_val(&nodes[..]) + records.len()) as u64;
-    [bytes_of(&Header { address, bytes, instances, ..Header::default() }), cast_slice(&nodes), &records].concat()
+    Ok([bytes_of(&Header { address, bytes, instances, ..Header::default() }), cast_slice(&nodes), &records].concat())
 }
 
 /// Each octant takes first the child that is nearer along the axis that parts the two most.

@@ -1,10 +1,11 @@
-//! Surfaces. The loader creates them; the driver says what they offer.
+//! Surfaces, and what they offer.
 
 pub mod swapchain;
 
 use crate::device::Device;
 use crate::error::Result;
-use crate::icd::{App, Enumeration, Obj, Out, Surface, Window};
+use crate::icd::{Allocator, AnySurface, App, Enumeration, Obj, Out, Owned, Surface, Window, create};
+use crate::instance::Instance;
 use crate::physical::PhysicalDevice;
 use crate::physical::limits::MAX_IMAGE_SIZE;
 use ash::vk::{self, ImageUsageFlags as Usage};
@@ -19,7 +20,36 @@ const FORMATS: [vk::SurfaceFormatKHR; 2] = {
     ]
 };
 
-fn capabilities(surface: Surface) -> Result<vk::SurfaceCapabilitiesKHR> {
+pub fn vkCreateXcbSurfaceKHR(
+    _: &Obj<Instance>,
+    info: &App<vk::XcbSurfaceCreateInfoKHR>,
+    _: Allocator,
+    out: Out<vk::SurfaceKHR>,
+) -> Result {
+    create(out, Surface::xcb(info))
+}
+
+pub fn vkCreateXlibSurfaceKHR(
+    _: &Obj<Instance>,
+    info: &App<vk::XlibSurfaceCreateInfoKHR>,
+    _: Allocator,
+    out: Out<vk::SurfaceKHR>,
+) -> Result {
+    create(out, Surface::xlib(info))
+}
+
+pub fn vkCreateHeadlessSurfaceEXT(
+    _: &Obj<Instance>,
+    _: &App<vk::HeadlessSurfaceCreateInfoEXT>,
+    _: Allocator,
+    out: Out<vk::SurfaceKHR>,
+) -> Result {
+    create(out, Surface::HEADLESS)
+}
+
+pub fn vkDestroySurfaceKHR(_: &Obj<Instance>, _: Option<Owned<Surface>>, _: Allocator) {}
+
+fn capabilities(surface: AnySurface) -> Result<vk::SurfaceCapabilitiesKHR> {
     let size = surface.window()?.as_ref().map(Window::size).transpose()?;
     let square = |side| vk::Extent2D { width: side, height: side };
     Ok(vk::SurfaceCapabilitiesKHR {
@@ -40,7 +70,7 @@ fn capabilities(surface: Surface) -> Result<vk::SurfaceCapabilitiesKHR> {
 pub fn vkGetPhysicalDeviceSurfaceSupportKHR(
     _: &Obj<PhysicalDevice>,
     _family: u32,
-    surface: Surface,
+    surface: AnySurface,
     out: Out<u32>,
 ) -> Result {
     out.write(surface.is_supported().into());
@@ -67,7 +97,7 @@ pub fn vkGetPhysicalDeviceXlibPresentationSupportKHR(
 
 pub fn vkGetPhysicalDeviceSurfaceCapabilitiesKHR(
     _: &Obj<PhysicalDevice>,
-    surface: Surface,
+    surface: AnySurface,
     out: Out<vk::SurfaceCapabilitiesKHR>,
 ) -> Result {
     out.write(capabilities(surface)?);
@@ -88,7 +118,7 @@ pub fn vkGetPhysicalDeviceSurfaceCapabilities2KHR(
 
 pub fn vkGetPhysicalDeviceSurfaceFormatsKHR(
     _: &Obj<PhysicalDevice>,
-    _: Surface,
+    _: AnySurface,
     out: Enumeration<vk::SurfaceFormatKHR>,
 ) -> Result<vk::Result> {
     out.list(FORMATS)
@@ -105,7 +135,7 @@ pub fn vkGetPhysicalDeviceSurfaceFormats2KHR(
 /// In every mode an image is shown as soon as it is ready.
 pub fn vkGetPhysicalDeviceSurfacePresentModesKHR(
     _: &Obj<PhysicalDevice>,
-    _: Surface,
+    _: AnySurface,
     out: Enumeration<vk::PresentModeKHR>,
 ) -> Result<vk::Result> {
     use vk::PresentModeKHR as Mode;
@@ -114,7 +144,7 @@ pub fn vkGetPhysicalDeviceSurfacePresentModesKHR(
 
 pub fn vkGetPhysicalDevicePresentRectanglesKHR(
     _: &Obj<PhysicalDevice>,
-    surface: Surface,
+    surface: AnySurface,
     out: Enumeration<vk::Rect2D>,
 ) -> Result<vk::Result> {
     out.list([capabilities(surface)?.max_image_extent.into()])
@@ -131,7 +161,7 @@ pub fn vkGetDeviceGroupPresentCapabilitiesKHR(
 
 pub fn vkGetDeviceGroupSurfacePresentModesKHR(
     _: &Obj<Device>,
-    _: Surface,
+    _: AnySurface,
     out: Out<vk::DeviceGroupPresentModeFlagsKHR>,
 ) -> Result {
     out.write(vk::DeviceGroupPresentModeFlagsKHR::LOCAL);

@@ -3,6 +3,7 @@
 
 use crate::device::{Device, allocate};
 use crate::error::Result;
+use crate::host_memory::{try_collect, try_push};
 use crate::icd::{Allocator, App, Enumeration, Obj, Out, Owned, Shared, Window, create};
 use crate::image::Image;
 use crate::queue::{Queue, Step};
@@ -11,8 +12,6 @@ use ash::vk;
 use neep_gpu::Allocation;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
-
-const PIXEL_BYTES: usize = 4;
 
 pub struct Swapchain {
     /// `None` is headless.
@@ -36,12 +35,8 @@ impl Swapchain {
 
     fn show(&self, window: &Window, index: u32) -> Result<vk::Result> {
         let (image, memory) = &self.images[index as usize];
-        let row_bytes = self.extent.width as usize * PIXEL_BYTES;
-        let mut pixels = vec![0; row_bytes * self.extent.height as usize];
-        for (y, row) in pixels.chunks_mut(row_bytes).enumerate() {
-            memory.span().read(y * image.layout.pitch as usize, row)?;
-        }
-        let size = window.show(&pixels, self.extent.width)?;
+        let pitch = image.layout.pitch as usize;
+        let size = window.show(self.extent, |y, row| Ok(memory.span().read(y * pitch, row)?))?;
         Ok(if size == self.extent { vk::Result::SUCCESS } else { vk::Result::SUBOPTIMAL_KHR })
     }
 }
@@ -59,15 +54,16 @@ pub fn vkCreateSwapchainKHR(
         .mip_levels(1)
         .array_layers(info.image_array_layers)
         .samples(vk::SampleCountFlags::TYPE_1);
-    let image = |_| {
+    let window = info.target().window()?;
+    let mut images = Vec::new();
+    for _ in 0..info.min_image_count {
         let image = Image::new(&description)?;
         let memory = allocate(&device.shared.space, image.size())?;
         image.bind(memory.address());
-        Ok((Obj::new(image), memory))
-    };
-    let indices = 0..info.min_image_count;
-    let (window, images) = (info.target().window()?, indices.clone().map(image).collect::<Result<_>>()?);
-    create(out, Swapchain { window, extent: info.image_extent, images, idle: Mutex::new(indices.collect()) })
+        try_push(&mut images, (Obj::new(image), memory))?;
+    }
+    let idle = Mutex::new(try_collect(0..info.min_image_count)?.into());
+    create(out, Swapchain { window, extent: info.image_extent, images, idle })
 }
 
 pub fn vkDestroySwapchainKHR(_: &Obj<Device>, _: Option<Owned<Swapchain>>, _: Allocator) {}
@@ -109,7 +105,7 @@ pub fn vkAcquireNextImage2KHR(
 }
 
 pub fn vkQueuePresentKHR(queue: &Obj<Queue>, info: &App<vk::PresentInfoKHR>) -> Result<vk::Result> {
-    queue.submit(info.waits().iter().map(|semaphore| Step::Wait(semaphore.share(), 1)))?;
+    queue.submit(try_collect(info.waits().iter().map(|semaphore| Step::Wait(semaphore.share(), 1)))?)?;
     queue.wait_idle()?;
     let outcomes = info.targets().iter().zip(info.indices()).map(|(swapchain, &index)| swapchain.present(index));
     let outcomes: Vec<_> = outcomes.collect();

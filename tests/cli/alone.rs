@@ -112,7 +112,8 @@ fn a_lone_ray_shader_has_only_its_own_code() {
         let alone = desk.write(file, ray_shader(declarations, &body)).report(&[file]);
         let shader = stage(&alone, "RT");
         assert_eq!((&shader["loops"], &shader["slots"]["special"]), (&json!(0), &json!(1)), "{file}");
-        assert_eq!(shader["preamble_slots"], 0, "{file}");
+        // Only the one that traces has a descriptor to read.
+        assert_eq!(shader["preamble_slots"] == 0, file != "s.rchit", "{file}");
         assert!(slots(&alone, "RT") < 80, "{file}: {shader}");
     }
 }

@@ -43,11 +43,11 @@ float4 PSMain(Corner corner) : SV_Target {
 }
 ";
 
-/// A text as Windows tools save it.
-fn resaved(text: &str) -> [Vec<u8>; 3] {
+/// A text as Windows tools save it, as old Macs did, and as it is when pasted from a web page.
+fn resaved(text: &str) -> [Vec<u8>; 5] {
     let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let utf16 = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    [marked[3..].into(), marked.into(), utf16]
+    [marked[3..].into(), marked.into(), utf16, text.replace('\n', "\r").into(), text.replace(' ', "\u{a0}").into()]
 }
 
 #[test]
@@ -158,4 +158,36 @@ fn a_name_cannot_drive_the_terminal() {
     let out = desk.write(name, example("lit.frag.spv")).neep(&["compile", "--asm", name]).ok();
     assert_has(&out, &["a\\u{1b}[2J\\nend.spv"]);
     assert_eq!(stage(&desk.report(&[name]), "FS")["file"], name);
+}
+
+#[test]
+fn a_stray_character_is_named() {
+    let desk = Desk::new();
+    desk.write("a.frag.hlsl", "// caf\u{e9}\nstatic float x = 1; \u{2013}\nfloat4 main() : SV_Target { return x; }");
+    desk.neep(&["compile", "a.frag.hlsl"]).fails(&["a.frag.hlsl:2", "U+2013"]);
+}
+
+#[test]
+fn a_listing_is_assembled_for_the_version_in_its_header() {
+    let desk = Desk::new();
+    for version in ["1.0", "1.3", "1.6"] {
+        desk.write("a.spvasm", format!("; SPIR-V\n; Version: {version}\n{ASSEMBLY}"));
+        desk.neep(&["compile", "a.spvasm"]).ok();
+    }
+    let modern = ASSEMBLY.replace("OpStore %color %value", "%copy = OpCopyLogical %float %value");
+    desk.write("a.spvasm", format!("; SPIR-V\n; Version: 1.0\n{modern}"));
+    desk.neep(&["compile", "a.spvasm"]).fails(&["OpCopyLogical"]);
+}
+
+#[test]
+fn a_folder_has_every_shader_whatever_its_suffix() {
+    let desk = Desk::new();
+    for (name, source) in [("a.VERT", "lit.vert"), ("a.FRAG", "lit.frag"), ("b.vs", "lit.vert"), ("b.fs", "lit.frag")] {
+        desk.write(&format!("all/{name}"), example(source));
+    }
+    let report = desk.report(&["all"]);
+    let stages = |at: usize| report["pipelines"][at]["shaders"].as_array().unwrap().len();
+    assert_eq!([stages(0), stages(1)], [3, 3]);
+    desk.write("BASE.JSON", report.to_string()).neep(&["diff", "BASE.JSON", "all"]).ok();
+    desk.write("all/c.hlsl", HLSL).neep(&["compile", "all"]).fails(&["c.hlsl", "--stage"]);
 }

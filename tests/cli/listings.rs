@@ -39,3 +39,22 @@ fn check_reads_all_that_compile_prints() {
     let damaged = format!("{}{}", &out[..flag], &out[flag + "(ss)".len()..]);
     desk.pipe(&damaged, &["check", "-"]).fails(&[&format!("line {}: H10", out[..flag].lines().count() + 1)]);
 }
+
+#[test]
+fn a_listing_without_instructions_is_an_error() {
+    let desk = Desk::new();
+    for text in ["", "\r\n", "; only a comment\n"] {
+        desk.write("a.s", text);
+        for command in [&["check", "a.s"][..], &["asm", "a.s", "-o", "a.bin"], &["asm", "--hex", "a.s"]] {
+            desk.neep(command).fails(&["a.s", "no instructions"]);
+        }
+    }
+    assert_eq!(desk.list("."), ["a.s"]);
+}
+
+#[test]
+fn carriage_returns_alone_end_lines() {
+    let desk = Desk::new();
+    desk.pipe("; a\radd.f r0.x, r0.y, r0.z\radd.f r0.x, r0.x, r0.x\rend\r", &["check", "-"]).fails(&["line 3: H1"]);
+    assert_eq!(desk.pipe("; a\rnop\rend\r", &["asm", "--hex", "-"]).ok().lines().count(), 2);
+}

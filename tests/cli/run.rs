@@ -72,3 +72,42 @@ fn a_profile_counts_the_run_and_can_be_rebuilt() {
     desk.write(&recipe, desk.read(&recipe).replace("\"version\": 1", "\"version\": 2"));
     desk.neep(&["compile", &recipe]).fails(&[&recipe, "version 2"]);
 }
+
+#[test]
+fn a_signal_to_the_command_reaches_the_program_and_leaves_only_the_page() {
+    for (signal, number) in [("TERM", 15), ("HUP", 1), ("INT", 2)] {
+        let desk = Desk::new();
+        let ran =
+            desk.neep(&["run", "--profile", "p", "--", "sh", "-c", &format!("kill -{signal} $PPID; exec sleep 60")]);
+        assert_eq!(ran.status, Some(128 + number));
+        assert_eq!(desk.list("p"), ["profile.html", "profile.json"]);
+    }
+}
+
+#[test]
+fn a_program_under_nohup_still_ignores_a_hangup() {
+    let arguments = [NEEP, "run", "--profile", "p", "--", "sh", "-c", "kill -HUP $$; echo alive"];
+    assert_eq!(Ran::of(&mut Desk::new().command("nohup", &arguments), "").ok(), "alive\n");
+}
+
+#[test]
+fn a_failed_run_names_its_cause_and_keeps_the_last_profile() {
+    const CUBE: &str = "vkcube --c 1 --width 32 --height 32";
+    let desk = Desk::new();
+    profile(&desk, "p", CUBE);
+    let good = [desk.read("p/profile.html"), desk.read("p/profile.json")];
+    let failures = [
+        ("exit 1".to_owned(), "the last profile stays"),
+        (format!("rm -r p/modules; touch p/modules; {CUBE}; rm p/modules"), "could not write its capture"),
+        (format!("rm -r \"$NEEP_COUNTS\"; {CUBE}"), "No such file"),
+        (format!("{CUBE}; prlimit --fsize=4096 --pid $PPID"), "File too large"),
+    ];
+    for (script, cause) in failures {
+        let arguments = ["--auto-servernum", NEEP, "run", "--profile", "p", "--", "sh", "-c", &script];
+        let ran = Ran::of(&mut desk.command("xvfb-run", &arguments), "");
+        assert_eq!(ran.status, Some(1), "{script}");
+        assert_has(&(ran.out + &ran.err), &[cause]);
+        assert_eq!([desk.read("p/profile.html"), desk.read("p/profile.json")], good, "{script}");
+        assert!(desk.list("p").iter().all(|name| !name.starts_with('.')), "{script}");
+    }
+}

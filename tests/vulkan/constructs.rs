@@ -414,3 +414,17 @@ fn a_branch_from_an_inner_selection_to_the_outer_merge_gets_right_code() {
         OpStore %mine %way";
     assert_eq!(run(&Gpu::unvalidated(), &compute_module("", "", "", body, ""), [0, 1, 2, 3], &[]), [10, 3, 10, 2]);
 }
+
+#[test]
+fn a_projected_sample_divides_its_coordinates() {
+    let source = "layout(binding = 0) buffer Data { vec4 data[]; };
+        layout(binding = 1) uniform sampler2D picture;
+        void main() { data[0] = textureProjLod(picture, data[0].xyz, 0); data[1] = textureProjLod(picture, data[1], 0); }";
+    for gpu in each_gpu() {
+        let image = gpu.image(ImageSpec::new(vk::Format::R32_SFLOAT, 2, 2));
+        gpu.upload(image, 0, &[1f32, 2.0, 3.0, 4.0]);
+        let picture = Resource::Combined(image, gpu.sampler(Default::default()));
+        let texels = gpu.compute(&glsl("comp", source), &[[6f32, 2.0, 8.0, 0.0], [-1.0, -3.0, 9.0, -4.0]], &[picture]);
+        assert_eq!([texels[0][0], texels[1][0]], [2.0, 3.0]);
+    }
+}

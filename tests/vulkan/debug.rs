@@ -5,12 +5,6 @@ use ash::vk;
 
 const INCREMENT: &str = "layout(binding = 0) buffer Data { uint value; }; void main() { value++; }";
 
-#[track_caller]
-fn assert_reports(gpu: &Gpu, parts: &[&str]) {
-    let messages = gpu.messages();
-    assert!(messages.iter().any(|message| parts.iter().all(|part| message.contains(part))), "{messages:#?}");
-}
-
 #[test]
 fn a_bad_module_is_named_and_the_device_stays_usable() {
     let (gpu, good) = (Gpu::unvalidated(), glsl("comp", INCREMENT));
@@ -21,7 +15,7 @@ fn a_bad_module_is_named_and_the_device_stays_usable() {
         unsafe { gpu.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) }
     });
     assert_eq!(outcome, Err((vec![vk::Pipeline::null()], vk::Result::ERROR_UNKNOWN)));
-    assert_reports(&gpu, &["invalid shader", "my blur"]);
+    gpu.assert_reports(&["invalid shader", "my blur"]);
     assert_eq!(gpu.compute(&good, &[1u32], &[]), [2]);
 }
 
@@ -29,9 +23,9 @@ fn a_bad_module_is_named_and_the_device_stays_usable() {
 fn a_missing_entry_point_or_binding_is_a_clear_error() {
     let (gpu, shader) = (Gpu::unvalidated(), glsl("comp", INCREMENT));
     assert!(Compute::new(&shader.clone().entry("other"), &gpu.bind(&[])).try_create(&gpu).is_err());
-    assert_reports(&gpu, &["entry point", "other"]);
+    gpu.assert_reports(&["entry point", "other"]);
     assert!(Compute::new(&shader, &gpu.bind(&[])).try_create(&gpu).is_err());
-    assert_reports(&gpu, &["CS", "binding 0"]);
+    gpu.assert_reports(&["CS", "binding 0"]);
 }
 
 /// Runs a shader that must lose the device, under a name of the application's.
@@ -64,7 +58,7 @@ fn a_wild_pointer_loses_the_device_and_names_the_instruction() {
         layout(binding = 0) buffer Data { uvec2 address; };
         void main() { Cell(address * 64).value = 1; }",
     );
-    assert_reports(&gpu, &["outside GPU memory", "CS", "stg", "my kernel"]);
+    gpu.assert_reports(&["outside GPU memory", "CS", "stg", "my kernel"]);
 }
 
 #[test]
@@ -74,5 +68,5 @@ fn an_endless_loop_runs_out_of_budget() {
         &gpu,
         "layout(binding = 0) coherent buffer Data { uint going, turns; }; void main() { while (going != 0) turns++; }",
     );
-    assert_reports(&gpu, &["budget", "my kernel", r#"[in "frame"] [in "particles"]"#]);
+    gpu.assert_reports(&["budget", "my kernel", r#"[in "frame"] [in "particles"]"#]);
 }

@@ -275,3 +275,20 @@ fn hit_shaders_that_no_ray_reaches_read_nothing_of_the_table() {
         assert_eq!(trace(&gpu, &groups, scene, 2, 1), [7.0, 7.0]);
     }
 }
+
+#[test]
+fn the_stack_must_fit_in_private_memory() {
+    let gpu = Gpu::with(Config { validation: false, ..Config::for_rays(Driver::Neep("a660")) });
+    let miss = format!(
+        "{PAYLOAD} void main() {{ float array[2000]; array[gl_LaunchIDEXT.x] = 5; value = array[gl_LaunchIDEXT.y]; }}"
+    );
+    let groups = [shaders(&[("rgen", GENERATION)]), shaders(&[("rmiss", &miss)])];
+    let (results, bindings) = bind(&gpu, top(&gpu, Geometry::Triangles(&[triangle(9.0, 0.0)]), true), 1);
+    gpu.ray_pipeline(&groups, &bindings, 16, false).trace(&gpu, [1, 1]);
+    assert_eq!(results.read::<f32>(), [5.0]);
+    assert!(gpu.try_ray_pipeline(&groups, &bindings, 17, false).is_err());
+    gpu.assert_reports(&["ray stack", "130560", "maxPipelineRayRecursionDepth"]);
+    let dynamic = gpu.ray_pipeline(&groups, &bindings, 17, true);
+    assert_eq!(dynamic.try_trace(&gpu, [1, 1], Some(130_561)), Err(vk::Result::ERROR_DEVICE_LOST));
+    gpu.assert_reports(&["ray stack needs 130561 bytes"]);
+}

@@ -37,10 +37,28 @@ fn allow_includes(glsl: &str) -> String {
     (1..).zip(glsl.lines()).map(directive).collect()
 }
 
+/// The line and the character.
+fn first_stray(source: &str) -> Option<(usize, char)> {
+    const SKIPPED: [(&str, &str); 3] = [("//", "\n"), ("/*", "*/"), ("\"", "\"")];
+    let mut rest = source;
+    while let Some(letter) = rest.chars().next() {
+        if !(letter.is_ascii_graphic() || letter.is_ascii_whitespace()) || "@$`".contains(letter) {
+            let before = &source[..source.len() - rest.len()];
+            return Some((1 + before.matches('\n').count(), letter));
+        }
+        rest = match SKIPPED.iter().find(|(start, _)| rest.starts_with(start)) {
+            Some((start, end)) => rest[start.len()..].split_once(end)?.1,
+            None => &rest[letter.len_utf8()..],
+        };
+    }
+    None
+}
+
 impl Copies {
     pub fn write(to: &Path, path: &Path, source: &str, search: &[PathBuf], is_glsl: bool) -> Result<Self> {
         let (mut copies, mut index) = (Self { originals: vec![(path.into(), source.into())] }, 0);
         while let Some((path, source)) = copies.originals.get(index).cloned() {
+            let source = text::with_plain_spaces(&source);
             let mut copy = String::new();
             for line in source.lines() {
                 let found = included(line).and_then(|(name, is_local, after)| {
@@ -70,6 +88,14 @@ impl Copies {
             self.originals.push((path.clone(), text::read(&path)?));
         }
         Ok(known.unwrap_or(self.originals.len() - 1))
+    }
+
+    /// Names the first character, outside comments and strings, that no shader language has.
+    pub fn stray_character(&self) -> Option<String> {
+        self.originals.iter().find_map(|(path, source)| {
+            let (line, letter) = first_stray(&text::with_plain_spaces(source))?;
+            Some(format!("{}:{line} has the stray character {letter:?} (U+{:04X})", text::name(path), letter as u32))
+        })
     }
 
     /// A tool's messages, with the user's names for the files.

@@ -28,9 +28,21 @@ pub struct Text<'a> {
     pub options: &'a InputOptions,
 }
 
+/// The SPIR-V version in a disassembler's header. The assembler ignores it, though the rules differ between versions.
+fn stated_version(listing: &str) -> Option<&str> {
+    let lines = listing.lines().map(str::trim).filter(|line| !line.is_empty());
+    let mut header = lines.map_while(|line| line.strip_prefix(';'));
+    let version = header.find_map(|comment| comment.trim().strip_prefix("Version:"))?.trim();
+    matches!(version.as_bytes(), [b'1', b'.', b'0'..=b'6']).then_some(version)
+}
+
 impl Text<'_> {
     pub fn assemble(&self) -> Result<Module> {
-        self.run(Command::new("spirv-as"), "spirv-tools")
+        let mut tool = Command::new("spirv-as");
+        if let Some(version) = stated_version(self.source) {
+            tool.args(["--target-env", &format!("spv{version}")]);
+        }
+        self.run(tool, "spirv-tools")
     }
 
     pub fn compile(&self, stage: &str, entry: &str) -> Result<Module> {
@@ -62,8 +74,16 @@ impl Text<'_> {
         let lines: Vec<&str> =
             messages.lines().map(str::trim_end).filter(|line| !["", &input].contains(line)).collect();
         // For HLSL, glslang only warns of this, and writes a shader that does nothing.
-        ensure!(!messages.contains("Entry point not found"), "it has no such entry point; name one with --entry");
-        ensure!(output.status.success(), "{program} failed:\n{}", copies.restore_names(&lines.join("\n")));
+        let lacks_entry = messages.contains("Entry point not found");
+        if lacks_entry || !output.status.success() {
+            // At a stray character, glslang stops reading HLSL without a word.
+            let stray = copies.stray_character().filter(|_| self.language != Language::Spvasm);
+            if lacks_entry {
+                bail!(stray.unwrap_or("it has no such entry point; name one with --entry".into()));
+            }
+            let hint = stray.map(|stray| format!("\n{stray}")).unwrap_or_default();
+            bail!("{program} failed:\n{}{hint}", copies.restore_names(&lines.join("\n")));
+        }
         let words = binary(&fs::read(folder.path().join("out.spv"))?)?;
         let words = words.with_context(|| format!("{program} wrote no SPIR-V"))?;
         Ok(Module { copies: Some(copies), ..Module::new(text::name(self.path), words) })

@@ -174,3 +174,30 @@ fn each_stream_of_a_geometry_shader_fills_its_own_buffer() {
         assert_eq!(counts, [5, 6]);
     }
 }
+
+#[test]
+fn strips_of_interleaved_streams_stay_whole() {
+    let geometry = "
+        layout(points) in;
+        layout(line_strip, max_vertices = 9) out;
+        layout(location = 0, stream = 0, xfb_buffer = 0, xfb_offset = 0) out float first;
+        layout(location = 1, stream = 2, xfb_buffer = 1, xfb_offset = 0) out float second;
+        float next = 1;
+        void main() {
+            for (int turn = 0; turn < 3 + gl_PrimitiveIDIn; turn++) {
+                second = 10 * next;
+                EmitStreamVertex(2);
+                first = next++;
+                EmitStreamVertex(0);
+                if (turn == 1) EndStreamPrimitive(0);
+            }
+        }";
+    let shaders = [glsl("vert", "void main() { gl_PointSize = 1.0; }"), glsl("geom", geometry)];
+    for gpu in each_gpu() {
+        let graphics = unrasterized(&gpu, &shaders, Topology::POINT_LIST);
+        let (buffers, counts) = Capture::new(&gpu, &[7, 10]).run(&graphics, 2, 2);
+        assert_eq!(buffers[0], [1.0, 2.0, 1.0, 2.0, 3.0, 4.0, UNTOUCHED]);
+        assert_eq!(buffers[1], [10.0, 20.0, 20.0, 30.0, 10.0, 20.0, 20.0, 30.0, 30.0, 40.0]);
+        assert_eq!(counts, [5, 5]);
+    }
+}

@@ -74,6 +74,11 @@ pub fn manifest() -> &'static Path {
     &MANIFEST
 }
 
+/// Neep, as each GPU in turn.
+pub fn each_gpu() -> impl Iterator<Item = Gpu> {
+    ["a660", "a630"].into_iter().map(|name| Gpu::on(Driver::Neep(name)))
+}
+
 fn lavapipe_manifest() -> PathBuf {
     let system = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", env::consts::ARCH);
     let candidates =
@@ -216,6 +221,13 @@ impl Gpu {
     /// Takes the errors that the driver has reported.
     pub fn messages(&self) -> Vec<String> {
         std::mem::take(&mut self.messages.driver.lock())
+    }
+
+    /// Checks that the driver has reported an error with all these parts.
+    #[track_caller]
+    pub fn assert_reports(&self, parts: &[&str]) {
+        let messages = self.messages();
+        assert!(messages.iter().any(|message| parts.iter().all(|part| message.contains(part))), "{messages:#?}");
     }
 
     /// The value of a call that must succeed. A failure shows the driver's messages.

@@ -91,6 +91,26 @@ impl Gpu {
         buffer.read()
     }
 
+    /// As [`Gpu::compute`], with and without optimisation. Both must leave the same words.
+    #[track_caller]
+    pub fn compute_both_ways(&self, shader: &Shader, data: &[u32], others: &[Resource]) -> Vec<u32> {
+        let [optimized, plain] = [Flags::empty(), Flags::DISABLE_OPTIMIZATION].map(|flags| {
+            let buffer = self.buffer(data);
+            let bindings = self.bind(&[&[Resource::Storage(buffer)], others].concat());
+            Compute { flags, ..Compute::new(shader, &bindings) }.run(self, [1; 3]);
+            buffer.read()
+        });
+        assert_eq!(optimized, plain);
+        optimized
+    }
+
+    /// What a compute shader with one storage buffer becomes.
+    #[track_caller]
+    pub fn executable(&self, shader: &Shader) -> Executable {
+        let bindings = self.bind(&[Resource::Storage(self.buffer(&[0u32]))]);
+        self.executables(Compute::new(shader, &bindings).inspectable().create(self)).remove(0)
+    }
+
     /// Keeps the one pipeline of a call.
     pub fn own_pipeline(
         &self,

@@ -148,6 +148,16 @@ impl Gpu {
         depth: u32,
         has_dynamic_stack: bool,
     ) -> RayPipeline {
+        self.check(self.try_ray_pipeline(groups, bindings, depth, has_dynamic_stack))
+    }
+
+    pub fn try_ray_pipeline(
+        &self,
+        groups: &[Group],
+        bindings: &Bindings,
+        depth: u32,
+        has_dynamic_stack: bool,
+    ) -> Result<RayPipeline, vk::Result> {
         let mut shaders = Vec::new();
         let mut describe = |Group(members, _): &Group| {
             let find = |stages: Stage| members.iter().position(|shader| stages.contains(shader.stage));
@@ -177,7 +187,7 @@ impl Gpu {
                 info.max_pipeline_ray_recursion_depth(depth).dynamic_state(&dynamic).flags(super::pipeline::CAPTURE);
             unsafe { api.create_ray_tracing_pipelines(Default::default(), Default::default(), &[info], None) }
         });
-        let handle = self.check(self.own_pipeline(created));
+        let handle = self.own_pipeline(created)?;
         let handles =
             unsafe { api.get_ray_tracing_shader_group_handles(handle, 0, groups.len() as u32, 32 * groups.len()) };
         let (handles, hit) =
@@ -197,7 +207,7 @@ impl Gpu {
             }
         };
         let tables = [Stage::RAYGEN_KHR, Stage::MISS_KHR, hit, Stage::CALLABLE_KHR].map(table);
-        RayPipeline { handle, tables, bindings: bindings.clone() }
+        Ok(RayPipeline { handle, tables, bindings: bindings.clone() })
     }
 }
 

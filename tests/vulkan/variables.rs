@@ -1,0 +1,92 @@
+//! Local variables of mixed widths, variables that are not always set, and indices whose arithmetic wraps.
+
+use crate::harness::*;
+
+fn kernel(declarations: &str, body: &str) -> Shader {
+    let header = "#extension GL_EXT_shader_explicit_arithmetic_types : require
+        layout(binding = 0) buffer Data { uint data[]; };";
+    glsl("comp", &format!("{header}\n{declarations}\nvoid main() {{ {body} }}"))
+}
+
+#[test]
+fn an_indexed_store_leaves_members_of_other_widths_alone() {
+    for gpu in each_gpu() {
+        for (element, other) in [("uint16_t", "uint"), ("uint", "uint8_t"), ("float16_t", "uint64_t")] {
+            let shader = kernel(
+                &format!("struct Mixed {{ {other} before; {element} items[3]; {other} after; }};"),
+                &format!(
+                    "Mixed mixed = Mixed({other}(data[1]), {element}[]({element}(1), {element}(2), {element}(3)), {other}(9));
+                    for (uint i = 0; i < data[0]; i++) mixed.items[i] = {element}(40 + i);
+                    data[0] = uint(mixed.before); data[1] = uint(mixed.items[1]);
+                    data[2] = uint(mixed.items[2]); data[3] = uint(mixed.after);"
+                ),
+            );
+            assert_eq!(gpu.compute_both_ways(&shader, &[2, 77, 0, 0], &[]), [77, 41, 3, 9], "{element} {other}");
+        }
+    }
+}
+
+#[test]
+fn a_variable_that_was_not_set_spoils_no_result_that_ignores_it() {
+    let cases = [
+        ("bool", "data[1] > 5", "uint(skipped || maybe)", 1),
+        ("bool", "data[1] > 5", "uint(!skipped && maybe)", 0),
+        ("uint", "data[1] & 3u", "maybe & (skipped ? 0u : 3u)", 0),
+        ("uint", "data[1] >> 28", "(maybe | (skipped ? 15u : 0u)) & 15u", 15),
+        ("uint8_t", "uint8_t(data[1])", "uint(maybe | (skipped ? uint8_t(255) : uint8_t(0)))", 255),
+    ];
+    for gpu in each_gpu() {
+        for (ty, value, result, expected) in cases {
+            let body = format!(
+                "data[3] = data[1] * data[2];
+                bool skipped = data[0] == 0;
+                {ty} maybe;
+                if (!skipped) {{ maybe = {value}; data[2] = 1; }}
+                data[0] = {result};"
+            );
+            assert_eq!(gpu.compute_both_ways(&kernel("", &body), &[0, 999, 999, 0], &[])[0], expected, "{result}");
+        }
+    }
+}
+
+#[test]
+fn an_index_may_wrap_on_its_way_into_range() {
+    // Each is 2.
+    let indices = [
+        (0x8000_0001, "x << 1"),
+        (0x8000_0002, "x - 0x80000000u"),
+        (0x4000_0002, "x + 0xc0000000u"),
+        (0x5555_5556, "x * 3u"),
+        (0x1000_0002, "int(x) - 0x10000000"),
+        (0xffff_ffff, "1u - x"),
+    ];
+    let declarations = "layout(binding = 1) uniform Table { uvec4 table[4]; }; shared uint cells[4];";
+    for gpu in each_gpu() {
+        let table = Resource::Uniform(gpu.buffer(&Vec::from_iter(100..116u32)));
+        for (x, index) in indices {
+            let body = format!(
+                "uint x = data[0], small[4] = uint[](data[1], 11, 12, 13), large[80];
+                for (uint i = 0; i < data[1]; i++) {{ large[i] = 20 + i; cells[i] = 30 + i; }}
+                data[3] = data[{index}]; data[4] = table[{index}].y; data[5] = small[{index}];
+                data[6] = large[{index}]; data[7] = cells[{index}];
+                small[{index}] = 5; data[{index}] = small[2];"
+            );
+            let words = gpu.compute_both_ways(&kernel(declarations, &body), &[x, 4, 66, 0, 0, 0, 0, 0], &[table]);
+            assert_eq!(words[2..], [5, 66, 109, 12, 22, 32], "{index}");
+        }
+    }
+}
+
+#[test]
+fn a_private_variable_has_its_initialiser_even_if_the_entry_point_omits_it() {
+    let shader = crate::constructs::compute_module(
+        "",
+        "",
+        "%to_private = OpTypePointer Private %uint
+        %hidden = OpVariable %to_private Private %u10",
+        "%value = OpLoad %uint %hidden
+        OpStore %mine %value",
+        "",
+    );
+    assert_eq!(Gpu::unvalidated().compute_both_ways(&shader, &[0; 4], &[]), [10; 4]);
+}
