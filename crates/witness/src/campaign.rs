@@ -11,7 +11,7 @@ use crate::generator::Program;
 use crate::glsl;
 use crate::reference::Reference;
 use crate::turnip::Turnip;
-use crate::vulkan::{Driver, Recipe, Rig, Sizes};
+use crate::vulkan::{Driver, Output, Recipe, Rig, Sizes};
 
 /// Programs that go to `glslc` at once.
 const BATCH: usize = 100;
@@ -62,9 +62,7 @@ impl<'a> Campaign<'a> {
         for batch in seeds.chunks(BATCH) {
             for (seed, program) in self.prepare(generate, batch)? {
                 compared += 1;
-                let setups =
-                    (0..self.subjects.len()).flat_map(|subject| codes.iter().map(move |&code| (subject, code)));
-                let Some((setup, problem)) = self.first_failure(&program, setups)? else { continue };
+                let Some((program, setup, problem)) = self.compare(seed, program, codes)? else { continue };
                 println!("seed {seed}, {}, {}: {problem}", self.subjects[setup.0].0.name, setup.1.name());
                 failures += 1;
                 if failures <= reductions {
@@ -80,6 +78,33 @@ impl<'a> Campaign<'a> {
         ensure!(10 * compared >= 9 * seeds.len(), "too few programs could be compared");
         ensure!(failures == 0, "{failures} programs fail");
         Ok(())
+    }
+
+    /// Runs a program as it is written and after `spirv-opt -O`, and gives the first form that fails.
+    fn compare<'b>(
+        &mut self,
+        seed: u64,
+        program: Program,
+        codes: &[Code<'b>],
+    ) -> Result<Option<(Program, Setup<'b>, String)>> {
+        let subjects = 0..self.subjects.len();
+        let setups: Vec<Setup> = subjects.flat_map(|subject| codes.iter().map(move |&code| (subject, code))).collect();
+        let expected = self.reference.output(&program)?;
+        if let Some((setup, problem)) = self.first_difference(&program, &expected, &setups)? {
+            return Ok(Some((program, setup, problem)));
+        }
+        let optimized = program.optimized();
+        if let Err(error) = glsl::compile(self.folder, &optimized.sources()) {
+            println!("seed {seed} counts only as it is written: {error:#}");
+            return Ok(None);
+        }
+        let Some((setup, problem)) = self.first_difference(&optimized, &expected, &setups)? else { return Ok(None) };
+        // The optimiser has faults of its own, and lavapipe then shows them too.
+        if let Ok(None) = self.first_failure(&optimized, &setups) {
+            println!("seed {seed}: spirv-opt changes the result, on lavapipe as on Neep");
+            return Ok(None);
+        }
+        Ok(Some((optimized, setup, format!("after spirv-opt, {problem}"))))
     }
 
     /// The programs of these seeds, but for the few on which `glslc` or lavapipe crashes.
@@ -104,23 +129,29 @@ impl<'a> Campaign<'a> {
         let is_wrong_result = |problem: &str| problem.ends_with("differ");
         // A smaller program that is not valid GLSL is no failure.
         let reduced = program.reduce(|smaller| {
-            matches!(self.first_failure(smaller, [setup]), Ok(Some((_, now))) if is_wrong_result(&now) == is_wrong_result(problem))
+            matches!(self.first_failure(smaller, &[setup]), Ok(Some((_, now))) if is_wrong_result(&now) == is_wrong_result(problem))
         });
         for source in reduced.sources() {
             println!("// {}\n{}", source.module_path(self.folder).display(), source.text);
         }
     }
 
-    fn first_failure<'b>(
+    /// Compares with what lavapipe gives for this very program.
+    fn first_failure<'b>(&mut self, program: &Program, setups: &[Setup<'b>]) -> Result<Option<(Setup<'b>, String)>> {
+        glsl::compile(self.folder, &program.sources())?;
+        self.reference.prepare([program])?;
+        self.first_difference(program, &self.reference.output(program)?, setups)
+    }
+
+    fn first_difference<'b>(
         &mut self,
         program: &Program,
-        setups: impl IntoIterator<Item = Setup<'b>>,
+        expected: &Output,
+        setups: &[Setup<'b>],
     ) -> Result<Option<(Setup<'b>, String)>> {
         let sources = program.sources();
         let modules = sources.iter().map(|source| source.module(self.folder)).collect::<Result<Vec<_>>>()?;
-        self.reference.prepare([program])?;
-        let expected = self.reference.output(program)?;
-        for setup @ (subject, code) in setups {
+        for setup @ (subject, code) in setups.iter().copied() {
             let (driver, rig) = &mut self.subjects[subject];
             let recipe = Recipe::new(&modules);
             let outcome = match code {
@@ -130,7 +161,7 @@ impl<'a> Campaign<'a> {
             }
             .and_then(|pipeline| rig.run(&pipeline, program.work));
             let problem = match outcome {
-                Ok(got) => difference(&got, &expected, Tolerance::Exact),
+                Ok(got) => difference(&got, expected, Tolerance::Exact),
                 Err(error) => {
                     // The device may be lost.
                     *rig = Rig::new(driver, Sizes::SMALL)?;

@@ -1,4 +1,4 @@
-//! GLSL to SPIR-V, through `glslc`. Modules are kept in a folder under the hash of their source.
+//! GLSL to SPIR-V, through `glslc` and `spirv-opt`. Modules are kept in a folder under the hash of their source.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use ash::vk::ShaderStageFlags as Stage;
 
 const BINDINGS: &str = include_str!("../shaders/bindings.glsl");
+const TARGET: &str = "--target-env=vulkan1.2";
 
 pub const STAGES: [(&str, Stage); 6] = [
     ("vert", Stage::VERTEX),
@@ -30,6 +31,10 @@ pub struct Source {
 }
 
 impl Source {
+    fn as_written(&self) -> Source {
+        Source { optimized: false, ..self.clone() }
+    }
+
     pub fn whole_text(&self) -> String {
         format!("{BINDINGS}\n{}", self.text)
     }
@@ -67,17 +72,30 @@ impl Module {
 
 /// Compiles those that the folder lacks. Starting the compiler costs more than a shader does, so give it many.
 pub fn compile<'a>(folder: &Path, sources: impl IntoIterator<Item = &'a Source>) -> Result<()> {
-    let mut missing = [BTreeSet::new(), BTreeSet::new()];
-    for source in sources.into_iter().filter(|source| !source.module_path(folder).exists()) {
-        fs::write(folder.join(source.file_name()), source.whole_text())?;
-        missing[usize::from(source.optimized)].insert(source.file_name());
+    let sources: Vec<&Source> = sources.into_iter().collect();
+    let mut missing = BTreeSet::new();
+    for source in sources.iter().map(|source| source.as_written()) {
+        if !source.module_path(folder).exists() {
+            fs::write(folder.join(source.file_name()), source.whole_text())?;
+            missing.insert(source.file_name());
+        }
     }
-    for (files, level) in missing.iter().zip(["-O0", "-O"]).filter(|(files, _)| !files.is_empty()) {
-        let mut glslc = Command::new("glslc");
-        let output = glslc.current_dir(folder).args(["-c", "--target-env=vulkan1.2", level]).args(files).output();
-        let output = output.context("cannot run glslc")?;
-        files.iter().try_for_each(|file| fs::remove_file(folder.join(file)))?;
-        ensure!(output.status.success(), "glslc: {} {}", output.status, String::from_utf8_lossy(&output.stderr));
+    if !missing.is_empty() {
+        let outcome = run(Command::new("glslc").current_dir(folder).args(["-c", TARGET]).args(&missing));
+        missing.iter().try_for_each(|file| fs::remove_file(folder.join(file)))?;
+        outcome?;
     }
+    for source in sources.iter().filter(|source| !source.module_path(folder).exists()) {
+        let mut optimizer = Command::new("spirv-opt");
+        optimizer.args(["-O", "--skip-validation", TARGET]).arg(source.as_written().module_path(folder));
+        run(optimizer.arg("-o").arg(source.module_path(folder)))?;
+    }
+    Ok(())
+}
+
+fn run(tool: &mut Command) -> Result<()> {
+    let name = tool.get_program().display().to_string();
+    let output = tool.output().with_context(|| format!("cannot run {name}"))?;
+    ensure!(output.status.success(), "{name}: {} {}", output.status, String::from_utf8_lossy(&output.stderr));
     Ok(())
 }

@@ -44,7 +44,7 @@ struct Options {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Compares generated compute programs with lavapipe, with optimisation on and off
+    /// Compares generated compute programs with lavapipe: before and after spirv-opt, with optimisation on and off
     Compute(Seeds),
     /// The same for vertex and fragment programs
     Graphics(Seeds),

@@ -1,20 +1,18 @@
-//! SplitMix64. It is spelled out so that a seed means the same program for ever.
+//! Seeded choices. `Cargo.lock` fixes the generator, so a seed names one program.
 
-pub struct Random(u64);
+pub struct Random(fastrand::Rng);
 
 impl Random {
     pub fn new(seed: u64) -> Random {
-        Random(seed.wrapping_mul(0xd1b5_4a32_d192_ed03))
+        Random(fastrand::Rng::with_seed(seed))
     }
 
     pub fn word(&mut self) -> u32 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        ((mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb) >> 32) as u32
+        self.0.u32(..)
     }
 
     pub fn below(&mut self, limit: usize) -> usize {
-        self.word() as usize % limit
+        self.0.usize(..limit)
     }
 
     pub fn percent(&mut self, chance: usize) -> bool {

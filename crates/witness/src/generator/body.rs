@@ -13,6 +13,8 @@ const EDGE_VALUES: [u32; 10] = [0, 1, 0xff, 0x100, 0xffff, 0x7f_ffff, 0x100_0000
 pub struct Rules<'a> {
     /// `uint` variables. Many are live at once, since all count towards the result.
     pub pressure: usize,
+    /// The types that have that many variables, besides `uint`.
+    pub crowded: &'a [char],
     /// The functions that it can call.
     pub callees: usize,
     /// `uint`s that differ from one invocation to the next, besides `seed`.
@@ -58,7 +60,9 @@ impl<'a> Body<'a> {
         let mut printed = String::new();
         statements.iter().for_each(|statement| statement.print(&mut printed, 0));
         let variables = self.variables();
-        let is_used = |name: &str| name.starts_with('u') || printed.contains(name);
+        let is_crowded =
+            |name: &str| name.starts_with(|letter| self.is_crowded(letter)) && name.ends_with(char::is_numeric);
+        let is_used = |name: &str| is_crowded(name) || printed.contains(name);
         for (index, (_, _, value)) in
             variables.iter().filter(|(name, _, value)| is_used(name) && !value.is_empty()).enumerate()
         {
@@ -68,8 +72,12 @@ impl<'a> Body<'a> {
         Piece::Body(variables.into_iter().map(|(name, declaration, _)| (name, declaration)).collect(), statements)
     }
 
+    fn is_crowded(&self, letter: char) -> bool {
+        letter == 'u' || self.rules.crowded.contains(&letter)
+    }
+
     fn count(&self, letter: char) -> usize {
-        if letter == 'u' { self.rules.pressure } else { 2 }
+        if self.is_crowded(letter) { self.rules.pressure } else { 2 }
     }
 
     /// Each variable's name, its declaration, and its value as a `uint`.
@@ -90,20 +98,8 @@ impl<'a> Body<'a> {
                 format!("array{index}[seed % {length}u] + array{index}[1]"),
             ));
         }
-        let others = [
-            (
-                "weights",
-                "float weights[] = float[](1.0, REAL(seed), -3.5, 0.25, 8.0);",
-                "uint(int(weights[seed % 5u] * 4.0))",
-            ),
-            (
-                "record",
-                "Record record = Record(seed, 0.5, uint[](1u, seed, 3u));",
-                "record.key + record.items[seed % 3u]",
-            ),
-            ("sum", "uvec4 sum = uvec4(0);", ""),
-        ];
-        variables.extend(others.map(|(name, declaration, value)| (name.into(), declaration.into(), value.into())));
+        let others = AGGREGATES.iter().chain([&["sum", "uvec4 sum = uvec4(0);", ""]]);
+        variables.extend(others.map(|&[name, declaration, value]| (name.into(), declaration.into(), value.into())));
         variables
             .extend((0..MAX_NESTING).map(|depth| (format!("k{depth}"), format!("uint k{depth} = 0u;"), String::new())));
         variables
@@ -130,6 +126,7 @@ impl<'a> Body<'a> {
                 self.random.pick(exits)
             }
             44..56 if !effects.is_empty() => self.random.pick(effects),
+            56..62 if self.nesting < MAX_NESTING && self.budget > 0 => self.random.pick(PARTLY_SET),
             _ => self.random.pick(ASSIGNMENTS),
         };
         let depth = self.random.pick(&[1, 2, 2, 3]);
@@ -184,12 +181,17 @@ impl<'a> Body<'a> {
                 (b'@', _) => pieces.push(Piece::Text(self.variable(letter))),
                 (b'#', _) => pieces.push(Piece::Text(format!("{}u", self.number(letter)))),
                 (_, 'K') => pieces.push(Piece::Text(format!("k{}", self.nesting))),
+                (_, 'W') => pieces.push(Piece::Text(self.random.pick(INDEXINGS).into())),
                 (_, 'B' | 'L') => pieces.push(self.block(letter == 'L')),
                 (_, 'A') => {
                     let array = self.random.below(2);
                     let index = if self.random.percent(30) { "#5" } else { "$u" };
                     pieces.extend(
-                        self.fill(&format!("array{array}[{index} % {}u]", self.array_lengths[array]), depth.min(1)).0,
+                        self.fill(
+                            &format!("array{array}[$W({index} % {}u, #w)]", self.array_lengths[array]),
+                            depth.min(1),
+                        )
+                        .0,
                     );
                 }
                 (_, 'F') if self.rules.callees > 0 => {

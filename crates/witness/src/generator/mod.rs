@@ -36,8 +36,15 @@ fn functions<'a>(random: &mut Random, rules: Rules<'a>, pieces: &mut Vec<Piece>)
     let count = random.pick(&[0, 0, 1, 1, 2]);
     for index in 0..count {
         let exits = &["if ($b) return $u;"];
-        let rules =
-            Rules { pressure: 3, callees: index, inputs: &["seed", "shared_value"], exits, collective: &[], ..rules };
+        let rules = Rules {
+            pressure: 3,
+            crowded: &[],
+            callees: index,
+            inputs: &["seed", "shared_value"],
+            exits,
+            collective: &[],
+            ..rules
+        };
         let size = 1 + random.below(4);
         pieces
             .push(Piece::Text(format!("\nuint function{index}(uint seed, float scale, inout uint shared_value) {{ ")));
@@ -58,13 +65,15 @@ fn shader(random: &mut Random, rules: Rules, [declarations, start]: [&str; 2], s
     Node(pieces)
 }
 
-/// The `uint` variables of `main`. The largest counts exceed the register file.
-fn pressure(random: &mut Random) -> usize {
-    match random.below(100) {
-        0..3 => 190 + random.below(60),
-        3..10 => 40 + random.below(80),
-        _ => 3 + random.below(10),
-    }
+/// The variables of `main`. The largest counts exceed the register file.
+fn pressure(random: &mut Random) -> Rules<'static> {
+    let (pressure, crowded): (usize, &[char]) = match random.below(100) {
+        0 => (190 + random.below(60), &[]),
+        1..4 => (55 + random.below(20), random.pick(&[&['l', 'w'], &['l', 'h'], &['q', 'c']])),
+        4..9 => (40 + random.below(60), &[]),
+        _ => (3 + random.below(10), &[]),
+    };
+    Rules { pressure, crowded, ..Rules::default() }
 }
 
 impl Program {
@@ -82,20 +91,19 @@ impl Program {
              cells[2u * gl_LocalInvocationIndex] = id;\n    cells[2u * gl_LocalInvocationIndex + 1u] = seed;"
         );
         let rules = Rules {
-            pressure: pressure(random),
             inputs: &["seed", "id", "gl_LocalInvocationID.x", "gl_GlobalInvocationID.y", "gl_WorkGroupID.x"],
             loads: true,
             effects: COMPUTE_EFFECTS,
             exits: if uses_barriers { &[] } else { &["if ($b) { results[16u * id] = $u; return; }"] },
             collective: if uses_barriers { &[EXCHANGE] } else { &[] },
-            ..Rules::default()
+            ..pressure(random)
         };
         let values = ["sum.x", "sum.y", "sum.z", "sum.w", "global0", "global1"];
         let ending: Vec<_> =
             (0..).zip(values).map(|(index, value)| format!("results[16u * id + {index}u] = {value};")).collect();
         let size = 4 + random.below(20);
         let stages = vec![("comp", shader(random, rules, [&declarations, &start], size, &ending))];
-        Program { stages, optimized: random.percent(20), work: Work::Dispatch([(500 / fibers).min(3), 1, 1]) }
+        Program { stages, optimized: false, work: Work::Dispatch([(500 / fibers).min(3), 1, 1]) }
     }
 
     pub fn graphics(seed: u64) -> Program {
@@ -109,10 +117,9 @@ impl Program {
             )
         };
         let rules = Rules {
-            pressure: pressure(random),
             inputs: &["seed", "fetched.y", "fetched.w", "uint(gl_VertexIndex)"],
             loads: true,
-            ..Rules::default()
+            ..pressure(random)
         };
         let start = format!("{VERTEX_START}\n    passed = fetched; extra = cell; level = float(cell);");
         let ending = ["passed = sum;".into(), "extra = global0 + $u;".into()];
@@ -120,7 +127,6 @@ impl Program {
         let vertex = shader(random, rules, [&declarations, &start], size, &ending);
 
         let rules = Rules {
-            pressure: pressure(random),
             inputs: &[
                 "seed",
                 "passed.x",
@@ -134,18 +140,19 @@ impl Program {
             effects: if random.percent(50) { FRAGMENT_EFFECTS } else { &[] },
             exits: &["if (($u & 3u) == 0u) discard;", "if ($b) { color.y = $u; return; }"],
             collective: DERIVATIVES,
-            ..Rules::default()
+            ..pressure(random)
         };
         let start = format!("{FRAGMENT_START}\n    color = uvec4(1);");
         let ending =
             ["color = sum + global1;".into(), random.pick(&["color += passed;", "color.x += passed.y;"]).into()];
         let (declarations, size) = (varyings("in") + "layout(location = 0) out uvec4 color;", 3 + random.below(12));
         let fragment = shader(random, rules, [&declarations, &start], size, &ending);
-        Program {
-            stages: vec![("vert", vertex), ("frag", fragment)],
-            optimized: random.percent(20),
-            work: Work::Draw(48),
-        }
+        Program { stages: vec![("vert", vertex), ("frag", fragment)], optimized: false, work: Work::Draw(48) }
+    }
+
+    /// The same program, after `spirv-opt -O`.
+    pub fn optimized(&self) -> Program {
+        Program { optimized: true, ..self.clone() }
     }
 
     pub fn sources(&self) -> Vec<Source> {

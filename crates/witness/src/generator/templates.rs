@@ -3,6 +3,7 @@
 //!
 //! `$t` is an expression of the type with the letter t, and `@t` a variable of it. `#n` is a number below 2^n, and `#w`
 //! any dword. `$A` is an element of a `uint` array, `$F` a call, `$B` a block, `$L` a loop's body and `$K` its counter.
+//! `$W(index, #w)` computes the index, or a smaller one, in a way that may wrap.
 
 pub struct Type {
     pub letter: char,
@@ -36,6 +37,8 @@ pub static TYPES: [Type; 12] = [
         "bitfieldInsert($u, $u, int(#4), int($u & 15u))", "$v.x", "$v.w", "$v[$u & 3u]", "$A", "$A", "$F",
         "table[$u & 15u][#2]", "pushed[$u & 7u]", "record.items[$u % 3u]", "pack32(u16vec2($w, $w))",
         "(packHalf2x16(vec2($f, $f) + 0.125))", "BYTE(texelFetch(textures[1], ivec2($u & 15u, #4), int(#1)).g)",
+        "table[$W($u & 15u, #w)].y", "pushed[$W($u & 7u, #w)]", "packet.count", "packet.words[$u & 1u]",
+        "rows[$W($u % 3u, #w)].high", "BYTE(textureProjLod(textures[1], vec3($u & 31u, #5, 32.0) + vec3(0.5, 0.5, 0.0), 0.0).r)",
     ]),
     // Lavapipe gets `findMSB` wrong for a negative number that it knows came from a float.
     ty('i', "int", ["int(X)", "uint(X)"], &[
@@ -48,6 +51,7 @@ pub static TYPES: [Type; 12] = [
         "($u < $u)", "($u >= #w)", "(($u & 3u) == #2)", "(($u & #4) != 0u)", "($i <= $i)", "($i > 0)", "($f < $f)",
         "($f >= 0.0)", "($f != $f)", "($h > $h)", "($s < $s)", "($w >= $w)", "($c < $c)", "($l < $l)", "($q >= $q)",
         "($b && $b)", "($b || $b)", "($b != $b)", "(!$b)", "any(lessThan($v, $v))", "all(greaterThan($g, vec4($f)))",
+        "packet.flag",
     ]),
     ty('f', "float", ["REAL(X)", "uint(int(X * 4.0))"], &[
         "REAL($u)", "WRAP($f + $f)", "WRAP($f - abs($f))", "WRAP($f * $f)", "WRAP($f * $f + $f)", "WRAP(fma(-$f, $f, $f))",
@@ -56,14 +60,17 @@ pub static TYPES: [Type; 12] = [
         "float($i >> 26)", "WRAP(dot($g, $g))", "$g[$u & 3u]", "weights[$u % 5u]", "record.weight",
         "round(sqrt(float($u & 1023u)))", "round(exp2(float($u & 3u)))", "round(log2(float(($u & 63u) + 1u)))",
         "round(float($u & 127u) / 3.0)", "round(sin(float($u & 3u)) * 8.0)", "WRAP(mix($f, $f, 0.25))",
+        "grid[$u % 3u][$u & 1u]", "grid[$W($u % 3u, #w)].y",
     ]),
     ty('h', "float16_t", ["HALF(X)", "uint(int(X))"], &[
         "HALF($u)", "clamp($h + $h, -16.0hf, 16.0hf)", "floor(($h * $h + $h) * 0.03125hf)", "(-$h)", "abs($h)",
         "min($h, $h)", "float16_t(floor($f * 0.25))", "($b ? $h : $h)", "float16_t($s >> 11s)", "trunc(($h - $h) * 0.5hf)",
+        "packet.halves[$u % 3u]",
     ]),
     ty('w', "uint16_t", ["uint16_t(X)", "uint(X)"], &[
         "uint16_t($u)", "uint16_t($u >> 16)", "($w + $w)", "($w - $w)", "($w * $w)", "($w ^ $w)", "(~$w)", "max($w, $w)",
         "($w << ($w & 15us))", "($w >> ($w & 15us))", "($w / ($w | 1us))", "uint16_t($s)", "uint16_t($c)", "($b ? $w : $w)",
+        "rows[$u % 3u].low",
     ]),
     ty('s', "int16_t", ["int16_t(X)", "uint(int(X))"], &[
         "int16_t($i)", "int16_t($w)", "($s + $s)", "($s * $s)", "(-$s)", "min($s, $s)", "($s >> int16_t(#4))", "int16_t($h)",
@@ -72,10 +79,11 @@ pub static TYPES: [Type; 12] = [
     ty('c', "uint8_t", ["uint8_t(X)", "uint(X)"], &[
         "uint8_t($u)", "uint8_t($w)", "($c + $c)", "($c - $c)", "($c * $c)", "(~$c)", "min($c, $c)", "($c >> uint8_t(#3))",
         "($c << uint8_t(#3))", "uint8_t(int8_t($c) >> int8_t(#3))", "uint8_t(max(int8_t($c), int8_t($c)))",
+        "packet.bytes[$u & 1u]",
     ]),
     ty('l', "uint64_t", ["(uint64_t(X) * 0x100000101ul)", "uint(X ^ X >> 32)"], &[
         "uint64_t($u)", "packUint2x32(uvec2($u, $u))", "($l + $l)", "($l - $l)", "($l * $l)", "($l ^ $l)", "min($l, $l)",
-        "($l << ($u & 63u))", "($l >> ($u & 63u))", "($l >> #6)", "uint64_t($q)", "($b ? $l : $l)",
+        "($l << ($u & 63u))", "($l >> ($u & 63u))", "($l >> #6)", "uint64_t($q)", "($b ? $l : $l)", "rows[$u % 3u].wide",
     ]),
     ty('q', "int64_t", ["int64_t(int(X))", "uint(X ^ X >> 32)"], &[
         "int64_t($i)", "int64_t($l)", "(-$q)", "($q >> ($u & 63u))", "max($q, $q)", "($q * int64_t($i))",
@@ -90,8 +98,34 @@ pub static TYPES: [Type; 12] = [
 ];
 
 /// `uint`s that read memory which helper invocations may not be given.
-pub static LOADS: &[&str] =
-    &["words[$u & 1023u]", "Pointer(words_address).at[$u & 1023u]", "texelFetch(texels, int($u & 255u)).x"];
+#[rustfmt::skip]
+pub static LOADS: &[&str] = &[
+    "words[$u & 1023u]", "words[$W($u & 1023u, #w)]", "Pointer(words_address).at[$W($u & 1023u, #w)]",
+    "View(packUint2x32(words_address) + uint64_t($u & 1020u)).at[#3]", "texelFetch(texels, int($u & 255u)).x",
+    "uint(int(by_rows[$W($u & 7u, #w)][$u & 3u][$u % 3u] * 64.0))", "uint(int(by_columns[#3][$u % 3u].z * 64.0))",
+];
+
+/// The macros that `$W` stands for.
+pub static INDEXINGS: &[&str] =
+    &["PLAIN", "PLAIN", "PLAIN", "BIASED", "FLAGGED", "MIRRORED", "DOUBLED", "SCALED", "TRIPLED", "SIGNED", "SHORT"];
+
+/// The aggregates of every function: a name, its declaration, and its value as a `uint`.
+#[rustfmt::skip]
+pub static AGGREGATES: &[[&str; 3]] = &[
+    ["weights", "float weights[] = float[](1.0, REAL(seed), -3.5, 0.25, 8.0);", "uint(int(weights[seed % 5u] * 4.0))"],
+    ["record", "Record record = Record(seed, 0.5, uint[](1u, seed, 3u));", "record.key + record.items[seed % 3u]"],
+    [
+        "packet",
+        "Packet packet = Packet(float16_t[](1.0hf, HALF(seed), 3.0hf), seed, uint8_t[](uint8_t(seed), uint8_t(9)), seed > 99u, uint[](5u, ~seed));",
+        "uint(int(packet.halves[seed % 3u])) + packet.count + packet.bytes[1] + uint(packet.flag) + packet.words[0]",
+    ],
+    [
+        "rows",
+        "Row rows[] = Row[](Row(1us, 2ul, seed), Row(uint16_t(seed), 0x500000004ul, 6u), Row(7us, uint64_t(seed) << 20, 8u));",
+        "rows[seed % 3u].low + uint(rows[1].wide >> 16) + rows[seed & 1u].high",
+    ],
+    ["grid", "mat3x2 grid = mat3x2(1.0, 2.0, REAL(seed), -4.0, 0.5, 6.0);", "uint(int(grid[seed % 3u].x * 4.0 + grid[1].y * 12.0))"],
+];
 
 /// `uint`s that are the same in all invocations.
 pub static UNIFORM_LEAVES: &[&str] = &["#w", "#3", "#9", "pushed[#3]", "table[#4][#2]", "table[#4][#2]"];
@@ -103,7 +137,22 @@ pub static ASSIGNMENTS: &[&str] = &[
     "@v[$u & 3u] = $u;", "@g = $g;", "@g.y = $f;", "$A = $u;", "$A += $u;", "weights[$u % 5u] = $f;", "global0 += $u;",
     "global1 ^= global0 + $u;", "record.items[$u % 3u] = $u;", "record = Record($u, $f, record.items);",
     "{ uint t = u0; u0 = u1; u1 = u2; u2 = t; }", "@u = uaddCarry($u, $u, @u);", "umulExtended($u, $u, @u, @u);",
-    "imulExtended($i, $i, @i, @i);", "@u += $F;",
+    "imulExtended($i, $i, @i, @i);", "@u += $F;", "packet.halves[$u % 3u] = $h;", "packet.bytes[$u & 1u] += $c;",
+    "packet.words[$W($u & 1u, #w)] = $u;", "packet.flag = $b;", "rows[$W($u % 3u, #w)].low = $w;", "rows[$u % 3u].wide += $l;",
+    "rows[$u % 3u] = rows[$u % 3u];", "grid[$u % 3u][$u & 1u] = $f;", "grid[$W($u % 3u, #w)] = $g.zx;",
+];
+
+/// Statements with a variable that is set on only some paths, and that matters only on those.
+#[rustfmt::skip]
+pub static PARTLY_SET: &[&str] = &[
+    "{ bool t = $b, m; if (!t) { m = $b; $B } @u += uint(t || m); }",
+    "{ bool t = $b, m; if (t) { $B m = $b; } if (t && m) $B }",
+    "{ bool t = $b; uint m; if (t) { m = $u & 15u; $B } @u += (m | (t ? 0u : ~0u)) >> #2; }",
+    "{ bool t = $b; uint m; if (t) { m = $u >> #5; $B } @u ^= m & (t ? 0xffffu : 0u); }",
+    "{ bool t = $b; uint8_t m; if (t) $B else m = $c; @c += t ? $c : m; }",
+    "{ bool t = $b; uint64_t m; if (t) { m = $l; $B } @l ^= t ? m : $l; }",
+    "{ uint n = $u & 3u; bool m; for ($K = 0u; $K < n; $K++) m = $b; @b = n == 0u || m; }",
+    "{ uint m[4], t = $u & 3u; m[t] = $u; $B @u += m[t]; }",
 ];
 
 /// Statements of compute shaders. Each invocation has its own results and cells; the last 16 results are common.
@@ -116,6 +165,12 @@ pub static COMPUTE_EFFECTS: &[&str] = &[
     "{ uint t = subgroupAdd($u); if (subgroupElect()) atomicAdd(results[8184u + #2], t); }",
     "{ uint t = $u & 3u; for (;;) { uint first = subgroupBroadcastFirst(t); if (first == t) { @u += first; break; } } }",
     "{ bool t = $b; @u += uint(subgroupAny(t) && t) + uint(subgroupAll(t) || t); }",
+    "results[$W(16u * id + 8u + #3, 0u) | 16u * id + 8u] ^= $u;", "{ uint t = $u; results[BIASED(16u * id + 8u + #3, #w)] += t; }",
+    "{ uint t = $u; watched[16u * id + 8u + #3] += t; }", "@u ^= watched[16u * id + 8u + ($u & 7u)];",
+    "{ uint t = $u; ATOMIC_STORE(results[16u * id + 8u + #3], t); }", "@u += ATOMIC_LOAD(results[16u * id + 8u + #3]);",
+    "{ uint t = 16u * id + 8u + #3; while ((watched[t] & 3u) != 0u) atomicAdd(results[t], 1u); }",
+    "while ((atomicAdd(cells[2u * gl_LocalInvocationIndex + #1], 1u) & 3u) != 0u) {}",
+    "{ View view = View(results_address); uint t = 16u * id + 6u, old = view.at[t]; Pointer(results_address).at[t + #1] = old + #w; @u += view.at[t]; }",
 ];
 
 /// Stands only where the whole workgroup is together. The index comes first, since it may call what writes to `cells`.
