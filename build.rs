@@ -34,7 +34,7 @@ fn main() {
 /// A hash of all that decides what code a pipeline gets.
 fn build_id() -> [u8; 16] {
     let mut hash = Xxh3::new();
-    for folder in ["src", "crates/compiler/src", "crates/isa/src"] {
+    for folder in ["src", "crates/compiler/src", "crates/hw/src", "crates/isa/src"] {
         for path in sources(Path::new(folder)) {
             println!("cargo::rerun-if-changed={}", path.display());
             hash.update(&fs::read(path).expect("sources are readable"));

@@ -7,8 +7,8 @@ use crate::icd::{Allocator, App, Obj, Out, Owned, create};
 use crate::memory::{Memory, report_requirements, requirements};
 use crate::physical::limits::{ALIGNMENT, MAX_ALLOCATION};
 use ash::vk;
-use neep_isa::descriptor::TextureDescriptor;
-use neep_isa::draw::Span;
+use neep_hw::descriptor::TextureDescriptor;
+use neep_hw::draw::Span;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub struct Buffer {

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use ash::vk::{self, Format as Api, ImageAspectFlags as Aspects};
-use neep_isa::format::{Encoding, Format as Hardware, Format::*, Swap};
+use neep_hw::format::{Encoding, Format as Hardware, Format::*, Swap};
 
 /// What a format means beyond its encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

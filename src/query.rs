@@ -9,7 +9,7 @@ use crate::host_memory::try_push;
 use crate::icd::{Allocator, App, Obj, Out, Owned, Shared, create};
 use crate::sync::Signals;
 use ash::vk::{self, QueryResultFlags as Flags};
-use neep_isa::draw::Counters;
+use neep_hw::draw::Counters;
 use parking_lot::Mutex;
 use std::ops::Range;
 use std::sync::LazyLock;

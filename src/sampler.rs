@@ -6,7 +6,7 @@ use crate::icd::{Allocator, App, Obj, Out, Owned, clear_bits, create};
 use crate::physical::limits::MAX_CUSTOM_BORDERS;
 use ash::vk;
 use neep_gpu::{AddressSpace, Allocation};
-use neep_isa::descriptor::{BORDER_COLOR_BYTES, Compare, Filter, Reduction, SamplerDescriptor, Wrap};
+use neep_hw::descriptor::{BORDER_COLOR_BYTES, Compare, Filter, Reduction, SamplerDescriptor, Wrap};
 use parking_lot::Mutex;
 use std::sync::Arc;
 

@@ -3,8 +3,8 @@
 use crate::capture::format::COUNTS_VARIABLE;
 use crate::error::{Error, Result};
 use ash::vk;
-use neep_isa::Gpu;
-use neep_isa::gpu::GPUS;
+use neep_hw::Gpu;
+use neep_hw::gpu::GPUS;
 use std::env;
 
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 
 use crate::pipeline::keys::KeyState;
 use neep_compiler::{Binding, Shader};
-use neep_isa::Stage;
+use neep_hw::Stage;
 use serde::{Deserialize, Serialize};
 
 /// Names the folder that receives recipes and their modules.

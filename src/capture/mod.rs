@@ -8,7 +8,7 @@ use crate::pipeline::Pipeline;
 use crate::pipeline::stages::Request;
 use crate::pipeline::variant::{Variant, digest};
 use format::{CAPTURE_VARIABLE, COUNTS_VARIABLE, Code, Counts, Recipe, RecipeStage};
-use neep_isa::Gpu;
+use neep_hw::Gpu;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::error::Error;

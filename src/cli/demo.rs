@@ -8,8 +8,8 @@ use crate::{GpuChoice, print};
 use anyhow::{Context, Result, bail, ensure};
 use neep_compiler::{ConstWord, Parameter};
 use neep_gpu::{AddressSpace, Bindings, Dispatch, Program, Settings};
-use neep_isa::Gpu;
-use neep_isa::stage::Interface;
+use neep_hw::Gpu;
+use neep_hw::stage::Interface;
 use std::io::{self, Write};
 
 macro_rules! example {

@@ -23,8 +23,8 @@ mod text;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{CommandFactory, Parser};
-use neep_isa::Gpu;
-use neep_isa::gpu::GPUS;
+use neep_hw::Gpu;
+use neep_hw::gpu::GPUS;
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 

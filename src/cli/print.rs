@@ -4,7 +4,7 @@ use crate::analysis::Analysis;
 use crate::listing::HEADING;
 use crate::report::{Execution, Metric, Pipeline, Report, Specialization, Summary};
 use crate::text::{count, printable, printable_lines, table};
-use neep_isa::gpu::MAX_WAVES;
+use neep_hw::gpu::MAX_WAVES;
 use serde_json::Value;
 use std::cmp::Reverse;
 

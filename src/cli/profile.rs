@@ -5,7 +5,7 @@ use crate::job::Compiled;
 use crate::report::{Execution, Report, Texts};
 use crate::{html, output, print, text};
 use anyhow::{Context, Result};
-use neep_isa::Gpu;
+use neep_hw::Gpu;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs;

@@ -10,7 +10,7 @@ use crate::icd::{App, Obj, clear_bits};
 use crate::image::part::Part;
 use crate::image::{Image, range};
 use ash::vk::{self, ImageAspectFlags as Aspects};
-use neep_isa::blit::Region;
+use neep_hw::blit::Region;
 
 /// Each plane of each level in a range.
 fn parts(image: &Image, given: vk::ImageSubresourceRange) -> impl Iterator<Item = Part> {

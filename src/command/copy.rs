@@ -7,10 +7,10 @@ use crate::icd::{App, Obj};
 use crate::image::part::Part;
 use crate::image::{Image, range};
 use ash::vk::{self, ImageAspectFlags as Aspects};
-use neep_isa::blit::{ALL_BYTES, Blit, BlitSource, Region, Resolve, STENCIL_BYTES};
-use neep_isa::descriptor::Filter;
-use neep_isa::format::Format;
-use neep_isa::image::Surface;
+use neep_hw::blit::{ALL_BYTES, Blit, BlitSource, Region, Resolve, STENCIL_BYTES};
+use neep_hw::descriptor::Filter;
+use neep_hw::format::Format;
+use neep_hw::image::Surface;
 use std::array::from_fn;
 
 /// `vkCmdFillBuffer` writes this many dwords at a time.

@@ -8,8 +8,8 @@ use crate::error::{Error, Result};
 use crate::icd::Obj;
 use neep_compiler::Parameter;
 use neep_gpu::Dispatch;
-use neep_isa::draw::Counters;
-use neep_isa::stage::Interface;
+use neep_hw::draw::Counters;
+use neep_hw::stage::Interface;
 
 impl Executor<'_> {
     /// Runs the compute shader of the pipeline at a bind point, and counts its invocations.

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::icd::Obj;
 use ash::vk;
 use neep_compiler::Parameter;
-use neep_isa::draw::{DrawCall, Indices, Span};
+use neep_hw::draw::{DrawCall, Indices, Span};
 
 /// The operands of one draw.
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@ use super::CommandBuffer;
 use crate::graphics::{State, StencilOps, VertexAttribute, muted_colors};
 use crate::icd::{App, Obj};
 use ash::vk;
-use neep_isa::draw::DepthBias;
+use neep_hw::draw::DepthBias;
 
 fn set(buffer: &CommandBuffer, change: impl Fn(&mut State) + Send + Sync + 'static) {
     buffer.set(move |executor| change(&mut executor.graphics.state));

@@ -10,8 +10,8 @@ use crate::physical::limits::MAX_PUSH_CONSTANT_BYTES;
 use crate::query::ActiveQueries;
 use neep_compiler::{ConstWord, Parameter, Shader};
 use neep_gpu::{Draw, DrawShader, Memory};
-use neep_isa::blit::Blit;
-use neep_isa::draw::{Counters, DrawState};
+use neep_hw::blit::Blit;
+use neep_hw::draw::{Counters, DrawState};
 use std::ffi::CString;
 
 /// Fills the const words that nothing should read, so that a read shows.

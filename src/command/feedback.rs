@@ -4,7 +4,7 @@ use super::CommandBuffer;
 use crate::buffer::Buffer;
 use crate::icd::Obj;
 use ash::vk;
-use neep_isa::draw::{FeedbackBuffer, MAX_STREAMS};
+use neep_hw::draw::{FeedbackBuffer, MAX_STREAMS};
 
 pub fn vkCmdBindTransformFeedbackBuffersEXT(
     buffer: &Obj<CommandBuffer>,

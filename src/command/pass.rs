@@ -10,8 +10,8 @@ use crate::icd::{App, Obj, Shared, clear_bits};
 use crate::image::view::ImageView;
 use crate::render_pass::RenderPass;
 use ash::vk::{self, ImageAspectFlags as Aspects};
-use neep_isa::blit::Resolve;
-use neep_isa::draw::Rect;
+use neep_hw::blit::Resolve;
+use neep_hw::draw::Rect;
 use std::sync::Arc;
 
 /// What `vkCmdBeginRenderPass` was given.

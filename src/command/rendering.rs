@@ -13,10 +13,10 @@ use crate::image::part::Part;
 use crate::render_pass::render_samples;
 use ash::vk::{self, ImageAspectFlags as Aspects};
 use neep_gpu::Allocation;
-use neep_isa::blit::{BlitSource, Region, Resolve};
-use neep_isa::descriptor::Filter;
-use neep_isa::draw::Rect;
-use neep_isa::image::ImageLayout;
+use neep_hw::blit::{BlitSource, Region, Resolve};
+use neep_hw::descriptor::Filter;
+use neep_hw::draw::Rect;
+use neep_hw::image::ImageLayout;
 use std::sync::Arc;
 
 /// One aspect of an image that is drawn to.

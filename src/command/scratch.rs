@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::physical::limits::{MAX_LEVELS, MAX_PUSH_DESCRIPTORS, MAX_SETS};
 use memoffset::{offset_of, span_of};
 use neep_gpu::{AddressSpace, Allocation, Span};
-use neep_isa::draw::{TESS_FACTOR_BYTES, TESS_PARAMETER_BYTES};
+use neep_hw::draw::{TESS_FACTOR_BYTES, TESS_PARAMETER_BYTES};
 use std::ops::Range;
 
 /// Graphics, compute and ray tracing.

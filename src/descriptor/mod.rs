@@ -8,7 +8,7 @@ pub mod update;
 use memoffset::offset_of;
 
 /// The bytes of one slot.
-pub const SLOT: usize = neep_isa::descriptor::SLOT_BYTES as usize;
+pub const SLOT: usize = neep_hw::descriptor::SLOT_BYTES as usize;
 
 /// The room for one descriptor.
 pub type Slot = [u8; SLOT];

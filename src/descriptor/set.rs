@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::icd::Shared;
 use ash::vk::DescriptorType as Type;
 use neep_gpu::{Allocation, Span};
-use neep_isa::descriptor::{TextureDescriptor, UboDescriptor};
+use neep_hw::descriptor::{TextureDescriptor, UboDescriptor};
 use std::ops::Range;
 use std::sync::Arc;
 

@@ -11,8 +11,8 @@ use crate::icd::{Allocator, App, Obj, Out, Owned, TemplateData, create};
 use crate::ray::AccelerationStructure;
 use ash::vk::{self, DescriptorType as Type};
 use neep_compiler::bvh::Header;
-use neep_isa::descriptor::{TextureDescriptor, UboDescriptor};
-use neep_isa::format::Format;
+use neep_hw::descriptor::{TextureDescriptor, UboDescriptor};
+use neep_hw::format::Format;
 
 /// What the encoding of a descriptor depends on, beside its type.
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use ash::vk::PrimitiveTopology as Topology;
 use neep_compiler::{Shader, primitive_name};
-use neep_isa::stage::Interface;
+use neep_hw::stage::Interface;
 
 const MAX_PATCH_POINTS: u32 = 32;
 

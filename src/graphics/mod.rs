@@ -12,7 +12,7 @@ use crate::command::pass::PassInstance;
 use crate::command::rendering::Rendering;
 use crate::error::{Error, Result};
 use crate::physical::limits::MAX_VERTEX_BINDINGS;
-use neep_isa::draw::{FeedbackBuffer, MAX_STREAMS, Span};
+use neep_hw::draw::{FeedbackBuffer, MAX_STREAMS, Span};
 use std::sync::Arc;
 
 /// What a command buffer's draws depend on, beyond their shaders and descriptors.

@@ -5,9 +5,9 @@ use crate::command::rendering::Attachment;
 use crate::error::{Error, Result};
 use crate::format::{Format, Kind};
 use ash::vk;
-use neep_isa::descriptor::Compare;
-use neep_isa::draw::*;
-use neep_isa::image::Surface;
+use neep_hw::descriptor::Compare;
+use neep_hw::draw::*;
+use neep_hw::image::Surface;
 
 /// The entry of a table that is in the order of Vulkan's numbers.
 fn numbered<T: Copy>(table: &[T], number: i32, what: &str) -> Result<T> {

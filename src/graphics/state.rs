@@ -83,7 +83,7 @@ states! {
     /// `None` clips unless depth is clamped.
     depth_clip: Option<bool>,
     depth_bias_enabled: bool,
-    depth_bias: neep_isa::draw::DepthBias,
+    depth_bias: neep_hw::draw::DepthBias,
     line_width: f32,
     bresenham_lines: bool,
 
@@ -314,7 +314,7 @@ impl Reader<'_> {
         let lines = given.and_then(App::next::<vk::PipelineRasterizationLineStateCreateInfoKHR>);
         let last = provoking.is_some_and(|it| it.provoking_vertex_mode == vk::ProvokingVertexModeEXT::LAST_VERTEX);
         let bresenham = lines.is_some_and(|it| it.line_rasterization_mode == vk::LineRasterizationModeKHR::BRESENHAM);
-        let bias = neep_isa::draw::DepthBias {
+        let bias = neep_hw::draw::DepthBias {
             constant: state.depth_bias_constant_factor,
             slope: state.depth_bias_slope_factor,
             clamp: state.depth_bias_clamp,

@@ -10,8 +10,8 @@ use crate::icd::{Allocator, App, Enumeration, Obj, Out, Owned, create};
 use crate::memory::{Memory, report_requirements, requirements};
 use crate::physical::limits::{ALIGNMENT, MAX_ALLOCATION};
 use ash::vk::{self, ImageAspectFlags as Aspects};
-use neep_isa::format::Format as Hardware;
-use neep_isa::image::ImageLayout;
+use neep_hw::format::Format as Hardware;
+use neep_hw::image::ImageLayout;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 

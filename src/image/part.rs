@@ -3,9 +3,9 @@
 use super::Image;
 use crate::format::Kind;
 use ash::vk::ImageAspectFlags as Aspects;
-use neep_isa::blit::{ALL_BYTES, Blit, BlitSource, ByteMask, DEPTH_BYTES, Region, STENCIL_BYTES};
-use neep_isa::format::{Encoding, Format, Swap};
-use neep_isa::image::Surface;
+use neep_hw::blit::{ALL_BYTES, Blit, BlitSource, ByteMask, DEPTH_BYTES, Region, STENCIL_BYTES};
+use neep_hw::format::{Encoding, Format, Swap};
+use neep_hw::image::Surface;
 use std::ops::Range;
 
 /// Reads the top byte of `Z24UnormS8Uint` as red.

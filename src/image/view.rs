@@ -7,8 +7,8 @@ use crate::error::Result;
 use crate::format::{Format, Kind};
 use crate::icd::{Allocator, App, Obj, Out, Owned, Shared, create};
 use ash::vk::{self, ComponentSwizzle, ImageAspectFlags as Aspects, ImageViewType};
-use neep_isa::descriptor::{TextureDescriptor, TextureKind};
-use neep_isa::format::{Encoding, Swizzle};
+use neep_hw::descriptor::{TextureDescriptor, TextureKind};
+use neep_hw::format::{Encoding, Swizzle};
 use std::ops::Range;
 
 pub struct ImageView {

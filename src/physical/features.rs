@@ -4,7 +4,7 @@ use super::PhysicalDevice;
 use crate::error::{Error, Result};
 use crate::icd::{App, Obj, Out};
 use ash::vk;
-use neep_isa::Gpu;
+use neep_hw::Gpu;
 
 /// Each group names the structures that hold its features. A feature is on unless it has a condition.
 macro_rules! features {

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::format::{Format, Kind};
 use crate::icd::{App, Enumeration, Obj, Out};
 use ash::vk::{self, FormatFeatureFlags2 as Features, ImageCreateFlags, ImageUsageFlags as Usage};
-use neep_isa::format::{Format as Hardware, Swap};
+use neep_hw::format::{Format as Hardware, Swap};
 
 fn when(condition: bool, features: Features) -> Features {
     if condition { features } else { Features::empty() }

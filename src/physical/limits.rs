@@ -1,7 +1,7 @@
 //! The device's limits.
 
 use ash::vk;
-use neep_isa::gpu::{DESCRIPTOR_SETS, SHARED_MEMORY};
+use neep_hw::gpu::{DESCRIPTOR_SETS, SHARED_MEMORY};
 
 pub const HEAP_SIZE: u64 = 4 << 30;
 pub const MAX_ALLOCATION: u64 = 2 << 30;

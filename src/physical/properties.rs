@@ -5,8 +5,8 @@ use super::limits::*;
 use crate::icd::{App, Obj, Out, text_array};
 use crate::instance::API_VERSION;
 use ash::vk::{self, FALSE, TRUE};
-use neep_isa::Gpu;
-use neep_isa::gpu::MAX_WAVES;
+use neep_hw::Gpu;
+use neep_hw::gpu::MAX_WAVES;
 use xxhash_rust::xxh3::xxh3_128;
 
 /// Neep has no registered vendor or driver id, and borrows nobody's.

@@ -11,7 +11,7 @@ use crate::icd::{Allocator, App, Obj, Out, Outs, Owned, create};
 use crate::physical::properties::{VENDOR_ID, cache_uuid, device_id};
 use ash::vk;
 use neep_compiler::Shader;
-use neep_isa::Gpu;
+use neep_hw::Gpu;
 use parking_lot::{Mutex, RwLock};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Weak};
@@ -94,7 +94,7 @@ impl PipelineCache {
 /// Reads `bytes` as a cache's records, and then as the body of a record with the right checksum.
 #[cfg(fuzzing)]
 pub fn fuzz_cache_reader(bytes: &[u8]) {
-    let gpu = neep_isa::gpu::GPUS[0];
+    let gpu = neep_hw::gpu::GPUS[0];
     for records in [bytes, &record(bytes)] {
         let cache = PipelineCache::read(gpu, &[&header(gpu), records].concat());
         let written = cache.pieces(gpu).expect("what was read can be written").concat();

@@ -1,8 +1,8 @@
 //! Derives each stage's variant key from the stages that are present and from the little state that changes code.
 
 use neep_compiler::{Error, Source, VariantKey, entry_points};
-use neep_isa::Stage;
-use neep_isa::stage::Domain;
+use neep_hw::Stage;
+use neep_hw::stage::Domain;
 use serde::{Deserialize, Serialize};
 
 /// All the state of a pipeline that a key may depend on. Captured pipelines store it under these names.

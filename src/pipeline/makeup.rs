@@ -5,7 +5,7 @@ use super::stages::{RAY_STAGES, StageSource};
 use crate::error::{Error, Result};
 use crate::icd::{App, Obj};
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, ShaderStageFlags as Stages};
-use neep_isa::Stage;
+use neep_hw::Stage;
 
 /// Checks that a stage is one of the `allowed` stages of a `kind` of pipeline.
 pub fn check_stage(stage: Stages, allowed: Stages, kind: &str) -> Result {

@@ -10,7 +10,7 @@ use crate::icd::{Allocator, App, Obj, Out, Owned, ShaderStage, Shared, create};
 use crate::settings::Settings;
 use ash::vk;
 use neep_compiler::{Options, RayStage, Shader, Source};
-use neep_isa::Stage;
+use neep_hw::Stage;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_128;

@@ -13,7 +13,7 @@ use crate::pipeline::{Pipeline, create_pipelines};
 use ash::vk::{self, PipelineCreateFlags as Flags};
 use neep_compiler::RayStage;
 use neep_compiler::bvh::GroupHandle;
-use neep_isa::gpu::MAX_PRIVATE_BYTES;
+use neep_hw::gpu::MAX_PRIVATE_BYTES;
 use spirv::RayFlags;
 
 /// What a ray-tracing pipeline has beside its code.

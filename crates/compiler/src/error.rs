@@ -1,6 +1,6 @@
 //! Why a pipeline did not compile.
 
-use neep_isa::Stage;
+use neep_hw::Stage;
 use std::fmt;
 
 /// The kind of an [`Error`].

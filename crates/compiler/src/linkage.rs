@@ -3,7 +3,7 @@
 use crate::error::{Error, ErrorKind};
 use crate::shader::{Feedback, Shader, Varying, VaryingInput, VaryingOutput};
 use crate::signature::check_fit;
-use neep_isa::stage::{Capture, Linkage, Location, MAX_ROUTES, RegisterNumber, Route};
+use neep_hw::stage::{Capture, Linkage, Location, MAX_ROUTES, RegisterNumber, Route};
 
 /// The linkage of two compiled stages. It needs nothing of how they were compiled, so libraries link through it too.
 pub fn link(last: &Shader, fragment: Option<&Shader>) -> Result<Linkage, Error> {

@@ -9,8 +9,8 @@ use crate::opt::{self, Replacement};
 use crate::request::{Options, Source, VariantKey};
 use crate::shader::{Shader, Varying, VaryingInput};
 use crate::{front, ray, signature, varyings};
-use neep_isa::Stage;
-use neep_isa::gpu::{GRAPHICS_CONSTS, MAX_PRIVATE_BYTES, SAFE_CONSTS};
+use neep_hw::Stage;
+use neep_hw::gpu::{GRAPHICS_CONSTS, MAX_PRIVATE_BYTES, SAFE_CONSTS};
 
 /// The dwords of constant tables that fit the safe const length and a compute shader's, beside all else.
 const GRAPHICS_TABLES: usize = 256;

@@ -1,7 +1,7 @@
 //! What a caller asks the compiler for.
 
-use neep_isa::stage::Domain;
-use neep_isa::{Gpu, Stage};
+use neep_hw::stage::Domain;
+use neep_hw::{Gpu, Stage};
 use serde::{Deserialize, Serialize};
 
 /// The pipeline state that changes a stage's code, and nothing else. A field that a stage ignores keeps its default.

@@ -2,8 +2,8 @@
 
 use crate::request::VariantKey;
 use crate::signature::Signature;
-use neep_isa::Stage;
-use neep_isa::stage::{Footprint, Interface, Location, RegisterNumber};
+use neep_hw::Stage;
+use neep_hw::stage::{Footprint, Interface, Location, RegisterNumber};
 use serde::{Deserialize, Serialize};
 
 /// A value that the driver knows when it draws or dispatches.

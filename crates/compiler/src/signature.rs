@@ -5,8 +5,8 @@
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::shader::{Shader, Varying};
-use neep_isa::Stage;
-use neep_isa::stage::{Domain, Interface};
+use neep_hw::Stage;
+use neep_hw::stage::{Domain, Interface};
 use serde::{Deserialize, Serialize};
 
 /// Each mask has a bit for 4·location + component.

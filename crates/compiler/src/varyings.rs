@@ -5,7 +5,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Function, Op, Output, Value, Width};
 use crate::opt::Replacement;
 use crate::shader::{Varying, VaryingInput};
-use neep_isa::stage::{Location, MAX_ROUTES};
+use neep_hw::stage::{Location, MAX_ROUTES};
 
 /// The most scalars that are packed with no regard for their vec4. Each may need a route of its own.
 const MOST_LOOSE: usize = MAX_ROUTES - 8;

@@ -45,11 +45,11 @@ fn module(stage: &str, source: &str, vendor: &str) -> Vec<u32> {
 fn pipeline(modules: &[Vec<u32>]) -> Result<Vec<Shader>, Error> {
     let modules: Vec<&[u32]> = modules.iter().map(|words| &words[..]).collect();
     let sources = modules.iter().map(|words| {
-        let mut source = Source::new(neep_isa::Stage::Compute, words, "main");
+        let mut source = Source::new(neep_hw::Stage::Compute, words, "main");
         source.ray_stage = entry_points(words).unwrap()[0].ray_stage;
         source
     });
-    compile(&sources.collect::<Vec<_>>(), &infer_layout(&modules)?, &Options::new(neep_isa::gpu::GPUS[0]))
+    compile(&sources.collect::<Vec<_>>(), &infer_layout(&modules)?, &Options::new(neep_hw::gpu::GPUS[0]))
 }
 
 fn instructions(words: &[u32], op: spirv::Op) -> Vec<usize> {

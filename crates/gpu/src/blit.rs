@@ -2,9 +2,9 @@
 
 use crate::texel::{Color, Texels, mix};
 use crate::{Fault, Memory};
-use neep_isa::blit::{Blit, BlitSource, Resolve};
-use neep_isa::descriptor::Filter;
-use neep_isa::format::{Format, Numeric};
+use neep_hw::blit::{Blit, BlitSource, Resolve};
+use neep_hw::descriptor::Filter;
+use neep_hw::format::{Format, Numeric};
 
 /// The bit at which `Z24UnormS8Uint` keeps its stencil.
 const STENCIL_SHIFT: u32 = 24;
@@ -198,8 +198,8 @@ fn resolved_stencil(source: &Texels, texel: [u32; 3], mode: Resolve) -> u128 {
 mod tests {
     use super::*;
     use crate::{AddressSpace, Allocation};
-    use neep_isa::blit::{ALL_BYTES, Region, STENCIL_BYTES};
-    use neep_isa::image::Surface;
+    use neep_hw::blit::{ALL_BYTES, Region, STENCIL_BYTES};
+    use neep_hw::image::Surface;
 
     fn row(space: &AddressSpace, format: Format, samples: u32, bytes: &[u8]) -> (Allocation, Surface) {
         let block = space.allocate(bytes.len() as u64).unwrap();

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use neep_isa::gpu::{MAX_PRIVATE_BYTES, SHARED_MEMORY};
-use neep_isa::stage::ComputeInterface;
+use neep_hw::gpu::{MAX_PRIVATE_BYTES, SHARED_MEMORY};
+use neep_hw::stage::ComputeInterface;
 use neep_isa::statistics::{waves_per_core, waves_per_workgroup};
 use rayon::prelude::*;
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use neep_isa::Stage;
+use neep_hw::Stage;
 
 /// Something that real hardware would answer with wrong data, a page fault or a hang.
 #[derive(Clone, Debug, PartialEq, Eq)]

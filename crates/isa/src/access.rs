@@ -1,9 +1,9 @@
 //! What an instruction reads and writes, when it does so, and how its result arrives.
 
-use crate::gpu::Gpu;
 use crate::instruction::{AtomicOp, Flags, Instruction};
 use crate::opcode::Opcode;
 use crate::operand::Operand;
+use neep_hw::gpu::Gpu;
 
 /// Consecutive registers or consts that an instruction touches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

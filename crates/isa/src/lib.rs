@@ -1,22 +1,15 @@
-//! What the compiler and the model of the GPU agree on.
+//! The ir3 instruction set: instructions, their encoding and text, hazard rules and statistics.
 
 #![forbid(unsafe_code)]
 
 mod access;
-pub mod blit;
 pub mod check;
-pub mod descriptor;
-pub mod draw;
 mod encoding;
-pub mod format;
-pub mod gpu;
-pub mod image;
 pub mod instruction;
 mod layout;
 pub mod listing;
 pub mod opcode;
 pub mod operand;
-pub mod stage;
 pub mod statistics;
 mod syntax;
 mod text;
@@ -24,10 +17,11 @@ mod text;
 pub use access::Access;
 pub use check::check;
 pub use encoding::{DecodeError, EncodeError, decode_program, encode_program};
-pub use gpu::Gpu;
 pub use instruction::{AtomicOp, Binding, Condition, Flags, IndexMode, Instruction, Rounding, Shuffle, Type};
 pub use opcode::Opcode;
 pub use operand::{Operand, OperandKind};
-pub use stage::Stage;
+
 pub use statistics::Statistics;
 pub use text::SyntaxError;
+// The checker's and the statistics' signatures name these.
+pub use neep_hw::{Gpu, Stage, gpu, stage};

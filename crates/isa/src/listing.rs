@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use crate::check::{Target, Violation, analyze};
 use crate::encoding::{DecodeError, decode_program, encode_program};
-use crate::gpu::Gpu;
 use crate::instruction::Instruction;
 use crate::operand::Operand;
-use crate::stage::Stage;
 use crate::text;
+use neep_hw::gpu::Gpu;
+use neep_hw::stage::Stage;
 
 /// What is wrong with a listing, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,10 +1,10 @@
 //! What a shader costs, worked out from its code in the way that Turnip does.
 
 use crate::encoding::padded_length;
-use crate::gpu::{BRANCH_STACK, Gpu, SHARED_MEMORY};
 use crate::instruction::{Flags, Instruction};
 use crate::opcode::Opcode;
-use crate::stage::{ComputeInterface, Footprint, Interface, Stage};
+use neep_hw::gpu::Gpu;
+use neep_hw::stage::{ComputeInterface, Footprint, Interface, Stage};
 
 /// A shader's figures. The preamble counts only towards `preamble`, `code_dwords`, `registers`, `ldp` and `stp`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -53,41 +53,41 @@ pub fn waves_per_workgroup(compute: &ComputeInterface, wave_size: u32) -> u32 {
 
 /// The most waves of a shader that one core holds.
 pub fn waves_per_core(gpu: &Gpu, footprint: &Footprint, compute: Option<&ComputeInterface>) -> u32 {
+    let limits = &gpu.limits;
     let mut waves = gpu.waves_by_registers(footprint.registers, footprint.wave_size);
     if footprint.branch_stack > 0 {
-        waves = waves.min(4 * BRANCH_STACK / footprint.branch_stack.min(BRANCH_STACK).next_multiple_of(2));
+        let entries = footprint.branch_stack.min(limits.branch_stack).next_multiple_of(2);
+        waves = waves.min(limits.core_branch_stack / entries);
     }
     if let Some(compute) = compute.filter(|compute| compute.shared_bytes > 0) {
-        let groups = SHARED_MEMORY / compute.shared_bytes.next_multiple_of(1024);
+        let groups = limits.shared_bytes / compute.shared_bytes.next_multiple_of(limits.shared_step);
         waves = waves.min(groups * waves_per_workgroup(compute, footprint.wave_size));
     }
     waves
 }
 
 /// The estimated slots until a result that `(ss)` guards is there.
-pub fn ss_latency(instruction: &Instruction) -> Option<u32> {
+pub fn ss_latency(instruction: &Instruction, gpu: &Gpu) -> Option<u32> {
     use Opcode::*;
     match instruction.opcode {
-        Getfiberid | Ldl | Ldlw | Ldlv => Some(10),
-        opcode if opcode.category() == 4 => Some(10),
-        opcode => (opcode == Shfl || instruction.dst.is_shared()).then_some(6),
+        Getfiberid | Ldl | Ldlw | Ldlv => Some(gpu.latencies.special),
+        opcode if opcode.category() == 4 => Some(gpu.latencies.special),
+        opcode => (opcode == Shfl || instruction.dst.is_shared()).then_some(gpu.latencies.shared_register),
     }
 }
 
 /// The estimated slots until a result that `(sy)` guards is there.
-pub fn sy_latency(instruction: &Instruction, stage: Stage) -> Option<u32> {
+pub fn sy_latency(instruction: &Instruction, gpu: &Gpu, stage: Stage) -> Option<u32> {
     use Opcode::*;
-    let wide = matches!(stage, Stage::Fragment | Stage::Compute);
-    let count = u32::from(instruction.count);
+    let loads = match stage {
+        Stage::Fragment | Stage::Compute => &gpu.latencies.wide_stage_loads,
+        _ => &gpu.latencies.narrow_stage_loads,
+    };
+    let last_component = usize::from(instruction.count.clamp(1, 4)) - 1;
     match instruction.opcode {
-        Ldc => Some(if wide { (21 + 8 * count) / 2 } else { 18 + 4 * count }),
-        Ldg | LdgA | Ldp | Ldib | AtomicL | AtomicG | AtomicB => {
-            Some(if wide { (172 + count) / 2 } else { 109 + count })
-        }
-        opcode if opcode.category() == 5 => {
-            let last = instruction.mask.max(1).ilog2() as usize % 4;
-            Some(if wide { [29, 30, 38, 39][last] } else { [51, 53, 62, 64][last] })
-        }
+        Ldc => Some(loads.uniform[last_component]),
+        Ldg | LdgA | Ldp | Ldib | AtomicL | AtomicG | AtomicB => Some(loads.memory[last_component]),
+        opcode if opcode.category() == 5 => Some(loads.texture[instruction.mask.max(1).ilog2() as usize % 4]),
         _ => None,
     }
 }
@@ -122,7 +122,7 @@ impl Statistics {
             }
             statistics.count(instruction);
             waits = [0, 1].map(|class| waits[class].max(carried[index][class].into()));
-            statistics.stall(instruction, stage, &mut waits);
+            statistics.stall(instruction, gpu, stage, &mut waits);
             if instruction.opcode.is_branch() {
                 let target = index.wrapping_add_signed(instruction.offset as isize);
                 match carried.get_mut(target) {
@@ -169,7 +169,7 @@ impl Statistics {
         self.categories[usize::from(instruction.opcode.category())] += issues;
     }
 
-    fn stall(&mut self, instruction: &Instruction, stage: Stage, [ss, sy]: &mut [u32; 2]) {
+    fn stall(&mut self, instruction: &Instruction, gpu: &Gpu, stage: Stage, [ss, sy]: &mut [u32; 2]) {
         if instruction.has(Flags::SS) {
             self.ss += 1;
             self.ss_stall += std::mem::take(ss);
@@ -178,8 +178,8 @@ impl Statistics {
             self.sy += 1;
             self.sy_stall += std::mem::take(sy);
         }
-        *ss = ss_latency(instruction).unwrap_or(ss.saturating_sub(instruction.slots()));
-        *sy = sy_latency(instruction, stage).unwrap_or(sy.saturating_sub(instruction.slots()));
+        *ss = ss_latency(instruction, gpu).unwrap_or(ss.saturating_sub(instruction.slots()));
+        *sy = sy_latency(instruction, gpu, stage).unwrap_or(sy.saturating_sub(instruction.slots()));
     }
 
     /// Each figure's name, description and value. All but the last two have Turnip's names and meanings.

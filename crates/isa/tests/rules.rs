@@ -1,7 +1,7 @@
 //! The checker, rule by rule, and the encoding on words that no compiler made.
 
+use neep_hw::gpu::{A630, A660};
 use neep_isa::Instruction;
-use neep_isa::gpu::{A630, A660};
 use neep_isa::listing::check_text;
 use neep_isa::operand::{A0, P0};
 

@@ -3,10 +3,11 @@
 //! - `NEEP_ISA_VECTORS`: lines of an instruction word in hex, then its text.
 //! - `NEEP_TURNIP_LISTINGS`: the JSON lines that `pipestat --asm` prints on Turnip, for the GPU in `NEEP_GPU`.
 
-use neep_isa::gpu::A660;
+use neep_hw::Gpu;
+use neep_hw::gpu::A660;
+use neep_hw::stage::{Footprint, Interface};
 use neep_isa::listing::{Listing, disassemble_words};
-use neep_isa::stage::{Footprint, Interface};
-use neep_isa::{Flags, Gpu, Instruction, Opcode, Statistics};
+use neep_isa::{Flags, Instruction, Opcode, Statistics};
 use serde_json::Value;
 
 fn reference(variable: &str) -> String {

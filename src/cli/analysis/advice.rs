@@ -3,8 +3,8 @@
 use super::{Analysis, compute};
 use crate::report::{Advice, Limit, Specialization, Summary};
 use crate::text::count;
-use neep_isa::gpu::SHARED_MEMORY;
-use neep_isa::stage::{ComputeInterface, Footprint, Interface};
+use neep_hw::gpu::SHARED_MEMORY;
+use neep_hw::stage::{ComputeInterface, Footprint, Interface};
 use neep_isa::statistics::waves_per_core;
 use neep_isa::{Flags, IndexMode, Instruction, Opcode};
 

@@ -1,7 +1,7 @@
 //! The per-fiber registers that hold a value which is still needed, at each instruction.
 
 use super::flow;
-use neep_isa::gpu::MAX_REGISTERS;
+use neep_hw::gpu::MAX_REGISTERS;
 use neep_isa::{Instruction, Opcode, Operand};
 use std::array;
 

@@ -5,7 +5,7 @@ use crate::job::{Job, Part};
 use crate::text;
 use anyhow::{Context, Result, ensure};
 use neep_compiler::Layout;
-use neep_isa::Gpu;
+use neep_hw::Gpu;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -5,8 +5,9 @@ use super::layout::{Layout, piece};
 use super::legalize::{Header, Legalizer, Place, Read, State};
 use super::mir::{Arrival, Class, Exit, Field, InstId, Mir, Ref, Reg, Role, Test};
 use super::registers::Assignment;
+use neep_hw::Stage;
 use neep_isa::operand::{A0, A1, FIRST_SHARED, P0};
-use neep_isa::{Flags, Instruction, Opcode, Operand, Stage, Type};
+use neep_isa::{Flags, Instruction, Opcode, Operand, Type};
 
 /// The register numbers of the fixed registers. The last stands for consts, and is no register.
 const FIXED_NUMBERS: [u32; Reg::FIXED] = [A0, A1, P0, P0 + 1, P0 + 2, P0 + 3];

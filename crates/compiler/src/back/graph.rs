@@ -1,7 +1,7 @@
 //! What must come before what, among the instructions of each block.
 
 use super::mir::{Arrival, Effects, InstId, Mir, Reg, Role};
-use neep_isa::Stage;
+use neep_hw::{Gpu, Stage};
 use neep_isa::statistics::{ss_latency, sy_latency};
 
 const NONE: u32 = u32::MAX;
@@ -52,7 +52,7 @@ struct RegState {
 }
 
 impl Graph {
-    pub fn new(mir: &Mir, stage: Stage) -> Self {
+    pub fn new(mir: &Mir, gpu: &Gpu, stage: Stage) -> Self {
         let node = Node { first_in: 0, first_out: NONE, predecessors: 0, successors: 0, height: 0, latency: 0 };
         let mut graph = Self { nodes: vec![node; mir.insts.len()], edges: Vec::with_capacity(2 * mir.insts.len()) };
         let state = RegState { block: NONE, writer: None, replaces: None, is_carried: false, last_read: NONE };
@@ -73,7 +73,7 @@ impl Graph {
                 resource.readers.clear();
             }
             for &id in &block.insts {
-                graph.add(mir, id, stage, &mut resources);
+                graph.add(mir, id, gpu, stage, &mut resources);
                 graph.add_values(mir, id, index, &mut regs, &mut reads);
                 let node = &mut graph.nodes[id.index()];
                 node.predecessors = graph.edges.len() as u32 - node.first_in;
@@ -89,12 +89,12 @@ impl Graph {
         (node.first_out, node.successors) = (self.edges.len() as u32 - 1, node.successors + 1);
     }
 
-    fn add(&mut self, mir: &Mir, id: InstId, stage: Stage, resources: &mut [Resource]) {
+    fn add(&mut self, mir: &Mir, id: InstId, gpu: &Gpu, stage: Stage, resources: &mut [Resource]) {
         let inst = &mir[id];
         let latency = match inst.arrival {
             Arrival::Counted => 0,
-            Arrival::OnSs => ss_latency(&inst.code).unwrap_or(0),
-            Arrival::OnSy => sy_latency(&inst.code, stage).unwrap_or(0),
+            Arrival::OnSs => ss_latency(&inst.code, gpu).unwrap_or(0),
+            Arrival::OnSy => sy_latency(&inst.code, gpu, stage).unwrap_or(0),
         };
         let fixed = |refs: &[super::mir::Ref]| {
             refs.iter().filter(|it| it.reg.is_fixed()).fold(0u32, |mask, it| mask | 1 << it.reg.0)

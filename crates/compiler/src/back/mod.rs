@@ -33,9 +33,10 @@ use allocate::Allocation;
 use consts::Consts;
 use layout::Layout;
 use mir::{Class, Mir, Reg};
-use neep_isa::gpu::{MAX_PRIVATE_BYTES, PRIVATE_STEP, SAFE_CONSTS};
-use neep_isa::stage::{Footprint, FragmentInterface, Interface};
-use neep_isa::{Instruction, Operand, Stage, Statistics, check};
+use neep_hw::Stage;
+use neep_hw::gpu::{MAX_PRIVATE_BYTES, PRIVATE_STEP, SAFE_CONSTS};
+use neep_hw::stage::{Footprint, FragmentInterface, Interface};
+use neep_isa::{Instruction, Operand, Statistics, check};
 use occupancy::Occupancy;
 use spill::Spiller;
 

@@ -1,14 +1,14 @@
 //! How the registers that a shader takes decide its wave size and the fibers that a core holds.
 
 use crate::error::{Error, ErrorKind, Result};
-use neep_isa::gpu::{BRANCH_STACK, MAX_REGISTERS};
-use neep_isa::stage::{ComputeInterface, Footprint};
+use neep_hw::gpu::{BRANCH_STACK, MAX_REGISTERS};
+use neep_hw::stage::{ComputeInterface, Footprint};
+use neep_hw::{Gpu, Stage};
 use neep_isa::statistics::{waves_per_core, waves_per_workgroup};
-use neep_isa::{Gpu, Stage};
 
 #[derive(Clone, Copy)]
 pub struct Occupancy {
-    gpu: &'static Gpu,
+    pub gpu: &'static Gpu,
     compute: Option<ComputeInterface>,
     pub fixed_wave_size: Option<u32>,
 }
@@ -29,7 +29,7 @@ impl Occupancy {
 
     /// Wide waves, while they leave enough of them to hide latency.
     pub fn wave_size(&self, registers: u32) -> u32 {
-        self.fixed_wave_size.unwrap_or(if registers <= self.gpu.register_file / 8 { 128 } else { 64 })
+        self.fixed_wave_size.unwrap_or(if registers <= self.gpu.limits.register_file / 8 { 128 } else { 64 })
     }
 
     /// The wave size with which finished code can run, given its registers and its branch stack.

@@ -5,7 +5,7 @@ use super::mir::{Class, Mir, Ref};
 use super::select::Ports;
 use crate::ir::{Input, Output};
 use crate::shader::{Shader, VaryingOutput};
-use neep_isa::stage::{AttributeDestination, ColorSource, Interface, Prefetch, RegisterNumber};
+use neep_hw::stage::{AttributeDestination, ColorSource, Interface, Prefetch, RegisterNumber};
 
 pub fn describe(shader: &mut Shader, mir: &Mir, ports: &Ports, allocation: &Allocation) {
     let first = |part: Ref| allocation.number(part.reg) - part.offset;

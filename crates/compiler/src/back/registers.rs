@@ -13,7 +13,7 @@ use super::spill::Spiller;
 use super::vectors::Groups;
 use super::{order, schedule, vectors};
 use crate::error::{Error, ErrorKind, Result};
-use neep_isa::Stage;
+use neep_hw::Stage;
 
 /// The 16-bit pieces of a vec4.
 const PIECES: i32 = 8;
@@ -52,7 +52,7 @@ pub fn assign(mir: &mut Mir, spiller: &mut Spiller, task: &Task<'_>) -> Result<A
             spiller.spill(mir, &ranges, budget);
             continue;
         };
-        let graph = task.optimizes.then(|| Graph::new(mir, task.stage));
+        let graph = task.optimizes.then(|| Graph::new(mir, task.occupancy.gpu, task.stage));
         let pressure = order::lower_pressure(mir, graph.as_ref(), &live, enough);
         if pressure <= PIECES * limit as i32 {
             let target = task.occupancy.round_up((pressure as u32).div_ceil(PIECES as u32), limit);

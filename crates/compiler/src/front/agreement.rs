@@ -3,8 +3,8 @@
 use super::reader::Instruction;
 use super::translator::Translator;
 use crate::error::Result;
-use neep_isa::Stage;
-use neep_isa::stage::Spacing;
+use neep_hw::Stage;
+use neep_hw::stage::Spacing;
 use spirv::{ExecutionMode as Mode, Op};
 use std::fmt::Debug;
 

@@ -6,7 +6,7 @@ use super::translator::{Numbers, Translator};
 use super::types::{Kind, Scalar};
 use crate::error::Result;
 use crate::ir::{Number, Op as Ir, Relation, Rounding, Value, Width};
-use neep_isa::Stage;
+use neep_hw::Stage;
 use smallvec::SmallVec;
 use spirv::Op;
 

@@ -10,7 +10,7 @@ use super::types::TypeId;
 use super::usage::Usage;
 use crate::error::Result;
 use crate::ir::{Block, Local, Number, Relation, Unroll, Value};
-use neep_isa::Stage;
+use neep_hw::Stage;
 use smallvec::{SmallVec, smallvec};
 use spirv::{LoopControl, Op};
 use std::ops::Range;

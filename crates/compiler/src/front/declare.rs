@@ -10,8 +10,8 @@ use super::usage::Usage;
 use crate::error::Result;
 use crate::ir::{Address, Fence, Space, Test, Value};
 use crate::layout::DescriptorKind;
-use neep_isa::Stage;
-use neep_isa::gpu::{DESCRIPTOR_SETS, MAX_WAVES, SHARED_MEMORY};
+use neep_hw::Stage;
+use neep_hw::gpu::{DESCRIPTOR_SETS, MAX_WAVES, SHARED_MEMORY};
 use smallvec::SmallVec;
 use spirv::{BuiltIn, Decoration, Dim, Op, StorageClass};
 

@@ -4,8 +4,8 @@ use super::module::Module;
 use super::reader::{Id, Instruction, Text};
 use crate::error::Result;
 use crate::request::{RayStage, Source};
-use neep_isa::Stage;
-use neep_isa::stage::{Domain, OutputPrimitive, Spacing};
+use neep_hw::Stage;
+use neep_hw::stage::{Domain, OutputPrimitive, Spacing};
 use spirv::{ExecutionMode, ExecutionModel, Op};
 
 /// An `OpEntryPoint`.

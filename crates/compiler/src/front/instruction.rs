@@ -4,7 +4,7 @@ use super::reader::Instruction;
 use super::translator::Translator;
 use crate::error::Result;
 use crate::ir::{Op as Ir, Value};
-use neep_isa::Stage;
+use neep_hw::Stage;
 use spirv::Op::{self, *};
 
 impl Translator<'_> {

@@ -9,7 +9,7 @@ use super::usage::Usage;
 use crate::error::Result;
 use crate::ir::{Access, Address, Local, Memory, Op, Space, Value};
 use crate::layout::DescriptorKind;
-use neep_isa::gpu::DESCRIPTOR_SETS;
+use neep_hw::gpu::DESCRIPTOR_SETS;
 use smallvec::SmallVec;
 use spirv::MemoryAccess;
 

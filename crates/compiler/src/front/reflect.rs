@@ -8,8 +8,8 @@ use super::reader::Instruction;
 use crate::error::{Error, Result};
 use crate::layout::{Binding, DescriptorKind, Layout};
 use crate::request::Source;
-use neep_isa::Stage;
-use neep_isa::gpu::DESCRIPTOR_SETS;
+use neep_hw::Stage;
+use neep_hw::gpu::DESCRIPTOR_SETS;
 use spirv::{Capability, Decoration, Dim, Op, StorageClass};
 use std::collections::BTreeMap;
 

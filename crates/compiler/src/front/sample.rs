@@ -6,7 +6,7 @@ use super::reader::{Id, Instruction};
 use super::translator::Translator;
 use crate::error::Result;
 use crate::ir::{Number, Rounding, Texture, TextureKind, Value, Width};
-use neep_isa::Stage;
+use neep_hw::Stage;
 use spirv::{Dim, ImageOperands as Mask, Op};
 
 const GATHERS: [TextureKind; 4] =

@@ -6,7 +6,7 @@ use super::translator::Translator;
 use super::types::Scalar;
 use crate::error::Result;
 use crate::ir::{Number, Op as Ir, QuadDirection, Relation, Shuffle, Test, Value, Width};
-use neep_isa::Stage;
+use neep_hw::Stage;
 use spirv::{GroupOperation, Op, Scope};
 
 impl Translator<'_> {

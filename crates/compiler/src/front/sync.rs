@@ -8,7 +8,7 @@ use super::types::Scalar;
 use super::usage::Usage;
 use crate::error::Result;
 use crate::ir::{Atomic, Fence, Op as Ir, Space, Value, Width};
-use neep_isa::Stage;
+use neep_hw::Stage;
 use spirv::{MemorySemantics as Semantics, Op, Scope};
 
 /// The smallest wave.

@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::ir::{Number, Value};
 use crate::layout::Layout;
 use crate::request::{Options, Source};
-use neep_isa::Stage;
+use neep_hw::Stage;
 use smallvec::SmallVec;
 use spirv::Decoration;
 use std::ops::Range;

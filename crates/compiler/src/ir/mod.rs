@@ -33,7 +33,7 @@ pub use shorthand::float_from_bits;
 pub use validate::validate;
 
 use crate::shader::{Feedback, SourceMap};
-use neep_isa::stage::Interface;
+use neep_hw::stage::Interface;
 
 /// One stage, as the front end hands it on.
 #[derive(Clone, Debug)]

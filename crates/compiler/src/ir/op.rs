@@ -1,7 +1,7 @@
 //! The IR's operations. Most are one ir3 instruction.
 
 use crate::shader::{Parameter, Varying};
-use neep_isa::stage::Barycentric;
+use neep_hw::stage::Barycentric;
 
 /// Values are untyped bits of one of two widths. A boolean is a full 0 or 1, and a condition is any full value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

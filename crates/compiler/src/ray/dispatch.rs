@@ -16,8 +16,8 @@ use crate::front::{Cell, Emitter, Num};
 use crate::ir::{Address, Block, Call, Input, Op, Program, Space, Test, Value, Width};
 use crate::request::RayStage;
 use crate::shader::{Parameter, ShaderTable, SourceMap};
-use neep_isa::Gpu;
-use neep_isa::stage::{ComputeInterface, Interface};
+use neep_hw::Gpu;
+use neep_hw::stage::{ComputeInterface, Interface};
 use spirv::RayFlags;
 
 /// The fibers of a workgroup, which are one wave.

@@ -1,8 +1,8 @@
 //! Writes modules word by word, including those that no assembler would.
 
 use neep_compiler::{Error, ErrorKind, Options, Shader, Source, compile, infer_layout};
-use neep_isa::Stage;
-use neep_isa::gpu::A660;
+use neep_hw::Stage;
+use neep_hw::gpu::A660;
 use spirv::{BuiltIn, Decoration, Op, StorageClass};
 
 pub const VOID: u32 = 1;

@@ -1,7 +1,7 @@
 //! Damages modules an instruction at a time, and compiles whatever comes of it. The fuzzer shares this file.
 
 use neep_compiler::{ErrorKind, Options, Source, compile, entry_points, infer_layout};
-use neep_isa::gpu::GPUS;
+use neep_hw::gpu::GPUS;
 
 const HEADER_WORDS: usize = 5;
 const EDGES: [u32; 12] = [0, 1, 2, 3, 4, 8, 16, 64, 255, 0x1_0000, 0x8000_0000, u32::MAX];

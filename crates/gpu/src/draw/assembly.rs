@@ -3,7 +3,7 @@
 use super::stage::Mesh;
 use crate::texel::load_bits;
 use crate::{Fault, Memory, Span};
-use neep_isa::draw::{DrawCall, DrawState, Topology};
+use neep_hw::draw::{DrawCall, DrawState, Topology};
 
 /// A batch ends once it has this many corners.
 const BATCH_CORNERS: usize = 3 * 8192;
@@ -159,14 +159,14 @@ pub fn position(topology: Topology, index: u32, count: u32, corner: u32, provoki
 mod tests {
     use super::*;
     use crate::AddressSpace;
-    use neep_isa::draw::Indices;
+    use neep_hw::draw::Indices;
 
     #[test]
     fn a_restart_begins_a_strip_and_keeps_counting_primitives() {
         let space = AddressSpace::new();
         let block = space.allocate(9).unwrap();
         block.span().write(0, &[0, 1, 2, 3, 255, 4, 255, 2, 5]).unwrap();
-        let buffer = neep_isa::draw::Span { address: block.address(), bytes: 9 };
+        let buffer = neep_hw::draw::Span { address: block.address(), bytes: 9 };
         let indices = Some(Indices { buffer, index_bytes: 1, restart: true, base_vertex: 10 });
         let call =
             DrawCall { topology: Topology::TriangleStrip, indices, count: 10, instances: 1, ..Default::default() };

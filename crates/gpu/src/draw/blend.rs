@@ -3,9 +3,9 @@
 use super::raster::{Quad, samples_of};
 use crate::texel::{Color, Texels};
 use crate::{Fault, Memory};
-use neep_isa::draw::{BlendEquation, BlendFactor, BlendOp, Colors, LogicOp};
-use neep_isa::format::Numeric;
-use neep_isa::stage::{ColorSource, FragmentInterface};
+use neep_hw::draw::{BlendEquation, BlendFactor, BlendOp, Colors, LogicOp};
+use neep_hw::format::Numeric;
+use neep_hw::stage::{ColorSource, FragmentInterface};
 use std::array::from_fn;
 
 #[derive(Clone, Copy)]

@@ -1,7 +1,7 @@
 //! Clips primitives to the view volume and to the shader's clip distances.
 
-use neep_isa::draw::Raster;
-use neep_isa::stage::Linkage;
+use neep_hw::draw::Raster;
+use neep_hw::stage::Linkage;
 
 /// Triangles are cut only at this many times the viewport's size. The scissor trims the rest, with no new vertices.
 const GUARD_BAND: f64 = 32.0;

@@ -3,8 +3,8 @@
 use super::raster::{Coverage, Quad, samples_of};
 use crate::texel::{Texels, saturate, to_unorm};
 use crate::{Fault, Memory};
-use neep_isa::draw::{DepthStencil, DrawState, StencilFace, StencilOp, Viewport, sample_positions};
-use neep_isa::format::Format;
+use neep_hw::draw::{DepthStencil, DrawState, StencilFace, StencilOp, Viewport, sample_positions};
+use neep_hw::format::Format;
 
 /// What the fragment shader gives the tests for the four pixels of a quad.
 #[derive(Clone, Copy, Default)]

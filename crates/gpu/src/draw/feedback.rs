@@ -1,8 +1,8 @@
 //! Transform feedback, from the table of captures alone.
 
 use crate::{Fault, Memory, Span};
-use neep_isa::draw::{FeedbackBuffer, MAX_STREAMS};
-use neep_isa::stage::Linkage;
+use neep_hw::draw::{FeedbackBuffer, MAX_STREAMS};
+use neep_hw::stage::Linkage;
 
 pub struct Feedback<'a> {
     linkage: &'a Linkage,

@@ -4,9 +4,9 @@ use super::assembly::VertexId;
 use super::stage::{Producer, WAVE, preload};
 use crate::texel::{Codec, Color, load_bits};
 use crate::{Fault, Launch, Memory, Span, Wave};
-use neep_isa::draw::{Attribute, DrawState};
-use neep_isa::format::Numeric;
-use neep_isa::stage::VertexInterface;
+use neep_hw::draw::{Attribute, DrawState};
+use neep_hw::format::Numeric;
+use neep_hw::stage::VertexInterface;
 
 struct Source<'a> {
     attribute: &'a Attribute,

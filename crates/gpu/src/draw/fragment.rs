@@ -7,8 +7,8 @@ use super::varyings::{Storage, WaveVaryings};
 use crate::texel::{Color, saturate};
 use crate::{Fault, Launch, Stop, Surroundings, Varyings, Wave};
 use half::f16;
-use neep_isa::format::Numeric;
-use neep_isa::stage::{Barycentric, ColorSource, FragmentInterface, RegisterNumber};
+use neep_hw::format::Numeric;
+use neep_hw::stage::{Barycentric, ColorSource, FragmentInterface, RegisterNumber};
 
 const MAX_LANES: usize = 128;
 /// The centre of a pixel, in sixteenths.

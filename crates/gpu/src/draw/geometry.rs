@@ -6,8 +6,8 @@ use super::stage::{
     AMPLIFIED_VERTICES, Chain, Header, Mesh, Producer, WAVE, first_lanes, preload, run_until, store_outputs, with_wave,
 };
 use crate::{Fault, Launch, Stop, Wave};
-use neep_isa::draw::Topology;
-use neep_isa::stage::{GeometryInterface, OutputPrimitive};
+use neep_hw::draw::Topology;
+use neep_hw::stage::{GeometryInterface, OutputPrimitive};
 use std::ops::Range;
 
 const STREAM_BITS: u32 = 3;

@@ -27,9 +27,9 @@ use assembly::Assembler;
 use fetch::VertexStage;
 use fragment::FragmentStage;
 use geometry::GeometryStage;
-use neep_isa::Gpu;
-use neep_isa::draw::{Counters, DrawState, Topology};
-use neep_isa::stage::{Interface, Linkage};
+use neep_hw::Gpu;
+use neep_hw::draw::{Counters, DrawState, Topology};
+use neep_hw::stage::{Interface, Linkage};
 use patch::PatchStage;
 use primitive::Primitives;
 use stage::{Mesh, Producer};
@@ -111,6 +111,6 @@ fn bad_state(message: &str) -> Fault {
 }
 
 /// The bytes of a buffer that may be unbound.
-fn bound<'a>(memory: &'a Memory, buffer: neep_isa::draw::Span) -> Result<crate::Span<'a>, Fault> {
+fn bound<'a>(memory: &'a Memory, buffer: neep_hw::draw::Span) -> Result<crate::Span<'a>, Fault> {
     if buffer.bytes == 0 { Ok(crate::Span::EMPTY) } else { memory.span(buffer.address, buffer.bytes) }
 }

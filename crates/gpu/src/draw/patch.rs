@@ -7,8 +7,8 @@ use super::stage::{
 };
 use super::tessellator::Tessellator;
 use crate::{Fault, Launch, Memory, Span, Stop, Surroundings, Wave};
-use neep_isa::draw::{TESS_FACTOR_BYTES, TESS_PARAMETER_BYTES};
-use neep_isa::stage::{Domain, TessControlInterface, TessEvalInterface};
+use neep_hw::draw::{TESS_FACTOR_BYTES, TESS_PARAMETER_BYTES};
+use neep_hw::stage::{Domain, TessControlInterface, TessEvalInterface};
 use std::ops::Range;
 
 /// Takes the TES's primitives the rest of the way.

@@ -6,8 +6,8 @@ use super::raster::Rasterizer;
 use super::setup::{Setup, Shape};
 use super::{Draw, bad_state};
 use crate::{Fault, Memory};
-use neep_isa::draw::{Counters, DrawState};
-use neep_isa::stage::{Linkage, MAX_ROUTES};
+use neep_hw::draw::{Counters, DrawState};
+use neep_hw::stage::{Linkage, MAX_ROUTES};
 
 /// The scalar places in a vertex's varying storage.
 const LOCATIONS: usize = 128;

@@ -7,7 +7,7 @@ use super::setup::{PIXEL, Shape};
 use super::stage::with_wave;
 use super::varyings::Storage;
 use crate::{Fault, Memory};
-use neep_isa::draw::{DrawState, sample_positions};
+use neep_hw::draw::{DrawState, sample_positions};
 use rayon::prelude::*;
 
 /// The rows of one band. One thread draws all of a band, which keeps each pixel's fragments in order.
@@ -213,7 +213,7 @@ impl Edges<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use neep_isa::draw::Rect;
+    use neep_hw::draw::Rect;
 
     #[test]
     fn triangles_that_share_edges_cover_each_sample_once() {

@@ -1,9 +1,9 @@
 //! Turns a primitive into convex shapes in the window, with the planes from which its fragments get their values.
 
 use super::clip::{Clipper, Corner};
-use neep_isa::draw::{DrawState, POINT_SIZES, PolygonMode, Rect, SUBPIXEL_BITS, Viewport};
-use neep_isa::format::Format;
-use neep_isa::stage::{Linkage, Location};
+use neep_hw::draw::{DrawState, POINT_SIZES, PolygonMode, Rect, SUBPIXEL_BITS, Viewport};
+use neep_hw::format::Format;
+use neep_hw::stage::{Linkage, Location};
 
 /// A pixel, in the units of snapped coordinates.
 pub const PIXEL: i64 = 1 << SUBPIXEL_BITS;

@@ -2,7 +2,7 @@
 
 use super::primitive::Primitives;
 use crate::{Fault, Launch, Stop, Surroundings, Wave};
-use neep_isa::stage::{Linkage, RegisterNumber};
+use neep_hw::stage::{Linkage, RegisterNumber};
 use rayon::prelude::*;
 use std::cell::RefCell;
 

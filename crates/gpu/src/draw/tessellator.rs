@@ -2,8 +2,8 @@
 //!
 //! Coordinates are fixed point, so that 1 - u is exact and the two patches that share an edge find the same points.
 
-use neep_isa::draw::MAX_TESS_LEVEL;
-use neep_isa::stage::{Domain, Spacing, TessEvalInterface};
+use neep_hw::draw::MAX_TESS_LEVEL;
+use neep_hw::stage::{Domain, Spacing, TessEvalInterface};
 
 const ONE: u32 = 1 << 22;
 /// The least length of a segment, which keeps the points of nearly whole levels apart.

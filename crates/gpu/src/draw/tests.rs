@@ -2,14 +2,14 @@
 
 use super::*;
 use crate::{AddressSpace, Allocation};
-use neep_isa::Stage;
-use neep_isa::descriptor::Compare;
-use neep_isa::draw::*;
-use neep_isa::format::Format;
-use neep_isa::gpu::A660;
-use neep_isa::image::{ImageLayout, Surface};
+use neep_hw::Stage;
+use neep_hw::descriptor::Compare;
+use neep_hw::draw::*;
+use neep_hw::format::Format;
+use neep_hw::gpu::A660;
+use neep_hw::image::{ImageLayout, Surface};
+use neep_hw::stage::*;
 use neep_isa::listing::Listing;
-use neep_isa::stage::*;
 
 const SIZE: u32 = 8;
 /// A triangle that covers the viewport, with a value that runs from 0 to 1 across it.
@@ -45,10 +45,10 @@ impl Bench {
         bench
     }
 
-    fn upload(&mut self, bytes: &[u8]) -> neep_isa::draw::Span {
+    fn upload(&mut self, bytes: &[u8]) -> neep_hw::draw::Span {
         let block = self.space.allocate(bytes.len() as u64).unwrap();
         block.span().write(0, bytes).unwrap();
-        let span = neep_isa::draw::Span { address: block.address(), bytes: block.size() };
+        let span = neep_hw::draw::Span { address: block.address(), bytes: block.size() };
         self.blocks.push(block);
         span
     }

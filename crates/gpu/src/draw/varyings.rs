@@ -2,7 +2,7 @@
 
 use super::raster::Quad;
 use crate::Varyings;
-use neep_isa::stage::{Linkage, Location};
+use neep_hw::stage::{Linkage, Location};
 
 /// The shaded vertices of a batch.
 pub struct Storage<'a> {

@@ -1,7 +1,8 @@
 //! Moves and arithmetic. Each repetition is decoded once into fetches, a kernel, and filters for its result.
 
+use neep_hw::Gpu;
 use neep_isa::operand::{FIRST_SHARED, FLOAT_TABLE};
-use neep_isa::{Flags, Gpu, Instruction, Opcode, Operand, OperandKind, Rounding};
+use neep_isa::{Flags, Instruction, Opcode, Operand, OperandKind, Rounding};
 
 use super::convert::{self, Filter};
 use super::float;

@@ -1,7 +1,7 @@
 //! Accesses through descriptors: uniform buffers, storage buffers and storage images. Outside a descriptor's range,
 //! loads give zero and stores are dropped.
 
-use neep_isa::descriptor::{TextureDescriptor, TextureKind, UboDescriptor};
+use neep_hw::descriptor::{TextureDescriptor, TextureKind, UboDescriptor};
 use neep_isa::{AtomicOp, Flags, Instruction, Opcode, Operand, Type};
 
 use super::convert;

@@ -2,8 +2,9 @@
 //!
 //! The fibers with the lowest address run, and groups merge when they reach the same address.
 
+use neep_hw::Gpu;
 use neep_isa::check::{Addresses, Breach, Fibers, Scoreboard};
-use neep_isa::{Flags, Gpu, Instruction};
+use neep_isa::{Flags, Instruction};
 
 use crate::Fault;
 

@@ -21,7 +21,7 @@ pub(crate) use wave::{Stop, Surroundings, Varyings, Wave};
 
 use std::sync::OnceLock;
 
-use neep_isa::gpu::DESCRIPTOR_SETS;
+use neep_hw::gpu::DESCRIPTOR_SETS;
 
 use crate::Memory;
 

@@ -2,10 +2,11 @@
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use neep_hw::gpu::{BRANCH_STACK, MAX_PRIVATE_BYTES, MAX_REGISTERS, PRIVATE_STEP};
+use neep_hw::stage::Footprint;
+use neep_hw::{Gpu, Stage};
 use neep_isa::check::{Target, Violation, analyze};
-use neep_isa::gpu::{BRANCH_STACK, MAX_PRIVATE_BYTES, MAX_REGISTERS, PRIVATE_STEP};
-use neep_isa::stage::Footprint;
-use neep_isa::{Gpu, Instruction, Opcode, Operand, Stage};
+use neep_isa::{Instruction, Opcode, Operand};
 
 use super::alu::Operation;
 use crate::{Fault, Memory, Place};

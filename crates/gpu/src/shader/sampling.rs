@@ -1,8 +1,8 @@
 //! The core's side of the texture unit and of varying storage.
 
-use neep_isa::descriptor::SLOT_BYTES;
-use neep_isa::draw::sample_positions;
-use neep_isa::stage::{Location, Prefetch};
+use neep_hw::descriptor::SLOT_BYTES;
+use neep_hw::draw::sample_positions;
+use neep_hw::stage::{Location, Prefetch};
 use neep_isa::{Flags, IndexMode, Instruction, Opcode, Operand, Rounding, Type};
 
 use super::registers::nth;

@@ -1,9 +1,9 @@
 //! A wave, as the fixed function around the core sees it: preloads, a run, and outputs.
 
+use neep_hw::stage::{Location, Prefetch, RegisterNumber};
 use neep_isa::Operand;
 use neep_isa::check::Scoreboard;
 use neep_isa::operand::{FIRST_SHARED, SHARED_END};
-use neep_isa::stage::{Location, Prefetch, RegisterNumber};
 
 use super::control::Control;
 use super::local::Private;

@@ -2,7 +2,7 @@
 
 use super::{Codec, Color, compressed};
 use crate::{Fault, Memory, Span};
-use neep_isa::image::Surface;
+use neep_hw::image::Surface;
 
 /// A surface whose bytes are known to be in GPU memory, so that no access within its extent can fault.
 #[derive(Clone, Copy)]
@@ -112,7 +112,7 @@ pub(crate) fn load_bits(span: Span, offset: usize, count: usize) -> u128 {
 }
 
 /// The channels of the uncompressed texel at an address, as a vertex shader would get them.
-pub fn read_texel(memory: &Memory, address: u64, encoding: neep_isa::format::Encoding) -> Result<Color, Fault> {
+pub fn read_texel(memory: &Memory, address: u64, encoding: neep_hw::format::Encoding) -> Result<Color, Fault> {
     let codec = Codec::new(encoding);
     Ok(codec.unpack(load_bits(memory.span(address, codec.bytes as u64)?, 0, codec.bytes)))
 }

@@ -2,7 +2,7 @@
 
 use super::{Codec, Color, astc, srgb};
 use half::f16;
-use neep_isa::format::{Format, Numeric};
+use neep_hw::format::{Format, Numeric};
 use std::cell::RefCell;
 
 const CACHED_BLOCKS: usize = 512;

@@ -10,7 +10,7 @@ pub use access::read_texel;
 pub(crate) use access::{Texels, load_bits};
 
 use half::f16;
-use neep_isa::format::{Encoding, Format, Numeric, Swap};
+use neep_hw::format::{Encoding, Format, Numeric, Swap};
 
 /// Red, green, blue and alpha. An integer format keeps its integers in the floats' bits.
 pub(crate) type Color = [f32; 4];

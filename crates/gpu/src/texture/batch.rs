@@ -7,8 +7,8 @@ use super::lod::Footprint;
 use super::{Request, Results};
 use crate::simd;
 use crate::texel::srgb;
-use neep_isa::descriptor::{Filter, Reduction, TextureKind, Wrap};
-use neep_isa::format::{Format, Numeric, Swap};
+use neep_hw::descriptor::{Filter, Reduction, TextureKind, Wrap};
+use neep_hw::format::{Format, Numeric, Swap};
 
 const LANES: usize = 16;
 

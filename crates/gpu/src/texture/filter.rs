@@ -5,8 +5,8 @@ use super::lod::Footprint;
 use super::view::View;
 use crate::texel::{Color, Texels, mix};
 use crate::{Fault, Memory};
-use neep_isa::descriptor::{BORDER_COLOR_BYTES, Filter, Reduction, SamplerDescriptor, TextureKind, Wrap};
-use neep_isa::format::Numeric;
+use neep_hw::descriptor::{BORDER_COLOR_BYTES, Filter, Reduction, SamplerDescriptor, TextureKind, Wrap};
+use neep_hw::format::Numeric;
 
 /// One lane's operands.
 #[derive(Clone, Copy)]

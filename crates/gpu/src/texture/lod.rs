@@ -2,7 +2,7 @@
 
 use super::cube;
 use super::filter::Sampler;
-use neep_isa::descriptor::{Filter, TextureKind};
+use neep_hw::descriptor::{Filter, TextureKind};
 
 /// The change of a coordinate for a step in x, and for one in y.
 pub type Gradients = [[f32; 3]; 2];

@@ -16,7 +16,7 @@ use crate::texel::Color;
 use crate::{Fault, Memory};
 use filter::{Lookup, Sampler};
 use lod::{Footprint, Gradients};
-use neep_isa::descriptor::TextureKind;
+use neep_hw::descriptor::TextureKind;
 use view::View;
 
 /// The four components of a result, for every lane of a wave.

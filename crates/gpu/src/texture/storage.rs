@@ -3,7 +3,7 @@
 use super::view::first_level;
 use crate::texel::Texels;
 use crate::{Fault, Memory};
-use neep_isa::descriptor::{TextureDescriptor, TextureKind};
+use neep_hw::descriptor::{TextureDescriptor, TextureKind};
 
 /// A descriptor's first level. Reads outside it give zero and writes are dropped, as with a null descriptor.
 pub struct StorageImage<'a>(Option<(TextureDescriptor, Texels<'a>)>);

@@ -1,8 +1,8 @@
 use super::*;
 use crate::{AddressSpace, Allocation};
-use neep_isa::descriptor::{Compare, Filter, Reduction, SamplerDescriptor, TextureDescriptor, Wrap};
-use neep_isa::format::Format;
-use neep_isa::image::ImageLayout;
+use neep_hw::descriptor::{Compare, Filter, Reduction, SamplerDescriptor, TextureDescriptor, Wrap};
+use neep_hw::format::Format;
+use neep_hw::image::ImageLayout;
 
 /// An image of floats, in which texel (x, y, z) of level l holds 1000·l + 100·z + 10·y + x.
 struct Fixture {

@@ -2,9 +2,9 @@
 
 use crate::texel::{Codec, Color, Texels};
 use crate::{Fault, Memory};
-use neep_isa::descriptor::{TextureDescriptor, TextureKind};
-use neep_isa::format::Swizzle;
-use neep_isa::image::Surface;
+use neep_hw::descriptor::{TextureDescriptor, TextureKind};
+use neep_hw::format::Swizzle;
+use neep_hw::image::Surface;
 
 /// The most levels that a descriptor has.
 const MAX_LEVELS: usize = 16;

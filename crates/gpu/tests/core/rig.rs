@@ -1,12 +1,13 @@
 //! Runs a few lines of assembly as a compute shader.
 
 use neep_gpu::{AddressSpace, Bindings, Dispatch, Executed, Fault, Program, Settings, dispatch};
-use neep_isa::descriptor::{TextureDescriptor, UboDescriptor};
-use neep_isa::format::Format;
-use neep_isa::gpu::A660;
+use neep_hw::Stage;
+use neep_hw::descriptor::{TextureDescriptor, UboDescriptor};
+use neep_hw::format::Format;
+use neep_hw::gpu::A660;
+use neep_hw::stage::{ComputeInterface, Footprint};
+use neep_isa::Opcode;
 use neep_isa::listing::Listing;
-use neep_isa::stage::{ComputeInterface, Footprint};
-use neep_isa::{Opcode, Stage};
 
 const DWORDS: usize = 1024;
 

@@ -10,10 +10,10 @@ mod structure;
 
 pub use scoreboard::{Addresses, Breach, Fibers, Scoreboard};
 
-use crate::gpu::Gpu;
 use crate::instruction::Instruction;
 use crate::operand::Operand;
-use crate::stage::{Footprint, Stage};
+use neep_hw::gpu::Gpu;
+use neep_hw::stage::{Footprint, Stage};
 
 /// What is known about the place where a program runs. Rules that need something unknown are not checked.
 #[derive(Clone, Copy, Debug)]

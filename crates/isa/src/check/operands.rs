@@ -2,11 +2,11 @@
 
 use super::Target;
 use super::scoreboard::{Breach, breach};
-use crate::gpu::{DESCRIPTOR_SETS, Gpu};
 use crate::instruction::{Flags, Instruction, Type};
 use crate::opcode::{Form, Opcode::*};
 use crate::operand::{FIRST_SHARED, Operand, OperandKind, SHARED_END};
-use crate::stage::Stage;
+use neep_hw::gpu::{DESCRIPTOR_SETS, Gpu};
+use neep_hw::stage::Stage;
 
 type Outcome = Result<(), Breach>;
 

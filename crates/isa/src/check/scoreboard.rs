@@ -7,10 +7,10 @@ use std::ops::{Range, RangeInclusive};
 
 use super::bits::Bits;
 use crate::access::Access;
-use crate::gpu::Gpu;
 use crate::instruction::{Flags, Instruction};
 use crate::opcode::Opcode;
 use crate::operand::{A0, A1, FIRST_SHARED, Operand, OperandKind, SHARED_END};
+use neep_hw::gpu::Gpu;
 
 /// A broken rule, before its place is known.
 #[derive(Clone, Debug, PartialEq, Eq)]

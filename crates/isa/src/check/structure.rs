@@ -3,7 +3,7 @@
 use super::{Target, Violation};
 use crate::instruction::{Flags, Instruction};
 use crate::opcode::Opcode::{self, *};
-use crate::stage::Stage;
+use neep_hw::stage::Stage;
 
 /// Returns the warnings.
 pub(super) fn check(program: &[Instruction], target: &Target<'_>) -> Result<Vec<Violation>, Violation> {
@@ -81,6 +81,7 @@ fn nops_after(program: &[Instruction], index: usize) -> u32 {
 }
 
 fn check_predication(program: &[Instruction], is_target: &[bool], target: &Target<'_>) -> Result<(), Violation> {
+    let [after_second, after_end] = target.gpu.latencies.predication_padding.map(u32::from);
     // The opcode that began the region, and whether the other has followed.
     let mut region: Option<(Opcode, bool)> = None;
     for (index, instruction) in program.iter().enumerate() {
@@ -93,12 +94,12 @@ fn check_predication(program: &[Instruction], is_target: &[bool], target: &Targe
         let padding;
         (region, padding) = match (opcode, region) {
             (Predt | Predf, None) => (Some((opcode, false)), 0),
-            (Predt | Predf, Some((first, false))) if first != opcode => (Some((first, true)), 4),
-            (Prede, Some(_)) => (None, 6),
+            (Predt | Predf, Some((first, false))) if first != opcode => (Some((first, true)), after_second),
+            (Prede, Some(_)) => (None, after_end),
             (Predt | Predf | Prede, _) => return violation("flow", "predt, predf and prede do not pair up"),
             _ => continue,
         };
-        if target.gpu.pads_predication && nops_after(program, index) < padding {
+        if nops_after(program, index) < padding {
             return violation("H15", "4 nops must follow the second of predt and predf, and 6 must follow prede");
         }
     }

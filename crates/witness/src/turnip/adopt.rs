@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result};
 use neep_compiler::{ConstWord, Parameter, Shader, Varying, VaryingInput, VaryingOutput};
-use neep_isa::gpu::SHARED_MEMORY;
+use neep_hw::gpu::SHARED_MEMORY;
+use neep_hw::stage::*;
 use neep_isa::listing::Listing;
-use neep_isa::stage::*;
 use neep_isa::{Instruction, Opcode};
 
 use super::header::{Header, Port};

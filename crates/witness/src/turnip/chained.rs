@@ -4,7 +4,7 @@
 //! `vec4` at location 0, a patch has three vertices on its way in, and a TCS writes one more `vec4` for the patch.
 
 use neep_compiler::{ConstWord, Parameter};
-use neep_isa::Stage;
+use neep_hw::Stage;
 
 pub const VERTEX_DWORDS: u32 = 8;
 const INPUT_VERTICES: u32 = 3;

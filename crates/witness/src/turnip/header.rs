@@ -1,7 +1,7 @@
 //! Reads what Turnip's listings say around the code: preloads, outputs, consts and prefetches.
 
 use anyhow::{Context, Result};
-use neep_isa::stage::{Prefetch, RegisterNumber};
+use neep_hw::stage::{Prefetch, RegisterNumber};
 
 pub struct Header<'a>(pub &'a str);
 

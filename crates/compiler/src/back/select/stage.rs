@@ -5,8 +5,9 @@ use super::operands::register;
 use crate::back::mir::{Class, Effects, Field, InstId, Ref, Refs, Reg, Role};
 use crate::ir::{Block, Input, Op, Output, TextureKind, Value, Width};
 use crate::shader::Varying;
-use neep_isa::stage::{Barycentric, Location, Prefetch};
-use neep_isa::{Flags, Instruction, Opcode, Operand, Stage};
+use neep_hw::Stage;
+use neep_hw::stage::{Barycentric, Location, Prefetch};
+use neep_isa::{Flags, Instruction, Opcode, Operand};
 
 const MOST_PREFETCHES: usize = 4;
 

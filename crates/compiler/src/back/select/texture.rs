@@ -6,7 +6,8 @@ use super::memory::{Draft, atomic_operation, effects_of};
 use super::operands::{Source, register};
 use crate::back::mir::{Field, Ref, Refs};
 use crate::ir::{Access, Op, Space, Texture, TextureKind, Value, Width};
-use neep_isa::{Binding, Flags, IndexMode, Instruction, Opcode, Stage, Type};
+use neep_hw::Stage;
+use neep_isa::{Binding, Flags, IndexMode, Instruction, Opcode, Type};
 
 impl Selector<'_> {
     /// The results that were asked for, each at its component.

@@ -31,7 +31,7 @@ pub use matrix::Matrix;
 pub use wave::Combine;
 
 use crate::ir::{Builder, Number, Op, Relation, Value};
-use neep_isa::Gpu;
+use neep_hw::Gpu;
 use smallvec::SmallVec;
 use std::ops::{Deref, DerefMut};
 

@@ -8,7 +8,7 @@ use crate::front::pointer::Pointer;
 use crate::front::translator::{Operand, Translator};
 use crate::front::types::Scalar;
 use crate::ir::{Input, Number, Value, Width};
-use neep_isa::Stage;
+use neep_hw::Stage;
 
 impl SlotRange {
     /// The slot of a pointer's scalar, if its dynamic indices are 0.

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::front::translator::Translator;
 use crate::ir::{Input, Op, Value, Width};
 use crate::shader::{Parameter, Varying};
-use neep_isa::Stage;
+use neep_hw::Stage;
 use spirv::BuiltIn;
 
 /// The bits of a workgroup's id.

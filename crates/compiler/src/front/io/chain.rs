@@ -10,8 +10,8 @@ use crate::front::entry::TessellationModes;
 use crate::front::translator::Translator;
 use crate::ir::{Access, Address, Input, Memory, Op, Space, Test, Value, Width};
 use crate::shader::Parameter;
-use neep_isa::Stage;
-use neep_isa::stage::Domain;
+use neep_hw::Stage;
+use neep_hw::stage::Domain;
 use spirv::BuiltIn;
 
 /// The most control points of a patch.

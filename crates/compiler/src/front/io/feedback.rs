@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::front::translator::Translator;
 use crate::front::types::Scalar;
 use crate::shader::{Feedback, FeedbackOutput, Varying};
-use neep_isa::Stage;
+use neep_hw::Stage;
 
 const BUFFERS: usize = 4;
 const STREAMS: u32 = 4;

@@ -7,8 +7,8 @@ use crate::front::reader::Instruction;
 use crate::front::translator::Translator;
 use crate::ir::{Access, Input, Number, Op, Rounding, Texture, TextureKind, Value, Width};
 use crate::shader::Varying;
-use neep_isa::Stage;
-use neep_isa::stage::Barycentric;
+use neep_hw::Stage;
+use neep_hw::stage::Barycentric;
 use spirv::{BuiltIn, Capability, GlslStd450Op as Glsl};
 
 /// Where an instruction of GLSL.std.450 asks for a varying.

@@ -11,8 +11,8 @@ use crate::front::emit::Cell;
 use crate::front::reader::Instruction;
 use crate::front::translator::Translator;
 use crate::ir::{Op as Ir, Output, Value};
-use neep_isa::Stage;
-use neep_isa::stage::OutputPrimitive;
+use neep_hw::Stage;
+use neep_hw::stage::OutputPrimitive;
 use spirv::Op;
 
 const STREAMS: usize = 4;

@@ -4,7 +4,7 @@ use super::Port;
 use crate::front::translator::Translator;
 use crate::front::types::Scalar;
 use crate::signature::Signature;
-use neep_isa::Stage;
+use neep_hw::Stage;
 
 impl Translator<'_> {
     pub fn signature(&self) -> Signature {

@@ -8,7 +8,7 @@ use crate::front::pointer::{Pointer, Root};
 use crate::front::reader::{Id, Instruction};
 use crate::front::translator::{Meaning, Translator};
 use crate::front::types::{Kind, Scalar, TypeId};
-use neep_isa::Stage;
+use neep_hw::Stage;
 use smallvec::{SmallVec, smallvec};
 use spirv::{BuiltIn, Decoration, Op, StorageClass};
 

@@ -5,8 +5,8 @@ use crate::error::Result;
 use crate::front::translator::Translator;
 use crate::front::types::Scalar;
 use crate::ir::{Block, Input, Op, Output, Width};
-use neep_isa::Stage;
-use neep_isa::stage::*;
+use neep_hw::Stage;
+use neep_hw::stage::*;
 use spirv::BuiltIn;
 
 impl Translator<'_> {

@@ -1,0 +1,14 @@
+//! What the driver, the compiler and the model know of the hardware, apart from its instructions.
+
+#![forbid(unsafe_code)]
+
+pub mod blit;
+pub mod descriptor;
+pub mod draw;
+pub mod format;
+pub mod gpu;
+pub mod image;
+pub mod stage;
+
+pub use gpu::Gpu;
+pub use stage::Stage;
