@@ -5,6 +5,7 @@
 mod analysis;
 mod back;
 pub mod bvh;
+mod debug;
 mod error;
 #[macro_use]
 mod front;
@@ -19,6 +20,7 @@ mod shader;
 mod signature;
 mod varyings;
 
+pub use debug::{DebugOptions, ParseDebugError, Pass, PassSet};
 pub use error::{Error, ErrorKind};
 pub use front::{EntryPoint, TessellationModes, entry_points, infer_layout, infer_pipeline_layout};
 pub use layout::{Binding, DescriptorKind, Layout};

@@ -2,6 +2,7 @@
 
 use crate::analysis::{Liveness, Runs};
 use crate::back::{self, Job};
+use crate::debug::Pass;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, Output, Program, Value};
 use crate::layout::Layout;
@@ -37,25 +38,33 @@ struct Linked {
 /// The shaders come back in pipeline order, followed by the binning vertex shader if the pipeline has one.
 /// The stages of a ray-tracing pipeline, of which there may be any number, give one compute shader.
 pub fn compile(sources: &[Source<'_>], layout: &Layout, options: &Options) -> Result<Vec<Shader>> {
+    let shaders = compile_stages(sources, layout, options);
+    options.debug.report_times();
+    shaders
+}
+
+fn compile_stages(sources: &[Source<'_>], layout: &Layout, options: &Options) -> Result<Vec<Shader>> {
     if sources.iter().any(|source| source.ray_stage.is_some()) {
         return compile_rays(sources, layout, options).map(|shader| vec![shader]);
     }
     let mut sources = sources.to_vec();
     sources.sort_by_key(|source| source.stage);
     check_stages(&sources)?;
-    let programs = front::translate_pipeline(&sources, layout, options)?;
+    let programs = options.debug.timed(Pass::Translate, || front::translate_pipeline(&sources, layout, options))?;
 
     let mut units: Vec<Unit<'_>> = Vec::with_capacity(sources.len());
     for (source, program) in sources.iter().zip(programs) {
         let key = VariantKey { safe_const_len: source.key.safe_const_len || options.partial, ..source.key };
         let mut unit = Unit { stage: source.stage, key, program, options };
-        let producer = units.last().filter(|_| unit.stage == Stage::Fragment && !key.unoptimized);
+        options.debug.dump(Pass::Translate, unit.stage.name(), || unit.program.function.to_text(|_| true));
+        let replaces_varyings = unit.stage == Stage::Fragment && !key.unoptimized && options.debug.runs(Pass::Varyings);
+        let producer = units.last().filter(|_| replaces_varyings);
         let replacements = producer.map(|it| varyings::replacements(&it.program.function, &unit.program.function));
         unit.optimize(&replacements.unwrap_or_default()).map_err(|error| error.in_stage(source.stage))?;
         units.push(unit);
     }
 
-    let linked = link_stages(&units)?;
+    let linked = options.debug.timed(Pass::Link, || link_stages(&units))?;
     let generated = units.iter().zip(&linked).map(|(unit, linked)| unit.generate(linked));
     let mut shaders = generated.collect::<Result<Vec<_>>>()?;
     shaders.windows(2).try_for_each(|pair| signature::check_fit(&pair[0], &pair[1]))?;
@@ -179,7 +188,8 @@ impl Unit<'_> {
 
     fn optimize(&mut self, replacements: &[(Varying, Replacement)]) -> Result<()> {
         let table_budget = if self.stage == Stage::Compute { COMPUTE_TABLES } else { GRAPHICS_TABLES };
-        let settings = opt::Settings { optimizes: !self.key.unoptimized, table_budget, replacements };
+        let settings =
+            opt::Settings { optimizes: !self.key.unoptimized, debug: &self.options.debug, table_budget, replacements };
         self.validate()?;
         self.program.function = opt::optimize(std::mem::take(&mut self.program.function), settings)?;
         self.validate()

@@ -1,5 +1,6 @@
 //! What a caller asks the compiler for.
 
+use crate::debug::DebugOptions;
 use neep_hw::stage::Domain;
 use neep_hw::{Gpu, Stage};
 use serde::{Deserialize, Serialize};
@@ -82,6 +83,8 @@ impl<'a> Source<'a> {
 pub struct Options {
     /// The target.
     pub gpu: &'static Gpu,
+    /// Switches for finding a fault in the compiler.
+    pub debug: DebugOptions,
     /// The sources are only the fragment stage, or only the stages before it, and the rest is linked later.
     /// Every output is then kept, at a fixed place.
     pub partial: bool,
@@ -102,6 +105,7 @@ impl Options {
     pub fn new(gpu: &'static Gpu) -> Self {
         Self {
             gpu,
+            debug: DebugOptions::default(),
             partial: false,
             assumes_fragment_shader: false,
             capture_ir: false,

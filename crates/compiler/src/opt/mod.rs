@@ -11,6 +11,7 @@ mod snapshots;
 mod unroll;
 mod variables;
 
+use crate::debug::DebugOptions;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Function;
 use crate::shader::Varying;
@@ -31,6 +32,7 @@ pub enum Replacement {
 pub struct Settings<'a> {
     /// If not, only what the back end needs is done.
     pub optimizes: bool,
+    pub debug: &'a DebugOptions,
     /// The dwords of constant tables that may go to the const file.
     pub table_budget: usize,
     /// Sorted by varying.

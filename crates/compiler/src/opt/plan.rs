@@ -5,6 +5,7 @@ use super::arrays::{self, Storage};
 use super::variables::Variables;
 use super::{flatten, unroll};
 use crate::analysis::Liveness;
+use crate::debug::Pass;
 use crate::ir::{Function, Op};
 use std::ops::Range;
 
@@ -30,7 +31,11 @@ impl Plan {
         let liveness = Liveness::new(function, &function.outputs);
         let blocks = function.blocks.len();
         let reshapes = settings.optimizes && blocks > 1;
-        let trips = if reshapes { unroll::choose(function, &liveness) } else { vec![None; blocks] };
+        let trips = if reshapes && settings.debug.runs(Pass::Unroll) {
+            unroll::choose(function, &liveness)
+        } else {
+            vec![None; blocks]
+        };
         let unrolls = trips.iter().any(Option::is_some);
         let mut storage = arrays::choose(function, &liveness, settings.table_budget);
         // An index may still become constant while other locals become values, or while loops unroll.
@@ -44,7 +49,11 @@ impl Plan {
                 .filter(|storage| **storage != Storage::Plain)
                 .for_each(|storage| *storage = Storage::Undecided);
         }
-        let flattens = if reshapes { flatten::choose(function, &liveness, &storage) } else { vec![false; blocks] };
+        let flattens = if reshapes && settings.debug.runs(Pass::Flatten) {
+            flatten::choose(function, &liveness, &storage)
+        } else {
+            vec![false; blocks]
+        };
         let changes_control_flow = unrolls || flattens.contains(&true);
         Self { changes_control_flow, liveness, trips, flattens, storage, phi_budget: phi_budget(function) }
     }
