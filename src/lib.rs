@@ -32,13 +32,5 @@ mod settings;
 mod sync;
 mod wsi;
 
-/// What the `neep` command shares with the driver. It is no API, and may change in any release.
-#[doc(hidden)]
-pub mod tooling {
-    pub use crate::capture::complaints::Complaints;
-    pub use crate::capture::format::*;
-    pub use crate::pipeline::keys::{KeyState, assign_keys};
-}
-
 #[cfg(fuzzing)]
 pub use pipeline::cache::fuzz_cache_reader;

@@ -1,8 +1,8 @@
 //! What the environment sets. It is read when an instance is created.
 
-use crate::capture::format::COUNTS_VARIABLE;
 use crate::error::{Error, Result};
 use ash::vk;
+use neep_capture::COUNTS_VARIABLE;
 use neep_hw::Gpu;
 use neep_hw::gpu::GPUS;
 use std::env;

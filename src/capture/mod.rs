@@ -1,13 +1,10 @@
 //! The driver's side of `neep run --profile`: it saves pipelines, and what the model has executed of them.
 
-pub mod complaints;
-pub mod format;
-
 use crate::icd::Shared;
 use crate::pipeline::Pipeline;
 use crate::pipeline::stages::Request;
 use crate::pipeline::variant::{Variant, digest};
-use format::{CAPTURE_VARIABLE, COUNTS_VARIABLE, Code, Counts, Recipe, RecipeStage};
+use neep_capture::{CAPTURE_VARIABLE, COUNTS_VARIABLE, Code, Counts, Recipe, RecipeStage};
 use neep_hw::Gpu;
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -65,7 +62,7 @@ impl Capture {
         let Err(error) = work() else { return };
         self.first_failure.call_once(|| {
             log::error!("the profile is incomplete: {error}");
-            let _ = complaints::complain(&self.counts, &error.to_string());
+            let _ = neep_capture::complain(&self.counts, &error.to_string());
         });
     }
 

@@ -13,7 +13,8 @@ use xxhash_rust::xxh3::xxh3_128;
 pub const VENDOR_ID: u32 = 0;
 const DRIVER_ID: vk::DriverId = vk::DriverId::from_raw(0);
 
-pub const BUILD_ID: [u8; 16] = *include_bytes!(concat!(env!("OUT_DIR"), "/build_id"));
+#[used]
+pub static BUILD_ID: [u8; 16] = *include_bytes!(concat!(env!("OUT_DIR"), "/build_id"));
 
 /// The model's number, as in 660.
 pub fn device_id(gpu: &Gpu) -> u32 {

@@ -2,7 +2,6 @@
 
 pub mod cache;
 pub mod executables;
-pub mod keys;
 pub mod makeup;
 pub mod plan;
 mod spirv_text;

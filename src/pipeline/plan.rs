@@ -1,7 +1,6 @@
 //! Reads a create-info into owned data, from which any thread can build the pipeline.
 
 use super::Pipeline;
-use super::keys::KeyState;
 use super::makeup::{check_complete, check_pre_rasterization, check_stage, join_parts};
 use super::stages::{Request, StageSource};
 use super::variant::Variant;
@@ -11,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::graphics::FixedState;
 use crate::icd::{App, Obj};
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, PipelineCreateFlags as Flags};
+use neep_compiler::KeyState;
 use std::sync::Arc;
 
 const SHADER_PARTS: Parts =

@@ -1,6 +1,5 @@
 //! Shader modules, and the request that the stages of a pipeline make of the compiler.
 
-use super::keys::{KeyState, assign_keys};
 use super::variant::{Digest, digest};
 use crate::descriptor::layout::ShaderLayout;
 use crate::device::Device;
@@ -9,6 +8,7 @@ use crate::host_memory;
 use crate::icd::{Allocator, App, Obj, Out, Owned, ShaderStage, Shared, create};
 use crate::settings::Settings;
 use ash::vk;
+use neep_compiler::{KeyState, assign_keys};
 use neep_compiler::{Options, RayStage, Shader, Source};
 use neep_hw::Stage;
 use std::hash::{Hash, Hasher};

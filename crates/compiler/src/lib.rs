@@ -10,6 +10,7 @@ mod error;
 #[macro_use]
 mod front;
 mod ir;
+mod keys;
 mod layout;
 mod linkage;
 mod opt;
@@ -23,6 +24,7 @@ mod varyings;
 pub use debug::{DebugOptions, ParseDebugError, Pass, PassSet};
 pub use error::{Error, ErrorKind};
 pub use front::{EntryPoint, TessellationModes, entry_points, infer_layout, infer_pipeline_layout};
+pub use keys::{KeyState, assign_keys};
 pub use layout::{Binding, DescriptorKind, Layout};
 pub use linkage::link;
 pub use pipeline::compile;

@@ -12,6 +12,7 @@ use crate::input::InputOptions;
 use crate::report::{Execution, Limit, Slots, Stalls, Summary, Weighted};
 use anyhow::Result;
 use flow::Graph;
+use neep_capture::RecipeStage;
 use neep_compiler::{Shader, VariantKey, Workload};
 use neep_hw::Gpu;
 use neep_hw::gpu::MAX_WAVES;
@@ -21,7 +22,6 @@ use neep_isa::{Instruction, Opcode, Operand, decode_program, listing};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::path::Path;
-use vulkan_neep::tooling::RecipeStage;
 
 pub struct Analysis {
     pub shader: Shader,

@@ -1,6 +1,5 @@
 //! The report as `--json` writes it and `neep diff` reads it. `docs/report.schema.json` describes each field.
 
-use crate::job::Compiled;
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
@@ -283,23 +282,8 @@ impl Failure {
 }
 
 impl Report {
-    pub fn new(pipelines: &[Compiled], failures: &[Failure], texts: Texts) -> Self {
-        let pipeline = |compiled: &Compiled| Pipeline {
-            name: compiled.name.clone(),
-            gpu: compiled.gpu.name.into(),
-            shaders: Vec::from_iter(compiled.shaders.iter().map(|analysis| Summary {
-                assembly: texts.asm.then(|| analysis.assembly()),
-                ir: analysis.shader.ir.clone().filter(|_| texts.ir),
-                ..analysis.summary.clone()
-            })),
-        };
-        Self {
-            format: FORMAT.into(),
-            version: VERSION,
-            neep: env!("CARGO_PKG_VERSION").into(),
-            pipelines: pipelines.iter().map(pipeline).collect(),
-            failures: failures.to_vec(),
-        }
+    pub fn new(pipelines: Vec<Pipeline>, failures: Vec<Failure>) -> Self {
+        Self { format: FORMAT.into(), version: VERSION, neep: env!("CARGO_PKG_VERSION").into(), pipelines, failures }
     }
 
     pub fn parse(text: &str) -> Result<Self> {

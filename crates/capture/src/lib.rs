@@ -1,7 +1,10 @@
 //! The files that the driver writes under `neep run --profile`, and that the command reads.
 
-use crate::pipeline::keys::KeyState;
-use neep_compiler::{Binding, Shader};
+mod complaints;
+
+pub use complaints::{Complaints, complain};
+
+use neep_compiler::{Binding, KeyState, Shader};
 use neep_hw::Stage;
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,7 @@
 use crate::analysis::Analysis;
 use crate::input::{self, InputOptions, Module};
 use crate::job::{self, Compiled, Job};
-use crate::report::{Execution, Report, Texts};
+use crate::report::{Execution, Texts};
 use crate::{GpuChoice, print};
 use anyhow::{Context, Result, bail, ensure};
 use neep_compiler::{ConstWord, Parameter};
@@ -14,7 +14,7 @@ use std::io::{self, Write};
 
 macro_rules! example {
     ($name:literal) => {
-        (concat!("shaders/", $name), &include_bytes!(concat!("../../shaders/", $name, ".spv"))[..])
+        (concat!("shaders/", $name), &include_bytes!(concat!("../../../shaders/", $name, ".spv"))[..])
     };
 }
 
@@ -31,7 +31,7 @@ impl Demo {
         let (gpu, mut out) = (self.gpu.get(), io::stdout());
         let pipelines =
             [compile(&[example!("lit.vert"), example!("lit.frag")], gpu)?, compile(&[example!("collatz.comp")], gpu)?];
-        writeln!(out, "{}", print::shaders(&Report::new(&pipelines, &[], Texts { asm: true, ir: false })))?;
+        writeln!(out, "{}", print::shaders(&job::report(&pipelines, &[], Texts { asm: true, ir: false })))?;
 
         let [_, Compiled { name, mut shaders, .. }] = pipelines;
         for (number, found) in (1..).zip(execute(&mut shaders[0])?) {

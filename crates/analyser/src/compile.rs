@@ -2,7 +2,7 @@
 
 use crate::input::{self, InputOptions, recipe};
 use crate::job::{self, Compiled, Job};
-use crate::report::{Failure, Metric, Report, Texts};
+use crate::report::{Failure, Metric, Texts};
 use crate::state::StateOptions;
 use crate::{GpuChoice, html, output, print, text};
 use anyhow::{Result, ensure};
@@ -56,7 +56,7 @@ impl Compile {
         let is_folder = self.inputs.iter().any(|input| input.is_dir());
         ensure!(!is_folder || self.inputs.len() == 1, "give one folder, or the files of one pipeline");
         let Outcome { pipelines, failures } = self.settings.compile(&self.inputs)?;
-        let report = Report::new(&pipelines, &failures, self.texts);
+        let report = job::report(&pipelines, &failures, self.texts);
         if let Some(page) = &self.html {
             let names: Vec<String> = self.inputs.iter().map(|input| text::name(input)).collect();
             output::write(page, html::page(&names.join(", "), &pipelines, &failures))?;
@@ -112,7 +112,7 @@ impl Settings {
         let (mut outcome, mut parts, mut last) = (Outcome::default(), Vec::new(), None);
         for path in files {
             if recipe::is_recipe(path) {
-                match recipe::job(path, name_of(path), self.gpu.gpu) {
+                match Job::from_capture(path, name_of(path), self.gpu.gpu) {
                     Ok(job) => self.compile_job(job, folder.is_some(), &mut outcome),
                     Err(error) => outcome.failures.push(Failure::new(name_of(path), &error)),
                 }

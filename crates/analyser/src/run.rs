@@ -1,16 +1,17 @@
 //! `neep run`: a program with Neep as its only Vulkan driver.
 
+use crate::GpuChoice;
 use crate::child::Supervisor;
+use crate::driver::{self, EmbeddedDriver};
 use crate::profile::{self, Profile};
-use crate::{GpuChoice, driver};
 use anyhow::{Context, Result, bail};
+use neep_capture::{CAPTURE_VARIABLE, COUNTS_VARIABLE, Complaints};
 use signal_hook::consts::SIGXFSZ;
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
-use vulkan_neep::tooling::{CAPTURE_VARIABLE, COUNTS_VARIABLE, Complaints};
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -25,8 +26,8 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn run(self) -> Result<ExitCode> {
-        let manifest = driver::manifest()?;
+    pub fn run(self, embedded: Option<EmbeddedDriver>) -> Result<ExitCode> {
+        let manifest = driver::manifest(embedded)?;
         let drivers =
             env::join_paths([&manifest]).with_context(|| format!("the loader cannot use {}", manifest.display()))?;
         let mut command = Command::new(&self.program[0]);

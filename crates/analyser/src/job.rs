@@ -1,14 +1,17 @@
 //! One pipeline to compile: its modules, their entry points and its state.
 
 use crate::analysis::Analysis;
-use crate::input::{InputOptions, Module, STAGES};
+use crate::input::{InputOptions, Module, STAGES, recipe};
+use crate::report::{self, Failure, Report, Summary, Texts};
+use crate::text;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use neep_compiler::{Layout, Options, RayStage, Source};
+use neep_capture::RecipeStage;
+use neep_compiler::{KeyState, Layout, Options, RayStage, Source, assign_keys};
 use neep_hw::stage::Domain;
 use neep_hw::{Gpu, Stage};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::Arc;
-use vulkan_neep::tooling::{KeyState, assign_keys};
 
 /// One entry point of a module.
 #[derive(Clone)]
@@ -40,6 +43,21 @@ impl Compiled {
     pub fn executed_slots(&self) -> u64 {
         self.shaders.iter().filter_map(|shader| shader.summary.executed).map(|executed| executed.slots).sum()
     }
+
+    fn summary(&self, texts: Texts) -> report::Pipeline {
+        let summarise = |analysis: &Analysis| Summary {
+            assembly: texts.asm.then(|| analysis.assembly()),
+            ir: analysis.shader.ir.clone().filter(|_| texts.ir),
+            ..analysis.summary.clone()
+        };
+        let shaders = self.shaders.iter().map(summarise).collect();
+        report::Pipeline { name: self.name.clone(), gpu: self.gpu.name.into(), shaders }
+    }
+}
+
+/// The report on what compiled, and on what did not.
+pub fn report(pipelines: &[Compiled], failures: &[Failure], texts: Texts) -> Report {
+    Report::new(pipelines.iter().map(|pipeline| pipeline.summary(texts)).collect(), failures.to_vec())
 }
 
 /// The entry points of a module that the options select.
@@ -85,6 +103,16 @@ impl Job {
         }
         let [first, second] = [first, second].map(|part| format!("{} ({})", part.module.file, part.stage.name()));
         bail!("{first} and {second} cannot be in one pipeline; compile them one by one, or give their folder")
+    }
+
+    /// A captured pipeline as the application created it, for another GPU if one is given.
+    pub fn from_capture(path: &Path, name: String, gpu: Option<&'static Gpu>) -> Result<Job> {
+        let recipe = recipe::read(path)?;
+        let unknown = || format!("{}: there is no GPU called {}", path.display(), recipe.gpu);
+        let gpu = gpu.or(Gpu::named(&recipe.gpu)).with_context(unknown)?;
+        let parts = recipe.stages.into_iter().map(|stage| Part::from_capture(path, stage));
+        let parts = parts.collect::<Result<_>>().with_context(|| text::name(path))?;
+        Ok(Job { name, parts, state: recipe.state, layout: Some(Layout::new(recipe.bindings)), gpu })
     }
 
     pub fn compile(&self) -> Result<Compiled> {
@@ -148,6 +176,12 @@ fn assume_domain(sources: &mut [Source]) {
 }
 
 impl Part {
+    fn from_capture(recipe: &Path, captured: RecipeStage) -> Result<Self> {
+        let module = InputOptions::default().load(&recipe::module_path(recipe, &captured))?.swap_remove(0);
+        let RecipeStage { stage, ray_stage, entry_point, specialization, .. } = captured;
+        Ok(Self { module, stage, ray_stage, entry_point, specialization })
+    }
+
     fn source(&self) -> Source<'_> {
         let mut source = Source::new(self.stage, &self.module.words, &self.entry_point);
         (source.ray_stage, source.specialization) = (self.ray_stage, &self.specialization);

@@ -1,17 +1,17 @@
 //! Gathers what the driver counted during a run, and ranks the pipelines.
 
 use crate::analysis::Analysis;
-use crate::job::Compiled;
-use crate::report::{Execution, Report, Texts};
+use crate::job::{self, Compiled};
+use crate::report::{Execution, Texts};
 use crate::{html, output, print, text};
 use anyhow::{Context, Result};
+use neep_capture::{Code, Counts};
 use neep_hw::Gpu;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use vulkan_neep::tooling::{Code, Counts};
 
 /// What one run executed.
 pub struct Profile {
@@ -37,7 +37,7 @@ impl Profile {
 
     /// Writes the page and the JSON report under this name, and shows the busiest shaders.
     pub fn save(&self, name: &str) -> Result<()> {
-        let report = Report::new(&self.pipelines, &[], Texts::default());
+        let report = job::report(&self.pipelines, &[], Texts::default());
         let [json_path, page_path] = ["json", "html"].map(|suffix| self.folder.join(name).with_extension(suffix));
         let page = html::page(&self.title, &self.pipelines, &[]);
         output::write_together(&[(&json_path, report.to_json()?.as_ref()), (&page_path, page.as_ref())])?;

@@ -9,8 +9,17 @@ use xxhash_rust::xxh3::xxh3_64;
 const LIBRARY: &str = "libvulkan_neep.so";
 const MANIFEST: &str = "neep_icd.json";
 
+/// The copy of the driver that a release build of the command carries.
+#[derive(Clone, Copy)]
+pub struct EmbeddedDriver {
+    /// The bytes of the shared library.
+    pub library: &'static [u8],
+    /// The hash of the sources that the command was built from. A library from the same sources holds it too.
+    pub build_id: [u8; 16],
+}
+
 /// The path of the driver's manifest, which is written unless a package brought it.
-pub fn manifest() -> Result<PathBuf> {
+pub fn manifest(embedded: Option<EmbeddedDriver>) -> Result<PathBuf> {
     let command = env::current_exe().context("cannot find the neep command's own path")?;
     let folder = command.parent().unwrap_or(&command);
     // Cargo always refreshes the library in `deps`, but the one beside the command only in a full build.
@@ -21,8 +30,12 @@ pub fn manifest() -> Result<PathBuf> {
     if packaged.exists() {
         return Ok(packaged);
     }
-    let library = embedded::library();
-    ensure!(!library.is_empty(), "a debug build of neep has a driver only inside its target folder");
+    let EmbeddedDriver { library, build_id } =
+        embedded.context("a debug build of neep has a driver only inside its target folder")?;
+    ensure!(
+        memchr::memmem::find(library, &build_id).is_some(),
+        "the driver inside this command was built from other sources; run `cargo clean` and build it again"
+    );
     let folder = cache()?.join(format!("neep/{:016x}", xxh3_64(library)));
     fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
     replace(&folder.join(LIBRARY), library)?;
@@ -49,40 +62,4 @@ fn replace(path: &Path, contents: &[u8]) -> Result<()> {
         return Ok(());
     }
     output::write(path, contents)
-}
-
-/// `cargo install` copies only the command, so a release build carries the driver inside it.
-#[cfg(not(debug_assertions))]
-#[allow(unsafe_code)]
-mod embedded {
-    // Cargo links the library before it compiles the command. `include_bytes!` would also want the file in
-    // `cargo check`, which links nothing; the assembler runs only in a real build.
-    std::arch::global_asm!(
-        ".pushsection .rodata.neep_driver, \"a\"",
-        ".globl neep_driver_start, neep_driver_end",
-        ".hidden neep_driver_start, neep_driver_end",
-        "neep_driver_start:",
-        concat!(".incbin ", env!("NEEP_QUOTED_LIBRARY")),
-        "neep_driver_end:",
-        ".popsection",
-        options(raw),
-    );
-
-    unsafe extern "C" {
-        static neep_driver_start: u8;
-        static neep_driver_end: u8;
-    }
-
-    pub fn library() -> &'static [u8] {
-        let (start, end) = (&raw const neep_driver_start, &raw const neep_driver_end);
-        // SAFETY: the two symbols bound one run of read-only bytes in the executable.
-        unsafe { std::slice::from_raw_parts(start, end.addr() - start.addr()) }
-    }
-}
-
-#[cfg(debug_assertions)]
-mod embedded {
-    pub fn library() -> &'static [u8] {
-        &[]
-    }
 }

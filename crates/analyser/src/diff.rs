@@ -5,9 +5,9 @@ mod pair;
 use crate::compile::Settings;
 use crate::input::is_json;
 use crate::input::recipe::is_recipe;
-use crate::print;
 use crate::report::{Metric, Report, Texts};
 use crate::text::{self, count, printable};
+use crate::{job, print};
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 use pair::{Pair, Side};
@@ -120,7 +120,7 @@ impl Diff {
         if let Some(failure) = outcome.failures.first().filter(|_| !path.is_dir()) {
             bail!("{}", failure.message);
         }
-        Ok(Report::new(&outcome.pipelines, &outcome.failures, Texts::default()))
+        Ok(job::report(&outcome.pipelines, &outcome.failures, Texts::default()))
     }
 
     fn is_past_threshold(&self, metric: Metric, old: u64, new: u64) -> bool {

@@ -1,4 +1,4 @@
-//! The `neep` command.
+//! The work of the `neep` command. It is no API, and may change in any release.
 
 #![deny(unsafe_code)]
 
@@ -19,6 +19,8 @@ mod report;
 mod run;
 mod state;
 mod text;
+
+pub use driver::EmbeddedDriver;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -71,12 +73,12 @@ impl GpuChoice {
     }
 }
 
-fn run(command: Command) -> Result<ExitCode> {
+fn run(command: Command, embedded: Option<EmbeddedDriver>) -> Result<ExitCode> {
     match command {
         Command::Compile(compile) => return compile.run(),
         Command::Diff(diff) => return diff.run(),
-        Command::Run(run) => return run.run(),
-        Command::Icd => writeln!(io::stdout(), "{}", driver::manifest()?.display())?,
+        Command::Run(run) => return run.run(embedded),
+        Command::Icd => writeln!(io::stdout(), "{}", driver::manifest(embedded)?.display())?,
         Command::Asm(assemble) => assemble.run()?,
         Command::Disasm(disassemble) => disassemble.run()?,
         Command::Check(check) => check.run()?,
@@ -90,8 +92,10 @@ fn run(command: Command) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn main() -> ExitCode {
-    run(Command::parse()).unwrap_or_else(|error| {
+/// Does what the process's arguments ask for.
+pub fn main(embedded: Option<EmbeddedDriver>) -> ExitCode {
+    env_logger::init_from_env(env_logger::Env::new().filter_or("NEEP_LOG", "warn"));
+    run(Command::parse(), embedded).unwrap_or_else(|error| {
         // A reader such as `head` has all that it wants.
         if error.downcast_ref::<io::Error>().is_none_or(|cause| cause.kind() != ErrorKind::BrokenPipe) {
             eprintln!("neep: {}", text::printable_lines(&format!("{error:#}")));
