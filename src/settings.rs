@@ -3,6 +3,7 @@
 use crate::error::{Error, Result};
 use ash::vk;
 use neep_capture::COUNTS_VARIABLE;
+use neep_compiler::DebugOptions;
 use neep_hw::Gpu;
 use neep_hw::gpu::GPUS;
 use std::env;
@@ -13,6 +14,8 @@ pub struct Settings {
     pub gpu: &'static Gpu,
     /// `NEEP_VALIDATE`: the compiler runs its own checkers.
     pub validate: bool,
+    /// `NEEP_DEBUG`: switches for finding a fault in the compiler.
+    pub debug: DebugOptions,
     /// `NEEP_HAZARDS` and `NEEP_BUDGET`.
     pub model: neep_gpu::Settings,
 }
@@ -28,6 +31,12 @@ fn switch(name: &str) -> Result<Option<bool>> {
     variable(name, "0 or 1", |text| matches!(text, "0" | "1").then_some(text == "1"))
 }
 
+fn debug_options() -> Result<DebugOptions> {
+    let list = env::var_os("NEEP_DEBUG").unwrap_or_default();
+    let wrong = |cause| Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, format!("NEEP_DEBUG: {cause}"));
+    list.to_string_lossy().parse::<DebugOptions>().map_err(wrong)
+}
+
 impl Settings {
     pub fn from_environment() -> Result<Self> {
         // A second instance finds the logger already there.
@@ -39,6 +48,7 @@ impl Settings {
         Ok(Self {
             gpu: variable("NEEP_GPU", &GPUS.map(|gpu| gpu.name).join(" or "), Gpu::named)?.unwrap_or(GPUS[0]),
             validate: switch("NEEP_VALIDATE")?.unwrap_or(cfg!(debug_assertions)),
+            debug: debug_options()?,
             model,
         })
     }

@@ -68,7 +68,7 @@ fn find_or_compile(
     request: &Request,
     flags: Flags,
 ) -> Result<(Arc<Variant>, bool)> {
-    let digest = request.digest();
+    let digest = request.digest(&device.shared.settings);
     if let Some(variant) = cache.and_then(|cache| cache.find(digest)) {
         return Ok((variant, true));
     }

@@ -122,8 +122,8 @@ impl Hash for StageSource {
 
 impl Request {
     /// Its key in the caches. The variant keys follow from what is hashed here.
-    pub fn digest(&self) -> Digest {
-        digest(&(&self.stages, self.layout.digest, self.state, self.capture_ir))
+    pub fn digest(&self, settings: &Settings) -> Digest {
+        digest(&(&self.stages, self.layout.digest, self.state, self.capture_ir, settings.debug))
     }
 
     pub fn words(&self) -> usize {
@@ -151,6 +151,7 @@ impl Request {
         options.partial = self.state.partial;
         options.capture_ir = self.capture_ir;
         options.validate = settings.validate;
+        options.debug = settings.debug;
         assign_keys(&mut sources, self.state)
             .and_then(|()| neep_compiler::compile(&sources, &self.layout.layout, &options))
             .map_err(|error| self.blame(error))

@@ -7,6 +7,7 @@ use crate::state::StateOptions;
 use crate::{GpuChoice, html, output, print, text};
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
+use neep_compiler::DebugOptions;
 use rayon::prelude::*;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -38,6 +39,9 @@ pub struct Compile {
 pub struct Settings {
     #[command(flatten)]
     gpu: GpuChoice,
+    /// Switches for finding a fault in the compiler, such as spill-all or dump=flatten
+    #[arg(long, env = "NEEP_DEBUG", value_name = "SWITCHES")]
+    debug: Option<DebugOptions>,
     #[command(flatten)]
     input: InputOptions,
     #[command(flatten)]
@@ -140,6 +144,7 @@ impl Settings {
     }
 
     fn compile_job(&self, mut job: Job, one_of_many: bool, outcome: &mut Outcome) {
+        job.debug = self.debug.unwrap_or_default();
         match self.state.apply(&mut job, one_of_many).and_then(|()| job.compile()) {
             Ok(compiled) => outcome.pipelines.push(compiled),
             Err(error) => outcome.failures.push(Failure::new(job.name, &error)),

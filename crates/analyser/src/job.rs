@@ -6,7 +6,7 @@ use crate::report::{self, Failure, Report, Summary, Texts};
 use crate::text;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use neep_capture::RecipeStage;
-use neep_compiler::{KeyState, Layout, Options, RayStage, Source, assign_keys};
+use neep_compiler::{DebugOptions, KeyState, Layout, Options, RayStage, Source, assign_keys};
 use neep_hw::stage::Domain;
 use neep_hw::{Gpu, Stage};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -30,6 +30,7 @@ pub struct Job {
     /// Inferred from the modules, unless a capture gives it.
     pub layout: Option<Layout>,
     pub gpu: &'static Gpu,
+    pub debug: DebugOptions,
 }
 
 /// A pipeline's shaders.
@@ -94,7 +95,7 @@ impl Job {
     pub fn from_parts(name: String, parts: Vec<Part>, gpu: &'static Gpu) -> Result<Vec<Job>> {
         let job = |name: String, mut parts: Vec<Part>| {
             parts.sort_by_key(|part| part.stage);
-            Job { name, parts, state: KeyState::default(), layout: None, gpu }
+            Job { name, parts, state: KeyState::default(), layout: None, gpu, debug: DebugOptions::default() }
         };
         let Some([first, second]) = clash(&parts) else { return Ok(vec![job(name, parts)]) };
         if parts.iter().all(|part| Arc::ptr_eq(&part.module, &first.module)) {
@@ -112,7 +113,8 @@ impl Job {
         let gpu = gpu.or(Gpu::named(&recipe.gpu)).with_context(unknown)?;
         let parts = recipe.stages.into_iter().map(|stage| Part::from_capture(path, stage));
         let parts = parts.collect::<Result<_>>().with_context(|| text::name(path))?;
-        Ok(Job { name, parts, state: recipe.state, layout: Some(Layout::new(recipe.bindings)), gpu })
+        let layout = Some(Layout::new(recipe.bindings));
+        Ok(Job { name, parts, state: recipe.state, layout, gpu, debug: DebugOptions::default() })
     }
 
     pub fn compile(&self) -> Result<Compiled> {
@@ -149,7 +151,10 @@ impl Job {
         assume_domain(&mut sources);
         let mut options = Options::new(self.gpu);
         options.assumes_fragment_shader = !self.is_captured() && parts.iter().all(|part| part.stage < Stage::Fragment);
-        (options.partial, options.capture_ir, options.validate) = (state.partial, true, true);
+        options.partial = state.partial;
+        options.capture_ir = true;
+        options.validate = true;
+        options.debug = self.debug;
         let shaders = neep_compiler::compile(&sources, &layout, &options).map_err(blame)?;
         let analyse = |mut shader: neep_compiler::Shader| {
             let (first, stage) = (part_of(shader.stage), shader.stage);
