@@ -7,6 +7,8 @@ mod back;
 pub mod bvh;
 mod debug;
 mod error;
+#[cfg(test)]
+mod filetest;
 #[macro_use]
 mod front;
 mod ir;
@@ -17,6 +19,7 @@ mod opt;
 mod pipeline;
 mod ray;
 mod request;
+mod rules;
 mod shader;
 mod signature;
 mod varyings;

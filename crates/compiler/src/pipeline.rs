@@ -108,6 +108,13 @@ fn compile_rays(sources: &[Source<'_>], layout: &Layout, options: &Options) -> R
     Ok(shader)
 }
 
+/// Generates code for a stage that is already in the IR, with no neighbours.
+#[cfg(test)]
+pub(crate) fn generate_alone(stage: Stage, program: Program, options: &Options) -> Result<Shader> {
+    let unit = Unit { stage, key: VariantKey::default(), program, options };
+    unit.generate(&link_stages(std::slice::from_ref(&unit))?[0])
+}
+
 /// Counted before the shaders are joined, which cuts up every loop that has a call.
 fn ray_calls(program: &Program) -> u64 {
     let function = &program.function;
@@ -188,10 +195,16 @@ impl Unit<'_> {
 
     fn optimize(&mut self, replacements: &[(Varying, Replacement)]) -> Result<()> {
         let table_budget = if self.stage == Stage::Compute { COMPUTE_TABLES } else { GRAPHICS_TABLES };
-        let settings =
-            opt::Settings { optimizes: !self.key.unoptimized, debug: &self.options.debug, table_budget, replacements };
+        let settings = opt::Settings {
+            shader: self.stage.name(),
+            optimizes: !self.key.unoptimized,
+            debug: &self.options.debug,
+            table_budget,
+            replacements,
+        };
         self.validate()?;
-        self.program.function = opt::optimize(std::mem::take(&mut self.program.function), settings)?;
+        self.program.function =
+            opt::optimize(std::mem::take(&mut self.program.function), settings, &mut Default::default())?;
         self.validate()
     }
 

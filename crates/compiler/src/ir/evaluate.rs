@@ -1,23 +1,8 @@
 //! Constant folding.
 
-use super::builder::Builder;
-use super::function::Value;
 use super::op::{Number, Op, Relation, Rounding, Width};
-use super::shorthand::float_from_bits;
 use half::f16;
 use std::cmp::Ordering;
-
-impl Builder {
-    /// The result's bits, if every argument is constant.
-    pub(super) fn evaluate(&self, op: Op, width: Width, args: &[Value]) -> Option<u32> {
-        let mut bits = [0; 3];
-        for (place, &arg) in bits.iter_mut().zip(args) {
-            let inst = &self.function[arg];
-            *place = matches!(inst.op, Op::Const | Op::Undefined).then_some(inst.imm)?;
-        }
-        evaluate(op, width, self.width(args[0]), bits)
-    }
-}
 
 /// The result of an arithmetic operation whose first argument has the width `source`.
 pub fn evaluate(op: Op, width: Width, source: Width, [x, y, z]: [u32; 3]) -> Option<u32> {
@@ -105,6 +90,11 @@ fn holds(relation: Relation, ordering: Option<Ordering>) -> bool {
         Relation::Eq => ordering.is_eq(),
         Relation::Ne => ordering.is_ne(),
     }
+}
+
+/// The number that the bits of a float stand for.
+pub fn float_from_bits(width: Width, bits: u32) -> f32 {
+    if width == Width::Half { f16::from_bits(bits as u16).to_f32() } else { f32::from_bits(bits) }
 }
 
 /// Denormals become zero, as on the hardware.

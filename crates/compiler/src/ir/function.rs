@@ -76,6 +76,16 @@ impl Inst {
     pub fn arg(&self, index: usize) -> Value {
         self.args[index]
     }
+
+    /// The bits of a constant. An undefined value reads as 0.
+    pub fn known_value(&self) -> Option<u32> {
+        matches!(self.op, Op::Const | Op::Undefined).then_some(self.imm)
+    }
+
+    /// Whether the sign bit of the result is known to be clear.
+    pub fn is_non_negative(&self) -> bool {
+        self.bits >> (self.width.bits() - 1) == 0
+    }
 }
 
 /// What sends fibers to the first target of a branch.

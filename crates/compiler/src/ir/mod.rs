@@ -3,33 +3,22 @@
 //! Everything is made through a [`Builder`], which folds, simplifies and numbers values as they are added. The front
 //! end drives one from SPIR-V, and the optimiser drives another from the front end's result.
 
-mod address;
 mod builder;
-mod control;
 mod dominance;
 mod evaluate;
-mod expand;
 mod facts;
 mod function;
-mod locals;
-mod numbering;
 mod op;
-mod print;
-#[cfg(test)]
-mod rewrite_check;
-mod shorthand;
-mod simplify_float;
-mod simplify_integer;
-mod simplify_logic;
+mod text;
 mod validate;
 
-pub use address::Address;
-pub use builder::Builder;
+pub use builder::{Address, Buffers, Builder};
 pub use dominance::Dominance;
-pub use evaluate::evaluate;
+pub use evaluate::{evaluate, float_from_bits};
 pub use function::{Block, Function, Inst, Local, Scope, Terminator, Test, Unroll, Value};
 pub use op::*;
-pub use shorthand::float_from_bits;
+#[cfg(test)]
+pub use text::{Listing, Parsed, parse, parse_constant};
 pub use validate::validate;
 
 use crate::shader::{Feedback, SourceMap};

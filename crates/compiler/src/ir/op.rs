@@ -560,8 +560,8 @@ impl Op {
             Op::Load(Memory { access, .. }) | Op::ImageLoad(Image { access, .. }) => {
                 access.has(Access::READ_ONLY) && !access.has(Access::VOLATILE)
             }
-            Op::Phi | Op::LoadLocal | Op::StoreLocal | Op::LoadIndexed | Op::StoreIndexed => false,
-            _ => !self.has_effect() && !self.is_convergent(),
+            Op::Phi => false,
+            _ => !self.accesses_local() && !self.has_effect() && !self.is_convergent(),
         }
     }
 
@@ -585,6 +585,17 @@ impl Op {
         use Op::*;
         matches!(self, FAdd | FMul | FMin | FMax | IAdd | IMul | IMul24 | UMulHigh | And | Or | Xor)
             || matches!(self, SMin | SMax | UMin | UMax | SAddSat | UAddSat)
+    }
+
+    /// It reads or writes a local.
+    pub fn accesses_local(self) -> bool {
+        matches!(self, Op::LoadLocal | Op::StoreLocal | Op::LoadIndexed | Op::StoreIndexed)
+    }
+
+    /// Other instructions can use its value.
+    pub fn has_result(self) -> bool {
+        let is_store = matches!(self, Op::StoreLocal | Op::StoreIndexed | Op::Store(_) | Op::ImageStore(_));
+        !is_store && !matches!(self, Op::Demote | Op::Barrier { .. } | Op::Fence(_))
     }
 
     /// How many consecutive values it defines: itself, and a `Part` for each of the others.

@@ -13,7 +13,7 @@ mod variables;
 
 use crate::debug::DebugOptions;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::Function;
+use crate::ir::{Buffers, Function};
 use crate::shader::Varying;
 use plan::Plan;
 use rebuild::{Failure, rebuild};
@@ -30,6 +30,8 @@ pub enum Replacement {
 
 #[derive(Clone, Copy)]
 pub struct Settings<'a> {
+    /// What dumps and the log call the shader.
+    pub shader: &'a str,
     /// If not, only what the back end needs is done.
     pub optimizes: bool,
     pub debug: &'a DebugOptions,
@@ -39,7 +41,7 @@ pub struct Settings<'a> {
     pub replacements: &'a [(Varying, Replacement)],
 }
 
-pub fn optimize(mut function: Function, mut settings: Settings<'_>) -> Result<Function> {
+pub fn optimize(mut function: Function, mut settings: Settings<'_>, buffers: &mut Buffers) -> Result<Function> {
     for round in 1..=MAX_ROUNDS {
         let tables: usize = function.tables.iter().map(Vec::len).sum();
         let must_run = function.needs_lowering || tables > settings.table_budget || !settings.replacements.is_empty();
@@ -50,15 +52,24 @@ pub fn optimize(mut function: Function, mut settings: Settings<'_>) -> Result<Fu
         if !must_run && !plan.changes_control_flow {
             break;
         }
-        let mut rebuilt = rebuild(&function, &plan, settings);
+        let mut rebuilt = rebuild(&function, &plan, settings, buffers);
         if let Err(Failure::TooManyPhis) = rebuilt {
-            rebuilt = rebuild(&function, &Plan::with_fewer_phis(&function, settings), settings);
+            rebuilt = rebuild(&function, &Plan::with_fewer_phis(&function, settings), settings, buffers);
         }
-        function = rebuilt.map_err(|failure| match failure {
+        let rebuilt = rebuilt.map_err(|failure| match failure {
             Failure::Refused(why) => Error::new(ErrorKind::Limit, why),
             Failure::TooManyPhis => Error::new(ErrorKind::Internal, "a plan without a budget has exceeded it"),
         })?;
+        buffers.recycle(std::mem::replace(&mut function, rebuilt));
+        settings.debug.dump(crate::debug::Pass::Rebuild, settings.shader, || function.to_text(|_| true));
         settings.replacements = &[];
     }
     Ok(function)
+}
+
+/// One rebuild that keeps the control flow, whether or not the function needs it.
+#[cfg(test)]
+pub fn simplify(mut function: Function, settings: Settings<'_>) -> Result<Function> {
+    function.needs_lowering = true;
+    optimize(function, Settings { optimizes: false, ..settings }, &mut Buffers::default())
 }

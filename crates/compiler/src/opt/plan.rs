@@ -38,6 +38,9 @@ impl Plan {
         };
         let unrolls = trips.iter().any(Option::is_some);
         let mut storage = arrays::choose(function, &liveness, settings.table_budget);
+        if !settings.debug.runs(Pass::Arrays) {
+            storage.iter_mut().filter(|it| **it != Storage::Plain).for_each(|it| *it = Storage::Private);
+        }
         // An index may still become constant while other locals become values, or while loops unroll.
         let promotes = || {
             let mut loads = function.insts.iter().filter(|inst| inst.op == Op::LoadLocal);

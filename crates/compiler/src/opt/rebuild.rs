@@ -7,7 +7,7 @@ use super::plan::{PHI_ARGUMENTS_PER_INSTRUCTION, Plan};
 use super::snapshots::Snapshots;
 use super::variables::Variables;
 use super::{Replacement, Settings};
-use crate::ir::{Access, Block, Builder, Function, Inst, Memory, Op, Value, Width};
+use crate::ir::{Access, Block, Buffers, Builder, Function, Inst, Memory, Op, Value, Width};
 use crate::shader::Varying;
 use smallvec::SmallVec;
 use std::cell::OnceCell;
@@ -44,9 +44,14 @@ pub enum Failure {
     Refused(&'static str),
 }
 
-pub fn rebuild(old: &Function, plan: &Plan, settings: Settings<'_>) -> Result<Function, Failure> {
+pub fn rebuild(
+    old: &Function,
+    plan: &Plan,
+    settings: Settings<'_>,
+    buffers: &mut Buffers,
+) -> Result<Function, Failure> {
     let variables = plan.variables(old);
-    let mut new = Builder::lowering(old.insts.len() * 3 / 2);
+    let mut new = Builder::lowering(buffers, old.insts.len() * 3 / 2);
     let places = arrays::place(&mut new, old, &plan.storage, settings.table_budget);
     let mut rebuild = Rebuild {
         old,
@@ -80,7 +85,7 @@ pub fn rebuild(old: &Function, plan: &Plan, settings: Settings<'_>) -> Result<Fu
         let header = old[block].terminator.successors().iter().copied().find(|&target| target <= block);
         block = header.filter(|&header| rebuild.repeats(header)).unwrap_or(Block(block.0 + 1));
     }
-    rebuild.new.finish().map_err(Failure::Refused)
+    rebuild.new.finish_into(buffers).map_err(Failure::Refused)
 }
 
 impl Rebuild<'_> {

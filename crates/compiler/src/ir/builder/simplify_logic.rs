@@ -1,8 +1,8 @@
 //! Algebraic rules for comparisons and selections.
 
-use super::builder::Builder;
-use super::function::Value;
-use super::op::{Number, Op, Relation, Rounding, Width};
+use super::Builder;
+use crate::ir::function::Value;
+use crate::ir::op::{Number, Op, Relation, Rounding, Width};
 
 impl Builder {
     /// `y` is at least as uniform as `x`.

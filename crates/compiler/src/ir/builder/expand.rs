@@ -1,8 +1,8 @@
 //! Division and the high half of a product, which the hardware lacks.
 
-use super::builder::Builder;
-use super::function::Value;
-use super::op::{Number, Op, Relation, Rounding, Width};
+use super::Builder;
+use crate::ir::function::Value;
+use crate::ir::op::{Number, Op, Relation, Rounding, Width};
 
 impl Builder {
     /// The front end keeps the operation whole, since its operand may still turn out to be constant.

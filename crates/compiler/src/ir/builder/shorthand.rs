@@ -1,8 +1,9 @@
 //! Short names for the commonest uses of the builder.
 
-use super::builder::Builder;
-use super::function::Value;
-use super::op::{Number, Op, Relation, Rounding, Width};
+use super::Builder;
+use crate::ir::evaluate::float_from_bits;
+use crate::ir::function::Value;
+use crate::ir::op::{Number, Op, Relation, Rounding, Width};
 use half::f16;
 
 macro_rules! binary_operations {
@@ -78,8 +79,4 @@ impl Builder {
     pub fn resize(&mut self, x: Value, number: Number, width: Width) -> Value {
         self.convert(x, number, number, width, Rounding::Zero)
     }
-}
-
-pub fn float_from_bits(width: Width, bits: u32) -> f32 {
-    if width == Width::Half { f16::from_bits(bits as u16).to_f32() } else { f32::from_bits(bits) }
 }

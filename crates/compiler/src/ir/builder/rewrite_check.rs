@@ -1,6 +1,6 @@
 //! Checks the builder's integer rewrites and known bits against plain evaluation, on random expressions.
 
-use super::{Builder, Input, Number, Op, Relation, Rounding, Value, Width, evaluate};
+use crate::ir::{Builder, Input, Number, Op, Relation, Rounding, Value, Width, evaluate};
 use crate::shader::Parameter;
 use fastrand::Rng;
 use std::collections::HashMap;
@@ -220,5 +220,5 @@ fn rewrites_and_known_bits_agree_with_plain_evaluation() {
 
 #[test]
 fn expansions_agree_with_plain_evaluation() {
-    (EXPRESSIONS..2 * EXPRESSIONS).for_each(|seed| check(seed, Builder::lowering(64)));
+    (EXPRESSIONS..2 * EXPRESSIONS).for_each(|seed| check(seed, Builder::lowering(&mut Default::default(), 64)));
 }

@@ -1,8 +1,8 @@
 //! Algebraic rules for integers and bits.
 
-use super::builder::Builder;
-use super::function::{Scope, Value};
-use super::op::{Number, Op, Width};
+use super::Builder;
+use crate::ir::function::{Scope, Value};
+use crate::ir::op::{Number, Op, Width};
 
 impl Builder {
     /// For a commutative operation, `y` is at least as uniform as `x`.

@@ -1,8 +1,8 @@
 //! The builder's variables. Within a block a load sees the last store directly; the optimiser does the rest.
 
-use super::builder::Builder;
-use super::function::{Local, Value};
-use super::op::{Op, Width};
+use super::Builder;
+use crate::ir::function::{Local, Value};
+use crate::ir::op::{Op, Width};
 
 /// The most slots that a function's locals may have together.
 const MAX_SLOTS: u32 = 1 << 22;

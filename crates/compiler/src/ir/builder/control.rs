@@ -1,8 +1,8 @@
 //! The builder's control flow: blocks, edges and dominators.
 
-use super::builder::Builder;
-use super::function::{Block, BlockData, Function, Terminator, Test, Unroll, Value};
-use super::op::{MEMORY_CLASSES, Number, Op, Width};
+use super::{Buffers, Builder};
+use crate::ir::function::{Block, BlockData, Function, Terminator, Test, Unroll, Value};
+use crate::ir::op::{MEMORY_CLASSES, Number, Op, Width};
 use smallvec::SmallVec;
 
 /// Phis count their arguments in 16 bits.
@@ -179,7 +179,7 @@ impl Builder {
         self.terminate(Terminator::Discard);
     }
 
-    fn terminate(&mut self, terminator: Terminator) {
+    pub(super) fn terminate(&mut self, terminator: Terminator) {
         if !self.is_open {
             return self.fail("a block ends twice");
         }
@@ -209,6 +209,18 @@ impl Builder {
 
     /// Ends the shader in the current block. If no block is open, no fiber gets to the end with outputs.
     pub fn finish(mut self) -> Result<Function, &'static str> {
+        self.complete()?;
+        Ok(self.function)
+    }
+
+    /// Like [`Builder::finish`], and leaves the builder's own memory in `buffers` for the next one.
+    pub fn finish_into(mut self, buffers: &mut Buffers) -> Result<Function, &'static str> {
+        self.complete()?;
+        buffers.keep_table(self.values);
+        Ok(self.function)
+    }
+
+    fn complete(&mut self) -> Result<(), &'static str> {
         if !self.is_open {
             let (last, start) = (self.new_block(), self.size() as u32);
             self.states[last.index()].position = Some(self.order.len() as u32);
@@ -224,7 +236,7 @@ impl Builder {
             self.renumber_blocks()?;
             mark_loops(&mut self.function.blocks)?;
         }
-        Ok(self.function)
+        Ok(())
     }
 
     fn renumber_blocks(&mut self) -> Result<(), &'static str> {

@@ -1,8 +1,8 @@
 //! Algebraic rules for floats and conversions. A rule that can change a bit of the result is off for exact values.
 
-use super::builder::Builder;
-use super::function::{Scope, Value};
-use super::op::{Number, Op, Width};
+use super::Builder;
+use crate::ir::function::{Scope, Value};
+use crate::ir::op::{Number, Op, Width};
 
 impl Builder {
     /// `y` is at least as uniform as `x`.
@@ -129,7 +129,7 @@ impl Builder {
         let is_float = from == Number::Float;
         if is_float != (to == Number::Float) {
             // The conversion truncates by itself.
-            let op = Op::Convert { from, to, rounding: super::Rounding::Zero };
+            let op = Op::Convert { from, to, rounding: crate::ir::Rounding::Zero };
             return (is_float && inner.op == Op::FTrunc).then(|| self.apply(op, width, 0, &[inner.arg(0)]));
         }
         if inner.width == width {

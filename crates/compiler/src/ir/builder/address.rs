@@ -1,8 +1,8 @@
 //! The builder's memory accesses, with addresses in the form that the hardware takes.
 
-use super::builder::Builder;
-use super::function::{Inst, Value};
-use super::op::{Access, Atomic, Memory, Op, Space, Width};
+use super::Builder;
+use crate::ir::function::{Inst, Value};
+use crate::ir::op::{Access, Atomic, Memory, Op, Space, Width};
 use smallvec::SmallVec;
 
 /// How far [`Builder::split_constant`] looks into an expression.

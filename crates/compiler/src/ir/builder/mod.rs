@@ -1,12 +1,32 @@
 //! Adds instructions to a function, folding and numbering them on the way.
 
-use super::control::BlockState;
-use super::function::{Block, Function, INLINE_ARGS, Inst, Scope, Value};
-use super::locals::LocalCache;
-use super::numbering::ValueTable;
-use super::op::*;
-use super::validate::has_right_widths;
+mod address;
+mod buffers;
+mod control;
+mod expand;
+mod locals;
+mod numbering;
+#[cfg(test)]
+mod rewrite_check;
+mod shorthand;
+mod simplify_float;
+mod simplify_integer;
+mod simplify_logic;
+#[cfg(test)]
+mod verbatim;
+
+pub use address::Address;
+pub use buffers::Buffers;
+
+use crate::ir::evaluate::evaluate;
+use crate::ir::function::{Block, Function, INLINE_ARGS, Inst, Scope, Value};
+use crate::ir::op::*;
+use crate::ir::validate::has_right_widths;
+use crate::rules::rule;
 use crate::shader::{Parameter, Varying};
+use control::BlockState;
+use locals::LocalCache;
+use numbering::ValueTable;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -15,23 +35,23 @@ use smallvec::SmallVec;
 /// Misuse that a bad module can cause (a wrong width, a value that does not dominate its use, a malformed graph) never
 /// panics. It is remembered: see [`Builder::failure`].
 pub struct Builder {
-    pub(super) function: Function,
-    pub(super) states: Vec<BlockState>,
+    function: Function,
+    states: Vec<BlockState>,
     /// Blocks in the order that they were entered.
-    pub(super) order: Vec<Block>,
+    order: Vec<Block>,
     /// The current block and its dominators, outermost first.
-    pub(super) dominators: Vec<Block>,
-    pub(super) current: Block,
-    pub(super) is_open: bool,
-    pub(super) locals: LocalCache,
-    pub(super) failure: Option<&'static str>,
+    dominators: Vec<Block>,
+    current: Block,
+    is_open: bool,
+    locals: LocalCache,
+    failure: Option<&'static str>,
     /// Set for the optimiser, whose input is checked and whose output the back end must take.
-    pub(super) lowers: bool,
+    lowers: bool,
     /// For each class of memory, the first instruction after the last one that may have changed it.
-    pub(super) last_write: [u32; MEMORY_CLASSES],
-    pub(super) values: ValueTable,
+    last_write: [u32; MEMORY_CLASSES],
+    values: ValueTable,
     /// For a condition and an outcome, the latest block that only this outcome leads to.
-    pub(super) decisions: FxHashMap<(Value, bool), Block>,
+    decisions: FxHashMap<(Value, bool), Block>,
     /// Marks what is added from now on: for `NoContraction`, `Invariant` and float controls.
     pub exact: bool,
     /// The source position of what is added from now on.
@@ -41,8 +61,13 @@ pub struct Builder {
 impl Builder {
     /// A builder for the front end, with room for about `capacity` instructions.
     pub fn new(capacity: usize) -> Self {
+        Self::reusing(&mut Buffers::default(), capacity)
+    }
+
+    /// Like [`Builder::new`], with memory from `buffers` where they have any.
+    pub fn reusing(buffers: &mut Buffers, capacity: usize) -> Self {
         let mut builder = Self {
-            function: Function::default(),
+            function: Function { insts: buffers.take_instructions(capacity), ..Function::default() },
             states: Vec::new(),
             order: Vec::new(),
             dominators: Vec::new(),
@@ -52,12 +77,11 @@ impl Builder {
             failure: None,
             lowers: false,
             last_write: [0; MEMORY_CLASSES],
-            values: ValueTable::new(capacity),
+            values: buffers.take_table(capacity),
             decisions: FxHashMap::default(),
             exact: false,
             line: 0,
         };
-        builder.function.insts.reserve(capacity);
         let entry = builder.new_block();
         builder.enter(entry);
         builder.int(0);
@@ -66,8 +90,8 @@ impl Builder {
     }
 
     /// A builder that also expands what the back end does not take.
-    pub fn lowering(capacity: usize) -> Self {
-        Self { lowers: true, ..Self::new(capacity) }
+    pub fn lowering(buffers: &mut Buffers, capacity: usize) -> Self {
+        Self { lowers: true, ..Self::reusing(buffers, capacity) }
     }
 
     /// The first misuse. Poll it after each SPIR-V instruction, so that the error can name that instruction.
@@ -76,7 +100,7 @@ impl Builder {
     }
 
     #[cold]
-    pub(super) fn fail(&mut self, why: &'static str) {
+    fn fail(&mut self, why: &'static str) {
         self.failure.get_or_insert(why);
     }
 
@@ -225,7 +249,7 @@ impl Builder {
         if op.results() > 1 { self.emit(Op::ActiveMask, Width::Full, 0, &[]) } else { Value::ZERO }
     }
 
-    pub(super) fn check(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> bool {
+    fn check(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> bool {
         if !args.iter().all(|&arg| self.is_available(arg)) {
             self.fail("a value is used where its definition does not dominate");
         } else if !has_right_widths(&self.function, op, width, imm, args) {
@@ -237,7 +261,9 @@ impl Builder {
     }
 
     fn arithmetic(&mut self, op: Op, width: Width, args: &[Value]) -> Value {
-        if let Some(bits) = self.evaluate(op, width, args) {
+        if let Some(bits) = self.fold(op, width, args)
+            && rule("fold-constants")
+        {
             return self.constant(width, bits);
         }
         // The more uniform operand goes second, so that rules look in one place and equal values meet.
@@ -273,8 +299,17 @@ impl Builder {
         simpler.unwrap_or_else(|| self.emit(op, width, 0, args))
     }
 
+    /// The result's bits, if every argument is constant.
+    fn fold(&self, op: Op, width: Width, args: &[Value]) -> Option<u32> {
+        let mut operands = [0; 3];
+        for (operand, &arg) in operands.iter_mut().zip(args) {
+            *operand = self.function[arg].known_value()?;
+        }
+        evaluate(op, width, self.width(args[0]), operands)
+    }
+
     /// Appends an instruction as it is, unless an equal one is available.
-    pub(super) fn emit(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Value {
+    fn emit(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Value {
         let value = Value(self.function.insts.len() as u32);
         if let Op::Load(memory) = op {
             // Only the optimiser sees the whole shader, and so whether anything can write through an alias.
@@ -298,14 +333,19 @@ impl Builder {
         } else if !op.is_convergent() {
             self.forget_memory();
         }
-        self.push(op, width, imm, args);
+        self.push_with_parts(op, width, imm, args)
+    }
+
+    #[inline]
+    fn push_with_parts(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Value {
+        let value = self.push(op, width, imm, args);
         for part in 1..op.results() {
             self.push(Op::Part, width, part, &[value]);
         }
         value
     }
 
-    pub(super) fn push(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Value {
+    fn push(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Value {
         let block = if op.is_floating() { Block::ENTRY } else { self.current };
         if !self.is_open && !op.is_floating() {
             self.fail("an instruction stands outside any block");
@@ -317,7 +357,8 @@ impl Builder {
             inline[0] = Value(self.function.arg_pool.len() as u32);
             self.function.arg_pool.extend_from_slice(args);
         }
-        let (scope, bits) = (self.scope_of(op, args), self.bits_of(op, width, imm, args));
+        let scope = self.function.derive_scope(op, args, self.order.len() == 1);
+        let bits = self.function.derive_bits(op, width, imm, args);
         let (exact, line, arg_count) = (self.exact, self.line, args.len() as u16);
         self.function.insts.push(Inst { op, width, exact, scope, arg_count, imm, args: inline, bits, block, line });
         Value(self.function.insts.len() as u32 - 1)

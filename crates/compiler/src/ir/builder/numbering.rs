@@ -1,0 +1,94 @@
+//! The hash table behind value numbering.
+//!
+//! Numbering is hash-based and scoped by dominance, as in Briggs, Cooper and Simpson, "Value Numbering" (1997). They
+//! drop a block's entries on leaving its subtree of the dominator tree. Here nothing is dropped: the table keeps the
+//! latest of all equal instructions, and the builder tests whether that one dominates.
+
+use crate::ir::function::{Function, Value};
+use crate::ir::op::{Op, Width};
+use rustc_hash::FxHasher;
+use std::hash::{Hash, Hasher};
+
+/// The bounds of a table's size at the start. A huge module may fold to little, so its table grows only as needed.
+const MIN_BUCKETS: usize = 64;
+const MAX_INITIAL_BUCKETS: usize = 1 << 16;
+const GROWTH_FACTOR: usize = 4;
+
+/// The hash is kept so that a miss touches no instruction.
+#[derive(Clone, Copy, Default)]
+struct Bucket {
+    hash: u32,
+    value: Option<Value>,
+}
+
+/// Open addressing with linear probing. The keys are the instructions themselves, in the function.
+#[derive(Default)]
+pub struct ValueTable {
+    /// Their number is a power of two.
+    buckets: Vec<Bucket>,
+    used: usize,
+}
+
+impl ValueTable {
+    /// Empties the table, and sizes it for about `capacity` values.
+    pub fn reset(&mut self, capacity: usize) {
+        let size = capacity.clamp(MIN_BUCKETS, MAX_INITIAL_BUCKETS).next_power_of_two();
+        self.buckets.clear();
+        self.buckets.resize(size, Bucket::default());
+        self.used = 0;
+    }
+
+    /// The entry for the latest instruction equal to this one. The caller fills it if it is empty.
+    pub fn entry(&mut self, function: &Function, op: Op, width: Width, imm: u32, args: &[Value]) -> &mut Option<Value> {
+        let is_three_quarters_full = self.used * 4 >= self.buckets.len() * 3;
+        if is_three_quarters_full {
+            self.grow();
+        }
+        let is_equal = |found: Value| {
+            let inst = &function[found];
+            inst.imm == imm && inst.width == width && inst.op == op && function.args(found) == args
+        };
+        let hash = hash_of(op, imm, args);
+        let mask = self.buckets.len() - 1;
+        let mut index = hash as usize & mask;
+        while let Some(found) = self.buckets[index].value {
+            if self.buckets[index].hash == hash && is_equal(found) {
+                return &mut self.buckets[index].value;
+            }
+            index = (index + 1) & mask;
+        }
+        self.used += 1;
+        self.buckets[index].hash = hash;
+        &mut self.buckets[index].value
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let larger = vec![Bucket::default(); self.buckets.len() * GROWTH_FACTOR];
+        let mask = larger.len() - 1;
+        let old = std::mem::replace(&mut self.buckets, larger);
+        for bucket in old.into_iter().filter(|bucket| bucket.value.is_some()) {
+            let mut index = bucket.hash as usize & mask;
+            while self.buckets[index].value.is_some() {
+                index = (index + 1) & mask;
+            }
+            self.buckets[index] = bucket;
+        }
+    }
+}
+
+#[inline]
+fn hash_of(op: Op, imm: u32, args: &[Value]) -> u32 {
+    let mut hasher = FxHasher::default();
+    // An operation's fields are slow to hash, so they count only where the arguments do not tell instructions apart.
+    if args.is_empty() || matches!(op, Op::Interpolate(_)) {
+        op.hash(&mut hasher);
+    } else {
+        std::mem::discriminant(&op).hash(&mut hasher);
+    }
+    hasher.write_u32(imm);
+    for arg in args {
+        hasher.write_u32(arg.0);
+    }
+    hasher.finish() as u32
+}
