@@ -4,6 +4,7 @@ mod blit;
 mod dispatch;
 mod draw;
 mod fault;
+mod mask;
 pub mod memory;
 mod shader;
 mod simd;

@@ -1,7 +1,9 @@
 //! Loops over the lanes of a wave, compiled for each vector width and chosen at run time.
 
+use crate::mask::MAX_LANES;
+
 /// One value for each fiber of the widest wave.
-pub type Row = [u32; 128];
+pub type Row = [u32; MAX_LANES];
 
 macro_rules! vectorised {
     ($($function:item)*) => {$(

@@ -27,6 +27,29 @@ pub struct Batch {
     pub indices_read: u64,
 }
 
+/// For each low part of a vertex index, where in the batch such a vertex was last put.
+type VertexCache = [u32; CACHED_VERTICES];
+
+impl Batch {
+    /// Adds a corner, which shares an earlier one's vertex if the cache still has that.
+    #[inline]
+    fn push_corner(&mut self, id: VertexId, cache: &mut VertexCache) {
+        let slot = &mut cache[id.vertex as usize % CACHED_VERTICES];
+        // Comparing with the batch makes stale entries harmless, so the cache is never cleared.
+        if self.vertices.get(*slot as usize) != Some(&id) {
+            *slot = self.vertices.len() as u32;
+            self.vertices.push(id);
+        }
+        self.mesh.corners.push(*slot);
+    }
+
+    fn clear(&mut self) {
+        self.vertices.clear();
+        self.mesh.clear();
+        self.indices_read = 0;
+    }
+}
+
 pub struct Assembler<'a> {
     call: &'a DrawCall,
     indices: Span<'a>,
@@ -48,31 +71,25 @@ impl<'a> Assembler<'a> {
         batch.mesh.arity = corners.len();
         let mut cache = [0u32; CACHED_VERTICES];
         for instance in 0..self.call.instances {
-            let (mut start, mut id) = (0, 0);
+            let mut primitive_id = 0;
+            let mut start = 0;
             while start < self.call.count {
-                let length = (start..self.call.count).take_while(|&position| !self.restarts(position)).count() as u32;
+                let length = self.run_length(start);
                 let count = primitive_count(topology, length);
                 batch.indices_read += u64::from(length);
                 for primitive in 0..count {
                     for &corner in &corners {
                         let position = start + position(topology, primitive, count, corner, self.provoking_last);
-                        let vertex = VertexId { vertex: self.vertex(position), instance };
-                        let slot = &mut cache[vertex.vertex as usize % CACHED_VERTICES];
-                        if batch.vertices.get(*slot as usize) != Some(&vertex) {
-                            *slot = batch.vertices.len() as u32;
-                            batch.vertices.push(vertex);
-                        }
-                        batch.mesh.corners.push(*slot);
+                        batch.push_corner(VertexId { vertex: self.vertex(position), instance }, &mut cache);
                     }
-                    batch.mesh.ids.push(id);
-                    id += 1;
+                    batch.mesh.ids.push(primitive_id);
+                    primitive_id += 1;
                     if batch.mesh.corners.len() >= BATCH_CORNERS {
                         consume(&batch)?;
-                        batch.vertices.clear();
-                        batch.mesh.clear();
-                        batch.indices_read = 0;
+                        batch.clear();
                     }
                 }
+                // The next run starts after the restart index.
                 start = (start + length).saturating_add(1);
             }
         }
@@ -94,14 +111,20 @@ impl<'a> Assembler<'a> {
         }
     }
 
+    /// The indices from `start` up to the next restart, or to the end of the draw.
+    fn run_length(&self, start: u32) -> u32 {
+        (start..self.call.count).take_while(|&position| !self.restarts(position)).count() as u32
+    }
+
     fn index(&self, position: u32, bytes: u32) -> u32 {
-        load_bits(self.indices, (self.call.first as usize + position as usize) * bytes as usize, bytes as usize) as u32
+        let offset = (self.call.first as usize + position as usize) * bytes as usize;
+        load_bits(self.indices, offset, bytes as usize) as u32
     }
 
     fn restarts(&self, position: u32) -> bool {
-        self.call.indices.is_some_and(|indices| {
-            indices.restart && self.index(position, indices.index_bytes) == u32::MAX >> (32 - 8 * indices.index_bytes)
-        })
+        let Some(indices) = self.call.indices.filter(|indices| indices.restart) else { return false };
+        let all_ones = u32::MAX >> (32 - 8 * indices.index_bytes);
+        self.index(position, indices.index_bytes) == all_ones
     }
 
     fn vertex(&self, position: u32) -> u32 {
@@ -138,11 +161,19 @@ pub fn position(topology: Topology, index: u32, count: u32, corner: u32, provoki
         Topology::LinesWithAdjacency => 4 * index + corner,
         Topology::TrianglesWithAdjacency => 6 * index + corner,
         Topology::Patches(points) => points * index + corner,
-        Topology::TriangleStrip if odd => index + if provoking_last { [1, 0, 2] } else { [0, 2, 1] }[corner as usize],
+        Topology::TriangleStrip if odd => {
+            // Two corners change places to keep the winding. The provoking vertex is not one of them.
+            let order = if provoking_last { [1, 0, 2] } else { [0, 2, 1] };
+            index + order[corner as usize]
+        }
         Topology::LineStrip | Topology::LineStripWithAdjacency | Topology::TriangleStrip => index + corner,
-        Topology::TriangleFan => [index + 1, index + 2, 0][(corner + 2 * u32::from(provoking_last)) as usize % 3],
+        Topology::TriangleFan => {
+            let corners = if provoking_last { [0, index + 1, index + 2] } else { [index + 1, index + 2, 0] };
+            corners[corner as usize]
+        }
         Topology::TriangleStripWithAdjacency => {
             let first = 2 * index;
+            // The neighbours along the strip are the triangles before and after, except at its two ends.
             let before = if index == 0 { 1 } else { first - 2 };
             let after = first + if index + 1 == count { 5 } else { 6 };
             let corners = match (odd, provoking_last) {
@@ -170,7 +201,8 @@ mod tests {
         let indices = Some(Indices { buffer, index_bytes: 1, restart: true, base_vertex: 10 });
         let call =
             DrawCall { topology: Topology::TriangleStrip, indices, count: 10, instances: 1, ..Default::default() };
-        let (state, mut seen) = (DrawState { call, ..Default::default() }, None);
+        let state = DrawState { call, ..Default::default() };
+        let mut seen = None;
         let record = |batch: &Batch| {
             let corners: Vec<u32> =
                 batch.mesh.corners.iter().map(|&slot| batch.vertices[slot as usize].vertex).collect();

@@ -1,12 +1,14 @@
 //! Writes colours to an attachment, through blending or a logic operation.
 
-use super::raster::{Quad, samples_of};
+use super::quad::{Quad, samples_of};
 use crate::texel::{Color, Texels};
 use crate::{Fault, Memory};
 use neep_hw::draw::{BlendEquation, BlendFactor, BlendOp, Colors, LogicOp};
 use neep_hw::format::Numeric;
 use neep_hw::stage::{ColorSource, FragmentInterface};
 use std::array::from_fn;
+
+const ALL_CHANNELS: u8 = 0b1111;
 
 #[derive(Clone, Copy)]
 enum Mode {
@@ -39,21 +41,19 @@ impl<'a> Blender<'a> {
                 (None, Some(equations)) if !codec.is_integer() => Mode::Blend(equations),
                 _ => Mode::Replace,
             };
-            let factors = target.blend.iter().flatten().flat_map(|equation| [equation.source, equation.target]);
-            let dual = factors.into_iter().any(|factor| factor as u8 >= BlendFactor::Source1 as u8);
-            let bits = codec.channel_bits(target.write_mask & source.mask);
-            if bits != 0 {
-                let (constant, mask) =
-                    (codec.clamp(colors.blend_constant), (bits != codec.channel_bits(0xf)).then_some(bits));
-                blenders.push(Blender {
-                    texels,
-                    source,
-                    second_source: interface.colors[1].filter(|_| dual),
-                    mode,
-                    constant,
-                    mask,
-                });
+            let written = codec.channel_bits(target.write_mask & source.mask);
+            if written == 0 {
+                continue;
             }
+            let is_dual = target.blend.iter().flatten().any(reads_second_source);
+            blenders.push(Blender {
+                texels,
+                source,
+                second_source: if is_dual { interface.colors[1] } else { None },
+                mode,
+                constant: codec.clamp(colors.blend_constant),
+                mask: (written != codec.channel_bits(ALL_CHANNELS)).then_some(written),
+            });
         }
         Ok(blenders)
     }
@@ -69,7 +69,8 @@ impl<'a> Blender<'a> {
                 Mode::Logic(op) => logic(*op, codec.pack(colors[pixel]), self.texels.load(offset)),
                 Mode::Blend(equations) => {
                     let sources = [codec.clamp(colors[pixel]), codec.clamp(second_colors[pixel])];
-                    codec.pack(self.blend(equations, sources, codec.unpack(self.texels.load(offset))))
+                    let target = codec.unpack(self.texels.load(offset));
+                    codec.pack(self.blend(equations, sources, target))
                 }
             };
             match self.mask {
@@ -109,11 +110,12 @@ impl<'a> Blender<'a> {
             }
         };
         let apply = |equation: &BlendEquation| -> Color {
-            let (from, to) = (factor(equation.source), factor(equation.target));
+            let source_factor = factor(equation.source);
+            let target_factor = factor(equation.target);
             match equation.op {
-                BlendOp::Add => from_fn(|c| source[c] * from[c] + target[c] * to[c]),
-                BlendOp::Subtract => from_fn(|c| source[c] * from[c] - target[c] * to[c]),
-                BlendOp::ReverseSubtract => from_fn(|c| target[c] * to[c] - source[c] * from[c]),
+                BlendOp::Add => from_fn(|c| source[c] * source_factor[c] + target[c] * target_factor[c]),
+                BlendOp::Subtract => from_fn(|c| source[c] * source_factor[c] - target[c] * target_factor[c]),
+                BlendOp::ReverseSubtract => from_fn(|c| target[c] * target_factor[c] - source[c] * source_factor[c]),
                 BlendOp::Min => from_fn(|c| source[c].min(target[c])),
                 BlendOp::Max => from_fn(|c| source[c].max(target[c])),
             }
@@ -126,10 +128,22 @@ impl<'a> Blender<'a> {
     }
 }
 
+fn reads_second_source(equation: &BlendEquation) -> bool {
+    use BlendFactor::*;
+    let is_second = |factor| matches!(factor, Source1 | OneMinusSource1 | Source1Alpha | OneMinusSource1Alpha);
+    is_second(equation.source) || is_second(equation.target)
+}
+
 /// An operation's number is its truth table.
 fn logic(op: LogicOp, source: u128, target: u128) -> u128 {
     let cases = [source & target, source & !target, !source & target, !source & !target];
-    (0..4).filter(|&case| op as u8 >> case & 1 != 0).map(|case| cases[case]).sum()
+    let mut result = 0;
+    for (row, bits) in cases.into_iter().enumerate() {
+        if op as u8 >> row & 1 != 0 {
+            result |= bits;
+        }
+    }
+    result
 }
 
 #[cfg(test)]

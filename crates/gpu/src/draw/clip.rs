@@ -1,15 +1,26 @@
 //! Clips primitives to the view volume and to the shader's clip distances.
+//!
+//! Each vertex gets an outcode, with a bit for each plane that it is outside. A primitive whose vertices share a bit is
+//! rejected. A triangle is otherwise cut by each plane that it crosses in turn, in homogeneous coordinates: the
+//! algorithm of Sutherland and Hodgman. Lines and points are cut likewise.
+//!
+//! It departs from that in two ways. Triangles are not cut at the sides of the view volume, only at a guard band far
+//! outside. And varyings are not interpolated to new corners: a corner keeps its weights in the whole primitive, so
+//! fragments read the three original vertices.
 
 use neep_hw::draw::Raster;
 use neep_hw::stage::Linkage;
 
 /// Triangles are cut only at this many times the viewport's size. The scissor trims the rest, with no new vertices.
 const GUARD_BAND: f64 = 32.0;
-/// The planes, a bit for each in an outcode: four sides, the four of the guard band, near and far, w > 0, and then the
-/// clip distances.
-const SIDES: u32 = 0xf;
-const DEPTH: u32 = 0x3 << 8;
+/// The least w of a corner, which keeps the division by w finite when depth clipping is off.
+const LEAST_W: f64 = 1e-40;
+
+/// The planes that every draw has, in the order of their bits in an outcode: four sides, the four of the guard band,
+/// near and far, and w > 0. The clip distances follow them, and then the cull distances.
 const FIXED_PLANES: u32 = 11;
+const SIDES: u32 = 0b1111;
+const NEAR_AND_FAR: u32 = 0b11 << 8;
 
 /// A vertex of a clipped primitive.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,6 +44,7 @@ impl Corner {
 pub struct Clipper<'a> {
     /// The varyings of the three vertices. A point or a line repeats its last.
     vertices: [&'a [u32]; 3],
+    /// The location of the first clip distance.
     distances: usize,
     depth_negative_one: bool,
     pub corners: [Corner; 3],
@@ -52,81 +64,115 @@ impl<'a> Clipper<'a> {
         let distances = linkage.distances.unwrap_or(0).into();
         let mut clipper =
             Clipper { vertices, distances, depth_negative_one: raster.depth_negative_one, corners, crossed: 0 };
+        let enabled_planes = if raster.depth_clip { !0 } else { !NEAR_AND_FAR };
+        let distance_count = usize::from(linkage.clip_count + linkage.cull_count);
         let mut all_outside = !0;
         for (corner, vertex) in corners.iter().zip(vertices) {
+            // The sum is finite only if every coordinate is.
             if !corner.position.iter().sum::<f64>().is_finite() {
                 return None;
             }
-            let fixed = clipper.fixed_distances(corner).into_iter().rev();
-            let mut outcode = fixed.fold(0, |code, distance| code << 1 | u32::from(distance < 0.0));
-            for index in 0..linkage.clip_count + linkage.cull_count {
-                let distance = f32::from_bits(vertex[distances + usize::from(index)]);
-                outcode |= u32::from(distance < 0.0) << (FIXED_PLANES + u32::from(index));
-            }
-            outcode &= if raster.depth_clip { !0 } else { !DEPTH };
+            let outcode = clipper.outcode(corner, vertex, distance_count) & enabled_planes;
             clipper.crossed |= outcode;
             all_outside &= outcode;
         }
         // Cull distances only ever reject the whole primitive.
-        clipper.crossed &= (1 << (FIXED_PLANES + u32::from(linkage.clip_count))) - 1;
+        let cutting_planes = FIXED_PLANES + u32::from(linkage.clip_count);
+        clipper.crossed &= (1 << cutting_planes) - 1;
         (all_outside == 0).then_some(clipper)
     }
 
+    /// The planes that an original vertex is outside, given its varyings and the count of clip and cull distances.
+    #[inline(always)]
+    fn outcode(&self, corner: &Corner, vertex: &[u32], distance_count: usize) -> u32 {
+        let mut outcode = 0;
+        for (plane, distance) in self.fixed_distances(corner).into_iter().enumerate() {
+            outcode |= u32::from(distance < 0.0) << plane;
+        }
+        for index in 0..distance_count {
+            let distance = f32::from_bits(vertex[self.distances + index]);
+            outcode |= u32::from(distance < 0.0) << (FIXED_PLANES as usize + index);
+        }
+        outcode
+    }
+
+    /// How far a corner is inside each of the fixed planes.
     #[inline(always)]
     fn fixed_distances(&self, corner: &Corner) -> [f64; FIXED_PLANES as usize] {
         let [x, y, z, w] = corner.position;
-        let (guard, near) = (GUARD_BAND * w, if self.depth_negative_one { z + w } else { z });
-        [w + x, w - x, w + y, w - y, guard + x, guard - x, guard + y, guard - y, near, w - z, w - 1e-40]
+        let guard = GUARD_BAND * w;
+        let near = if self.depth_negative_one { z + w } else { z };
+        let far = w - z;
+        [w + x, w - x, w + y, w - y, guard + x, guard - x, guard + y, guard - y, near, far, w - LEAST_W]
     }
 
+    /// How far a corner is inside any plane.
     fn distance(&self, corner: &Corner, plane: u32) -> f64 {
-        let Some(index) = plane.checked_sub(FIXED_PLANES) else {
+        if plane < FIXED_PLANES {
             return self.fixed_distances(corner)[plane as usize];
-        };
-        let [a, b, c] = self.vertices.map(|vertex| f64::from(f32::from_bits(vertex[self.distances + index as usize])));
+        }
+        let location = self.distances + (plane - FIXED_PLANES) as usize;
+        let [a, b, c] = self.vertices.map(|vertex| f64::from(f32::from_bits(vertex[location])));
         let [i, j] = corner.weights;
         (1.0 - i - j) * a + i * b + j * c
     }
 
+    fn is_inside(&self, corner: &Corner, plane: u32) -> bool {
+        self.distance(corner, plane) >= 0.0
+    }
+
     /// Where the edge from `inside` to `outside` meets a plane. That order gives neighbours the same point.
     fn crossing(&self, inside: &Corner, outside: &Corner, plane: u32) -> Corner {
-        let (near, far) = (self.distance(inside, plane), self.distance(outside, plane));
-        inside.toward(outside, near / (near - far))
+        let from = self.distance(inside, plane);
+        let to = self.distance(outside, plane);
+        inside.toward(outside, from / (from - to))
     }
 
     /// What is left of a triangle: a convex polygon, or `None` if it needs no cutting.
     pub fn polygon(&self) -> Option<Vec<Corner>> {
-        if self.crossed & !SIDES == 0 {
+        let cutting = self.crossed & !SIDES;
+        if cutting == 0 {
             return None;
         }
         let mut polygon = self.corners.to_vec();
-        for plane in planes(self.crossed & !SIDES) {
-            let before = std::mem::take(&mut polygon);
-            for (this, next) in before.iter().zip(before.iter().cycle().skip(1)) {
-                match [this, next].map(|corner| self.distance(corner, plane) >= 0.0) {
-                    [true, true] => polygon.push(*this),
-                    [true, false] => polygon.extend([*this, self.crossing(this, next, plane)]),
-                    [false, true] => polygon.push(self.crossing(next, this, plane)),
-                    [false, false] => {}
-                }
-            }
+        for plane in planes(cutting) {
+            polygon = self.cut(&polygon, plane);
         }
         Some(polygon)
     }
 
+    /// The part of a convex polygon that is inside one plane.
+    fn cut(&self, polygon: &[Corner], plane: u32) -> Vec<Corner> {
+        let mut kept = Vec::new();
+        for (index, this) in polygon.iter().enumerate() {
+            let next = &polygon[(index + 1) % polygon.len()];
+            match (self.is_inside(this, plane), self.is_inside(next, plane)) {
+                (true, true) => kept.push(*this),
+                (true, false) => kept.extend([*this, self.crossing(this, next, plane)]),
+                (false, true) => kept.push(self.crossing(next, this, plane)),
+                (false, false) => {}
+            }
+        }
+        kept
+    }
+
     /// What is left of the line between two vertices, or of a point if they are the same.
     pub fn line(&self, from: usize, to: usize) -> Option<[Corner; 2]> {
-        planes(self.crossed).try_fold([self.corners[from], self.corners[to]], |[start, end], plane| {
-            match [&start, &end].map(|corner| self.distance(corner, plane) >= 0.0) {
-                [true, true] => Some([start, end]),
-                [true, false] => Some([start, self.crossing(&start, &end, plane)]),
-                [false, true] => Some([self.crossing(&end, &start, plane), end]),
-                [false, false] => None,
+        let mut start = self.corners[from];
+        let mut end = self.corners[to];
+        for plane in planes(self.crossed) {
+            match (self.is_inside(&start, plane), self.is_inside(&end, plane)) {
+                (true, true) => {}
+                (true, false) => end = self.crossing(&start, &end, plane),
+                (false, true) => start = self.crossing(&end, &start, plane),
+                (false, false) => return None,
             }
-        })
+        }
+        Some([start, end])
     }
 }
 
+/// The planes whose bits are set.
 fn planes(outcode: u32) -> impl Iterator<Item = u32> {
     (0..u32::BITS - outcode.leading_zeros()).filter(move |plane| outcode >> plane & 1 != 0)
 }

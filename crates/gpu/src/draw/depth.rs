@@ -1,6 +1,6 @@
 //! The depth bounds, stencil and depth tests.
 
-use super::raster::{Coverage, Quad, samples_of};
+use super::quad::{Coverage, Quad, sample_bit, samples_of};
 use crate::texel::{Texels, saturate, to_unorm};
 use crate::{Fault, Memory};
 use neep_hw::draw::{DepthStencil, DrawState, StencilFace, StencilOp, Viewport, sample_positions};
@@ -36,14 +36,14 @@ impl<'a> DepthTester<'a> {
             Some(Format::R32Float) | None => None,
             Some(_) => return Err(super::bad_state("the depth attachment's format holds no depth")),
         };
-        let [depth, stencil] =
-            [depth, stencil].map(|surface| surface.map(|surface| Texels::new(memory, &surface)).transpose());
+        let depth = depth.map(|surface| Texels::new(memory, &surface)).transpose()?;
+        let stencil = stencil.map(|surface| Texels::new(memory, &surface)).transpose()?;
         Ok(DepthTester {
             state,
             viewports: draw.raster.depth_clamp.then_some(&draw.viewports),
             positions: sample_positions(draw.multisample.samples),
-            depth: depth?,
-            stencil: stencil?,
+            depth,
+            stencil,
             unorm_max,
         })
     }
@@ -58,10 +58,11 @@ impl<'a> DepthTester<'a> {
         if self.depth.is_none() && self.stencil.is_none() {
             return quad.coverage;
         }
-        let passes = |(pixel, sample)| {
-            Coverage::from(self.test_sample(quad, pixel, sample, exports)) << (4 * pixel as u32 + sample)
-        };
-        samples_of(quad.coverage).map(passes).sum()
+        let mut passed = 0;
+        for (pixel, sample) in samples_of(quad.coverage) {
+            passed |= sample_bit(pixel, sample, self.test_sample(quad, pixel, sample, exports));
+        }
+        passed
     }
 
     /// A depth as the attachment holds it. Depths from 0 to 1 order as their bits do, in every format.
@@ -70,43 +71,66 @@ impl<'a> DepthTester<'a> {
         self.unorm_max.map_or(saturate(depth).to_bits(), |max| to_unorm(depth, max))
     }
 
+    /// The bits of a texel that hold its depth.
+    #[inline(always)]
+    fn depth_mask(&self) -> u32 {
+        self.unorm_max.unwrap_or(!0)
+    }
+
+    /// The depth of a texel, as [`Self::encode`] would give it.
+    #[inline(always)]
+    fn stored_depth(&self, texels: &Texels, offset: usize) -> u32 {
+        let bits = texels.load(offset) as u32;
+        match self.unorm_max {
+            Some(max) => bits & max,
+            None => saturate(f32::from_bits(bits)).to_bits(),
+        }
+    }
+
+    #[inline(always)]
+    fn is_within_bounds(&self, stored: u32) -> bool {
+        self.state.depth_bounds.is_none_or(|[least, most]| (self.encode(least)..=self.encode(most)).contains(&stored))
+    }
+
+    /// The stencil operation depends on the depth test, and the depth write on the stencil test, so they interleave.
     #[inline(always)]
     fn test_sample(&self, quad: &Quad, pixel: usize, sample: u32, exports: &Exports) -> bool {
-        let texel = quad.texel(pixel);
-        let (mut depth_passes, mut update) = (true, None);
+        let mut depth_passes = true;
+        let mut depth_write = None;
         if let Some(texels) = &self.depth {
-            let offset = texels.offset(texel, sample);
-            let (bits, mask) = (texels.load(offset) as u32, self.unorm_max.unwrap_or(!0));
-            let stored = if self.unorm_max.is_some() { bits & mask } else { saturate(f32::from_bits(bits)).to_bits() };
-            if self
-                .state
-                .depth_bounds
-                .is_some_and(|[least, most]| stored < self.encode(least) || stored > self.encode(most))
-            {
+            let offset = texels.offset(quad.texel(pixel), sample);
+            let stored = self.stored_depth(texels, offset);
+            if !self.is_within_bounds(stored) {
                 return false;
             }
             if let Some(compare) = self.state.depth_test {
                 let new = self.encode(self.depth_of(quad, pixel, sample, exports));
                 depth_passes = compare.holds(new, stored);
-                update = self.state.depth_write.then_some((texels, offset, new, mask));
+                depth_write = self.state.depth_write.then_some((texels, offset, new));
             }
         }
-        let mut stencil_passes = true;
-        if let (Some(texels), Some(faces)) = (&self.stencil, &self.state.stencil_test) {
-            let face = &faces[usize::from(quad.shape.source.back)];
-            let reference = exports.stencil_reference.map_or(face.reference, |references| references[pixel]);
-            // The stencil is the last byte of its texel, in both formats.
-            let offset = texels.offset(texel, sample) + texels.codec.bytes - 1;
-            let stored = texels.span.load::<u8>(offset).unwrap_or(0);
-            stencil_passes = face.compare.holds(reference & face.compare_mask, stored & face.compare_mask);
-            let written =
-                texels.span.store(offset, next_stencil(face, stored, reference, stencil_passes, depth_passes));
-            debug_assert!(written.is_ok());
-        }
+        let stencil_passes = self.test_stencil(quad, pixel, sample, exports, depth_passes);
         let passes = depth_passes && stencil_passes;
-        if let Some((texels, offset, new, mask)) = update.filter(|_| passes) {
-            texels.store_masked(offset, new.into(), mask.into());
+        if passes && let Some((texels, offset, new)) = depth_write {
+            texels.store_masked(offset, new.into(), self.depth_mask().into());
         }
+        passes
+    }
+
+    /// Tests and updates one sample's stencil.
+    #[inline(always)]
+    fn test_stencil(&self, quad: &Quad, pixel: usize, sample: u32, exports: &Exports, depth_passes: bool) -> bool {
+        let (Some(texels), Some([front, back])) = (&self.stencil, &self.state.stencil_test) else {
+            return true;
+        };
+        let face = if quad.shape.primitive.back { back } else { front };
+        let reference = exports.stencil_reference.map_or(face.reference, |references| references[pixel]);
+        // The stencil is the last byte of its texel, in both formats.
+        let offset = texels.offset(quad.texel(pixel), sample) + texels.codec.bytes - 1;
+        let stored = texels.span.load::<u8>(offset).unwrap_or(0);
+        let passes = face.compare.holds(reference & face.compare_mask, stored & face.compare_mask);
+        let written = texels.span.store(offset, next_stencil(face, stored, reference, passes, depth_passes));
+        debug_assert!(written.is_ok(), "setup keeps shapes within the attachments");
         passes
     }
 
@@ -116,10 +140,10 @@ impl<'a> DepthTester<'a> {
             Some(depths) => depths[pixel],
             None => quad.shape.planes.depth.at(quad.place(pixel, self.positions[sample as usize])) as f32,
         };
-        self.viewports.map_or(depth, |viewports| {
-            let [least, most] = viewports[usize::from(quad.shape.source.viewport)].depth_range;
-            depth.max(least.min(most)).min(most.max(least))
-        })
+        let Some(viewports) = self.viewports else { return depth };
+        // A viewport's range may be reversed.
+        let [near, far] = viewports[usize::from(quad.shape.primitive.viewport)].depth_range;
+        depth.max(near.min(far)).min(far.max(near))
     }
 }
 

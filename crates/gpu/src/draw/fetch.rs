@@ -2,24 +2,32 @@
 
 use super::assembly::VertexId;
 use super::stage::{Producer, WAVE, preload};
+use crate::mask::components;
 use crate::texel::{Codec, Color, load_bits};
 use crate::{Fault, Launch, Memory, Span, Wave};
 use neep_hw::draw::{Attribute, DrawState};
 use neep_hw::format::Numeric;
 use neep_hw::stage::VertexInterface;
 
-struct Source<'a> {
+/// An attribute, and the buffer that it is read from.
+struct AttributeReader<'a> {
     attribute: &'a Attribute,
     bytes: Span<'a>,
     codec: Codec,
 }
 
-impl Source<'_> {
+impl<'a> AttributeReader<'a> {
+    fn new(memory: &'a Memory, attribute: &'a Attribute) -> Result<AttributeReader<'a>, Fault> {
+        let bytes = super::bound(memory, attribute.buffer)?;
+        Ok(AttributeReader { attribute, bytes, codec: Codec::new(attribute.encoding) })
+    }
+
     #[inline]
     fn read(&self, id: VertexId, first_instance: u32) -> Color {
         let Attribute { offset, stride, divisor, scaled, .. } = *self.attribute;
         let element = match divisor {
             None => id.vertex,
+            // With a divisor of 0, all instances read the first element.
             Some(divisor) => first_instance.wrapping_add(id.instance.checked_div(divisor).unwrap_or(0)),
         };
         let offset = offset as usize + element as usize * stride as usize;
@@ -36,7 +44,7 @@ pub struct VertexStage<'a> {
     launch: Launch<'a>,
     interface: &'a VertexInterface,
     /// One for each of the interface's attributes. Those that the state lacks read as (0, 0, 0, 1).
-    sources: Vec<Option<Source<'a>>>,
+    readers: Vec<Option<AttributeReader<'a>>>,
     first_instance: u32,
 }
 
@@ -47,17 +55,12 @@ impl<'a> VertexStage<'a> {
         launch: Launch<'a>,
         interface: &'a VertexInterface,
     ) -> Result<VertexStage<'a>, Fault> {
-        let source = |attribute: &'a Attribute| {
-            Ok(Source {
-                attribute,
-                bytes: super::bound(memory, attribute.buffer)?,
-                codec: Codec::new(attribute.encoding),
-            })
-        };
-        let find = |location: u8| state.attributes.iter().find(|attribute| attribute.location == location);
-        let sources = interface.attributes.iter().map(|wanted| find(wanted.location).map(source).transpose());
-        let sources = sources.collect::<Result<_, Fault>>()?;
-        Ok(VertexStage { launch, interface, sources, first_instance: state.call.first_instance })
+        let mut readers = Vec::with_capacity(interface.attributes.len());
+        for wanted in &interface.attributes {
+            let attribute = state.attributes.iter().find(|attribute| attribute.location == wanted.location);
+            readers.push(attribute.map(|attribute| AttributeReader::new(memory, attribute)).transpose()?);
+        }
+        Ok(VertexStage { launch, interface, readers, first_instance: state.call.first_instance })
     }
 
     pub fn producer<'b>(&'b self, vertices: &'b [VertexId], view: u32) -> impl Producer + 'b {
@@ -85,17 +88,19 @@ impl Producer for Vertices<'_> {
     }
 
     fn preload(&self, wave: &mut Wave, vertices: &[u32]) -> Result<(), Fault> {
-        let VertexStage { interface, sources, first_instance, .. } = self.stage;
+        let VertexStage { interface, readers, first_instance, .. } = self.stage;
         let ids = || vertices.iter().map(|&index| self.vertices[index as usize]);
         preload(wave, interface.vertex_id, ids().map(|id| id.vertex))?;
         preload(wave, interface.instance_id, ids().map(|id| id.instance.wrapping_add(*first_instance)))?;
         preload(wave, interface.view_index, ids().map(|_| self.view))?;
-        for (destination, source) in interface.attributes.iter().zip(sources) {
+        for (destination, reader) in interface.attributes.iter().zip(readers) {
             let mut values = [[0.0, 0.0, 0.0, 1.0]; WAVE];
-            if let Some(source) = source {
-                values.iter_mut().zip(ids()).for_each(|(value, id)| *value = source.read(id, *first_instance));
+            if let Some(reader) = reader {
+                for (value, id) in values.iter_mut().zip(ids()) {
+                    *value = reader.read(id, *first_instance);
+                }
             }
-            for component in (0..4).filter(|component| destination.mask >> component & 1 != 0) {
+            for component in components(destination.mask) {
                 let row = values.iter().map(|value| value[usize::from(component)].to_bits());
                 preload(wave, Some(destination.register + component), row)?;
             }

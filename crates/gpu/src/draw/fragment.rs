@@ -1,20 +1,22 @@
 //! Packs quads into waves, runs the fragment shader on them, and takes its outputs to the attachments.
 
-use super::depth::Exports;
-use super::raster::{Coverage, EACH_PIXEL, Quad, Rasterizer, Tally};
-use super::stage::{preload, wrong_stop};
+use super::blend::Blender;
+use super::depth::{DepthTester, Exports};
+use super::quad::{CENTRE, Coverage, EACH_PIXEL, PIXEL_SAMPLES, Quad, Subpixel, pixels_of};
+use super::stage::{expect_stop, preload};
 use super::varyings::{Storage, WaveVaryings};
-use crate::texel::{Color, saturate};
-use crate::{Fault, Launch, Stop, Surroundings, Varyings, Wave};
+use crate::mask::{MAX_LANES, first_lanes, has_lane};
+use crate::simd::Row;
+use crate::texel::{Color, Texels, saturate};
+use crate::{Fault, Launch, Memory, Stop, Surroundings, Varyings, Wave};
 use half::f16;
+use neep_hw::draw::{DrawState, sample_positions};
 use neep_hw::format::Numeric;
 use neep_hw::stage::{Barycentric, ColorSource, FragmentInterface, RegisterNumber};
 
-const MAX_LANES: usize = 128;
-/// The centre of a pixel, in sixteenths.
-const CENTRE: [u8; 2] = [8, 8];
-
-type Row = [u32; MAX_LANES];
+/// Lanes 4n to 4n + 3 of a wave hold the pixels of its quad n.
+const MAX_QUADS: usize = MAX_LANES / 4;
+const ALPHA: usize = 3;
 
 pub struct FragmentStage<'a> {
     pub launch: Launch<'a>,
@@ -22,55 +24,116 @@ pub struct FragmentStage<'a> {
     pub wave_size: usize,
 }
 
+/// What queries want to know of some fragments.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub samples_passed: u64,
+    pub invocations: u64,
+}
+
+impl Tally {
+    pub fn plus(self, other: Tally) -> Tally {
+        Tally {
+            samples_passed: self.samples_passed + other.samples_passed,
+            invocations: self.invocations + other.invocations,
+        }
+    }
+}
+
+/// What a covered quad goes through: the shader, the tests and the blenders.
+pub struct PixelPipeline<'a> {
+    pub state: &'a DrawState,
+    /// Of each sample.
+    pub positions: &'static [Subpixel],
+    shader: Option<&'a FragmentStage<'a>>,
+    depth: DepthTester<'a>,
+    blenders: Vec<Blender<'a>>,
+}
+
+impl<'a> PixelPipeline<'a> {
+    pub fn new(
+        memory: &'a Memory,
+        state: &'a DrawState,
+        shader: Option<&'a FragmentStage<'a>>,
+    ) -> Result<PixelPipeline<'a>, Fault> {
+        let positions = sample_positions(state.multisample.samples);
+        let depth = DepthTester::new(memory, state)?;
+        let blenders = match shader {
+            Some(shader) => Blender::all(memory, &state.colors, shader.interface)?,
+            None => Vec::new(),
+        };
+        let pipeline = PixelPipeline { state, positions, shader, depth, blenders };
+        if pipeline.attachments().any(|texels| texels.samples as usize != positions.len()) {
+            return Err(super::bad_state("an attachment and the rasteriser differ in their count of samples"));
+        }
+        Ok(pipeline)
+    }
+
+    pub fn attachments(&self) -> impl Iterator<Item = &Texels<'a>> {
+        self.blenders.iter().map(|blender| &blender.texels).chain(self.depth.attachments())
+    }
+
+    /// Whether the tests come before the shader, because it asks for that or cannot tell the difference.
+    fn tests_early(&self) -> bool {
+        let Some(FragmentStage { interface, .. }) = self.shader else { return true };
+        let exports = interface.depth.or(interface.stencil_reference).or(interface.sample_mask_out).is_some();
+        let drops = interface.has_kill || self.state.multisample.alpha_to_coverage;
+        interface.early_tests || !(exports || drops || interface.writes_memory)
+    }
+}
+
+/// What the shader's preloads need to know of a quad, whatever the tests do to it.
+struct QuadInputs {
+    /// What the rasteriser covered.
+    covered: Coverage,
+    /// The sample that it is shaded for, or 0 if the shader runs once for a pixel.
+    sample: u8,
+}
+
 /// One thread's quads, on their way from the rasteriser.
 pub struct Fragments<'a> {
-    rasterizer: &'a Rasterizer<'a>,
+    pipeline: &'a PixelPipeline<'a>,
     storage: &'a Storage<'a>,
     wave: &'a mut Wave,
-    /// The tests come before the shader, because it asks for that or cannot tell.
     early_tests: bool,
     /// The quads of the next wave, which may belong to several primitives.
     quads: Vec<Quad<'a>>,
-    /// For each of them, what the rasteriser covered, and the sample that it is shaded for.
-    inputs: Vec<(Coverage, u8)>,
+    /// One for each of them.
+    inputs: Vec<QuadInputs>,
     tally: Tally,
 }
 
-/// A bit for each pixel that has a sample in `coverage`.
-#[inline(always)]
-fn pixels(coverage: Coverage) -> u8 {
-    let any = (coverage | coverage >> 1 | coverage >> 2 | coverage >> 3) & EACH_PIXEL;
-    (any | any >> 3 | any >> 6 | any >> 9) as u8 & 0xf
-}
-
 impl<'a> Fragments<'a> {
-    pub fn new(rasterizer: &'a Rasterizer<'a>, storage: &'a Storage<'a>, wave: &'a mut Wave) -> Fragments<'a> {
-        let early_tests = rasterizer.shader.is_none_or(|FragmentStage { interface, .. }| {
-            let exports = interface.depth.or(interface.stencil_reference).or(interface.sample_mask_out).is_some();
-            let drops = interface.has_kill || rasterizer.state.multisample.alpha_to_coverage;
-            interface.early_tests || !(exports || drops || interface.writes_memory)
-        });
-        let (quads, inputs) = (Vec::with_capacity(MAX_LANES / 4), Vec::with_capacity(MAX_LANES / 4));
-        Fragments { rasterizer, storage, wave, early_tests, quads, inputs, tally: Tally::default() }
+    pub fn new(pipeline: &'a PixelPipeline<'a>, storage: &'a Storage<'a>, wave: &'a mut Wave) -> Fragments<'a> {
+        Fragments {
+            pipeline,
+            storage,
+            wave,
+            early_tests: pipeline.tests_early(),
+            quads: Vec::with_capacity(MAX_QUADS),
+            inputs: Vec::with_capacity(MAX_QUADS),
+            tally: Tally::default(),
+        }
     }
 
     #[inline]
     pub fn push(&mut self, mut quad: Quad<'a>) -> Result<(), Fault> {
         let covered = quad.coverage;
         if self.early_tests {
-            quad.coverage = self.rasterizer.depth.test(&quad, &Exports::default());
+            quad.coverage = self.pipeline.depth.test(&quad, &Exports::default());
             self.tally.samples_passed += u64::from(quad.coverage.count_ones());
         }
-        let Some(shader) = self.rasterizer.shader else {
+        let Some(shader) = self.pipeline.shader else {
             return Ok(());
         };
         let per_sample = shader.interface.per_sample;
-        for sample in 0..if per_sample { self.rasterizer.positions.len() as u8 } else { 1 } {
+        let invocations = if per_sample { self.pipeline.positions.len() as u8 } else { 1 };
+        for sample in 0..invocations {
             let shaded = if per_sample { EACH_PIXEL << sample } else { !0 };
             if quad.coverage & shaded != 0 {
                 self.quads.push(Quad { coverage: quad.coverage & shaded, ..quad });
-                self.inputs.push((covered & shaded, sample));
-                if 4 * self.quads.len() == shader.wave_size {
+                self.inputs.push(QuadInputs { covered: covered & shaded, sample });
+                if self.lanes() == shader.wave_size {
                     self.shade(shader)?;
                 }
             }
@@ -78,29 +141,44 @@ impl<'a> Fragments<'a> {
         Ok(())
     }
 
+    /// Shades the last wave, which need not be full.
     pub fn finish(mut self) -> Result<Tally, Fault> {
-        if let Some(shader) = self.rasterizer.shader.filter(|_| !self.quads.is_empty()) {
+        if let Some(shader) = self.pipeline.shader
+            && !self.quads.is_empty()
+        {
             self.shade(shader)?;
         }
         Ok(self.tally)
     }
 
+    fn lanes(&self) -> usize {
+        4 * self.quads.len()
+    }
+
+    /// The lanes whose pixels have a sample left. The others can only be helper invocations.
+    fn live_lanes(&self) -> u128 {
+        let mut lanes = 0;
+        for quad in self.quads.iter().rev() {
+            lanes = lanes << 4 | u128::from(pixels_of(quad.coverage));
+        }
+        lanes
+    }
+
     fn shade(&mut self, shader: &FragmentStage) -> Result<(), Fault> {
-        let live = self.quads.iter().rev().fold(0, |lanes: u128, quad| lanes << 4 | u128::from(pixels(quad.coverage)));
-        let active =
-            if shader.interface.needs_helpers { super::stage::first_lanes(4 * self.quads.len()) } else { live };
+        debug_assert_eq!(self.quads.len(), self.inputs.len());
+        debug_assert!(self.lanes() <= shader.wave_size);
+        let live = self.live_lanes();
+        let active = if shader.interface.needs_helpers { first_lanes(self.lanes()) } else { live };
         self.tally.invocations += u64::from(live.count_ones());
         self.wave.start(&shader.launch, active, active & !live);
         self.preload_weights(shader)?;
-        self.preload_system_values(shader.interface)?;
+        self.preload_system_values(shader.interface, live)?;
 
         let varyings = WaveVaryings { storage: self.storage, quads: &self.quads };
-        let samples = self.rasterizer.positions.len() as u32;
-        let stop =
-            self.wave.run(&shader.launch, &mut Surroundings { local: &mut [], varyings: Some(&varyings), samples })?;
-        if stop != Stop::End {
-            return Err(wrong_stop(stop, Stop::End));
-        }
+        let samples = self.pipeline.positions.len() as u32;
+        let mut surroundings = Surroundings { local: &mut [], varyings: Some(&varyings), samples };
+        let stop = self.wave.run(&shader.launch, &mut surroundings)?;
+        expect_stop(stop, Stop::End)?;
 
         self.drop_samples(shader.interface)?;
         if !self.early_tests {
@@ -114,42 +192,50 @@ impl<'a> Fragments<'a> {
 
     /// The covered samples of a lane's pixel, before any test.
     fn covered(&self, lane: usize) -> u32 {
-        u32::from(self.inputs[lane / 4].0 >> (4 * (lane % 4)) & 0xf)
+        let pixel = lane % 4;
+        u32::from(self.inputs[lane / 4].covered >> (4 * pixel) & PIXEL_SAMPLES)
     }
 
     /// Where in its pixel a lane is shaded.
     #[inline(always)]
-    fn shaded_at(&self, lane: usize, per_sample: bool) -> [u8; 2] {
-        if per_sample { self.rasterizer.positions[usize::from(self.inputs[lane / 4].1)] } else { CENTRE }
+    fn shaded_at(&self, lane: usize, per_sample: bool) -> Subpixel {
+        if per_sample { self.pipeline.positions[usize::from(self.inputs[lane / 4].sample)] } else { CENTRE }
     }
 
-    fn centroid(&self, lane: usize) -> [u8; 2] {
-        let (covered, positions) = (self.covered(lane), self.rasterizer.positions);
+    /// The centre of a wholly covered pixel, and otherwise its first covered sample.
+    fn centroid(&self, lane: usize) -> Subpixel {
+        let covered = self.covered(lane);
+        let positions = self.pipeline.positions;
         let partly = covered != 0 && covered.count_ones() as usize != positions.len();
         if partly { positions[covered.trailing_zeros() as usize] } else { CENTRE }
     }
 
     /// A pair of values for each lane, from its quad and its place relative to the shape's planes.
     #[inline(always)]
-    fn evaluate(&self, within: impl Fn(usize) -> [u8; 2], value: impl Fn(&Quad, [f64; 2]) -> [f64; 2]) -> [Row; 2] {
+    fn evaluate(&self, within: impl Fn(usize) -> Subpixel, value: impl Fn(&Quad, [f64; 2]) -> [f64; 2]) -> [Row; 2] {
         let mut rows = [[0; MAX_LANES]; 2];
-        for (index, quad) in self.quads.iter().enumerate().take(MAX_LANES / 4) {
+        // The bound spares the checks of each index.
+        for (index, quad) in self.quads.iter().enumerate().take(MAX_QUADS) {
             for pixel in 0..4 {
                 let lane = 4 * index + pixel;
-                [rows[0][lane], rows[1][lane]] =
-                    value(quad, quad.place(pixel, within(lane))).map(|value| (value as f32).to_bits());
+                let [first, second] = value(quad, quad.place(pixel, within(lane)));
+                rows[0][lane] = (first as f32).to_bits();
+                rows[1][lane] = (second as f32).to_bits();
             }
         }
         rows
     }
 
+    /// The i and j of each lane.
     fn weights(&self, kind: Barycentric, per_sample: bool) -> [Row; 2] {
         use Barycentric::*;
         let linear = matches!(kind, LinearPixel | LinearCentroid | LinearSample);
         let weights = |quad: &Quad, place: [f64; 2]| {
             let planes = &quad.shape.planes;
+            // The planes hold weights divided by w. Each vertex's own w makes them linear in the window; the
+            // interpolated w makes them correct in perspective.
             let scales =
-                if linear { quad.shape.source.w.map(f64::from) } else { [1.0 / planes.reciprocal_w.at(place); 2] };
+                if linear { quad.shape.primitive.w.map(f64::from) } else { [1.0 / planes.reciprocal_w.at(place); 2] };
             [0, 1].map(|axis| planes.weights[axis].at(place) * scales[axis])
         };
         match kind {
@@ -160,27 +246,25 @@ impl<'a> Fragments<'a> {
     }
 
     fn preload_pair(&mut self, register: RegisterNumber, rows: &[Row; 2]) -> Result<(), Fault> {
-        (register..).zip(rows).try_for_each(|(register, row)| preload(self.wave, Some(register), row.iter().copied()))
+        for (register, row) in (register..).zip(rows) {
+            preload(self.wave, Some(register), row.iter().copied())?;
+        }
+        Ok(())
     }
 
     /// Preloads each (i, j) that the shader asks for, and runs its prefetches.
     fn preload_weights(&mut self, shader: &FragmentStage) -> Result<(), Fault> {
         use Barycentric::*;
         let interface = shader.interface;
+        // The prefetches go with the last of these, so that no other pair is written over their results.
         for kind in
             [PerspectiveCentroid, PerspectiveSample, LinearPixel, LinearCentroid, LinearSample, PerspectivePixel]
         {
             let Some(register) = interface.barycentrics[kind as usize] else { continue };
             let rows = self.weights(kind, interface.per_sample);
             self.preload_pair(register, &rows)?;
-            for prefetch in interface.prefetches.iter().filter(|_| kind == PerspectivePixel) {
-                let varyings = WaveVaryings { storage: self.storage, quads: &self.quads };
-                let [s, t] = [0, 1].map(|axis| {
-                    let mut row = [0; MAX_LANES];
-                    varyings.interpolate(prefetch.location + axis, &rows[0], &rows[1], &mut row);
-                    row
-                });
-                self.wave.prefetch(&shader.launch, prefetch, &s[..shader.wave_size], &t[..shader.wave_size])?;
+            if kind == PerspectivePixel {
+                self.run_prefetches(shader, &rows)?;
             }
         }
         if !interface.prefetches.is_empty() && interface.barycentrics[PerspectivePixel as usize] != Some(0) {
@@ -189,16 +273,28 @@ impl<'a> Fragments<'a> {
         Ok(())
     }
 
-    fn preload_system_values(&mut self, interface: &FragmentInterface) -> Result<(), Fault> {
-        let (per_sample, lanes) = (interface.per_sample, 4 * self.quads.len());
+    fn run_prefetches(&mut self, shader: &FragmentStage, [i, j]: &[Row; 2]) -> Result<(), Fault> {
+        let varyings = WaveVaryings { storage: self.storage, quads: &self.quads };
+        for prefetch in &shader.interface.prefetches {
+            let mut s = [0; MAX_LANES];
+            let mut t = [0; MAX_LANES];
+            varyings.interpolate(prefetch.location, i, j, &mut s);
+            varyings.interpolate(prefetch.location + 1, i, j, &mut t);
+            self.wave.prefetch(&shader.launch, prefetch, &s[..shader.wave_size], &t[..shader.wave_size])?;
+        }
+        Ok(())
+    }
+
+    fn preload_system_values(&mut self, interface: &FragmentInterface, live: u128) -> Result<(), Fault> {
+        let per_sample = interface.per_sample;
+        let lanes = self.lanes();
         let row = |value: &dyn Fn(usize) -> u32| -> Row {
             std::array::from_fn(|lane| if lane < lanes { value(lane) } else { 0 })
         };
         if let Some(register) = interface.frag_coord_xy {
-            let sixteenths = |lane: usize, axis: usize| {
-                16 * self.quads[lane / 4].texel(lane % 4)[axis] + u32::from(self.shaded_at(lane, per_sample)[axis])
-            };
-            self.preload_pair(register, &[0, 1].map(|axis| row(&|lane| sixteenths(lane, axis))))?;
+            let xy = |lane: usize| self.quads[lane / 4].sixteenths(lane % 4, self.shaded_at(lane, per_sample));
+            let rows = [row(&|lane| xy(lane)[0]), row(&|lane| xy(lane)[1])];
+            self.preload_pair(register, &rows)?;
         }
         if let Some(register) = interface.frag_coord_zw {
             let zw = |quad: &Quad, place| [quad.shape.planes.depth.at(place), quad.shape.planes.reciprocal_w.at(place)];
@@ -210,16 +306,16 @@ impl<'a> Fragments<'a> {
         }
         if interface.sample_mask_in.is_some() {
             // A pixel that has failed the early tests is a helper, and helpers have no samples.
-            let is_live = |lane: usize| pixels(self.quads[lane / 4].coverage) >> (lane % 4) & 1 != 0;
-            let masks = row(&|lane| if is_live(lane) { self.covered(lane) } else { 0 });
+            let masks = row(&|lane| if has_lane(live, lane) { self.covered(lane) } else { 0 });
             preload(self.wave, interface.sample_mask_in, masks.into_iter())?;
         }
         if let Some(register) = interface.face {
-            let is_back = |lane: usize| self.quads.get(lane / 4).is_some_and(|quad| quad.shape.source.back);
+            let is_back = |lane: usize| self.quads.get(lane / 4).is_some_and(|quad| quad.shape.primitive.back);
             self.wave.preload_half(register, |lane| if is_back(lane) { u16::MAX } else { 0 })?;
         }
         if let Some(register) = interface.sample_id {
-            self.wave.preload_half(register, |lane| self.inputs.get(lane / 4).map_or(0, |input| input.1.into()))?;
+            self.wave
+                .preload_half(register, |lane| self.inputs.get(lane / 4).map_or(0, |input| input.sample.into()))?;
         }
         Ok(())
     }
@@ -227,8 +323,12 @@ impl<'a> Fragments<'a> {
     /// Keeps only the samples that `mask` gives for each lane.
     fn keep(quads: &mut [Quad], mask: impl Fn(usize) -> u32) {
         for (index, quad) in quads.iter_mut().enumerate() {
-            quad.coverage &=
-                (0..4).map(|pixel| (mask(4 * index + pixel) as Coverage & 0xf) << (4 * pixel)).sum::<Coverage>();
+            let mut kept = 0;
+            for pixel in 0..4 {
+                let samples = mask(4 * index + pixel) as Coverage & PIXEL_SAMPLES;
+                kept |= samples << (4 * pixel);
+            }
+            quad.coverage &= kept;
         }
     }
 
@@ -236,32 +336,37 @@ impl<'a> Fragments<'a> {
     fn drop_samples(&mut self, interface: &FragmentInterface) -> Result<(), Fault> {
         let killed = self.wave.killed();
         if killed != 0 {
-            Self::keep(&mut self.quads, |lane| if killed >> lane & 1 == 0 { 0xf } else { 0 });
+            Self::keep(&mut self.quads, |lane| if has_lane(killed, lane) { 0 } else { !0 });
         }
         if let Some(register) = interface.sample_mask_out {
             let masks = self.wave.output(register)?;
             Self::keep(&mut self.quads, |lane| masks[lane]);
         }
-        if let Some(source) = interface.colors[0].filter(|_| self.rasterizer.state.multisample.alpha_to_coverage) {
-            let (mut colors, samples) = ([[0.0; 4]; MAX_LANES], self.rasterizer.positions.len() as f32);
+        if self.pipeline.state.multisample.alpha_to_coverage
+            && let Some(source) = interface.colors[0]
+        {
+            let mut colors = [[0.0; 4]; MAX_LANES];
             self.read_colors(source, Numeric::Float, &mut colors)?;
-            Self::keep(&mut self.quads, |lane| (1 << (saturate(colors[lane][3]) * samples + 0.5) as u32) - 1);
+            let samples = self.pipeline.positions.len() as f32;
+            Self::keep(&mut self.quads, |lane| {
+                let kept = (saturate(colors[lane][ALPHA]) * samples + 0.5) as u32;
+                (1 << kept) - 1
+            });
         }
         Ok(())
     }
 
     fn test_late(&mut self, interface: &FragmentInterface) -> Result<(), Fault> {
-        let output = |register: Option<RegisterNumber>| {
-            register.map(|register| self.wave.output(register).map(<[u32]>::to_vec)).transpose()
-        };
-        let (depths, references) = (output(interface.depth)?, output(interface.stencil_reference)?);
+        let output = |register: Option<RegisterNumber>| register.map(|register| self.wave.output(register)).transpose();
+        let depths = output(interface.depth)?;
+        let references = output(interface.stencil_reference)?;
         for (index, quad) in self.quads.iter_mut().enumerate() {
-            let of_quad = |row: &Vec<u32>| -> [u32; 4] { std::array::from_fn(|pixel| row[4 * index + pixel]) };
+            let of_quad = |row: &[u32]| -> [u32; 4] { std::array::from_fn(|pixel| row[4 * index + pixel]) };
             let exports = Exports {
-                depth: depths.as_ref().map(|row| of_quad(row).map(f32::from_bits)),
-                stencil_reference: references.as_ref().map(|row| of_quad(row).map(|value| value as u8)),
+                depth: depths.map(|row| of_quad(row).map(f32::from_bits)),
+                stencil_reference: references.map(|row| of_quad(row).map(|value| value as u8)),
             };
-            quad.coverage = self.rasterizer.depth.test(quad, &exports);
+            quad.coverage = self.pipeline.depth.test(quad, &exports);
             self.tally.samples_passed += u64::from(quad.coverage.count_ones());
         }
         Ok(())
@@ -274,11 +379,14 @@ impl<'a> Fragments<'a> {
         numeric: Numeric,
         colors: &mut [Color; MAX_LANES],
     ) -> Result<(), Fault> {
-        let colors = &mut colors[..4 * self.quads.len()];
+        let colors = &mut colors[..self.lanes()];
         for channel in 0..4 {
             let register = source.register.wrapping_add(channel as u8);
             if source.mask >> channel & 1 == 0 {
-                colors.iter_mut().for_each(|color| color[channel] = f32::from(channel == 3));
+                let unwritten = if channel == ALPHA { 1.0 } else { 0.0 };
+                for color in colors.iter_mut() {
+                    color[channel] = unwritten;
+                }
             } else if source.half {
                 let half = self.wave.output_half(register)?;
                 for (lane, color) in colors.iter_mut().enumerate() {
@@ -289,30 +397,42 @@ impl<'a> Fragments<'a> {
                     };
                 }
             } else {
-                colors
-                    .iter_mut()
-                    .zip(self.wave.output(register)?)
-                    .for_each(|(color, &bits)| color[channel] = f32::from_bits(bits));
+                for (color, &bits) in colors.iter_mut().zip(self.wave.output(register)?) {
+                    color[channel] = f32::from_bits(bits);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads a colour output as the blender of an attachment gets it.
+    fn read_blend_source(
+        &mut self,
+        blender: &Blender,
+        source: ColorSource,
+        colors: &mut [Color; MAX_LANES],
+    ) -> Result<(), Fault> {
+        let codec = &blender.texels.codec;
+        self.read_colors(source, codec.numeric, colors)?;
+        if self.pipeline.state.multisample.alpha_to_one && !codec.is_integer() {
+            for color in colors {
+                color[ALPHA] = 1.0;
             }
         }
         Ok(())
     }
 
     fn write_colors(&mut self) -> Result<(), Fault> {
-        let rasterizer = self.rasterizer;
-        let mut sources = [[[0.0; 4]; MAX_LANES]; 2];
-        for blender in &rasterizer.blenders {
-            let codec = &blender.texels.codec;
-            for (source, colors) in
-                [Some(blender.source), blender.second_source].into_iter().flatten().zip(&mut sources)
-            {
-                self.read_colors(source, codec.numeric, colors)?;
-                if rasterizer.state.multisample.alpha_to_one && !codec.is_integer() {
-                    colors.iter_mut().for_each(|color| color[3] = 1.0);
-                }
+        let mut colors = [[0.0; 4]; MAX_LANES];
+        let mut second_colors = [[0.0; 4]; MAX_LANES];
+        for blender in &self.pipeline.blenders {
+            self.read_blend_source(blender, blender.source, &mut colors)?;
+            if let Some(source) = blender.second_source {
+                self.read_blend_source(blender, source, &mut second_colors)?;
             }
-            for (quad, (first, second)) in self.quads.iter().zip(sources[0].chunks(4).zip(sources[1].chunks(4))) {
-                blender.write(quad, first, second);
+            for (index, quad) in self.quads.iter().enumerate() {
+                let lanes = 4 * index..4 * index + 4;
+                blender.write(quad, &colors[lanes.clone()], &second_colors[lanes]);
             }
         }
         Ok(())

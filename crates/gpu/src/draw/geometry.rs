@@ -1,17 +1,28 @@
 //! The geometry shader, which runs once for each vertex that it might emit.
+//!
+//! Every fiber of an invocation runs the whole shader, and keeps the outputs of the emit that its header names. One
+//! whose emit never comes kills itself. The strips are then read from the flags of the fibers that are left.
 
 use super::assembly::{position, primitive_count};
+use super::chain::{Chain, Header};
 use super::primitive::Primitives;
-use super::stage::{
-    AMPLIFIED_VERTICES, Chain, Header, Mesh, Producer, WAVE, first_lanes, preload, run_until, store_outputs, with_wave,
-};
+use super::stage::{AMPLIFIED_VERTICES, Mesh, Producer, WAVE, preload, run_until, store_outputs, with_wave};
+use crate::mask::{first_lanes, has_lane};
 use crate::{Fault, Launch, Stop, Wave};
 use neep_hw::draw::Topology;
 use neep_hw::stage::{GeometryInterface, OutputPrimitive};
 use std::ops::Range;
 
+/// The fields of the flags that go with each emitted vertex.
 const STREAM_BITS: u32 = 3;
 const STARTS_STRIP: u32 = 4;
+
+/// A vertex that the shader has emitted.
+struct Emitted {
+    vertex: u32,
+    stream: u32,
+    starts_strip: bool,
+}
 
 pub struct GeometryStage<'a> {
     pub launch: Launch<'a>,
@@ -45,9 +56,10 @@ impl GeometryStage<'_> {
                 let batch = start..invocations.min(start + batch_invocations);
                 let first =
                     with_wave(|wave| self.shade(wave, &mut chain.local, ids, batch.clone(), &mut flags, primitives))?;
-                let first_vertices = (first..).step_by(self.slots());
-                for ((invocation, first), flags) in batch.zip(first_vertices).zip(flags.chunks(self.slots())) {
-                    self.assemble(first, flags, ids[invocation / self.invocations()], primitives)?;
+                for (index, flags) in flags.chunks(self.slots()).enumerate() {
+                    let first_vertex = first + (index * self.slots()) as u32;
+                    let id = ids[(batch.start + index) / self.invocations()];
+                    self.assemble(first_vertex, flags, id, primitives)?;
                 }
                 primitives.release()?;
             }
@@ -67,14 +79,15 @@ impl GeometryStage<'_> {
         flags: &mut Vec<Option<u32>>,
         primitives: &mut Primitives,
     ) -> Result<u32, Fault> {
-        let (slots, invocations) = (self.slots(), self.invocations());
+        let slots = self.slots();
+        let invocations = self.invocations();
         let header = |fiber: usize| Header {
             primitive: fiber / slots / invocations,
             vertex: 0,
             invocation: fiber / slots % invocations,
             upper: fiber % slots,
         };
-        let (linkage, stride) = (primitives.linkage, primitives.stride);
+        let Primitives { linkage, stride, .. } = *primitives;
         let (first, storage) = primitives.allocate(batch.len() * slots)?;
         flags.clear();
         for storage in storage.chunks_mut(WAVE * stride) {
@@ -87,7 +100,9 @@ impl GeometryStage<'_> {
             store_outputs(wave, linkage, storage, stride)?;
             let killed = wave.killed();
             let values = wave.output(self.interface.vertex_flags)?;
-            flags.extend((0..fibers.len()).map(|lane| (killed >> lane & 1 == 0).then_some(values[lane])));
+            for (lane, &value) in values[..fibers.len()].iter().enumerate() {
+                flags.push(if has_lane(killed, lane) { None } else { Some(value) });
+            }
         }
         Ok(first)
     }
@@ -99,14 +114,19 @@ impl GeometryStage<'_> {
             OutputPrimitive::LineStrip => (Topology::LineStrip, 2),
             OutputPrimitive::TriangleStrip => (Topology::TriangleStrip, 3),
         };
-        let emitted: Vec<(u32, u32)> =
-            (first..).zip(flags).filter_map(|(vertex, flags)| Some((vertex, (*flags)?))).collect();
+        let mut emitted = Vec::new();
+        for (vertex, flags) in (first..).zip(flags) {
+            if let Some(flags) = flags {
+                emitted.push(Emitted { vertex, stream: flags & STREAM_BITS, starts_strip: flags & STARTS_STRIP != 0 });
+            }
+        }
         let provoking_last = primitives.state.raster.provoking_last;
-        for strip in emitted.chunk_by(|(_, last), (_, next)| next & (STARTS_STRIP | STREAM_BITS) == last & STREAM_BITS)
-        {
-            let (count, stream) = (primitive_count(topology, strip.len() as u32), strip[0].1 & STREAM_BITS);
+        let continues = |last: &Emitted, next: &Emitted| !next.starts_strip && next.stream == last.stream;
+        for strip in emitted.chunk_by(continues) {
+            let count = primitive_count(topology, strip.len() as u32);
+            let stream = strip[0].stream;
             for index in 0..count {
-                let corner = |corner| strip[position(topology, index, count, corner, provoking_last) as usize].0;
+                let corner = |corner| strip[position(topology, index, count, corner, provoking_last) as usize].vertex;
                 primitives.push(stream as usize, (0..arity).map(corner), id)?;
             }
             primitives.counters.geometry_primitives += u64::from(count);

@@ -2,19 +2,26 @@
 //!
 //! Vertices are assembled and shaded in batches, in the order of the draw. The primitives that come out are clipped and
 //! set up, and then rasterised by several threads, each of which owns some bands of the framebuffer.
+//!
+//! In the order of the pipeline: `assembly`, `fetch`, `patch` with `tessellator`, `geometry` or else `shade`,
+//! `primitive` with `feedback`, `clip`, `setup`, `raster` with `edges`, `fragment`, `depth` and `blend`.
 
 mod assembly;
 mod blend;
+mod chain;
 mod clip;
 mod depth;
+mod edges;
 mod feedback;
 mod fetch;
 mod fragment;
 mod geometry;
 mod patch;
 mod primitive;
+mod quad;
 mod raster;
 mod setup;
+mod shade;
 mod stage;
 mod tessellator;
 mod varyings;
@@ -23,7 +30,7 @@ mod varyings;
 mod tests;
 
 use crate::{Bindings, Fault, Launch, Memory, Program, Settings};
-use assembly::Assembler;
+use assembly::{Assembler, Batch};
 use fetch::VertexStage;
 use fragment::FragmentStage;
 use geometry::GeometryStage;
@@ -33,6 +40,9 @@ use neep_hw::stage::{Interface, Linkage};
 use patch::PatchStage;
 use primitive::Primitives;
 use stage::{Mesh, Producer};
+
+/// The most control points of a patch, before or after the TCS.
+const MAX_PATCH_POINTS: u32 = 32;
 
 /// One stage of a draw.
 #[derive(Clone, Copy)]
@@ -58,52 +68,81 @@ pub struct Draw<'a> {
 /// Runs a draw to its end.
 pub fn draw(memory: &Memory, draw: &Draw) -> Result<Counters, Fault> {
     let state = draw.state;
-    let (mut vertex, mut control, mut evaluation, mut geometry, mut fragment) = (None, None, None, None, None);
-    for shader in draw.shaders {
-        let launch = Launch::new(shader.program, memory, draw.bindings, shader.consts, draw.settings);
-        match shader.interface {
-            Interface::Vertex(interface) => vertex = Some(VertexStage::new(memory, state, launch, interface)?),
-            Interface::TessControl(interface) => control = Some((launch, interface)),
-            Interface::TessEval(interface) => evaluation = Some((launch, interface)),
-            Interface::Geometry(interface) => geometry = Some(GeometryStage { launch, interface }),
-            Interface::Fragment(interface) => {
-                let wave_size = shader.program.footprint().wave_size as usize;
-                fragment = Some(FragmentStage { launch, interface, wave_size });
-            }
-            Interface::Compute(_) => return Err(bad_state("a draw has a compute shader")),
-        }
-    }
-    let vertex = vertex.ok_or_else(|| bad_state("a draw has no vertex shader"))?;
-    let patches = match (control, evaluation, state.call.topology) {
-        (Some(control), Some(evaluation), Topology::Patches(1..=32)) => {
-            Some(PatchStage::new(memory, draw, control, evaluation)?)
-        }
-        (None, None, topology) if !matches!(topology, Topology::Patches(_)) => None,
-        _ => return Err(bad_state("patches of 1 to 32 points go with both tessellation shaders, and only with them")),
-    };
-
-    let mut primitives = Primitives::new(memory, draw, fragment.as_ref())?;
-    let finish = |producer: &dyn Producer, mesh: &Mesh, primitives: &mut Primitives| match &geometry {
-        Some(geometry) => geometry.run(producer, mesh, primitives),
-        None => stage::shade_mesh(producer, mesh, primitives),
-    };
-    let keeps_adjacency = geometry.is_some();
-    let views = (0..32).filter(|view| state.view_mask.max(1) >> view & 1 != 0);
-    for view in views {
+    let stages = Stages::new(memory, draw)?;
+    let mut primitives = Primitives::new(memory, draw, stages.fragment.as_ref())?;
+    // Only a geometry shader sees adjacent vertices.
+    let keeps_adjacency = stages.geometry.is_some();
+    let assembler = Assembler::new(memory, state, keeps_adjacency)?;
+    // Without multiview there is just view 0.
+    let view_mask = state.view_mask.max(1);
+    for view in (0..u32::BITS).filter(|view| view_mask >> view & 1 != 0) {
         primitives.begin_view(view)?;
-        Assembler::new(memory, state, keeps_adjacency)?.run(|batch| {
-            let counters = &mut primitives.counters;
-            counters.input_vertices += batch.indices_read;
-            counters.input_primitives += batch.mesh.ids.len() as u64;
-            counters.vertex_invocations += batch.vertices.len() as u64;
-            let producer = vertex.producer(&batch.vertices, view);
-            match &patches {
-                Some(patches) => patches.run(&producer, &batch.mesh, &mut primitives, &finish),
-                None => finish(&producer, &batch.mesh, &mut primitives),
-            }
-        })?;
+        assembler.run(|batch| stages.run_batch(batch, view, &mut primitives))?;
     }
     primitives.finish()
+}
+
+/// The programmable stages of a draw.
+struct Stages<'a> {
+    vertex: VertexStage<'a>,
+    patches: Option<PatchStage<'a>>,
+    geometry: Option<GeometryStage<'a>>,
+    fragment: Option<FragmentStage<'a>>,
+}
+
+impl<'a> Stages<'a> {
+    fn new(memory: &'a Memory, draw: &Draw<'a>) -> Result<Stages<'a>, Fault> {
+        let mut vertex = None;
+        let mut control = None;
+        let mut evaluation = None;
+        let mut geometry = None;
+        let mut fragment = None;
+        for shader in draw.shaders {
+            let launch = Launch::new(shader.program, memory, draw.bindings, shader.consts, draw.settings);
+            match shader.interface {
+                Interface::Vertex(interface) => vertex = Some(VertexStage::new(memory, draw.state, launch, interface)?),
+                Interface::TessControl(interface) => control = Some((launch, interface)),
+                Interface::TessEval(interface) => evaluation = Some((launch, interface)),
+                Interface::Geometry(interface) => geometry = Some(GeometryStage { launch, interface }),
+                Interface::Fragment(interface) => {
+                    let wave_size = shader.program.footprint().wave_size as usize;
+                    fragment = Some(FragmentStage { launch, interface, wave_size });
+                }
+                Interface::Compute(_) => return Err(bad_state("a draw has a compute shader")),
+            }
+        }
+        let vertex = vertex.ok_or_else(|| bad_state("a draw has no vertex shader"))?;
+        let patches = match (control, evaluation, draw.state.call.topology) {
+            (Some(control), Some(evaluation), Topology::Patches(1..=MAX_PATCH_POINTS)) => {
+                Some(PatchStage::new(memory, draw, control, evaluation)?)
+            }
+            (None, None, topology) if !matches!(topology, Topology::Patches(_)) => None,
+            _ => {
+                return Err(bad_state(
+                    "patches of 1 to 32 points go with both tessellation shaders, and only with them",
+                ));
+            }
+        };
+        Ok(Stages { vertex, patches, geometry, fragment })
+    }
+
+    /// Takes a batch through the stages before the rasteriser.
+    fn run_batch(&self, batch: &Batch, view: u32, primitives: &mut Primitives) -> Result<(), Fault> {
+        let counters = &mut primitives.counters;
+        counters.input_vertices += batch.indices_read;
+        counters.input_primitives += batch.mesh.ids.len() as u64;
+        counters.vertex_invocations += batch.vertices.len() as u64;
+
+        let finish = |producer: &dyn Producer, mesh: &Mesh, primitives: &mut Primitives| match &self.geometry {
+            Some(geometry) => geometry.run(producer, mesh, primitives),
+            None => shade::run(producer, mesh, primitives),
+        };
+        let producer = self.vertex.producer(&batch.vertices, view);
+        match &self.patches {
+            Some(patches) => patches.run(&producer, &batch.mesh, primitives, &finish),
+            None => finish(&producer, &batch.mesh, primitives),
+        }
+    }
 }
 
 fn bad_state(message: &str) -> Fault {

@@ -1,11 +1,11 @@
 //! Takes patches through the TCS, the tessellator and the TES.
 
-use super::Draw;
+use super::chain::{Chain, Header};
 use super::primitive::Primitives;
-use super::stage::{
-    AMPLIFIED_VERTICES, Chain, Header, Mesh, Producer, WAVE, first_lanes, preload, with_wave, wrong_stop,
-};
+use super::stage::{AMPLIFIED_VERTICES, Mesh, Producer, WAVE, expect_stop, preload, with_wave};
 use super::tessellator::Tessellator;
+use super::{Draw, MAX_PATCH_POINTS};
+use crate::mask::first_lanes;
 use crate::{Fault, Launch, Memory, Span, Stop, Surroundings, Wave};
 use neep_hw::draw::{TESS_FACTOR_BYTES, TESS_PARAMETER_BYTES};
 use neep_hw::stage::{Domain, TessControlInterface, TessEvalInterface};
@@ -25,6 +25,13 @@ pub struct PatchStage<'a> {
     through_shared: bool,
 }
 
+/// What the TCS leaves in the factor buffer for one patch, in this order.
+struct FactorRecord {
+    primitive: u32,
+    outer: Vec<f32>,
+    inner: Vec<f32>,
+}
+
 /// One fiber of the TES.
 struct DomainPoint {
     coordinate: [f32; 2],
@@ -41,7 +48,7 @@ impl<'a> PatchStage<'a> {
     ) -> Result<PatchStage<'a>, Fault> {
         let state = draw.state.tessellation;
         let fits = 4 * control_interface.patch_dwords <= TESS_PARAMETER_BYTES;
-        if !fits || !(1..=32).contains(&control_interface.output_vertices) {
+        if !fits || !(1..=MAX_PATCH_POINTS).contains(&control_interface.output_vertices) {
             return Err(super::bad_state("the TCS's output patch is empty or too large"));
         }
         Ok(PatchStage {
@@ -63,10 +70,13 @@ impl<'a> PatchStage<'a> {
         finish: &Finish,
     ) -> Result<(), Fault> {
         let outputs = self.control_interface.output_vertices as usize;
+        // Where the VS and the TCS share their fibers, a patch takes as many as the larger of the two needs.
         let fibers = if self.through_shared { outputs } else { outputs.max(mesh.arity) };
-        let buffered = TESS_PARAMETER_BYTES / (4 * self.control_interface.patch_dwords).max(1);
+        let patch_bytes = 4 * self.control_interface.patch_dwords;
+        let parameter_capacity = (TESS_PARAMETER_BYTES / patch_bytes.max(1)) as usize;
         let mut chain = Chain::new(vs, mesh.arity)?;
-        for (corners, ids) in mesh.groups(chain.capacity.min(WAVE / fibers).min(buffered as usize)) {
+        let patches_per_wave = chain.capacity.min(WAVE / fibers).min(parameter_capacity);
+        for (corners, ids) in mesh.groups(patches_per_wave) {
             with_wave(|wave| self.run_control(wave, &mut chain, corners, ids, fibers))?;
             primitives.counters.patches += ids.len() as u64;
             let mut waiting = 0..ids.len() as u32;
@@ -95,8 +105,9 @@ impl<'a> PatchStage<'a> {
         chain.produce(wave, corners, |patch, vertex| r0(patch, vertex, 0))?;
         let lanes = ids.len() * fibers;
         wave.start(&self.control, first_lanes(lanes), 0);
-        for register in 0..3 {
-            preload(wave, Some(register as u8), (0..lanes).map(|lane| r0(lane / fibers, 0, lane % fibers)[register]))?;
+        for component in 0..3 {
+            let row = (0..lanes).map(|lane| r0(lane / fibers, 0, lane % fibers)[component]);
+            preload(wave, Some(component as u8), row)?;
         }
         let mut surroundings = Surroundings { local: &mut chain.local, varyings: None, samples: 1 };
         let mut stop = wave.run(&self.control, &mut surroundings)?;
@@ -104,26 +115,18 @@ impl<'a> PatchStage<'a> {
         if stop == Stop::Barrier && self.through_shared {
             stop = wave.run(&self.control, &mut surroundings)?;
         }
-        if stop == Stop::End { Ok(()) } else { Err(wrong_stop(stop, Stop::End)) }
+        expect_stop(stop, Stop::End)
     }
 
     /// Takes patches of the factor buffer from `waiting` and divides them, until there are enough points for a batch.
     fn tessellate(&self, waiting: &mut Range<u32>) -> Result<(Vec<DomainPoint>, Mesh), Fault> {
-        let (outer, inner) = match self.interface.domain {
-            Domain::Isolines => (2, 0),
-            Domain::Triangles => (3, 1),
-            Domain::Quads => (4, 2),
-        };
-        let (mut points, mut mesh) = (Vec::new(), Mesh { arity: self.tessellator.arity(), ..Mesh::default() });
+        let mut points = Vec::new();
+        let mut mesh = Mesh { arity: self.tessellator.arity(), ..Mesh::default() };
         while points.len() < AMPLIFIED_VERTICES
             && let Some(relative_patch) = waiting.next()
         {
-            let record =
-                |index: usize| self.factors.load::<u32>(4 * (relative_patch as usize * (1 + outer + inner) + index));
-            let primitive = record(0)?;
-            let levels = (1..=outer + inner).map(|index| record(index).map(f32::from_bits));
-            let levels = levels.collect::<Result<Vec<f32>, Fault>>()?;
-            let divided = self.tessellator.divide(&levels[..outer], &levels[outer..]);
+            let FactorRecord { primitive, outer, inner } = self.read_factors(relative_patch)?;
+            let divided = self.tessellator.divide(&outer, &inner);
             let first = points.len() as u32;
             points.extend(divided.coordinates().map(|coordinate| DomainPoint {
                 coordinate,
@@ -135,8 +138,28 @@ impl<'a> PatchStage<'a> {
         }
         Ok((points, mesh))
     }
+
+    fn read_factors(&self, relative_patch: u32) -> Result<FactorRecord, Fault> {
+        let (outer_count, inner_count) = match self.interface.domain {
+            Domain::Isolines => (2, 0),
+            Domain::Triangles => (3, 1),
+            Domain::Quads => (4, 2),
+        };
+        let record_dwords = 1 + outer_count + inner_count;
+        let start = relative_patch as usize * record_dwords;
+        let dword = |index: usize| self.factors.load::<u32>(4 * (start + index));
+        let levels = |indices: Range<usize>| -> Result<Vec<f32>, Fault> {
+            indices.map(|index| dword(index).map(f32::from_bits)).collect()
+        };
+        Ok(FactorRecord {
+            primitive: dword(0)?,
+            outer: levels(1..1 + outer_count)?,
+            inner: levels(1 + outer_count..record_dwords)?,
+        })
+    }
 }
 
+/// The TES, on the points of some patches.
 struct Evaluation<'a> {
     stage: &'a PatchStage<'a>,
     points: Vec<DomainPoint>,

@@ -4,15 +4,19 @@ use super::feedback::Feedback;
 use super::fragment::FragmentStage;
 use super::raster::Rasterizer;
 use super::setup::{Setup, Shape};
+use super::varyings::Storage;
 use super::{Draw, bad_state};
+use crate::mask::component_span;
 use crate::{Fault, Memory};
 use neep_hw::draw::{Counters, DrawState};
 use neep_hw::stage::{Linkage, MAX_ROUTES};
 
 /// The scalar places in a vertex's varying storage.
 const LOCATIONS: usize = 128;
-/// A batch is rasterised once it holds this many shapes, or 64 times as many dwords of vertices.
+/// A batch is rasterised once it holds this many shapes.
 const BATCH_SHAPES: usize = 4096;
+/// Or this many dwords of vertices.
+const BATCH_DWORDS: usize = 64 * BATCH_SHAPES;
 /// This many shapes are rasterised at once, even if later primitives still need their vertices.
 const MAX_SHAPES: usize = 4 * BATCH_SHAPES;
 /// More shapes than clipping and the polygon mode make of one primitive.
@@ -34,13 +38,18 @@ pub struct Primitives<'a> {
 
 /// One more than the highest location that anything is written to or read from.
 fn used_locations(linkage: &Linkage) -> usize {
-    let span = |first: Option<u8>, count: u32| first.map_or(0, |first| usize::from(first) + count as usize);
-    let routes = linkage.routes.iter().map(|route| span(Some(route.location), u8::BITS - route.mask.leading_zeros()));
-    let captures = linkage.captures.iter().map(|capture| span(Some(capture.location), 1));
-    let scalars = [linkage.point_size, linkage.layer, linkage.viewport].map(|location| span(location, 1));
-    let vectors =
-        [span(linkage.position, 4), span(linkage.distances, (linkage.clip_count + linkage.cull_count).into())];
-    routes.chain(captures).chain(scalars).chain(vectors).fold(1, usize::max)
+    let end = |first: Option<u8>, count: usize| first.map_or(0, |first| usize::from(first) + count);
+    let routes = linkage.routes.iter().map(|route| end(Some(route.location), component_span(route.mask)));
+    let captures = linkage.captures.iter().map(|capture| end(Some(capture.location), 1));
+    let built_in = [
+        end(linkage.position, 4),
+        end(linkage.point_size, 1),
+        end(linkage.layer, 1),
+        end(linkage.viewport, 1),
+        end(linkage.distances, (linkage.clip_count + linkage.cull_count).into()),
+    ];
+    // At least one, so that storage can be divided by it.
+    routes.chain(captures).chain(built_in).fold(1, usize::max)
 }
 
 impl<'a> Primitives<'a> {
@@ -62,8 +71,17 @@ impl<'a> Primitives<'a> {
             _ => None,
         };
         let feedback = state.feedback.as_ref().map(|bound| Feedback::new(memory, linkage, bound)).transpose()?;
-        let (vertices, shapes, counters) = Default::default();
-        Ok(Primitives { state, linkage, stride, counters, vertices, shapes, view: 0, feedback, rasterizer })
+        Ok(Primitives {
+            state,
+            linkage,
+            stride,
+            counters: Counters::default(),
+            vertices: Vec::new(),
+            shapes: Vec::new(),
+            view: 0,
+            feedback,
+            rasterizer,
+        })
     }
 
     pub fn begin_view(&mut self, view: u32) -> Result<(), Fault> {
@@ -82,7 +100,9 @@ impl<'a> Primitives<'a> {
 
     /// Takes a point, a line or a triangle.
     pub fn push(&mut self, stream: usize, corners: impl Iterator<Item = u32>, id: u32) -> Result<(), Fault> {
-        let (mut starts, mut count) = ([0; 3], 0);
+        // Where each corner starts in `vertices`.
+        let mut starts = [0; 3];
+        let mut count = 0;
         for (start, corner) in starts.iter_mut().zip(corners) {
             *start = corner * self.stride as u32;
             count += 1;
@@ -90,7 +110,9 @@ impl<'a> Primitives<'a> {
         self.counters.primitives_generated[stream] += 1;
         if let Some(feedback) = &mut self.feedback {
             let vertices = starts.map(|start| &self.vertices[start as usize..]);
-            self.counters.primitives_written[stream] += u64::from(feedback.capture(stream, &vertices[..count])?);
+            if feedback.capture(stream, &vertices[..count])? {
+                self.counters.primitives_written[stream] += 1;
+            }
         }
         if stream == usize::from(self.state.raster.stream) {
             self.counters.clipper_inputs += 1;
@@ -105,7 +127,8 @@ impl<'a> Primitives<'a> {
 
     /// No later primitive uses the vertices so far.
     pub fn release(&mut self) -> Result<(), Fault> {
-        let full = self.shapes.len() >= BATCH_SHAPES || self.vertices.len() >= 64 * BATCH_SHAPES;
+        let full = self.shapes.len() >= BATCH_SHAPES || self.vertices.len() >= BATCH_DWORDS;
+        // With no shapes waiting, the vertices can go at no cost.
         if full || self.shapes.is_empty() { self.flush() } else { Ok(()) }
     }
 
@@ -116,9 +139,11 @@ impl<'a> Primitives<'a> {
     }
 
     fn rasterize(&mut self) -> Result<(), Fault> {
-        if let Some((_, rasterizer)) = self.rasterizer.as_ref().filter(|_| !self.shapes.is_empty()) {
+        if let Some((_, rasterizer)) = &self.rasterizer
+            && !self.shapes.is_empty()
+        {
             let Self { linkage, stride, view, .. } = *self;
-            let storage = super::varyings::Storage { vertices: &self.vertices, stride, linkage, view };
+            let storage = Storage { vertices: &self.vertices, stride, linkage, view };
             let tally = rasterizer.draw(&self.shapes, &storage)?;
             self.counters.samples_passed += tally.samples_passed;
             self.counters.fragment_invocations += tally.invocations;

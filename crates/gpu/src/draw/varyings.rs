@@ -1,6 +1,6 @@
 //! What `bary.f` and `flat.b` read.
 
-use super::raster::Quad;
+use super::quad::Quad;
 use crate::Varyings;
 use neep_hw::stage::{Linkage, Location};
 
@@ -31,15 +31,17 @@ impl Varyings for WaveVaryings<'_> {
     fn interpolate(&self, location: Location, i: &[u32], j: &[u32], out: &mut [u32]) {
         let linkage = self.storage.linkage;
         let generated = [linkage.primitive_id, linkage.view_index].contains(&Some(location));
-        if generated || linkage.flat >> (location & 127) & 1 != 0 {
+        let is_flat = linkage.flat >> (u32::from(location) % u128::BITS) & 1 != 0;
+        if generated || is_flat {
             return self.flat(location, out);
         }
+        // A point has its s and t in place of the weights.
         if let Some(axis) = linkage.point_coord.iter().position(|&place| place == Some(location)) {
             return out.copy_from_slice([i, j][axis]);
         }
         let weights = i.as_chunks::<4>().0.iter().zip(j.as_chunks::<4>().0);
         for ((quad, (i, j)), out) in self.quads.iter().zip(weights).zip(out.as_chunks_mut::<4>().0) {
-            let bits = quad.shape.source.vertices.map(|vertex| self.storage.read(vertex, location));
+            let bits = quad.shape.primitive.vertices.map(|vertex| self.storage.read(vertex, location));
             let [a, b, c] = bits.map(f32::from_bits);
             // A constant stays exact, even an infinite one.
             *out = if bits == [bits[0]; 3] {
@@ -55,11 +57,11 @@ impl Varyings for WaveVaryings<'_> {
     fn flat(&self, location: Location, out: &mut [u32]) {
         let Storage { linkage, view, .. } = self.storage;
         for (quad, out) in self.quads.iter().zip(out.as_chunks_mut::<4>().0) {
-            let source = &quad.shape.source;
+            let primitive = &quad.shape.primitive;
             out.fill(match Some(location) {
-                place if place == linkage.primitive_id => source.id,
+                place if place == linkage.primitive_id => primitive.id,
                 place if place == linkage.view_index => *view,
-                _ => self.storage.read(source.provoking, location),
+                _ => self.storage.read(primitive.provoking, location),
             });
         }
     }

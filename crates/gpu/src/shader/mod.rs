@@ -82,6 +82,10 @@ impl<'a> Launch<'a> {
         Launch { program, memory, bindings, settings, private_bytes, loaded_consts, prepared_consts: OnceLock::new() }
     }
 
+    pub fn gpu(&self) -> &'static neep_hw::Gpu {
+        self.program.gpu()
+    }
+
     pub fn with_stack(self, bytes: u32) -> Self {
         Launch { private_bytes: self.private_bytes + bytes as usize, ..self }
     }

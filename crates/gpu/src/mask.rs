@@ -1,0 +1,28 @@
+//! Bit masks of lanes and of vector components.
+
+/// The fibers of the widest wave, which is as many as a mask has bits.
+pub const MAX_LANES: usize = u128::BITS as usize;
+
+/// The mask of the first `count` lanes.
+#[inline]
+pub fn first_lanes(count: usize) -> u128 {
+    debug_assert!((1..=MAX_LANES).contains(&count));
+    u128::MAX >> (MAX_LANES - count)
+}
+
+#[inline(always)]
+pub fn has_lane(lanes: u128, lane: usize) -> bool {
+    lanes >> lane & 1 != 0
+}
+
+/// The components, from 0 to 3, that a write mask names.
+#[inline]
+pub fn components(mask: u8) -> impl Iterator<Item = u8> + Clone {
+    (0..4).filter(move |component| mask >> component & 1 != 0)
+}
+
+/// One more than the highest component of a write mask.
+#[inline]
+pub fn component_span(mask: u8) -> usize {
+    (u8::BITS - mask.leading_zeros()) as usize
+}
