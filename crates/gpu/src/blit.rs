@@ -27,34 +27,30 @@ pub fn blit(memory: &Memory, blit: &Blit) -> Result<(), Fault> {
         BlitSource::Copy { surface, origin } => target.copy(&Texels::new(memory, &surface)?, origin),
         BlitSource::Scaled { surface, start, end, filter, opaque } => {
             let source = Texels::new(memory, &surface)?;
+            let step = [0, 1, 2].map(|axis| f64::from(end[axis] - start[axis]) / f64::from(blit.region.extent[axis]));
             // Equal encodings move their bits, which keeps the stencil of a packed format.
             let exact = filter == Filter::Nearest && surface.encoding == blit.target.encoding;
-            let step = |axis: usize| f64::from(end[axis] - start[axis]) / f64::from(blit.region.extent[axis]);
-            target.write_each(|relative, sample| {
-                let place =
-                    [0, 1, 2].map(|axis| f64::from(start[axis]) + (f64::from(relative[axis]) + 0.5) * step(axis));
-                let sample = sample.min(source.samples - 1);
-                let nearest = || clamped(&source, place.map(f64::floor));
-                let [red, green, blue, alpha] = match filter {
-                    _ if exact => return source.load(source.offset(nearest(), sample)),
-                    Filter::Linear if !codec.is_integer() => filtered(&source, place),
-                    _ => source.color(nearest(), sample),
-                };
-                codec.pack([red, green, blue, if opaque { 1.0 } else { alpha }])
-            });
+            target.scale(&source, &Scaling { start: start.map(f64::from), step, filter, exact, opaque });
             Ok(())
         }
         BlitSource::Resolved { surface, origin, mode } => {
-            let source = Texels::new(memory, &surface)?;
-            let stencil = codec.format == Format::Z24UnormS8Uint;
-            target.write_each(|relative, _| {
-                let texel = clamped(&source, [0, 1, 2].map(|axis| f64::from(origin[axis] + relative[axis])));
-                let stencil_bits = if stencil { resolved_stencil(&source, texel, mode) << STENCIL_SHIFT } else { 0 };
-                codec.pack(resolved(&source, texel, mode)) | stencil_bits
-            });
+            target.resolve(&Texels::new(memory, &surface)?, origin, mode);
             Ok(())
         }
     }
+}
+
+/// How a scaled blit reads its source.
+struct Scaling {
+    /// The place in the source of the corner of the target's region.
+    start: [f64; 3],
+    /// How far one texel of the target moves in the source. It is negative along a mirrored axis.
+    step: [f64; 3],
+    filter: Filter,
+    /// Bits are moved without conversion.
+    exact: bool,
+    /// Alpha reads as 1.
+    opaque: bool,
 }
 
 /// The elements that an operation writes: texels, or the blocks of a compressed surface.
@@ -78,6 +74,7 @@ fn fitting(surface: &Texels, origin: [u32; 3], count: [u32; 3]) -> [u32; 3] {
     [0, 1, 2].map(|axis| count[axis].min(limit[axis].saturating_sub(origin[axis])))
 }
 
+/// The y and z of each row of a box.
 fn rows(count: [u32; 3]) -> impl Iterator<Item = (u32, u32)> {
     (0..count[2]).flat_map(move |z| (0..count[1]).map(move |y| (y, z)))
 }
@@ -96,13 +93,19 @@ impl<'a> Target<'a> {
         Ok(Target { texels, origin, count, mask })
     }
 
+    /// Where an element starts, given its place in the region.
+    #[inline(always)]
+    fn offset(&self, relative: [u32; 3], sample: u32) -> usize {
+        self.texels.offset(moved(self.origin, relative), sample)
+    }
+
     /// Sets each sample to the bits that `value` gives for its place in the region.
     fn write_each(&self, value: impl Fn([u32; 3], u32) -> u128) {
         for (y, z) in rows(self.count) {
             for x in 0..self.count[0] {
                 for sample in 0..self.texels.samples {
-                    let (offset, bits) =
-                        (self.texels.offset(moved(self.origin, [x, y, z]), sample), value([x, y, z], sample));
+                    let offset = self.offset([x, y, z], sample);
+                    let bits = value([x, y, z], sample);
                     match self.mask {
                         Some(mask) => self.texels.store_masked(offset, bits, mask),
                         None => self.texels.store(offset, bits),
@@ -117,20 +120,52 @@ impl<'a> Target<'a> {
             self.write_each(|_, _| bits);
             return Ok(());
         }
-        let row = bits.to_le_bytes()[..self.texels.codec.bytes].repeat((self.count[0] * self.texels.samples) as usize);
-        rows(self.count)
-            .try_for_each(|(y, z)| self.texels.span.write(self.texels.offset(moved(self.origin, [0, y, z]), 0), &row))
+        let element = &bits.to_le_bytes()[..self.texels.codec.bytes];
+        let row = element.repeat((self.count[0] * self.texels.samples) as usize);
+        for (y, z) in rows(self.count) {
+            self.texels.span.write(self.offset([0, y, z], 0), &row)?;
+        }
+        Ok(())
+    }
+
+    fn scale(&self, source: &Texels, scaling: &Scaling) {
+        let Scaling { start, step, filter, exact, opaque } = *scaling;
+        let codec = self.texels.codec;
+        let is_linear = filter == Filter::Linear && !codec.is_integer();
+        self.write_each(|relative, sample| {
+            let centre = [0, 1, 2].map(|axis| start[axis] + (f64::from(relative[axis]) + 0.5) * step[axis]);
+            let sample = sample.min(source.samples - 1);
+            let nearest = || clamped(source, centre.map(f64::floor));
+            if exact {
+                return source.load(source.offset(nearest(), sample));
+            }
+            let [red, green, blue, alpha] =
+                if is_linear { filtered(source, centre) } else { source.color(nearest(), sample) };
+            codec.pack([red, green, blue, if opaque { 1.0 } else { alpha }])
+        });
+    }
+
+    fn resolve(&self, source: &Texels, origin: [u32; 3], mode: Resolve) {
+        let codec = self.texels.codec;
+        let has_stencil = codec.format == Format::Z24UnormS8Uint;
+        self.write_each(|relative, _| {
+            let texel = clamped(source, moved(origin, relative).map(f64::from));
+            let stencil = if has_stencil { resolved_stencil(source, texel, mode) } else { 0 };
+            codec.pack(resolved(source, texel, mode)) | stencil << STENCIL_SHIFT
+        });
     }
 
     fn copy(self, source: &Texels, origin: [u32; 3]) -> Result<(), Fault> {
         let origin = elements(source, origin);
         let target = Target { count: fitting(source, origin, self.count), ..self };
-        let (from, to) = (source.codec, target.texels.codec);
+        let from = source.codec;
+        let to = target.texels.codec;
         let bits = |relative, sample| source.load(source.offset(moved(origin, relative), sample));
         if source.samples != target.texels.samples {
             return Err(Fault::new("blit", "a copy changes the count of samples"));
         }
         match (from.format, to.format) {
+            // A byte that is copied from or to the packed format is its stencil.
             (Format::Z24UnormS8Uint, _) if to.bytes == 1 => {
                 target.write_each(|at, sample| bits(at, sample) >> STENCIL_SHIFT)
             }
@@ -143,7 +178,7 @@ impl<'a> Target<'a> {
                 let mut row = vec![0; (target.count[0] * source.samples) as usize * from.bytes];
                 for (y, z) in rows(target.count) {
                     source.span.read(source.offset(moved(origin, [0, y, z]), 0), &mut row)?;
-                    target.texels.span.write(target.texels.offset(moved(target.origin, [0, y, z]), 0), &row)?;
+                    target.texels.span.write(target.offset([0, y, z], 0), &row)?;
                 }
             }
         }
@@ -151,10 +186,12 @@ impl<'a> Target<'a> {
     }
 }
 
+/// The nearest texel that the surface has. The conversion takes a negative index to 0.
 fn clamped(source: &Texels, texel: [f64; 3]) -> [u32; 3] {
     [0, 1, 2].map(|axis| (texel[axis] as u32).min(source.extent[axis].saturating_sub(1)))
 }
 
+/// The linear filter, clamped to the edges.
 fn filtered(source: &Texels, place: [f64; 3]) -> Color {
     let low = place.map(|value| (value - 0.5).floor());
     let [across, down, deep] = [0, 1, 2].map(|axis| (place[axis] - 0.5 - low[axis]) as f32);
@@ -171,10 +208,12 @@ fn resolved(source: &Texels, texel: [u32; 3], mode: Resolve) -> Color {
         _ => a < b,
     };
     let fold = |combine: &dyn Fn(f32, f32) -> f32| {
-        let later = (1..source.samples).map(|sample| source.color(texel, sample));
-        later.fold(source.color(texel, 0), |all, next| {
-            std::array::from_fn(|channel| combine(all[channel], next[channel]))
-        })
+        let mut combined = source.color(texel, 0);
+        for sample in 1..source.samples {
+            let next = source.color(texel, sample);
+            combined = std::array::from_fn(|channel| combine(combined[channel], next[channel]));
+        }
+        combined
     };
     match mode {
         Resolve::Average if !source.codec.is_integer() => fold(&|a, b| a + b).map(|sum| sum / source.samples as f32),
@@ -186,12 +225,12 @@ fn resolved(source: &Texels, texel: [u32; 3], mode: Resolve) -> Color {
 
 fn resolved_stencil(source: &Texels, texel: [u32; 3], mode: Resolve) -> u128 {
     let mut stencils = (0..source.samples).map(|sample| source.load(source.offset(texel, sample)) >> STENCIL_SHIFT);
-    match mode {
+    let stencil = match mode {
         Resolve::Min => stencils.min(),
         Resolve::Max => stencils.max(),
         _ => stencils.next(),
-    }
-    .unwrap_or(0)
+    };
+    stencil.unwrap_or(0)
 }
 
 #[cfg(test)]

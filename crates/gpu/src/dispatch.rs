@@ -3,16 +3,14 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use neep_hw::gpu::{MAX_PRIVATE_BYTES, SHARED_MEMORY};
 use neep_hw::stage::ComputeInterface;
 use neep_isa::statistics::{waves_per_core, waves_per_workgroup};
 use rayon::prelude::*;
 
+use crate::mask::{MAX_LANES, first_lanes};
 use crate::shader::garbage;
 use crate::{Bindings, Fault, Launch, Memory, Program, Settings, Stop, Surroundings, Wave};
 
-/// The most fibers in a workgroup: sixteen waves of 128.
-const MAX_FIBERS: u64 = 2048;
 /// The part of the budget after which a wave that loops lets the others run, since it may be waiting for one of them.
 const TURN: u64 = 1 << 16;
 
@@ -38,11 +36,16 @@ pub fn dispatch(memory: &Memory, dispatch: &Dispatch) -> Result<(), Fault> {
     let count = (columns * rows).saturating_mul(layers);
     // Workgroups start in order, so one that waits for an earlier one never waits long.
     let next = AtomicU64::new(0);
+    let take_next = || next.fetch_update(Relaxed, Relaxed, |index| (index < count).then(|| index + 1));
     let work = |_thread: u64| {
         let mut core = Core::default();
-        while let Ok(index) = next.fetch_update(Relaxed, Relaxed, |index| (index < count).then(|| index + 1)) {
+        while let Ok(index) = take_next() {
             let group = [index % columns, index / columns % rows, index / columns / rows].map(|id| id as u32);
-            grid.run(&mut core, group).inspect_err(|_| next.store(count, Relaxed))?;
+            if let Err(fault) = grid.run(&mut core, group) {
+                // Leaves no work for the other threads.
+                next.store(count, Relaxed);
+                return Err(fault);
+            }
         }
         Ok(())
     };
@@ -75,45 +78,63 @@ struct Core {
     shared: Vec<u8>,
 }
 
+/// The fibers of a workgroup, if a core can run it.
+fn checked_fibers(dispatch: &Dispatch) -> Result<u32, Fault> {
+    let Dispatch { program, interface, .. } = *dispatch;
+    let footprint = program.footprint();
+    let limits = &program.gpu().limits;
+
+    let fibers = interface.local_size.into_iter().fold(1, u32::saturating_mul);
+    let most_fibers = limits.waves * MAX_LANES as u32;
+    if !(1..=most_fibers).contains(&fibers) || interface.shared_bytes > limits.shared_bytes {
+        return Err(Fault::new("state", "a workgroup is empty, or too large for a core"));
+    }
+    if footprint.private_bytes.saturating_add(dispatch.stack_bytes) > limits.private_bytes {
+        let message = format!("private memory with its stack is over {} bytes", limits.private_bytes);
+        return Err(Fault::new("state", message));
+    }
+    // On hardware, the waves at a barrier would wait for ever for those that cannot start.
+    let needed = waves_per_workgroup(interface, footprint.wave_size);
+    let fitting = waves_per_core(program.gpu(), &footprint, Some(interface));
+    if needed > fitting && program.has_barrier() {
+        let message = format!("a workgroup has {needed} waves, but only {fitting} fit on a core");
+        return Err(Fault::new("barrier", message));
+    }
+    Ok(fibers)
+}
+
 impl<'a> Grid<'a> {
     fn new(memory: &'a Memory, dispatch: &Dispatch<'a>) -> Result<Self, Fault> {
-        let Dispatch { program, interface, .. } = *dispatch;
-        let (footprint, [width, height, _]) = (program.footprint(), interface.local_size);
-        let fibers = interface.local_size.iter().fold(1, |fibers: u64, &size| fibers.saturating_mul(size.into()));
-        if !(1..=MAX_FIBERS).contains(&fibers) || interface.shared_bytes > SHARED_MEMORY {
-            return Err(Fault::new("state", "a workgroup is empty, or too large for a core"));
-        }
-        if footprint.private_bytes.saturating_add(dispatch.stack_bytes) > MAX_PRIVATE_BYTES {
-            return Err(Fault::new(
-                "state",
-                format!("private memory with its stack is over {MAX_PRIVATE_BYTES} bytes"),
-            ));
-        }
-        let needed = waves_per_workgroup(interface, footprint.wave_size);
-        let fitting = waves_per_core(program.gpu(), &footprint, Some(interface));
-        if needed > fitting && program.has_barrier() {
-            return Err(Fault::new(
-                "barrier",
-                format!("a workgroup has {needed} waves, but only {fitting} fit on a core"),
-            ));
-        }
-        let ids = |id: &dyn Fn(u32) -> u32| (0..fibers as u32).map(id).collect();
-        let shared_dwords = 0..interface.shared_bytes.next_multiple_of(1024) as usize / 4;
+        let Dispatch { program, interface, bindings, consts, settings, stack_bytes, .. } = *dispatch;
+        let fibers = checked_fibers(dispatch)?;
+        let [width, height, _] = interface.local_size;
+        let local_ids = [
+            (0..fibers).map(|index| index % width).collect(),
+            (0..fibers).map(|index| index / width % height).collect(),
+            (0..fibers).map(|index| index / width / height).collect(),
+        ];
+        let shared_bytes = interface.shared_bytes.next_multiple_of(program.gpu().limits.shared_step);
+        let shared_dwords = 0..shared_bytes as usize / 4;
         Ok(Grid {
-            launch: Launch::new(program, memory, dispatch.bindings, dispatch.consts, dispatch.settings)
-                .with_stack(dispatch.stack_bytes),
+            launch: Launch::new(program, memory, bindings, consts, settings).with_stack(stack_bytes),
             interface,
-            wave_size: footprint.wave_size as usize,
-            budget: dispatch.settings.budget,
-            local_ids: [ids(&|at| at % width), ids(&|at| at / width % height), ids(&|at| at / width / height)],
+            wave_size: program.footprint().wave_size as usize,
+            budget: settings.budget,
+            local_ids,
             undefined_shared: shared_dwords.flat_map(|dword| garbage(dword).to_le_bytes()).collect(),
         })
     }
 
+    fn fibers(&self) -> usize {
+        self.local_ids[0].len()
+    }
+
+    /// Runs one workgroup to its end.
     fn run(&self, core: &mut Core, group: [u32; 3]) -> Result<(), Fault> {
         core.shared.clone_from(&self.undefined_shared);
         core.budget = self.budget;
-        for first in (0..self.local_ids[0].len()).step_by(self.wave_size) {
+        debug_assert!(core.ready.is_empty() && core.at_barrier.is_empty());
+        for first in (0..self.fibers()).step_by(self.wave_size) {
             let mut wave = core.idle.pop().unwrap_or_default();
             self.start(&mut wave, group, first)?;
             self.advance(core, wave)?;
@@ -130,11 +151,12 @@ impl<'a> Grid<'a> {
 
     /// Preloads the wave that starts at the fiber `first`.
     fn start(&self, wave: &mut Wave, group: [u32; 3], first: usize) -> Result<(), Fault> {
-        let count = self.wave_size.min(self.local_ids[0].len() - first);
-        wave.start(&self.launch, u128::MAX >> (128 - count), 0);
+        let count = self.wave_size.min(self.fibers() - first);
+        wave.start(&self.launch, first_lanes(count), 0);
         for (axis, ids) in (0..).zip(&self.local_ids) {
             if let Some(register) = self.interface.local_id {
-                wave.preload(register.saturating_add(axis))?[..count].copy_from_slice(&ids[first..first + count]);
+                let row = wave.preload(register.saturating_add(axis))?;
+                row[..count].copy_from_slice(&ids[first..first + count]);
             }
             if let Some(register) = self.interface.workgroup_id {
                 wave.preload_shared(u32::from(register) + u32::from(axis), group[usize::from(axis)])?;
@@ -143,6 +165,7 @@ impl<'a> Grid<'a> {
         Ok(())
     }
 
+    /// Gives a wave one turn, and queues it by why it stopped.
     fn advance(&self, core: &mut Core, mut wave: Wave) -> Result<(), Fault> {
         wave.budget = core.budget;
         wave.yields_below = core.budget.saturating_sub(TURN);

@@ -12,12 +12,12 @@ pub struct Fault(Box<Details>);
 struct Details {
     rule: &'static str,
     message: String,
-    place: Option<Place>,
+    place: Option<FaultSite>,
 }
 
 /// The instruction that faulted.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Place {
+pub struct FaultSite {
     pub stage: Stage,
     /// The GPU address of the shader's first instruction.
     pub code: u64,
@@ -37,12 +37,12 @@ impl Fault {
         self.0.rule
     }
 
-    pub fn place(&self) -> Option<&Place> {
+    pub fn place(&self) -> Option<&FaultSite> {
         self.0.place.as_ref()
     }
 
     /// Names the instruction, unless one is named already.
-    pub fn at(mut self, place: Place) -> Self {
+    pub fn at(mut self, place: FaultSite) -> Self {
         self.0.place.get_or_insert(place);
         self
     }
@@ -59,7 +59,7 @@ impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.0.rule, self.0.message)?;
         match &self.0.place {
-            Some(Place { stage, code, index, text }) => {
+            Some(FaultSite { stage, code, index, text }) => {
                 write!(f, " ({} at {code:#x}, instruction {index}: {text})", stage.name())
             }
             None => Ok(()),

@@ -14,7 +14,7 @@ pub mod texture;
 pub use blit::blit;
 pub use dispatch::{Dispatch, dispatch};
 pub use draw::{Draw, DrawShader, draw};
-pub use fault::{Fault, Place};
+pub use fault::{Fault, FaultSite};
 pub use memory::{AddressSpace, Allocation, Memory, Span};
 pub use shader::{Bindings, Executed, Program, Settings};
 pub use texel::read_texel;

@@ -15,6 +15,19 @@ pub fn has_lane(lanes: u128, lane: usize) -> bool {
     lanes >> lane & 1 != 0
 }
 
+/// The lanes of a mask, from the lowest.
+#[inline]
+pub fn lanes_of(mut lanes: u128) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        if lanes == 0 {
+            return None;
+        }
+        let lowest = lanes.trailing_zeros() as usize;
+        lanes &= lanes - 1;
+        Some(lowest)
+    })
+}
+
 /// The components, from 0 to 3, that a write mask names.
 #[inline]
 pub fn components(mask: u8) -> impl Iterator<Item = u8> + Clone {

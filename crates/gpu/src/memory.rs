@@ -5,6 +5,7 @@
 //! pointers. A race then gives stale values, as it does on the GPU.
 
 use std::alloc::{self, Layout};
+use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, Ordering::Relaxed};
@@ -24,6 +25,9 @@ const WINDOWS: usize = 1 << (49 - WINDOW_BITS);
 const START: u64 = (1 << WINDOW_BITS) - (1 << 20);
 /// The largest allocation, in bytes.
 pub const MAX_ALLOCATION: u64 = 1 << WINDOW_BITS;
+
+/// A freed window is used again only when more than this many are free, so that a use after free faults.
+const QUARANTINED_WINDOWS: usize = 64;
 
 /// Zeroed host memory.
 struct Block {
@@ -61,7 +65,33 @@ impl Drop for Block {
 #[derive(Default)]
 struct Windows {
     view: Memory,
-    free: std::collections::VecDeque<usize>,
+    /// The longest freed comes first.
+    free: VecDeque<usize>,
+}
+
+impl Windows {
+    /// Puts a block in a window, if there is one left, and gives the window.
+    fn map(&mut self, block: Arc<Block>) -> Option<usize> {
+        let window =
+            if self.free.len() > QUARANTINED_WINDOWS { self.free.pop_front()? } else { self.view.blocks.len() };
+        // Starting near the end of its window, an allocation may reach nearly through the next.
+        if window + 2 >= WINDOWS {
+            return None;
+        }
+        // Views that exist keep the table as it was.
+        let blocks = Arc::make_mut(&mut self.view.blocks);
+        if window == blocks.len() {
+            blocks.push(None);
+        }
+        debug_assert!(blocks[window].is_none());
+        blocks[window] = Some(block);
+        Some(window)
+    }
+
+    fn unmap(&mut self, window: usize) {
+        Arc::make_mut(&mut self.view.blocks)[window] = None;
+        self.free.push_back(window);
+    }
 }
 
 /// The GPU's address space. Clones share it.
@@ -79,17 +109,7 @@ impl AddressSpace {
             return None;
         }
         let block = Arc::new(Block::new(usize::try_from(size).ok()?)?);
-        let mut windows = self.lock();
-        // Freed addresses rest for a while, so that a use after free faults.
-        let window = if windows.free.len() > 64 { windows.free.pop_front()? } else { windows.view.blocks.len() };
-        if window + 2 >= WINDOWS {
-            return None;
-        }
-        let blocks = Arc::make_mut(&mut windows.view.blocks);
-        if window == blocks.len() {
-            blocks.push(None);
-        }
-        blocks[window] = Some(block.clone());
+        let window = self.lock().map(block.clone())?;
         Some(Allocation { space: self.clone(), block, window })
     }
 
@@ -131,9 +151,7 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        let mut windows = self.space.lock();
-        Arc::make_mut(&mut windows.view.blocks)[self.window] = None;
-        windows.free.push_back(self.window);
+        self.space.lock().unmap(self.window);
     }
 }
 
@@ -160,7 +178,8 @@ impl Memory {
 
     /// The address and the bytes of the allocation that holds `address`.
     pub(crate) fn allocation_at(&self, address: u64) -> Result<(u64, Span<'_>), Fault> {
-        let start = address - u64::from(address.wrapping_sub(START) as u32).min(address);
+        let offset = address.wrapping_sub(START) as u32;
+        let start = address.saturating_sub(offset.into());
         Ok((start, self.span_from(start)?))
     }
 
@@ -201,7 +220,8 @@ impl Memory {
 
     /// The ranges may overlap.
     pub fn copy(&self, to: u64, from: u64, len: u64) -> Result<(), Fault> {
-        let (to, from) = (self.span(to, len)?, self.span(from, len)?);
+        let to = self.span(to, len)?;
+        let from = self.span(from, len)?;
         // SAFETY: both spans are live and `len` bytes long.
         unsafe { ptr::copy(from.start, to.start, to.len) };
         Ok(())

@@ -5,6 +5,9 @@ use crate::mask::MAX_LANES;
 /// One value for each fiber of the widest wave.
 pub type Row = [u32; MAX_LANES];
 
+/// The fibers of a narrow wave, which are the first half of a row.
+pub const NARROW_LANES: usize = 64;
+
 macro_rules! vectorised {
     ($($function:item)*) => {$(
         #[multiversion::multiversion(targets(
@@ -15,6 +18,12 @@ macro_rules! vectorised {
     )*};
 }
 
+/// The halves of a row that a wave uses.
+#[inline(always)]
+fn halves(wide: bool) -> usize {
+    1 + usize::from(wide)
+}
+
 // In all of these, lanes 64 to 127 take part only if `wide`. The inner loops have a fixed length, which leaves no
 // scalar remainder.
 vectorised! {
@@ -23,10 +32,11 @@ vectorised! {
         work()
     }
 
+    /// Sets each lane of `out` from the same lane of three rows.
     pub fn map(out: &mut Row, a: &Row, b: &Row, c: &Row, wide: bool, f: impl Fn(u32, u32, u32) -> u32) {
-        for block in 0..1 + usize::from(wide) {
-            for lane in 0..64 {
-                let lane = 64 * block + lane;
+        for block in 0..halves(wide) {
+            for lane in 0..NARROW_LANES {
+                let lane = NARROW_LANES * block + lane;
                 out[lane] = f(a[lane], b[lane], c[lane]);
             }
         }
@@ -34,18 +44,19 @@ vectorised! {
 
     /// As `map`, with the old value first.
     pub fn merge(out: &mut Row, a: &Row, b: &Row, wide: bool, f: impl Fn(u32, u32, u32) -> u32) {
-        for block in 0..1 + usize::from(wide) {
-            for lane in 0..64 {
-                let lane = 64 * block + lane;
+        for block in 0..halves(wide) {
+            for lane in 0..NARROW_LANES {
+                let lane = NARROW_LANES * block + lane;
                 out[lane] = f(out[lane], a[lane], b[lane]);
             }
         }
     }
 
+    /// Changes each lane in place.
     pub fn update(row: &mut Row, wide: bool, f: impl Fn(u32) -> u32) {
-        for block in 0..1 + usize::from(wide) {
-            for lane in 0..64 {
-                let lane = 64 * block + lane;
+        for block in 0..halves(wide) {
+            for lane in 0..NARROW_LANES {
+                let lane = NARROW_LANES * block + lane;
                 row[lane] = f(row[lane]);
             }
         }
@@ -53,8 +64,9 @@ vectorised! {
 
     /// A bit for each lane whose value passes `test`.
     pub fn select(row: &Row, wide: bool, test: impl Fn(u32) -> bool) -> u128 {
+        // Masks are built 32 bits at a time, the width of a lane, since wider shifts do not vectorise.
         let mut words = [0u32; 4];
-        for (word, values) in words.iter_mut().zip(row.as_chunks::<32>().0).take(2 << usize::from(wide)) {
+        for (word, values) in words.iter_mut().zip(row.as_chunks::<32>().0).take(2 * halves(wide)) {
             for (lane, &value) in values.iter().enumerate() {
                 *word |= u32::from(test(value)) << lane;
             }
@@ -73,6 +85,20 @@ vectorised! {
     }
 }
 
+/// As `map`, from one row.
+#[inline(always)]
+pub fn map_one(out: &mut Row, row: &Row, wide: bool, f: impl Fn(u32) -> u32) {
+    map(
+        out,
+        row,
+        row,
+        row,
+        wide,
+        #[inline(always)]
+        move |value, _, _| f(value),
+    );
+}
+
 pub fn fill(row: &mut Row, wide: bool, value: u32) {
     update(row, wide, move |_| value);
 }
@@ -80,9 +106,10 @@ pub fn fill(row: &mut Row, wide: bool, value: u32) {
 /// Calls `visit` for each of `lanes` in order, until one fails.
 #[inline(always)]
 pub fn try_each<E>(lanes: u128, mut visit: impl FnMut(usize) -> Result<(), E>) -> Result<(), E> {
-    for (first, mut left) in [(0, lanes as u64), (64, (lanes >> 64) as u64)] {
+    // Halves fit in a machine register. The remainder spares `visit` its checks of the index.
+    for (first, mut left) in [(0, lanes as u64), (NARROW_LANES, (lanes >> NARROW_LANES) as u64)] {
         while left != 0 {
-            visit(first + left.trailing_zeros() as usize % 64)?;
+            visit(first + left.trailing_zeros() as usize % NARROW_LANES)?;
             left &= left - 1;
         }
     }
@@ -101,5 +128,5 @@ pub fn each(lanes: u128, mut visit: impl FnMut(usize)) {
 /// The lowest of `lanes`, or lane 0 if there are none.
 #[inline]
 pub fn lowest(lanes: u128) -> usize {
-    lanes.trailing_zeros() as usize % 128
+    lanes.trailing_zeros() as usize % MAX_LANES
 }

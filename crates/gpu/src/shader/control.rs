@@ -1,6 +1,12 @@
 //! Which fibers run, where the others are parked, and what hazards each group has left open.
 //!
-//! The fibers with the lowest address run, and groups merge when they reach the same address.
+//! Reconvergence is by lowest address: those fibers run, the others are parked, and groups merge when they reach the
+//! same address. So the order of a program's blocks decides where its fibers meet again. This is the behaviour that
+//! Turnip's compiler describes and relies on; how hardware keeps its parked fibers is not known. The model keeps a
+//! sorted list with one entry for each address, and faults if that outgrows the declared branch stack.
+//!
+//! Hazards on per-fiber registers concern only the fibers that made them, so each group carries its own, and they merge
+//! with the groups.
 
 use neep_hw::Gpu;
 use neep_isa::check::{Addresses, Breach, Fibers, Scoreboard};
@@ -8,6 +14,7 @@ use neep_isa::{Flags, Instruction};
 
 use crate::Fault;
 
+/// The fibers that wait at one address.
 struct Parked {
     address: usize,
     lanes: u128,
@@ -40,8 +47,9 @@ impl From<Breach> for Fault {
 
 impl Control {
     pub fn reset(&mut self, running: u128, helpers: u128, branch_stack: usize) {
-        self.parked.clear();
-        let parked = std::mem::take(&mut self.parked);
+        // Keeps the allocation.
+        let mut parked = std::mem::take(&mut self.parked);
+        parked.clear();
         *self = Control { running, helpers, parked, branch_stack, ..Control::default() };
     }
 
@@ -51,9 +59,16 @@ impl Control {
         self.parked.last().map_or(usize::MAX, |parked| parked.address)
     }
 
+    /// No fiber is running or parked.
+    pub fn is_finished(&self) -> bool {
+        self.running == 0 && self.parked.is_empty()
+    }
+
     /// Takes in the fibers that are parked at the current address, where `instruction` is.
     pub fn resume(&mut self, instruction: &Instruction, checks: bool) -> Result<(), Fault> {
         let Some(parked) = self.parked.pop() else { return Ok(()) };
+        debug_assert_eq!(parked.address, self.address);
+        debug_assert_eq!(parked.lanes & self.running, 0, "a fiber is in one group at a time");
         if checks && !instruction.has(Flags::JP) {
             return Err(Fault::new("H16", "parked fibers resume here, without (jp)"));
         }
@@ -70,16 +85,20 @@ impl Control {
 
     /// Sends `taken` to `target`. The other running fibers go on at the current address.
     pub fn branch(&mut self, taken: u128, target: usize) -> Result<(), Fault> {
+        debug_assert_eq!(taken & !self.running, 0);
         let staying = self.running & !taken;
         if taken == 0 || target == self.address {
             return Ok(());
         }
         if staying == 0 && target <= self.next_parked() {
+            // All go, and pass no parked fibers.
             self.address = target;
         } else if target < self.address {
+            // Those that loop go first.
             self.park(staying, self.address)?;
             self.address = target;
         } else {
+            // Those that go forward wait there for all that are behind them.
             self.park(taken, target)?;
             if staying == 0 {
                 self.address = self.next_parked();
@@ -91,15 +110,15 @@ impl Control {
     fn park(&mut self, lanes: u128, address: usize) -> Result<(), Fault> {
         self.running &= !lanes;
         let hazards = self.scoreboard.as_ref().map(|scoreboard| &scoreboard.fibers);
-        let place = self.parked.partition_point(|parked| parked.address > address);
-        match self.parked.get_mut(place).filter(|parked| parked.address == address) {
+        let index = self.parked.partition_point(|parked| parked.address > address);
+        match self.parked.get_mut(index).filter(|parked| parked.address == address) {
             Some(parked) => {
                 parked.lanes |= lanes;
                 if let (Some(theirs), Some(own)) = (&mut parked.hazards, hazards) {
                     theirs.merge(own);
                 }
             }
-            None => self.parked.insert(place, Parked { address, lanes, hazards: hazards.cloned().map(Box::new) }),
+            None => self.parked.insert(index, Parked { address, lanes, hazards: hazards.cloned().map(Box::new) }),
         }
         if self.parked.len() > self.branch_stack {
             let message = format!("fibers are parked at more addresses than the {} declared", self.branch_stack);
@@ -111,7 +130,8 @@ impl Control {
     /// `(eq)`. If no fiber is left running, parked ones take over.
     pub fn stop_helpers(&mut self, predicated: bool) {
         // In a predicated region the wave must still reach `prede`.
-        if self.running & !self.helpers != 0 || !predicated {
+        let has_live_fibers = self.running & !self.helpers != 0;
+        if has_live_fibers || !predicated {
             self.running &= !self.helpers;
         }
         if self.running == 0 && !self.parked.is_empty() {
@@ -137,8 +157,13 @@ impl Control {
 
     /// Checks an instruction of the running fibers. Its slots and its flags count for all others too.
     pub fn check(&mut self, instruction: &Instruction, gpu: &Gpu, addresses: &Addresses) -> Result<(), Fault> {
-        let others = self.parked.iter_mut().map(|parked| &mut parked.hazards).chain([&mut self.disabled]);
-        others.flatten().for_each(|fibers| fibers.watch(instruction, gpu));
-        Ok(self.scoreboard.as_mut().map_or(Ok(()), |scoreboard| scoreboard.issue(instruction, gpu, addresses))?)
+        let parked = self.parked.iter_mut().filter_map(|parked| parked.hazards.as_mut());
+        for fibers in parked.chain(&mut self.disabled) {
+            fibers.watch(instruction, gpu);
+        }
+        if let Some(scoreboard) = &mut self.scoreboard {
+            scoreboard.issue(instruction, gpu, addresses)?;
+        }
+        Ok(())
     }
 }

@@ -41,6 +41,7 @@ pub const SIGN_EXTEND: Filter = filter!(|value| value as i16 as u32);
 pub const WIDEN: Filter = filter!(|value| float::widen(value));
 pub const HALF_INPUT: Filter = filter!(|value| float::half_input(value));
 pub const HALF_OUTPUT: Filter = filter!(|value| float::half_output(value));
+pub const NARROW_TEXEL: Filter = filter!(|value| float::narrow(value, Rounding::Even));
 pub const SATURATE: Filter = filter!(|value| float::saturate(value));
 
 /// f32 to f16.

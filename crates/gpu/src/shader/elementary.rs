@@ -19,6 +19,7 @@ fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
 
 #[inline(always)]
 pub fn exp2(x: f32) -> f32 {
+    // 2^x = 2^n · e^t, for the nearest integer n. The series is Taylor's, and n is added to its exponent.
     let limited = x.clamp(-126.0, 128.0);
     let sum = limited + ROUNDER;
     let t = (limited - (sum - ROUNDER)) * LN_2;
@@ -34,6 +35,7 @@ pub fn log2(x: f32) -> f32 {
     // x = 2^exponent · m, with m within a factor of √2 of 1.
     let exponent = x.to_bits().wrapping_sub((SQRT_2 / 2.0).to_bits()) as i32 >> 23;
     let m = f32::from_bits(x.to_bits().wrapping_sub((exponent << 23) as u32));
+    // ln m = 2 · (t + t^3 / 3 + t^5 / 5 + ...)
     let t = (m - 1.0) / (m + 1.0);
     let tail = t * t * polynomial(t * t, [1.0 / 9.0, 1.0 / 7.0, 0.2, 1.0 / 3.0]);
     let scaled = 2.0 * LOG2_E * t;
@@ -46,6 +48,7 @@ pub fn log2(x: f32) -> f32 {
 /// sin(x + `shift`·π).
 #[inline(always)]
 fn shifted_sine(x: f32, shift: f32) -> f32 {
+    // Takes away the nearest multiple of π, in f64 to keep the bits of what is left. An odd one flips the sign.
     let sum = x * FRAC_1_PI + shift + ROUNDER;
     let half_turns = f64::from(sum - ROUNDER) - f64::from(shift);
     let t = (f64::from(x) - half_turns * PI) as f32;

@@ -4,7 +4,18 @@ use neep_isa::Rounding;
 
 pub const SIGN: u32 = 1 << 31;
 const INFINITY: u32 = 0x7f80_0000;
+const MANTISSA_BITS: u32 = 23;
+const MANTISSA: u32 = (1 << MANTISSA_BITS) - 1;
+const BIAS: u32 = 127;
+
+pub const HALF_SIGN: u32 = 1 << 15;
 const HALF_INFINITY: u32 = 0x7c00;
+const HALF_QUIET_NAN: u32 = 0x7e00;
+const HALF_MANTISSA: u32 = 0x3ff;
+/// The bits of mantissa that an f32 has and an f16 lacks.
+const EXTRA_BITS: u32 = 13;
+/// The bias of an f32's exponent, less that of an f16's.
+const REBIAS: u32 = BIAS - 15;
 
 #[inline(always)]
 fn flush(bits: u32) -> u32 {
@@ -13,7 +24,7 @@ fn flush(bits: u32) -> u32 {
 
 #[inline(always)]
 fn flush_half(bits: u32) -> u32 {
-    if bits & HALF_INFINITY == 0 { bits & 0x8000 } else { bits }
+    if bits & HALF_INFINITY == 0 { bits & HALF_SIGN } else { bits }
 }
 
 /// A source of float arithmetic. Denormals read as zero.
@@ -43,10 +54,14 @@ pub fn half_output(bits: u32) -> u32 {
 /// f16 to f32, exactly.
 #[inline(always)]
 pub fn widen(half: u32) -> u32 {
-    let magnitude = half & 0x7fff;
+    let sign = half << 16 & SIGN;
+    let magnitude = half & (HALF_SIGN - 1);
+    // A denormal counts steps of 2^-24.
     let denormal = (magnitude as i32 as f32 / (1 << 24) as f32).to_bits();
-    let bias = if magnitude >= HALF_INFINITY { 224 << 23 } else { 112 << 23 };
-    (half << 16 & SIGN) | if magnitude < 0x400 { denormal } else { (magnitude << 13) + bias }
+    // Twice the difference takes the exponent of an infinity or a NaN to all ones.
+    let rebias = if magnitude >= HALF_INFINITY { 2 * REBIAS } else { REBIAS };
+    let normal = (magnitude << EXTRA_BITS) + (rebias << MANTISSA_BITS);
+    sign | if magnitude <= HALF_MANTISSA { denormal } else { normal }
 }
 
 /// Whether `rounding` takes an inexact value of this sign away from zero.
@@ -58,25 +73,41 @@ fn rounds_away(rounding: Rounding, bits: u32) -> bool {
 /// f32 to f16, with denormals.
 #[inline(always)]
 pub fn narrow(bits: u32, rounding: Rounding) -> u32 {
+    let sign = bits >> 16 & HALF_SIGN;
     let magnitude = bits & !SIGN;
-    let exponent = magnitude >> 23;
-    let denormal = (magnitude & 0x7f_ffff | u32::from(exponent != 0) << 23, 126u32.wrapping_sub(exponent).min(25));
-    let (exact, dropped) = if exponent < 113 { denormal } else { (magnitude - (112 << 23), 13) };
-    let below = (1 << dropped) - 1;
-    let (bias, largest) = match rounding {
-        Rounding::Even => (below / 2 + (exact >> dropped & 1), HALF_INFINITY),
-        _ if rounds_away(rounding, bits) => (below, HALF_INFINITY),
+    let exponent = magnitude >> MANTISSA_BITS;
+
+    // `exact` is the f16's bits, followed by `dropped` more. A denormal has its hidden bit among them, and drops one
+    // more for each step of the exponent, until even the bit that rounds is gone.
+    let is_denormal = exponent <= REBIAS;
+    let significand = magnitude & MANTISSA | u32::from(exponent != 0) << MANTISSA_BITS;
+    let exact = if is_denormal { significand } else { magnitude - (REBIAS << MANTISSA_BITS) };
+    let dropped =
+        if is_denormal { (EXTRA_BITS + 1 + REBIAS).wrapping_sub(exponent).min(MANTISSA_BITS + 2) } else { EXTRA_BITS };
+
+    // Rounding adds to the dropped bits so that they carry when they should. Towards zero, nothing overflows.
+    let dropped_mask = (1 << dropped) - 1;
+    let is_odd = exact >> dropped & 1;
+    let (increment, largest) = match rounding {
+        Rounding::Even => (dropped_mask / 2 + is_odd, HALF_INFINITY),
+        _ if rounds_away(rounding, bits) => (dropped_mask, HALF_INFINITY),
         _ => (0, HALF_INFINITY - 1),
     };
-    let special = if magnitude == INFINITY { HALF_INFINITY } else { 0x7e00 | magnitude >> 13 & 0x3ff };
-    (bits >> 16 & 0x8000) | if magnitude >= INFINITY { special } else { ((exact + bias) >> dropped).min(largest) }
+    let finite = ((exact + increment) >> dropped).min(largest);
+
+    let nan = HALF_QUIET_NAN | magnitude >> EXTRA_BITS & HALF_MANTISSA;
+    let special = if magnitude == INFINITY { HALF_INFINITY } else { nan };
+    sign | if magnitude >= INFINITY { special } else { finite }
 }
 
 /// An integer, held exactly in `value`, to f32.
 #[inline(always)]
 pub fn from_integer(value: f64, rounding: Rounding) -> u32 {
     let nearest = value as f32;
-    let (bits, got, wanted) = (nearest.to_bits(), f64::from(nearest.abs()), value.abs());
+    let bits = nearest.to_bits();
+    let got = f64::from(nearest.abs());
+    let wanted = value.abs();
+    // The next float further from zero has the next bits.
     match rounding {
         Rounding::Even => bits,
         _ if rounds_away(rounding, bits) => bits + u32::from(got < wanted),
@@ -87,9 +118,14 @@ pub fn from_integer(value: f64, rounding: Rounding) -> u32 {
 /// The whole part of an f32's magnitude, which saturates, and is 0 for NaN.
 #[inline(always)]
 fn whole_part(bits: u32) -> u32 {
-    let exponent = bits >> 23 & 0xff;
-    let finite = if exponent > 158 { u32::MAX } else { (bits << 8 | SIGN) >> (158u32.wrapping_sub(exponent) % 32) };
-    if exponent < 127 || bits & !SIGN > INFINITY { 0 } else { finite }
+    // With this exponent, the hidden bit is worth 2^31.
+    const LARGEST_EXPONENT: u32 = BIAS + 31;
+    let exponent = bits >> MANTISSA_BITS & 0xff;
+    let significand = bits << (31 - MANTISSA_BITS) | 1 << 31;
+    let shifted = significand >> (LARGEST_EXPONENT.wrapping_sub(exponent) % 32);
+    let saturated = if exponent > LARGEST_EXPONENT { u32::MAX } else { shifted };
+    let is_nan = bits & !SIGN > INFINITY;
+    if exponent < BIAS || is_nan { 0 } else { saturated }
 }
 
 #[inline(always)]

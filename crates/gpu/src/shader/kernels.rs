@@ -9,6 +9,7 @@ use crate::simd::{self, Row};
 /// Computes a row from three. The flag says whether the wave is wide.
 pub type Kernel = fn(&mut Row, &Row, &Row, &Row, bool);
 
+/// A kernel from what it does to one lane.
 macro_rules! kernel {
     (|$a:ident| $result:expr) => {
         kernel!(|$a, _b, _c| $result)
@@ -44,8 +45,8 @@ macro_rules! comparison {
     };
 }
 
-/// A shift, whose count is modulo the width.
-macro_rules! shift {
+/// A kernel for each width, which is then a constant in its loop.
+macro_rules! by_width {
     ($half:expr, |$a:ident, $b:ident, $c:ident| $width:ident => $result:expr) => {
         if $half {
             kernel!(|$a, $b, $c| {
@@ -77,7 +78,11 @@ fn of_floats(instruction: &Instruction) -> Option<Kernel> {
     Some(match instruction.opcode {
         AddF => kernel!(|a, b| output(input(a) + input(b))),
         MulF => kernel!(|a, b| output(input(a) * input(b))),
-        MadF32 => kernel!(|a, b, c| output(input((input(a) * input(b)).to_bits()) + input(c))),
+        // Neither is fused: the product is rounded and flushed before the sum.
+        MadF32 => kernel!(|a, b, c| {
+            let product = (input(a) * input(b)).to_bits();
+            output(input(product) + input(c))
+        }),
         MadF16 => kernel!(|a, b, c| {
             let product = float::half_output((f32::from_bits(a) * f32::from_bits(b)).to_bits());
             (f32::from_bits(float::widen(product)) + f32::from_bits(c)).to_bits()
@@ -124,11 +129,13 @@ fn product_u24(a: u32, b: u32) -> u32 {
 
 fn of_integers(instruction: &Instruction, half: bool) -> Option<Kernel> {
     use Opcode::*;
-    let (saturates, halves) = (instruction.has(Flags::SAT), instruction.has(Flags::EI));
+    let saturates = instruction.has(Flags::SAT);
+    // On an addition, `(ei)` halves the sum, which then cannot overflow.
+    let averages = instruction.has(Flags::EI);
     let [first, second, ..] = instruction.src;
     Some(match instruction.opcode {
-        AddU if halves => kernel!(|a, b| (a & b) + ((a ^ b) >> 1)),
-        AddS if halves => kernel!(|a, b| (signed(a & b) + (signed(a ^ b) >> 1)) as u32),
+        AddU if averages => kernel!(|a, b| (a & b) + ((a ^ b) >> 1)),
+        AddS if averages => kernel!(|a, b| (signed(a & b) + (signed(a ^ b) >> 1)) as u32),
         AddU if saturates && half => kernel!(|a, b| (a + b).min(0xffff)),
         AddU if saturates => kernel!(|a, b| a.saturating_add(b)),
         SubU if saturates => kernel!(|a, b| a.saturating_sub(b)),
@@ -178,27 +185,29 @@ fn of_bits(opcode: Opcode, half: bool) -> Option<Kernel> {
         Andg => kernel!(|a, b, c| a & b | c),
         SelB16 | SelB32 => kernel!(|a, b, c| if b != 0 { a } else { c }),
         CbitsB => kernel!(|a| a.count_ones()),
-        BfrevB => shift!(half, |a, _b, _c| width => a.reverse_bits() >> (32 - width)),
-        ClzB => shift!(half, |a, _b, _c| width => leading_zeros(a, width)),
-        ClzS => shift!(half, |a, _b, _c| width => leading_zeros(a ^ (signed(a) >> 31) as u32, width)),
-        ShlB => shift!(half, |a, b, _c| width => a << (b % width)),
-        ShrB => shift!(half, |a, b, _c| width => a >> (b % width)),
-        AshrB => shift!(half, |a, b, _c| width => (signed(a) >> (b % width)) as u32),
-        Shrm => shift!(half, |a, b, c| width => b >> (a % width) & c),
-        Shlm => shift!(half, |a, b, c| width => b << (a % width) & c),
-        Shrg => shift!(half, |a, b, c| width => b >> (a % width) | c),
-        Shlg => shift!(half, |a, b, c| width => b << (a % width) | c),
+        BfrevB => by_width!(half, |a, _b, _c| width => a.reverse_bits() >> (32 - width)),
+        ClzB => by_width!(half, |a, _b, _c| width => leading_zeros(a, width)),
+        ClzS => by_width!(half, |a, _b, _c| width => leading_zeros(a ^ (signed(a) >> 31) as u32, width)),
+        // The count of a shift is modulo the width.
+        ShlB => by_width!(half, |a, b, _c| width => a << (b % width)),
+        ShrB => by_width!(half, |a, b, _c| width => a >> (b % width)),
+        AshrB => by_width!(half, |a, b, _c| width => (signed(a) >> (b % width)) as u32),
+        Shrm => by_width!(half, |a, b, c| width => b >> (a % width) & c),
+        Shlm => by_width!(half, |a, b, c| width => b << (a % width) & c),
+        Shrg => by_width!(half, |a, b, c| width => b >> (a % width) | c),
+        Shlg => by_width!(half, |a, b, c| width => b << (a % width) | c),
         _ => return None,
     })
 }
 
-/// The dot product of the bytes from `FIRST` up to `END`.
+/// The dot product of the bytes from `FIRST` up to `END`. If `mixed`, those of the first source are signed.
 fn dot_product_of<const FIRST: u32, const END: u32>(mixed: bool, saturates: bool) -> Kernel {
     #[inline(always)]
     fn sum(a: u32, b: u32, bytes: std::ops::Range<u32>, mixed: bool) -> u32 {
         let mut sum = 0;
         for byte in bytes {
-            let (a, b) = ((a >> (8 * byte)) as u8, (b >> (8 * byte)) as u8);
+            let a = (a >> (8 * byte)) as u8;
+            let b = (b >> (8 * byte)) as u8;
             sum += i32::from(b) * if mixed { i32::from(a as i8) } else { i32::from(a) };
         }
         sum as u32
@@ -212,7 +221,8 @@ fn dot_product_of<const FIRST: u32, const END: u32>(mixed: bool, saturates: bool
 }
 
 fn dot_product(instruction: &Instruction) -> Kernel {
-    let (mixed, saturates) = (instruction.has(Flags::MIXED), instruction.has(Flags::SAT));
+    let mixed = instruction.has(Flags::MIXED);
+    let saturates = instruction.has(Flags::SAT);
     match instruction.opcode {
         Opcode::Dp4acc => dot_product_of::<0, 4>(mixed, saturates),
         _ if instruction.has(Flags::HIGH) => dot_product_of::<2, 4>(mixed, saturates),

@@ -1,19 +1,18 @@
 //! The shader core: runs encoded ir3 in waves. `docs/model.md` describes it.
+//!
+//! `program` decodes a shader once, `wave` holds the state of one wave, and `run` issues the one's instructions on the
+//! other. Every register is a row of lanes, so an instruction is one vectorised loop for the whole wave.
 
 mod alu;
-mod buffers;
 mod control;
 mod convert;
 mod elementary;
-mod exchange;
 mod float;
-mod global;
 mod kernels;
-mod local;
+mod private;
 mod program;
 mod registers;
 mod run;
-mod sampling;
 mod wave;
 
 pub use program::{Executed, Program};
@@ -21,9 +20,13 @@ pub(crate) use wave::{Stop, Surroundings, Varyings, Wave};
 
 use std::sync::OnceLock;
 
-use neep_hw::gpu::DESCRIPTOR_SETS;
+use neep_hw::Gpu;
+use neep_hw::descriptor::SLOT_BYTES;
 
-use crate::Memory;
+use crate::{Fault, Memory};
+
+/// The most bindless descriptor sets of any GPU.
+const MAX_SETS: usize = 5;
 
 /// How closely the model watches shaders.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +50,7 @@ impl Default for Settings {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Bindings {
     /// The bindless descriptor sets.
-    pub sets: [u64; DESCRIPTOR_SETS as usize],
+    pub sets: [u64; MAX_SETS],
     pub border_colors: u64,
     /// The descriptors of cat5 instructions that are not bindless.
     pub textures: u64,
@@ -76,22 +79,36 @@ impl<'a> Launch<'a> {
         consts: &[u32],
         settings: Settings,
     ) -> Self {
-        let numbers = 0..4 * program.footprint().const_len as usize;
-        let loaded_consts = numbers.map(|number| consts.get(number).copied().unwrap_or(garbage(number))).collect();
+        assert!(program.gpu().limits.descriptor_sets as usize <= MAX_SETS, "the GPU has more sets than the model");
+        let const_count = 4 * program.footprint().const_len as usize;
+        let loaded = |number: usize| consts.get(number).copied().unwrap_or(garbage(number));
+        let loaded_consts = (0..const_count).map(loaded).collect();
         let private_bytes = program.footprint().private_bytes as usize;
         Launch { program, memory, bindings, settings, private_bytes, loaded_consts, prepared_consts: OnceLock::new() }
     }
 
-    pub fn gpu(&self) -> &'static neep_hw::Gpu {
+    pub fn gpu(&self) -> &'static Gpu {
         self.program.gpu()
     }
 
     pub fn with_stack(self, bytes: u32) -> Self {
         Launch { private_bytes: self.private_bytes + bytes as usize, ..self }
     }
+
+    /// The address of a bindless descriptor.
+    fn descriptor(&self, set: u32, index: u32) -> Result<u64, Fault> {
+        let sets = &self.bindings.sets[..self.gpu().limits.descriptor_sets as usize];
+        match sets.get(set as usize) {
+            Some(&base) if base != 0 => Ok(base + u64::from(index) * u64::from(SLOT_BYTES)),
+            _ => Err(Fault::new("descriptor", format!("set {set} is not bound"))),
+        }
+    }
 }
 
 /// What an undefined place holds: wild as a float, as an index and in either half, and unlike its neighbours.
 pub(crate) fn garbage(place: usize) -> u32 {
-    0xde00_d000 | (place as u32 + 1).wrapping_mul(0x9e37_79b9) >> 8 & 0x00ff_0fff
+    const WILD: u32 = 0xde00_d000;
+    const VARYING_BITS: u32 = 0x00ff_0fff;
+    let hash = (place as u32 + 1).wrapping_mul(0x9e37_79b9) >> 8;
+    WILD | hash & VARYING_BITS
 }

@@ -2,14 +2,16 @@
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use neep_hw::gpu::{BRANCH_STACK, MAX_PRIVATE_BYTES, MAX_REGISTERS, PRIVATE_STEP};
 use neep_hw::stage::Footprint;
 use neep_hw::{Gpu, Stage};
 use neep_isa::check::{Target, Violation, analyze};
 use neep_isa::{Instruction, Opcode, Operand};
 
 use super::alu::Operation;
-use crate::{Fault, Memory, Place};
+use crate::{Fault, FaultSite, Memory};
+
+/// Where a program may start, in bytes.
+const CODE_ALIGNMENT: u64 = 128;
 
 /// The part of the core that runs an instruction.
 pub(super) enum Unit {
@@ -63,17 +65,18 @@ impl Program {
         footprint: Footprint,
     ) -> Result<Program, Fault> {
         check_state(gpu, stage, address, &footprint)?;
-        let place = |index: usize, text: String| Place { stage, code: address, index, text };
+        let site = |index: usize, text: String| FaultSite { stage, code: address, index, text };
         let mut instructions = Vec::new();
         for index in 0..words {
             let [low, high] = memory.load_dwords(address + 8 * index as u64)?;
             let word = u64::from(high) << 32 | u64::from(low);
-            let unknown = |_| Fault::new("encoding", "unknown instruction").at(place(index, format!("{word:016x}")));
+            let unknown = |_| Fault::new("encoding", "unknown instruction").at(site(index, format!("{word:016x}")));
             instructions.push(Instruction::decode(word).map_err(unknown)?);
         }
+        // The padding after the end.
         while instructions.pop_if(|last| *last == Instruction::nop(1)).is_some() {}
         let locate = |fault: Fault, index: usize| {
-            fault.at(place(index, instructions.get(index).map(Instruction::to_string).unwrap_or_default()))
+            fault.at(site(index, instructions.get(index).map(Instruction::to_string).unwrap_or_default()))
         };
         let target = Target { stage: Some(stage), footprint: Some(footprint), ..Target::new(gpu) };
         let report = analyze(&instructions, &target)
@@ -135,26 +138,30 @@ impl Program {
         *proven && assumed == prefetched
     }
 
-    pub(super) fn place(&self, index: usize) -> Place {
+    pub(super) fn site(&self, index: usize) -> FaultSite {
         let index = index.min(self.instructions.len() - 1);
-        Place { stage: self.stage, code: self.address, index, text: self.instructions[index].to_string() }
+        FaultSite { stage: self.stage, code: self.address, index, text: self.instructions[index].to_string() }
     }
 }
 
 fn check_state(gpu: &Gpu, stage: Stage, address: u64, footprint: &Footprint) -> Result<(), Fault> {
     let Footprint { registers, wave_size, const_len, private_bytes, branch_stack } = *footprint;
-    let problem = if !address.is_multiple_of(128) {
-        "its code is not aligned to 128 bytes"
-    } else if wave_size != 64 && (wave_size != 128 || stage < Stage::Fragment) {
-        "waves have 64 fibers, or 128 in FS and CS"
-    } else if registers > MAX_REGISTERS || gpu.waves_by_registers(registers, wave_size) == 0 {
-        "a pair of its waves does not fit in the register file"
+    let limits = &gpu.limits;
+    let may_be_wide = matches!(stage, Stage::Fragment | Stage::Compute);
+    let problem = if !address.is_multiple_of(CODE_ALIGNMENT) {
+        format!("its code is not aligned to {CODE_ALIGNMENT} bytes")
+    } else if !(wave_size == 64 || (wave_size == 128 && may_be_wide)) {
+        "waves have 64 fibers, or 128 in FS and CS".to_owned()
+    } else if registers > limits.registers || gpu.waves_by_registers(registers, wave_size) == 0 {
+        "a pair of its waves does not fit in the register file".to_owned()
     } else if const_len > gpu.const_limit(stage) || !const_len.is_multiple_of(4) {
-        "its const length is over the limit, or no multiple of 4"
-    } else if !private_bytes.is_multiple_of(PRIVATE_STEP) || private_bytes > MAX_PRIVATE_BYTES {
-        "private memory comes in steps of 512 bytes, and has 255 of them at most"
-    } else if branch_stack.min(wave_size) > BRANCH_STACK {
-        "the branch stack has 64 entries, so deeper branches need waves of 64 fibers"
+        "its const length is over the limit, or no multiple of 4".to_owned()
+    } else if !private_bytes.is_multiple_of(limits.private_step) || private_bytes > limits.private_bytes {
+        let steps = limits.private_bytes / limits.private_step;
+        format!("private memory comes in steps of {} bytes, and has {steps} of them at most", limits.private_step)
+    } else if branch_stack.min(wave_size) > limits.branch_stack {
+        // A wave cannot be parked at more addresses than it has fibers.
+        format!("the branch stack has {} entries, so deeper branches need waves of 64 fibers", limits.branch_stack)
     } else {
         return Ok(());
     };

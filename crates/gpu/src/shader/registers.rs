@@ -6,7 +6,11 @@ use neep_isa::operand::{A0, FIRST_SHARED, P0, SHARED_END};
 use neep_isa::{Operand, OperandKind};
 
 use super::garbage;
-use crate::simd::{self, Row};
+use crate::mask::{MAX_LANES, first_lanes};
+use crate::simd::{self, NARROW_LANES, Row};
+
+/// What a predicate holds before it is written: true in about half of the fibers.
+const UNDEFINED_PREDICATE: u128 = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835;
 
 #[derive(Clone)]
 #[repr(align(64))]
@@ -18,7 +22,7 @@ pub struct Buffer(Box<Aligned>);
 
 impl Default for Buffer {
     fn default() -> Self {
-        Buffer(Box::new(Aligned([0; 128])))
+        Buffer(Box::new(Aligned([0; MAX_LANES])))
     }
 }
 
@@ -44,6 +48,12 @@ pub fn nth(first: Operand, by: usize) -> Operand {
     Operand { value: first.value + by as i32, ..first }
 }
 
+/// A source as repetition `number` reads it.
+#[inline]
+pub fn repeated(source: Operand, number: usize) -> Operand {
+    if source.advances { nth(source, number) } else { source }
+}
+
 /// The full register that holds a register of a file, and the lowest bit that it has there.
 #[inline(always)]
 pub fn locate(number: u32, half: bool) -> (usize, u32) {
@@ -53,6 +63,13 @@ pub fn locate(number: u32, half: bool) -> (usize, u32) {
 #[inline(always)]
 pub fn width_mask(half: bool) -> u32 {
     if half { 0xffff } else { u32::MAX }
+}
+
+/// `old`, with the field `mask << shift` taken from the low bits of `new`.
+#[inline(always)]
+pub fn insert_bits(old: u32, new: u32, mask: u32, shift: u32) -> u32 {
+    let field = mask << shift;
+    (old & !field) | (new << shift & field)
 }
 
 /// The checker has kept every direct operand within the footprint, so those need no check here.
@@ -80,25 +97,36 @@ pub struct Registers {
 impl Registers {
     /// Fills `count` registers with garbage.
     pub fn reset(&mut self, count: usize, launched: u128) {
-        self.wide = launched >> 64 != 0;
+        self.count = count;
+        self.enabled = launched;
+        self.wide = launched >> NARROW_LANES != 0;
         // A quad's missing lanes count too, or they would serve as helper invocations that nobody asked for.
-        let lanes = (128 - launched.leading_zeros()).next_multiple_of(4).max(4);
-        (self.count, self.enabled, self.present) = (count, launched, u128::MAX >> (128 - lanes));
+        let used_lanes = MAX_LANES - launched.leading_zeros() as usize;
+        self.present = first_lanes(used_lanes.next_multiple_of(4).max(4));
+
         if self.rows.len() < count {
             self.rows.resize_with(count, Buffer::default);
         }
         for (number, row) in self.rows[..count].iter_mut().enumerate() {
             simd::fill(row, self.wide, garbage(number));
         }
-        self.addresses.iter_mut().for_each(|row| simd::fill(row, self.wide, garbage(0) & 0xffff));
+        for row in &mut self.addresses {
+            simd::fill(row, self.wide, garbage(0) & width_mask(true));
+        }
         self.shared = std::array::from_fn(|number| garbage(FIRST_SHARED as usize + number));
-        self.predicates = [0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835; 4];
+        self.predicates = [UNDEFINED_PREDICATE; 4];
     }
 
     /// A full per-fiber register.
     #[inline(always)]
     pub fn full(&self, register: Operand) -> &Row {
         &self.rows[register.number() as usize]
+    }
+
+    /// One fiber's a0.x.
+    #[inline(always)]
+    pub fn a0(&self, lane: usize) -> i16 {
+        self.addresses[0][lane] as i16
     }
 
     #[inline]
@@ -110,8 +138,7 @@ impl Registers {
     #[inline]
     pub fn write_shared(&mut self, register: Operand, value: u32) {
         let (full, shift) = locate(register.number() - FIRST_SHARED, register.half);
-        let bits = width_mask(register.half) << shift;
-        self.shared[full] = self.shared[full] & !bits | value << shift & bits;
+        self.shared[full] = insert_bits(self.shared[full], value, width_mask(register.half), shift);
     }
 
     /// One fiber's value of a register or an immediate.
@@ -147,9 +174,9 @@ impl Registers {
     /// As `read`, always into `out`.
     pub fn copy(&self, operand: Operand, out: &mut Row) {
         if operand.is_per_fiber() {
-            let ((full, shift), bits) = (locate(operand.number(), operand.half), width_mask(operand.half));
-            let row = &self.rows[full];
-            simd::map(out, row, row, row, self.wide, move |value, _, _| value >> shift & bits);
+            let (full, shift) = locate(operand.number(), operand.half);
+            let bits = width_mask(operand.half);
+            simd::map_one(out, &self.rows[full], self.wide, move |value| value >> shift & bits);
         } else {
             simd::fill(out, self.wide, self.read_first(operand));
         }
@@ -158,7 +185,8 @@ impl Registers {
     /// Writes a direct destination, and may leave anything in `values`.
     #[inline]
     pub fn take(&mut self, register: Operand, values: &mut Buffer) {
-        if register.number() < FIRST_SHARED && !register.half && self.enabled == self.present {
+        let replaces_whole_row = register.number() < FIRST_SHARED && !register.half && self.enabled == self.present;
+        if replaces_whole_row {
             std::mem::swap(&mut self.rows[register.number() as usize], values);
         } else {
             self.write(register, values);
@@ -176,17 +204,21 @@ impl Registers {
             number if register.is_address() => (&mut self.addresses[(number - A0) as usize], 0),
             number if register.is_predicate() => {
                 let predicate = &mut self.predicates[(number - P0) as usize];
-                *predicate ^= (*predicate ^ simd::select(values, self.wide, |value| value != 0)) & self.enabled;
+                let nonzero = simd::select(values, self.wide, |value| value != 0);
+                *predicate = (*predicate & !self.enabled) | (nonzero & self.enabled);
                 return;
             }
+            // r63.x discards its result.
             _ => return,
         };
         if self.masked != self.enabled {
             self.masked = self.enabled;
             simd::spread(&mut self.mask, self.enabled);
         }
-        let bits = width_mask(register.half) << shift;
-        simd::merge(row, values, &self.mask, self.wide, move |old, new, mask| old ^ (old ^ new << shift) & mask & bits);
+        let bits = width_mask(register.half);
+        simd::merge(row, values, &self.mask, self.wide, move |old, new, mask| {
+            insert_bits(old, new, mask & bits, shift)
+        });
     }
 
     /// As `write`, but only in those enabled fibers that are among `lanes`.

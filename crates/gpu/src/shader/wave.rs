@@ -1,18 +1,21 @@
-//! A wave, as the fixed function around the core sees it: preloads, a run, and outputs.
+//! A wave, as the fixed function around the core sees it: its preloads and its outputs.
 
-use neep_hw::stage::{Location, Prefetch, RegisterNumber};
+use neep_hw::stage::{Location, RegisterNumber};
 use neep_isa::Operand;
-use neep_isa::check::Scoreboard;
 use neep_isa::operand::{FIRST_SHARED, SHARED_END};
 
+use super::Launch;
 use super::control::Control;
-use super::local::Private;
+use super::private::Private;
 use super::program::Executed;
-use super::registers::{Buffer, Registers, locate};
-use super::run::Run;
-use super::{Launch, sampling};
+use super::registers::{Buffer, Registers, insert_bits, locate, width_mask};
 use crate::Fault;
+use crate::mask::MAX_LANES;
+use crate::simd::Row;
 use crate::texture::Results;
+
+/// The most registers in a cat5 instruction's s1 and s2 together: six coordinates, two gradients and an offset.
+pub(super) const MAX_TEXTURE_SOURCES: usize = 16;
 
 /// Why a wave has stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,12 +47,12 @@ pub struct Surroundings<'a> {
 /// The texture unit's results, and its sources after they have been widened.
 pub(super) struct TextureRows {
     pub results: Results,
-    pub sources: [[u32; 128]; sampling::MAX_SOURCES],
+    pub sources: [Row; MAX_TEXTURE_SOURCES],
 }
 
 impl Default for TextureRows {
     fn default() -> Self {
-        TextureRows { results: [[0; 128]; 4], sources: [[0; 128]; sampling::MAX_SOURCES] }
+        TextureRows { results: [[0; MAX_LANES]; 4], sources: [[0; MAX_LANES]; MAX_TEXTURE_SOURCES] }
     }
 }
 
@@ -68,13 +71,15 @@ pub struct Wave {
     pub yields_below: u64,
     /// Empty unless it is profiled.
     pub(super) executed: Vec<Executed>,
-    prefetched: Vec<Operand>,
-    has_run: bool,
+    /// The registers that texture prefetches have written.
+    pub(super) prefetched: Vec<Operand>,
+    pub(super) has_run: bool,
 }
 
 impl Wave {
     /// Puts the `active` fibers at the first instruction, with undefined registers.
     pub fn start(&mut self, launch: &Launch, active: u128, helpers: u128) {
+        debug_assert_eq!(helpers & !active, 0);
         let footprint = launch.program.footprint();
         self.registers.reset(4 * footprint.registers as usize, active);
         self.control.reset(active, helpers, footprint.branch_stack as usize);
@@ -87,7 +92,7 @@ impl Wave {
     }
 
     /// The full register that holds a preload or an output, and the lowest bit that it has there.
-    fn find(&self, register: RegisterNumber, half: bool) -> Result<(usize, u32), Fault> {
+    pub(super) fn find(&self, register: RegisterNumber, half: bool) -> Result<(usize, u32), Fault> {
         let (full, shift) = locate(register.into(), half);
         if full >= self.registers.count || u32::from(register) >= FIRST_SHARED {
             let register = Operand::register(register.into(), half);
@@ -105,7 +110,7 @@ impl Wave {
     pub fn preload_half(&mut self, register: RegisterNumber, value: impl Fn(usize) -> u16) -> Result<(), Fault> {
         let (full, shift) = self.find(register, true)?;
         for (lane, bits) in self.registers.rows[full][..self.size].iter_mut().enumerate() {
-            *bits = *bits & !(0xffff << shift) | u32::from(value(lane)) << shift;
+            *bits = insert_bits(*bits, value(lane).into(), width_mask(true), shift);
         }
         Ok(())
     }
@@ -118,49 +123,11 @@ impl Wave {
         Ok(())
     }
 
-    /// Samples at (`s`, `t`) before the first instruction. The results are pending on `(sy)`.
-    pub fn prefetch(&mut self, launch: &Launch, prefetch: &Prefetch, s: &[u32], t: &[u32]) -> Result<(), Fault> {
-        if prefetch.register > 63 {
-            return Err(Fault::new("state", "a prefetch writes a register whose number is above 63"));
-        }
-        let results = &mut self.texture_rows.results;
-        sampling::prefetch(launch, prefetch, [s, t], self.control.running, results)?;
-        for component in (0..4).filter(|component| prefetch.mask >> component & 1 != 0) {
-            self.find(prefetch.register + component, prefetch.half)?;
-            let register = Operand::register((prefetch.register + component).into(), prefetch.half);
-            let row = &mut self.texture_rows.results[usize::from(component)];
-            if prefetch.half {
-                sampling::narrow_texels(row, self.registers.wide);
-            }
-            self.registers.write(register, row);
-            self.prefetched.push(register);
-        }
-        Ok(())
-    }
-
-    /// Runs to the end or to a barrier.
-    pub fn run(&mut self, launch: &Launch, surroundings: &mut Surroundings) -> Result<Stop, Fault> {
-        let (program, settings) = (launch.program, launch.settings);
-        if !self.has_run && settings.check_hazards && !program.is_proven(&self.prefetched) {
-            let scoreboard: &mut Scoreboard = self.control.scoreboard.insert(Box::default());
-            self.prefetched.iter().for_each(|&register| scoreboard.fibers.prefetch(register));
-        }
-        self.has_run = true;
-        self.executed.clear();
-        if settings.profile {
-            self.executed.resize(program.instructions.len(), Executed::default());
-        }
-        let stop = Run::new(self, launch, surroundings).finish();
-        if settings.profile {
-            program.add_to_profile(&self.executed);
-        }
-        stop
-    }
-
     fn check_output(&self, register: RegisterNumber, half: bool) -> Result<(usize, u32), Fault> {
         let place = self.find(register, half)?;
         if let Some(scoreboard) = &self.control.scoreboard {
-            scoreboard.fibers.check_output(Operand::register(register.into(), half)).map_err(|breach| {
+            let output = Operand::register(register.into(), half);
+            scoreboard.fibers.check_output(output).map_err(|breach| {
                 Fault::new(breach.rule, format!("a shader ends while its output {}", breach.message))
             })?;
         }

@@ -69,7 +69,7 @@ impl<'a> Texels<'a> {
             16 => self.span.write(offset, &bytes),
             count => self.span.write(offset, &bytes[..count]),
         };
-        debug_assert!(stored.is_ok());
+        debug_assert!(stored.is_ok(), "callers keep within the extent");
     }
 
     /// Replaces only the bits in `mask`.
@@ -85,7 +85,8 @@ impl<'a> Texels<'a> {
             None => self.codec.unpack(self.load(self.offset([x, y, z], sample))),
             Some([width, height]) => {
                 let block = self.load(self.offset([x / width, y / height, z], 0));
-                compressed::texel(&self.codec, block, (y % height * width + x % width) as usize)
+                let within_block = y % height * width + x % width;
+                compressed::texel(&self.codec, block, within_block as usize)
             }
         }
     }

@@ -6,6 +6,8 @@ use neep_hw::format::{Format, Numeric};
 use std::cell::RefCell;
 
 const CACHED_BLOCKS: usize = 512;
+/// 2^64 divided by the golden ratio, for Fibonacci hashing.
+const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// A decoded block. It is found by its bits, not by its address, so it never goes stale.
 #[derive(Clone, Default)]
@@ -20,7 +22,8 @@ thread_local! {
 
 /// Texel `index` of a block, counting along the rows.
 pub fn texel(codec: &Codec, block: u128, index: usize) -> Color {
-    let hash = (block as u64 ^ (block >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40;
+    let folded = block as u64 ^ (block >> 64) as u64;
+    let hash = folded.wrapping_mul(HASH_FACTOR) >> 40;
     CACHE.with_borrow_mut(|cache| {
         let cached = &mut cache[hash as usize % CACHED_BLOCKS];
         let key = Some((block, codec.format, codec.srgb));
@@ -37,6 +40,7 @@ pub fn texel(codec: &Codec, block: u128, index: usize) -> Color {
 
 fn decode(codec: &Codec, block: &[u8; 16], texels: &mut [Color]) {
     let signed = codec.numeric == Numeric::Snorm;
+    // BC4, BC5 and EAC have eight bytes for each channel.
     let halves = block.as_chunks::<8>().0.iter().take(codec.bytes / 8).enumerate();
     match codec.format {
         Format::Bc1 => decode_bc(bcdec_rs::bc1, block, codec.srgb, texels),
@@ -47,7 +51,9 @@ fn decode(codec: &Codec, block: &[u8; 16], texels: &mut [Color]) {
             for (channel, half) in halves {
                 let mut values = [0.0; 16];
                 bcdec_rs::bc4_float(half, &mut values, 4, signed);
-                texels.iter_mut().zip(values).for_each(|(texel, value)| texel[channel] = value.max(-1.0));
+                for (texel, value) in texels.iter_mut().zip(values) {
+                    texel[channel] = value.max(-1.0);
+                }
             }
         }
         Format::Bc6Ufloat | Format::Bc6Float => {
@@ -62,7 +68,11 @@ fn decode(codec: &Codec, block: &[u8; 16], texels: &mut [Color]) {
         Format::Etc2Rgb8A1 => {
             decode_etc(texture2ddecoder::decode_etc2_rgba1_block, block, codec.srgb, texels);
             // The crate leaves a colour in transparent texels, which are black by definition.
-            texels.iter_mut().filter(|texel| texel[3] == 0.0).for_each(|texel| *texel = [0.0; 4]);
+            for texel in texels {
+                if texel[3] == 0.0 {
+                    *texel = [0.0; 4];
+                }
+            }
         }
         Format::EacR11Unorm | Format::EacR11Snorm | Format::EacRg11Unorm | Format::EacRg11Snorm => {
             for (channel, half) in halves {
@@ -78,7 +88,9 @@ fn decode(codec: &Codec, block: &[u8; 16], texels: &mut [Color]) {
 fn decode_bc(decoder: fn(&[u8], &mut [u8], usize), block: &[u8], is_srgb: bool, texels: &mut [Color]) {
     let mut bytes = [[0; 4]; 16];
     decoder(block, bytes.as_flattened_mut(), 16);
-    texels.iter_mut().zip(bytes).for_each(|(texel, bytes)| *texel = srgb::decode_bytes(bytes, is_srgb));
+    for (texel, bytes) in texels.iter_mut().zip(bytes) {
+        *texel = srgb::decode_bytes(bytes, is_srgb);
+    }
 }
 
 fn decode_etc(decoder: fn(&[u8], &mut [u32]), block: &[u8], is_srgb: bool, texels: &mut [Color]) {
@@ -116,15 +128,22 @@ const EAC_MODIFIERS: [[i8; 4]; 16] = [
 
 /// One 11-bit value. The crates give only eight of its bits.
 fn eac_texel(block: u64, index: usize, signed: bool) -> f32 {
+    let base = (block >> 56) as u8;
+    let multiplier = (block >> 52) as i32 & 15;
+    let table = (block >> 48) as usize & 15;
+    // Selectors have three bits each, and run down the columns from the top of the low 48 bits.
     let down_columns = index % 4 * 4 + index / 4;
     let selector = (block >> (45 - 3 * down_columns)) as usize & 7;
-    let negative = i32::from(EAC_MODIFIERS[(block >> 48) as usize & 15][selector & 3]);
-    let multiplier = (((block >> 52) as i32 & 15) * 8).max(1);
-    let change = multiplier * if selector < 4 { negative } else { !negative };
+
+    let negative = i32::from(EAC_MODIFIERS[table][selector % 4]);
+    let modifier = if selector < 4 { negative } else { !negative };
+    // A multiplier of zero stands for one eighth.
+    let change = modifier * (8 * multiplier).max(1);
     if signed {
-        (i32::from((block >> 56) as i8).max(-127) * 8 + change).clamp(-1023, 1023) as f32 / 1023.0
+        let base = i32::from(base as i8).max(-127);
+        (8 * base + change).clamp(-1023, 1023) as f32 / 1023.0
     } else {
-        ((block >> 56) as i32 * 8 + 4 + change).clamp(0, 2047) as f32 / 2047.0
+        (8 * i32::from(base) + 4 + change).clamp(0, 2047) as f32 / 2047.0
     }
 }
 
@@ -145,10 +164,10 @@ mod tests {
 
     #[test]
     fn any_bits_decode_to_numbers() {
-        let mut block = 0x9e37_79b9_7f4a_7c15_u128;
+        let mut random = fastrand::Rng::with_seed(1);
         for &format in Format::ALL.iter().filter(|format| format.is_compressed()) {
             for _ in 0..20_000 {
-                block = block.wrapping_mul(0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645).rotate_left(29);
+                let block = random.u128(..);
                 let color = texel(&Codec::new(format.into()), block, 15);
                 assert!(!color.iter().any(|value| value.is_nan()), "{format:?} {block:x}");
             }

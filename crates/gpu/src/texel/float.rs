@@ -2,6 +2,13 @@
 
 use super::Color;
 
+/// The exponent of the least normal value with five bits of exponent.
+const LEAST_EXPONENT: i32 = -14;
+/// The bits of each of the three mantissas that share an exponent, none of which has a hidden bit.
+const SHARED_MANTISSA: u32 = 9;
+/// One step of those mantissas is 2 to the power of the stored exponent less this.
+const SHARED_BIAS: i32 = 15 + SHARED_MANTISSA as i32;
+
 fn power_of_two(exponent: i32) -> f32 {
     f32::from_bits(((exponent + 127) as u32) << 23)
 }
@@ -22,25 +29,31 @@ pub fn to_unsigned(value: f32, mantissa: u32) -> u32 {
     if value <= 0.0 {
         return 0;
     }
-    let exponent = exponent_of(value).max(-14);
+    let exponent = exponent_of(value).max(LEAST_EXPONENT);
     let steps = (value * power_of_two(mantissa as i32 - exponent)).round_ties_even() as u32;
-    ((((exponent + 14) as u32) << mantissa) + steps).min(infinity - 1)
+    // The hidden bit of a normal value is still in `steps`, and raises the exponent field by the one that it lacks.
+    let exponent_field = ((exponent - LEAST_EXPONENT) as u32) << mantissa;
+    (exponent_field + steps).min(infinity - 1)
 }
 
 pub fn from_shared_exponent(bits: u32) -> Color {
-    let scale = power_of_two((bits >> 27) as i32 - 24);
-    let channel = |shift: u32| (bits >> shift & 0x1ff) as f32 * scale;
-    [channel(0), channel(9), channel(18), 1.0]
+    let exponent = (bits >> (3 * SHARED_MANTISSA)) as i32;
+    let scale = power_of_two(exponent - SHARED_BIAS);
+    let channel = |index: u32| (bits >> (index * SHARED_MANTISSA) & ((1 << SHARED_MANTISSA) - 1)) as f32 * scale;
+    [channel(0), channel(1), channel(2), 1.0]
 }
 
+/// By the Vulkan specification's conversion from RGB to shared exponent.
 pub fn to_shared_exponent(color: [f32; 3]) -> u32 {
     const LARGEST: f32 = 511.0 * 128.0;
     let color = color.map(|value| if value > 0.0 { value.min(LARGEST) } else { 0.0 });
     let largest = color[0].max(color[1]).max(color[2]);
-    let steps = |value: f32, exponent: i32| (value * power_of_two(24 - exponent)).round() as u32;
+    let steps = |value: f32, exponent: i32| (value * power_of_two(SHARED_BIAS - exponent)).round() as u32;
     let mut exponent = exponent_of(largest).max(-16) + 16;
-    if steps(largest, exponent) == 512 {
+    // Rounding may have carried out of the largest mantissa.
+    if steps(largest, exponent) == 1 << SHARED_MANTISSA {
         exponent += 1;
     }
-    color.iter().rev().fold(exponent as u32, |bits, &value| bits << 9 | steps(value, exponent))
+    let [red, green, blue] = color.map(|value| steps(value, exponent));
+    red | green << SHARED_MANTISSA | blue << (2 * SHARED_MANTISSA) | (exponent as u32) << (3 * SHARED_MANTISSA)
 }

@@ -9,11 +9,18 @@ pub(crate) mod srgb;
 pub use access::read_texel;
 pub(crate) use access::{Texels, load_bits};
 
+use crate::mask::components;
 use half::f16;
 use neep_hw::format::{Encoding, Format, Numeric, Swap};
 
 /// Red, green, blue and alpha. An integer format keeps its integers in the floats' bits.
 pub(crate) type Color = [f32; 4];
+
+/// 2^23. Adding it to a small number that is not negative leaves the nearest integer in the low bits of the sum. Unlike
+/// a conversion it has no overflow to saturate, so it vectorises.
+pub(crate) const ROUNDER: f32 = (1 << 23) as f32;
+/// The exponent of a half, and of the floats that have no sign.
+const SMALL_EXPONENT_BITS: u32 = 5;
 
 /// The formats that have a conversion of their own, because they are common or irregular.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +39,7 @@ pub(crate) struct Codec {
     pub srgb: bool,
     pub bytes: usize,
     path: Path,
+    /// The bits of each channel, and the lowest of them.
     widths: [u8; 4],
     shifts: [u8; 4],
 }
@@ -39,7 +47,8 @@ pub(crate) struct Codec {
 impl Codec {
     pub fn new(Encoding { format, swap, srgb }: Encoding) -> Codec {
         let element = format.element();
-        let (mut shifts, mut next) = ([0; 4], 0);
+        let mut shifts = [0; 4];
+        let mut next = 0;
         for channel in swap.order() {
             shifts[channel] = next;
             next += element.bits[channel];
@@ -93,10 +102,12 @@ impl Codec {
     /// The bits of a texel that hold the channels in `mask`.
     pub fn channel_bits(&self, mask: u8) -> u128 {
         if self.path == Path::SharedExponent {
-            return if mask & 7 == 0 { 0 } else { u32::MAX.into() };
+            // No colour channel can change without the others.
+            let has_color = mask & 0b0111 != 0;
+            return if has_color { u32::MAX.into() } else { 0 };
         }
         let bits = |channel: usize| ((1u128 << self.widths[channel]) - 1) << self.shifts[channel];
-        (0..4).filter(|channel| mask >> channel & 1 != 0).map(bits).sum()
+        components(mask).map(usize::from).map(bits).sum()
     }
 
     /// The colour of a texel that is not compressed.
@@ -165,7 +176,7 @@ impl Codec {
                 (Numeric::Sint, _) => (value.to_bits() as i32).clamp(-signed_max - 1, signed_max) as u32,
                 (Numeric::Float, 32) => value.to_bits(),
                 (Numeric::Float, 16) => f16::from_f32(value).to_bits().into(),
-                (Numeric::Float, _) => float::to_unsigned(value, width - 5),
+                (Numeric::Float, _) => float::to_unsigned(value, width - SMALL_EXPONENT_BITS),
             };
             bits |= u128::from(raw & max) << self.shifts[channel];
         }
@@ -228,12 +239,12 @@ mod tests {
 
     #[test]
     fn every_colour_of_a_format_packs_to_itself() {
-        let mut bits = 0x9e37_79b9_7f4a_7c15_u128;
+        let mut random = fastrand::Rng::with_seed(1);
         for &format in Format::ALL.iter().filter(|format| !format.is_compressed()) {
             for (swap, srgb) in Swap::ALL.into_iter().zip([true, false, true, false]) {
                 let codec = Codec::new(Encoding { format, swap, srgb });
                 for _ in 0..2000 {
-                    bits = bits.wrapping_mul(0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645).rotate_left(29);
+                    let bits = random.u128(..);
                     let color = codec.unpack(bits);
                     if codec.is_integer() || !color.iter().any(|value| value.is_nan()) {
                         let again = codec.unpack(codec.pack(color));

@@ -1,6 +1,6 @@
 //! Eight-bit channels, linear or on the sRGB curve.
 
-use super::{Color, saturate};
+use super::{Color, ROUNDER, saturate};
 use std::sync::LazyLock;
 
 /// The cells of the encoding table. No cell is as wide as the narrowest step of the curve.
@@ -15,14 +15,21 @@ struct Tables {
 }
 
 static TABLES: LazyLock<Tables> = LazyLock::new(|| {
-    let curve = |code: f64| {
-        let value = code / 255.0;
-        (if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }) as f32
-    };
-    let next: [f32; 256] = std::array::from_fn(|code| curve(code as f64 + 0.5));
-    let codes = std::array::from_fn(|cell| next.partition_point(|&step| step <= cell as f32 / CELLS as f32) as u8);
-    Tables { linear: std::array::from_fn(|code| curve(code as f64)), next, codes }
+    let linear = std::array::from_fn(|code| to_linear(code as f64));
+    let next: [f32; 256] = std::array::from_fn(|code| to_linear(code as f64 + 0.5));
+    let codes = std::array::from_fn(|cell| {
+        let lowest = cell as f32 / CELLS as f32;
+        next.partition_point(|&step| step <= lowest) as u8
+    });
+    Tables { linear, next, codes }
 });
+
+/// The sRGB curve, for a code that need not be whole.
+fn to_linear(code: f64) -> f32 {
+    let value = code / 255.0;
+    let linear = if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) };
+    linear as f32
+}
 
 /// `code` / 255, rounded as a division would round it, by two products whose sum has the bits to spare.
 #[inline(always)]
@@ -44,7 +51,9 @@ pub fn decode(code: u8) -> f32 {
 
 #[inline(always)]
 pub fn encode(value: f32) -> u8 {
-    let (tables, value) = (&*TABLES, saturate(value));
+    let tables = &*TABLES;
+    let value = saturate(value);
+    // At most one step of the curve lies in a cell, so the code is that of its start or the next.
     let code = tables.codes[(value * CELLS as f32) as u16 as usize];
     code + u8::from(value >= tables.next[usize::from(code)])
 }
@@ -59,8 +68,7 @@ pub fn decode_bytes(bytes: [u8; 4], srgb: bool) -> Color {
 /// The reverse of [`decode_bytes`].
 #[inline(always)]
 pub fn encode_bytes(color: Color, srgb: bool) -> [u8; 4] {
-    // Adding 2^23 leaves the rounded integer in the low bits, with no conversion to saturate.
-    let linear = |value: f32| (saturate(value) * 255.0 + 8_388_608.0).to_bits() as u8;
+    let linear = |value: f32| (saturate(value) * 255.0 + ROUNDER).to_bits() as u8;
     let [red, green, blue, alpha] = color;
     if srgb {
         [encode(red), encode(green), encode(blue), linear(alpha)]

@@ -2,15 +2,20 @@
 //!
 //! It gives what [`Sampler::sample`] gives, up to rounding.
 
-use super::filter::Sampler;
 use super::lod::Footprint;
+use super::sampler::Sampler;
+use super::view::MAX_LEVELS;
 use super::{Request, Results};
 use crate::simd;
-use crate::texel::srgb;
+use crate::texel::{ROUNDER, Texels, saturate, srgb};
 use neep_hw::descriptor::{Filter, Reduction, TextureKind, Wrap};
 use neep_hw::format::{Format, Numeric, Swap};
 
+/// The lanes of one batch: as many floats as the widest vector holds.
 const LANES: usize = 16;
+/// How many consecutive lanes share a footprint.
+pub const PER_LANE: usize = 1;
+pub const PER_QUAD: usize = 4;
 
 type Lanes<T> = [T; LANES];
 type Colors = [Lanes<f32>; 4];
@@ -22,6 +27,12 @@ fn lanes<T: Copy + Default>(mut value: impl FnMut(usize) -> T) -> Lanes<T> {
         *slot = value(lane);
     }
     values
+}
+
+/// The colours of a format that has only red.
+#[inline(always)]
+fn red(values: Lanes<f32>) -> Colors {
+    [values, [0.0; LANES], [0.0; LANES], [1.0; LANES]]
 }
 
 #[inline(always)]
@@ -45,19 +56,22 @@ fn neighbours(
     linear: &Lanes<f32>,
     wrap: Wrap,
 ) -> ([Lanes<u32>; 2], Lanes<f32>) {
+    // Multiplying by `linear` makes the same steps serve the nearest filter, without a branch.
     let places = lanes(|lane| coordinates[lane] * sizes[lane] - 0.5 * linear[lane]);
     let floors = lanes(|lane| places[lane].floor());
-    let weights = lanes(|lane| crate::texel::saturate(places[lane] - floors[lane]) * linear[lane]);
+    let weights = lanes(|lane| saturate(places[lane] - floors[lane]) * linear[lane]);
     let mut indices = [[0; LANES]; 2];
     for (step, indices) in indices.iter_mut().enumerate() {
         *indices = lanes(|lane| {
-            let (mut index, size) = (floors[lane] + step as f32, sizes[lane]);
+            let size = sizes[lane];
+            let mut index = floors[lane] + step as f32;
             if wrap == Wrap::Repeat {
                 index -= size * ((index + 0.5) / size).floor();
             }
+            // Unlike `clamp`, these tests take NaN to a texel.
             let index = if index > 0.0 { index } else { 0.0 };
-            // Adding 2^23 leaves the integer in the low bits.
-            (if index < size { index } else { size - 1.0 } + 8_388_608.0).to_bits() & 0xffff
+            let index = if index < size { index } else { size - 1.0 };
+            (index + ROUNDER).to_bits() & 0xffff
         });
     }
     (indices, weights)
@@ -71,54 +85,85 @@ struct Batch<'a> {
     references: Option<Lanes<f32>>,
     /// 1 in the lanes that filter linearly, and 0 in the others.
     linear: Lanes<f32>,
+    first_levels: Lanes<u32>,
+    /// The weight of the level after the first.
+    next_weights: Lanes<f32>,
 }
 
 impl Batch<'_> {
     #[inline(always)]
+    fn level(&self, level: u32) -> &Texels<'_> {
+        // The remainder changes nothing, but spares a check of the index.
+        &self.sampler.view.levels[level as usize % MAX_LEVELS]
+    }
+
+    /// The colours, before the swizzle.
+    #[inline(always)]
+    fn colors(&self) -> Colors {
+        let passes = if self.next_weights == [0.0; LANES] { 1 } else { 2 };
+        let mut colors = [[0.0; LANES]; 4];
+        // A loop, so that `filter` is inlined only once.
+        for pass in 0..passes {
+            // A lane that needs no second level may not have one, and reads its first again.
+            let levels = lanes(|lane| self.first_levels[lane] + pass * u32::from(self.next_weights[lane] > 0.0));
+            let filtered = self.filter(&levels);
+            colors = if pass == 0 { filtered } else { mix(&colors, &filtered, &self.next_weights) };
+        }
+        colors
+    }
+
+    /// The colours within one level for each lane.
+    #[inline(always)]
     fn filter(&self, levels: &Lanes<u32>) -> Colors {
-        let level = |lane: usize| &self.sampler.view.levels[levels[lane] as usize % 16];
         let wrap = self.sampler.state.wrap;
-        let (widths, heights) =
-            (lanes(|lane| level(lane).extent[0] as f32), lanes(|lane| level(lane).extent[1] as f32));
+        let widths = lanes(|lane| self.level(levels[lane]).extent[0] as f32);
+        let heights = lanes(|lane| self.level(levels[lane]).extent[1] as f32);
         let (columns, across) = neighbours(&self.coordinates[0], &widths, &self.linear, wrap[0]);
         let (rows, down) = neighbours(&self.coordinates[1], &heights, &self.linear, wrap[1]);
+
         let mut taps = [[[0.0; LANES]; 4]; 4];
-        let count = if self.linear == [0.0; LANES] { 1 } else { 4 };
+        let all_nearest = self.linear == [0.0; LANES];
+        let count = if all_nearest { 1 } else { 4 };
         for (tap, colors) in taps.iter_mut().enumerate().take(count) {
             self.fetch(levels, &columns[tap % 2], &rows[tap / 2], colors);
             if let Some(references) = &self.references {
                 let compare = self.sampler.state.compare;
-                let passes = lanes(|lane| f32::from(compare.holds(references[lane], colors[0][lane])));
-                *colors = [passes, [0.0; LANES], [0.0; LANES], [1.0; LANES]];
+                *colors = red(lanes(|lane| f32::from(compare.holds(references[lane], colors[0][lane]))));
             }
         }
-        if count == 1 {
-            taps[0]
-        } else {
-            mix(&mix(&taps[0], &taps[1], &across), &mix(&taps[2], &taps[3], &across), &down)
+        if all_nearest {
+            return taps[0];
         }
+        let top = mix(&taps[0], &taps[1], &across);
+        let bottom = mix(&taps[2], &taps[3], &across);
+        mix(&top, &bottom, &down)
     }
 
+    /// One texel for each lane.
     #[inline(always)]
     fn fetch(&self, levels: &Lanes<u32>, columns: &Lanes<u32>, rows: &Lanes<u32>, colors: &mut Colors) {
-        let view = self.sampler.view;
-        let level = |lane: usize| &view.levels[levels[lane] as usize % 16];
-        let encoding = view.descriptor.encoding;
-        if !matches!((encoding.format, encoding.swap), (Format::Rgba8Unorm | Format::R32Float, Swap::Rgba | Swap::Bgra))
-        {
+        let encoding = self.sampler.view.descriptor.encoding;
+        let is_common = matches!(
+            (encoding.format, encoding.swap),
+            (Format::Rgba8Unorm | Format::R32Float, Swap::Rgba | Swap::Bgra)
+        );
+        if !is_common {
             for lane in 0..LANES {
-                let color = level(lane).color([columns[lane], rows[lane], self.layers[lane]], 0);
-                (0..4).for_each(|channel| colors[channel][lane] = color[channel]);
+                let color = self.level(levels[lane]).color([columns[lane], rows[lane], self.layers[lane]], 0);
+                for (channel, value) in colors.iter_mut().zip(color) {
+                    channel[lane] = value;
+                }
             }
             return;
         }
+        // The common formats are loaded lane by lane, and then decoded as vectors.
         let words = lanes(|lane| {
-            let texels = level(lane);
+            let texels = self.level(levels[lane]);
             let row = self.layers[lane] as usize * texels.layer_stride + rows[lane] as usize * texels.pitch;
             texels.load_dword(row + 4 * columns[lane] as usize)
         });
         if encoding.format == Format::R32Float {
-            *colors = [lanes(|lane| f32::from_bits(words[lane])), [0.0; LANES], [0.0; LANES], [1.0; LANES]];
+            *colors = red(lanes(|lane| f32::from_bits(words[lane])));
             return;
         }
         for (byte, channel) in encoding.swap.order().into_iter().enumerate() {
@@ -142,60 +187,65 @@ pub fn suits(sampler: &Sampler, request: &Request) -> bool {
     plain_request && plain_sampler && plain_wrap && descriptor.kind == TextureKind::D2 && descriptor.samples == 1
 }
 
-/// `footprint` is asked once for each quad if `per_quad`, and otherwise once for each lane.
+/// `footprint` is asked once for every `sharing` lanes: [`PER_LANE`] or [`PER_QUAD`].
 #[inline(always)]
 pub fn sample(
     sampler: &Sampler,
     request: &Request,
-    per_quad: bool,
+    sharing: usize,
     footprint: impl Fn(usize) -> Footprint,
     out: &mut Results,
 ) {
-    let view = sampler.view;
+    debug_assert!(suits(sampler, request));
+    let last_layer = sampler.view.descriptor.extent[2] - 1;
+    let clamps_references = sampler.view.codec().numeric == Numeric::Unorm;
     for start in (0..request.first[0].len()).step_by(LANES) {
         let active = (request.lanes >> start) as u16;
         if active == 0 {
             continue;
         }
-        let (mut first, mut weights, mut linear) = ([0; LANES], [0.0; LANES], [0.0; LANES]);
-        let step = if per_quad { 4 } else { 1 };
-        for lane in (0..LANES).step_by(step).filter(|lane| active >> lane & ((1 << step) - 1) != 0) {
-            let levels = sampler.levels(&footprint(start + lane));
-            first[lane..lane + step].fill(levels.first as u32);
-            weights[lane..lane + step].fill(levels.next_weight);
-            linear[lane..lane + step].fill(f32::from(levels.filter == Filter::Linear));
-        }
         let row = |index: usize| lanes(|lane| f32::from_bits(request.first[index][start..][..LANES][lane]));
-        let (last_layer, normalised) = (view.descriptor.extent[2] - 1, view.codec().numeric == Numeric::Unorm);
-        let batch = Batch {
+        let layers = if request.array {
+            row(request.layer_row()).map(|layer| (layer as u32).min(last_layer))
+        } else {
+            [0; LANES]
+        };
+        let clamp = |reference: f32| if clamps_references { reference.clamp(0.0, 1.0) } else { reference };
+        let mut batch = Batch {
             sampler,
             coordinates: [row(0), row(1)],
-            layers: if request.array {
-                row(request.layer_row()).map(|layer| (layer as u32).min(last_layer))
-            } else {
-                [0; LANES]
-            },
-            references: request.shadow.then(|| row(2).map(|it| if normalised { it.clamp(0.0, 1.0) } else { it })),
-            linear,
+            layers,
+            references: request.shadow.then(|| row(2).map(clamp)),
+            linear: [0.0; LANES],
+            first_levels: [0; LANES],
+            next_weights: [0.0; LANES],
         };
-        finish(&batch, &first, &weights, active, start, out);
+        for lane in (0..LANES).step_by(sharing) {
+            let active_sharers = active >> lane & ((1 << sharing) - 1);
+            if active_sharers != 0 {
+                let levels = sampler.levels(&footprint(start + lane));
+                batch.first_levels[lane..lane + sharing].fill(levels.first as u32);
+                batch.next_weights[lane..lane + sharing].fill(levels.next_weight);
+                batch.linear[lane..lane + sharing].fill(f32::from(levels.filter == Filter::Linear));
+            }
+        }
+        answer(&batch, active, start, out);
     }
 }
 
+/// Filters a batch, and writes its `active` lanes to those of `out` from `start` on.
 #[inline(never)]
-fn finish(batch: &Batch, first: &Lanes<u32>, weights: &Lanes<f32>, active: u16, start: usize, out: &mut Results) {
+fn answer(batch: &Batch, active: u16, start: usize, out: &mut Results) {
     simd::widest(
         #[inline(always)]
         || {
             let view = batch.sampler.view;
-            let mut colors = [[0.0; LANES]; 4];
-            for pass in 0..1 + u32::from(*weights != [0.0; LANES]) {
-                let filtered = batch.filter(&lanes(|lane| first[lane] + pass * u32::from(weights[lane] > 0.0)));
-                colors = if pass == 0 { filtered } else { mix(&colors, &filtered, weights) };
-            }
-            let sources = [colors[0], colors[1], colors[2], colors[3], [0.0; LANES], [view.codec().one(); LANES]];
-            for (row, source) in out.iter_mut().zip(view.descriptor.swizzle) {
-                let (row, source) = (&mut row[start..][..LANES], &sources[source as usize]);
+            let [red, green, blue, alpha] = batch.colors();
+            // In the order of `Swizzle`.
+            let sources = [red, green, blue, alpha, [0.0; LANES], [view.codec().one(); LANES]];
+            for (row, swizzle) in out.iter_mut().zip(view.descriptor.swizzle) {
+                let row = &mut row[start..][..LANES];
+                let source = &sources[swizzle as usize];
                 let merged = lanes(|lane| if active >> lane & 1 != 0 { source[lane].to_bits() } else { row[lane] });
                 row.copy_from_slice(&merged);
             }

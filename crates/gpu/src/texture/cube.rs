@@ -2,10 +2,18 @@
 
 use std::ops::Neg;
 
+pub const FACES: u32 = 6;
+
 /// The face that `direction` points at: +X, -X, +Y, -Y, +Z or -Z. Ties go to the later axis.
 pub fn face_of(direction: [f32; 3]) -> u32 {
     let [x, y, z] = direction.map(f32::abs);
-    let axis = if z >= x && z >= y { 2 } else { usize::from(y >= x) };
+    let axis = if z >= x && z >= y {
+        2
+    } else if y >= x {
+        1
+    } else {
+        0
+    };
     2 * axis as u32 + u32::from(direction[axis] < 0.0)
 }
 

@@ -1,11 +1,16 @@
-//! Wrapping, comparison and filtering, by the equations of the Vulkan specification.
+//! Wrapping, comparison and filtering, by the equations of the Vulkan specification's "Image Operations" chapter.
+//!
+//! A sample is built from the inside out: a texel is wrapped, read and compared; two, four or eight are filtered within
+//! a level; two levels are blended; and anisotropic filtering averages several such taps along a line.
+//!
+//! Weights are `f32`, where hardware has a few bits of fraction. The specification leaves the anisotropic filter open,
+//! and the even spread of taps here is not known to be an Adreno's.
 
 use super::cube;
-use super::lod::Footprint;
-use super::view::View;
+use super::lod::{Footprint, Levels};
+use super::sampler::Sampler;
 use crate::texel::{Color, Texels, mix};
-use crate::{Fault, Memory};
-use neep_hw::descriptor::{BORDER_COLOR_BYTES, Filter, Reduction, SamplerDescriptor, TextureKind, Wrap};
+use neep_hw::descriptor::{Filter, Reduction, TextureKind, Wrap};
 use neep_hw::format::Numeric;
 
 /// One lane's operands.
@@ -26,67 +31,75 @@ struct Point {
     offset: [i32; 3],
 }
 
+impl Point {
+    /// Cut to 16 bits, so that adding it to an index cannot overflow.
+    #[inline(always)]
+    fn texel_offset(&self, axis: usize) -> i32 {
+        i32::from(self.offset[axis] as i16)
+    }
+}
+
 /// The wrapped index of a texel in the border, or beyond the edge of a cube's face on the high side.
 const AFTER: u32 = u32::MAX;
 /// The same on the low side.
 const BEFORE: u32 = u32::MAX - 1;
 
-/// A sampler, bound to the texture that it reads.
-pub struct Sampler<'a> {
-    pub view: &'a View<'a>,
-    pub state: SamplerDescriptor,
-    border: Color,
-    seamless: bool,
+/// The two texels around a coordinate along one axis.
+#[derive(Clone, Copy)]
+struct Neighbours {
+    low: u32,
+    high: u32,
+    /// Of `high`.
+    weight: f32,
 }
 
-impl<'a> Sampler<'a> {
-    pub fn load(memory: &Memory, address: u64, border_colors: u64, view: &'a View<'a>) -> Result<Sampler<'a>, Fault> {
-        let mut state = SamplerDescriptor::unpack(&memory.load_dwords(address)?);
-        let codec = view.codec();
-        let seamless = view.descriptor.kind == TextureKind::Cube && !state.cube_seams;
-        let mut border = [0.0; 4];
-        if !seamless && state.wrap[..view.axes()].contains(&Wrap::ClampToBorder) {
-            let entry = border_colors + u64::from(state.border_color) * u64::from(BORDER_COLOR_BYTES);
-            border = codec.complete(codec.clamp(memory.load_dwords(entry)?.map(f32::from_bits)));
-        }
-        if codec.is_integer() {
-            (state.mag, state.min, state.mip) = (Filter::Nearest, Filter::Nearest, Filter::Nearest);
-            state.anisotropy_log2 = 0;
-        }
-        Ok(Sampler { view, state, border, seamless })
+impl Neighbours {
+    /// For an axis that is not filtered.
+    fn only(index: u32) -> Neighbours {
+        Neighbours { low: index, high: index, weight: 0.0 }
     }
+}
 
+impl Sampler<'_> {
     /// The filtered and swizzled colour.
     #[inline(always)]
     pub fn sample(&self, lookup: &Lookup, footprint: &Footprint) -> Color {
         let levels = self.levels(footprint);
-        let tap = |lookup: &Lookup| {
-            let point = self.point(lookup);
-            let at = |level: usize| self.filter(&self.view.levels[level], &point, levels.filter);
-            let first = at(levels.first);
-            if levels.next_weight > 0.0 { self.reduce(first, at(levels.first + 1), levels.next_weight) } else { first }
-        };
         let mut color = [0.0; 4];
         for index in 0..footprint.taps {
             let mut moved = *lookup;
             if footprint.taps > 1 {
+                // From -1/2 to 1/2 of the major axis.
                 let along = (index as f32 + 0.5) / footprint.taps as f32 - 0.5;
                 moved.coordinate = std::array::from_fn(|axis| lookup.coordinate[axis] + along * footprint.major[axis]);
             }
-            let tapped = tap(&moved);
+            let tapped = self.tap(&moved, &levels);
+            // A running mean, so that the same step serves for a minimum or a maximum.
             color = if index == 0 { tapped } else { self.reduce(color, tapped, 1.0 / (index + 1) as f32) };
         }
         self.view.swizzle(color)
     }
 
+    /// The colour at one place, from one level or two.
+    #[inline(always)]
+    fn tap(&self, lookup: &Lookup, levels: &Levels) -> Color {
+        let point = self.point(lookup);
+        let at = |level: usize| self.filter(&self.view.levels[level], &point, levels.filter);
+        let first = at(levels.first);
+        if levels.next_weight > 0.0 { self.reduce(first, at(levels.first + 1), levels.next_weight) } else { first }
+    }
+
     /// One component of each texel that a linear filter would read from the first level.
     pub fn gather(&self, lookup: &Lookup, component: usize) -> Color {
+        // The view forbids the first level.
         if self.view.descriptor.min_lod >= 1.0 {
             return [0.0; 4];
         }
-        let (texels, point) = (&self.view.levels[0], self.point(lookup));
-        let (([x0, x1], _), ([y0, y1], _)) = (self.neighbours(texels, &point, 0), self.neighbours(texels, &point, 1));
-        [[x0, y1], [x1, y1], [x1, y0], [x0, y0]].map(|[x, y]| {
+        let texels = &self.view.levels[0];
+        let point = self.point(lookup);
+        let x = self.neighbours(texels, &point, 0);
+        let y = self.neighbours(texels, &point, 1);
+        [[x.low, y.high], [x.high, y.high], [x.high, y.low], [x.low, y.low]].map(|[x, y]| {
             let color = self.texel(texels, [x, y, point.layer], point.reference);
             if point.reference.is_some() { color[0] } else { self.view.swizzle(color)[component] }
         })
@@ -100,7 +113,7 @@ impl<'a> Sampler<'a> {
             let face = cube::face_of(coordinate);
             let [s, t, major] = cube::onto_face(face, coordinate);
             coordinate = [0.5 * s / major + 0.5, 0.5 * t / major + 0.5, 0.0];
-            layer = 6 * layer + face;
+            layer = cube::FACES * layer + face;
         }
         if self.view.codec().numeric == Numeric::Unorm {
             reference = reference.map(|reference| reference.clamp(0.0, 1.0));
@@ -108,6 +121,7 @@ impl<'a> Sampler<'a> {
         Point { coordinate, layer, reference, offset }
     }
 
+    /// The colour at a point of one level.
     fn filter(&self, texels: &Texels, point: &Point, filter: Filter) -> Color {
         let axes = self.view.axes();
         if filter == Filter::Nearest {
@@ -115,16 +129,16 @@ impl<'a> Sampler<'a> {
             let z = if axes > 2 { self.nearest(texels, point, 2) } else { point.layer };
             return self.texel(texels, [self.nearest(texels, point, 0), y, z], point.reference);
         }
-        let ([x0, x1], across) = self.neighbours(texels, point, 0);
-        let ([y0, y1], down) = if axes > 1 { self.neighbours(texels, point, 1) } else { ([0; 2], 0.0) };
-        let ([z0, z1], deep) = if axes > 2 { self.neighbours(texels, point, 2) } else { ([point.layer; 2], 0.0) };
+        let x = self.neighbours(texels, point, 0);
+        let y = if axes > 1 { self.neighbours(texels, point, 1) } else { Neighbours::only(0) };
+        let z = if axes > 2 { self.neighbours(texels, point, 2) } else { Neighbours::only(point.layer) };
         let slice = |z: u32| {
             let at = |x: u32, y: u32| self.texel(texels, [x, y, z], point.reference);
-            let (top, bottom) =
-                (self.reduce(at(x0, y0), at(x1, y0), across), self.reduce(at(x0, y1), at(x1, y1), across));
-            self.reduce(top, bottom, down)
+            let top = self.reduce(at(x.low, y.low), at(x.high, y.low), x.weight);
+            let bottom = self.reduce(at(x.low, y.high), at(x.high, y.high), x.weight);
+            self.reduce(top, bottom, y.weight)
         };
-        if deep > 0.0 { self.reduce(slice(z0), slice(z1), deep) } else { slice(z0) }
+        if z.weight > 0.0 { self.reduce(slice(z.low), slice(z.high), z.weight) } else { slice(z.low) }
     }
 
     /// Combines two colours, of which the second has `weight`.
@@ -145,17 +159,20 @@ impl<'a> Sampler<'a> {
 
     #[inline(always)]
     fn nearest(&self, texels: &Texels, point: &Point, axis: usize) -> u32 {
-        let index = split(self.unnormalized(texels, point, axis)).0 + point.offset[axis] as i16 as i32;
-        wrap(if self.seamless { Wrap::ClampToEdge } else { self.state.wrap[axis] }, index, texels.extent[axis])
+        let (floor, _) = split(self.unnormalized(texels, point, axis));
+        let mode = if self.seamless { Wrap::ClampToEdge } else { self.state.wrap[axis] };
+        wrap(mode, floor + point.texel_offset(axis), texels.extent[axis])
     }
 
-    /// The two texels around a coordinate, and the weight of the second.
     #[inline(always)]
-    fn neighbours(&self, texels: &Texels, point: &Point, axis: usize) -> ([u32; 2], f32) {
-        let (index, weight) = split(self.unnormalized(texels, point, axis) - 0.5);
-        let index = index + point.offset[axis] as i16 as i32;
+    fn neighbours(&self, texels: &Texels, point: &Point, axis: usize) -> Neighbours {
+        // Texels have their values at their centres.
+        let (floor, weight) = split(self.unnormalized(texels, point, axis) - 0.5);
+        let index = floor + point.texel_offset(axis);
+        // What would be the border marks the texels that `outside` takes from the next face.
         let mode = if self.seamless { Wrap::ClampToBorder } else { self.state.wrap[axis] };
-        ([wrap(mode, index, texels.extent[axis]), wrap(mode, index + 1, texels.extent[axis])], weight)
+        let size = texels.extent[axis];
+        Neighbours { low: wrap(mode, index, size), high: wrap(mode, index + 1, size), weight }
     }
 
     /// The texel at wrapped indices, or the result of comparing it with `reference`.
@@ -173,12 +190,15 @@ impl<'a> Sampler<'a> {
         reference.map_or(color, |reference| [self.state.compare.holds(reference, color[0]).into(), 0.0, 0.0, 1.0])
     }
 
+    /// A texel beyond the level: the border colour, or a texel of the next face of a cube.
     #[inline(never)]
     fn outside(&self, texels: &Texels, [x, y, layer]: [u32; 3], reference: Option<f32>) -> Color {
         if !self.seamless {
             return self.compared(self.border, reference);
         }
-        let (face, size) = (layer % 6, texels.extent[0] as i32);
+        let face = layer % cube::FACES;
+        let first_face = layer - face;
+        let size = texels.extent[0] as i32;
         let [x, y] = [x, y].map(|index| match index {
             BEFORE => -1,
             AFTER => size,
@@ -186,7 +206,7 @@ impl<'a> Sampler<'a> {
         });
         let [inner_x, inner_y] = [x, y].map(|index| index.clamp(0, size - 1));
         let on = |face: u32, [x, y]: [u32; 2]| {
-            let indices = [x, y.min(texels.extent[1] - 1), layer - layer % 6 + face];
+            let indices = [x, y.min(texels.extent[1] - 1), first_face + face];
             self.compared(texels.color(indices, 0), reference)
         };
         let across = |texel: [i32; 2]| {
@@ -201,7 +221,8 @@ impl<'a> Sampler<'a> {
         if texels.codec.is_integer() {
             return own;
         }
-        let (beside, below) = (across([x, inner_y]), across([inner_x, y]));
+        let beside = across([x, inner_y]);
+        let below = across([inner_x, y]);
         std::array::from_fn(|channel| (own[channel] + beside[channel] + below[channel]) / 3.0)
     }
 }
@@ -212,6 +233,7 @@ fn split(value: f32) -> (i32, f32) {
     const LIMIT: f32 = (1 << 30) as f32;
     let value = if value > -LIMIT { value } else { -LIMIT };
     let value = if value < LIMIT { value } else { LIMIT };
+    // Without a rounding instruction in the baseline target, `floor` would be a call.
     let truncated = value as i32;
     let floor = truncated - i32::from(truncated as f32 > value);
     (floor, value - floor as f32)
@@ -224,12 +246,14 @@ fn wrap(mode: Wrap, index: i32, size: u32) -> u32 {
     }
     let size = size as i32;
     let mirrored = |index: i32| if index < 0 { !index } else { index };
-    (match mode {
+    let wrapped = match mode {
+        // Spares a division for a power of two.
         Wrap::Repeat if size & (size - 1) == 0 => index & (size - 1),
         Wrap::Repeat => index.rem_euclid(size),
         Wrap::ClampToEdge => index.clamp(0, size - 1),
         Wrap::MirrorRepeat => size - 1 - mirrored(index.rem_euclid(2 * size) - size),
         Wrap::MirrorClampToEdge => mirrored(index).min(size - 1),
         Wrap::ClampToBorder => return if index < 0 { BEFORE } else { AFTER },
-    }) as u32
+    };
+    wrapped as u32
 }

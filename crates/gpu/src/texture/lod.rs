@@ -1,7 +1,10 @@
 //! From the gradients of a coordinate to the levels that are read.
+//!
+//! It follows the scale factor and level-of-detail operations of the Vulkan specification, with the true length of each
+//! gradient where the specification allows an approximation.
 
 use super::cube;
-use super::filter::Sampler;
+use super::sampler::Sampler;
 use neep_hw::descriptor::{Filter, TextureKind};
 
 /// The change of a coordinate for a step in x, and for one in y.
@@ -46,13 +49,15 @@ impl Sampler<'_> {
         let [along_x, along_y] = gradients.map(|gradient| self.squared_texels(coordinate, gradient));
         let (longer, shorter, major) =
             if along_x > along_y { (along_x, along_y, gradients[0]) } else { (along_y, along_x, gradients[1]) };
-        let mut footprint = Footprint::at((0.5 * longer.log2()).max(LOWEST_LOD));
-        if self.state.anisotropy_log2 > 0 && longer > 1.0 {
-            // No more taps than texels, since more would only blur.
-            let ratio = (longer / shorter.max(1.0)).sqrt().min((1 << self.state.anisotropy_log2) as f32);
-            footprint = Footprint { lod: footprint.lod - ratio.log2(), bias: 0.0, taps: ratio.ceil() as u32, major };
+        // The lengths are squared, which halving the logarithm undoes.
+        let lod = (0.5 * longer.log2()).max(LOWEST_LOD);
+        if self.state.anisotropy_log2 == 0 || longer <= 1.0 || longer.is_nan() {
+            return Footprint::at(lod);
         }
-        footprint
+        let most_taps = (1 << self.state.anisotropy_log2) as f32;
+        // No more taps than texels, since more would only blur.
+        let ratio = (longer / shorter.max(1.0)).sqrt().min(most_taps);
+        Footprint { lod: lod - ratio.log2(), bias: 0.0, taps: ratio.ceil() as u32, major }
     }
 
     /// The square of a gradient's length, in texels of the first level.
@@ -60,8 +65,9 @@ impl Sampler<'_> {
     fn squared_texels(&self, coordinate: [f32; 3], mut gradient: [f32; 3]) -> f32 {
         if self.view.descriptor.kind == TextureKind::Cube {
             let face = cube::face_of(coordinate);
-            let ([s, t, major], [ds, dt, dmajor]) =
-                (cube::onto_face(face, coordinate), cube::onto_face(face, gradient));
+            let [s, t, major] = cube::onto_face(face, coordinate);
+            let [ds, dt, dmajor] = cube::onto_face(face, gradient);
+            // The quotient rule, for the place on the face: s / (2 · major) + 1/2.
             gradient =
                 [ds * major - s * dmajor, dt * major - t * dmajor, 0.0].map(|value| 0.5 * value / (major * major));
         }
@@ -77,13 +83,15 @@ impl Sampler<'_> {
     #[inline(always)]
     pub fn levels(&self, footprint: &Footprint) -> Levels {
         let lod = self.biased_lod(footprint).min(self.state.max_lod).max(self.state.min_lod);
-        let level = lod.max(self.view.descriptor.min_lod).min((self.view.descriptor.levels - 1) as f32);
+        let last_level = (self.view.descriptor.levels - 1) as f32;
+        let level = lod.max(self.view.descriptor.min_lod).min(last_level);
         let filter = if lod > 0.0 { self.state.min } else { self.state.mag };
         let first = level as u8;
         let fraction = level - f32::from(first);
         match self.state.mip {
             Filter::Nearest => {
-                Levels { filter, first: usize::from(first) + usize::from(fraction > 0.5), next_weight: 0.0 }
+                let nearest = usize::from(first) + usize::from(fraction > 0.5);
+                Levels { filter, first: nearest, next_weight: 0.0 }
             }
             Filter::Linear => Levels { filter, first: first.into(), next_weight: fraction },
         }

@@ -4,6 +4,7 @@ mod batch;
 mod cube;
 mod filter;
 mod lod;
+mod sampler;
 mod storage;
 mod view;
 
@@ -12,15 +13,20 @@ mod tests;
 
 pub use storage::StorageImage;
 
+use crate::mask::{MAX_LANES, lanes_of};
 use crate::texel::Color;
 use crate::{Fault, Memory};
-use filter::{Lookup, Sampler};
+use filter::Lookup;
 use lod::{Footprint, Gradients};
 use neep_hw::descriptor::TextureKind;
+use sampler::Sampler;
 use view::View;
 
 /// The four components of a result, for every lane of a wave.
-pub type Results = [[u32; 128]; 4];
+pub type Results = [[u32; MAX_LANES]; 4];
+
+/// `getlod` gives its levels in units of one over this.
+const LOD_STEPS: f32 = 256.0;
 
 /// What a cat5 instruction asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,7 +76,7 @@ impl Request<'_> {
     /// The registers in s1 and in s2.
     pub fn operand_counts(&self) -> (usize, usize) {
         let coordinates = self.layer_row() + usize::from(self.array);
-        let offsets = if self.offset { self.axes() } else { 0 };
+        let offsets = self.offset_count();
         match self.op {
             Op::Sample | Op::Fetch | Op::Gather(_) => (coordinates, offsets),
             Op::SampleBias | Op::SampleLod | Op::FetchLod => (coordinates, offsets + 1),
@@ -82,25 +88,23 @@ impl Request<'_> {
         }
     }
 
+    /// The registers of the texel offset, which start s2.
+    pub(crate) fn offset_count(&self) -> usize {
+        if self.offset { self.axes() } else { 0 }
+    }
+
     fn axes(&self) -> usize {
         2 + usize::from(self.three_d)
     }
 
+    /// s1 has the coordinates, the reference of a comparison, the layer, and then gradients or a sample.
     fn layer_row(&self) -> usize {
         self.axes() + usize::from(self.shadow)
     }
 
+    /// What comes before the gradients is padded to four registers.
     fn gradient_row(&self) -> usize {
         (self.layer_row() + usize::from(self.array)).max(4)
-    }
-
-    fn active(&self) -> impl Iterator<Item = usize> {
-        let mut left = self.lanes;
-        std::iter::from_fn(move || {
-            let lane = (left != 0).then(|| left.trailing_zeros() as usize);
-            left &= left.wrapping_sub(1);
-            lane
-        })
     }
 
     #[inline(always)]
@@ -127,7 +131,7 @@ impl Request<'_> {
     /// The level or the bias, which ends s2.
     #[inline(always)]
     fn level_operand(&self, lane: usize) -> u32 {
-        self.second[if self.offset { self.axes() } else { 0 }][lane]
+        self.second[self.offset_count()][lane]
     }
 
     #[inline(always)]
@@ -143,11 +147,11 @@ impl Request<'_> {
     /// The coarse derivatives of the coordinate in the quad of `lane`.
     #[inline]
     fn quad_gradients(&self, lane: usize) -> Gradients {
-        let origin = self.coordinate(lane & !3);
-        [1, 2].map(|step| {
-            let next = self.coordinate((lane & !3) + step);
-            std::array::from_fn(|axis| next[axis] - origin[axis])
-        })
+        let first_lane = lane & !3;
+        let origin = self.coordinate(first_lane);
+        let right = self.coordinate(first_lane + 1);
+        let below = self.coordinate(first_lane + 2);
+        [right, below].map(|neighbour| std::array::from_fn(|axis| neighbour[axis] - origin[axis]))
     }
 
     fn given_gradients(&self, lane: usize) -> Gradients {
@@ -157,7 +161,7 @@ impl Request<'_> {
     /// Sets the result of each active lane.
     #[inline(always)]
     fn answer(&self, out: &mut Results, mut result: impl FnMut(usize) -> [u32; 4]) {
-        for lane in self.active() {
+        for lane in lanes_of(self.lanes) {
             let values = result(lane);
             for component in 0..4 {
                 out[component][lane] = values[component];
@@ -188,12 +192,13 @@ pub fn execute(
             request.answer(out, |lane| view.swizzle(fetch(&view, request, lane)).map(f32::to_bits));
         }
         _ => {
-            let directed = matches!(descriptor.kind, TextureKind::Cube | TextureKind::D3);
-            if descriptor.kind == TextureKind::Buffer || request.three_d != directed {
+            let needs_three_d = matches!(descriptor.kind, TextureKind::Cube | TextureKind::D3);
+            if descriptor.kind == TextureKind::Buffer || request.three_d != needs_three_d {
                 let message = format!("the instruction's coordinates do not suit a {:?} texture", descriptor.kind);
                 return Err(Fault::new("descriptor", message));
             }
-            sample(&Sampler::load(memory, sampler, border_colors, &view)?, request, out);
+            let sampler = Sampler::load(memory, sampler, border_colors, &view)?;
+            sample(&sampler, request, out);
         }
     }
     Ok(())
@@ -208,48 +213,73 @@ fn fetch(view: &View, request: &Request, lane: usize) -> Color {
     let texel = std::array::from_fn(|axis| texel[axis].wrapping_add_signed(offsets[axis]));
     match request.op {
         Op::FetchLod => view.fetch(texel, request.level_operand(lane), 0),
-        Op::FetchSample => view.fetch(texel, 0, request.first[request.operand_counts().0 - 1][lane]),
+        Op::FetchSample => {
+            let sample_row = request.layer_row() + usize::from(request.array);
+            view.fetch(texel, 0, request.first[sample_row][lane])
+        }
         _ => view.fetch(texel, 0, 0),
     }
 }
 
-fn sample(sampler: &Sampler, request: &Request, out: &mut Results) {
-    let filtered =
-        |lane: usize, footprint: &Footprint| sampler.sample(&request.lookup(lane), footprint).map(f32::to_bits);
-    let level_operand = |lane: usize| f32::from_bits(request.level_operand(lane));
-    // The lanes of a quad share a footprint, except on a cube, where each may face another way.
-    let shared_bits = if sampler.view.descriptor.kind == TextureKind::Cube { 0 } else { 3 };
-    let mut last = (usize::MAX, Footprint::at(0.0));
-    let mut implicit = |lane: usize| {
-        if last.0 != lane | shared_bits {
-            last = (lane | shared_bits, sampler.footprint(request.coordinate(lane), request.quad_gradients(lane)));
+/// The footprints that follow from the derivatives of the coordinate, for lanes in order.
+struct ImplicitFootprints<'a> {
+    sampler: &'a Sampler<'a>,
+    request: &'a Request<'a>,
+    /// Lanes that differ only in these bits have the same footprint.
+    shared_bits: usize,
+    /// The last lane that `footprint` holds for.
+    valid_to: Option<usize>,
+    footprint: Footprint,
+}
+
+impl<'a> ImplicitFootprints<'a> {
+    fn new(sampler: &'a Sampler<'a>, request: &'a Request<'a>) -> Self {
+        // The lanes of a quad share a footprint, except on a cube, where each may face another way.
+        let shared_bits = if sampler.view.descriptor.kind == TextureKind::Cube { 0 } else { 3 };
+        ImplicitFootprints { sampler, request, shared_bits, valid_to: None, footprint: Footprint::at(0.0) }
+    }
+
+    #[inline]
+    fn of(&mut self, lane: usize) -> Footprint {
+        let valid_to = Some(lane | self.shared_bits);
+        if self.valid_to != valid_to {
+            self.valid_to = valid_to;
+            self.footprint = self.sampler.footprint(self.request.coordinate(lane), self.request.quad_gradients(lane));
         }
-        last.1
-    };
+        self.footprint
+    }
+}
+
+/// All that goes through a sampler.
+fn sample(sampler: &Sampler, request: &Request, out: &mut Results) {
+    let level_operand = |lane: usize| f32::from_bits(request.level_operand(lane));
+    let mut implicit = ImplicitFootprints::new(sampler, request);
+    // Only a cube's footprint depends on the coordinate, and no batch has one.
     let of_quad = |lane: usize| sampler.footprint([0.0; 3], request.quad_gradients(lane));
     match request.op {
-        Op::Sample if batch::suits(sampler, request) => batch::sample(sampler, request, true, of_quad, out),
+        Op::Sample if batch::suits(sampler, request) => batch::sample(sampler, request, batch::PER_QUAD, of_quad, out),
         Op::SampleBias if batch::suits(sampler, request) => {
-            batch::sample(sampler, request, false, |lane| of_quad(lane).biased(level_operand(lane)), out);
+            batch::sample(sampler, request, batch::PER_LANE, |lane| of_quad(lane).biased(level_operand(lane)), out);
         }
         Op::SampleLod if batch::suits(sampler, request) => {
-            batch::sample(sampler, request, false, |lane| Footprint::at(level_operand(lane)), out);
+            batch::sample(sampler, request, batch::PER_LANE, |lane| Footprint::at(level_operand(lane)), out);
         }
         Op::Gather(component) => {
             request.answer(out, |lane| sampler.gather(&request.lookup(lane), component.into()).map(f32::to_bits));
         }
         Op::Lod => request.answer(out, |lane| {
-            let [level, lod] = sampler.query(&implicit(lane)).map(|value| (value * 256.0).round() as i32 as u32);
+            let to_fixed_point = |value: f32| (value * LOD_STEPS).round() as i32 as u32;
+            let [level, lod] = sampler.query(&implicit.of(lane)).map(to_fixed_point);
             [level, lod, 0, 0]
         }),
         op => request.answer(out, |lane| {
             let footprint = match op {
                 Op::SampleLod => Footprint::at(level_operand(lane)),
                 Op::SampleGradients => sampler.footprint(request.coordinate(lane), request.given_gradients(lane)),
-                Op::SampleBias => implicit(lane).biased(level_operand(lane)),
-                _ => implicit(lane),
+                Op::SampleBias => implicit.of(lane).biased(level_operand(lane)),
+                _ => implicit.of(lane),
             };
-            filtered(lane, &footprint)
+            sampler.sample(&request.lookup(lane), &footprint).map(f32::to_bits)
         }),
     }
 }

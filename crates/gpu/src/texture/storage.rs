@@ -17,7 +17,8 @@ impl<'a> StorageImage<'a> {
         if descriptor.encoding.format.is_compressed() {
             return Err(Fault::new("descriptor", "a compressed texture is accessed as a storage image"));
         }
-        Ok(StorageImage(Some((descriptor, Texels::new(memory, &first_level(&descriptor))?))))
+        let texels = Texels::new(memory, &first_level(&descriptor))?;
+        Ok(StorageImage(Some((descriptor, texels))))
     }
 
     /// The texel that an instruction's one to three coordinates name.

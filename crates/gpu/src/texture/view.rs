@@ -7,7 +7,7 @@ use neep_hw::format::Swizzle;
 use neep_hw::image::Surface;
 
 /// The most levels that a descriptor has.
-const MAX_LEVELS: usize = 16;
+pub const MAX_LEVELS: usize = 16;
 
 pub struct View<'a> {
     pub descriptor: TextureDescriptor,
@@ -74,6 +74,7 @@ impl<'a> View<'a> {
         if self.descriptor.swizzle == Swizzle::IDENTITY {
             return color;
         }
+        // In the order of `Swizzle`.
         let sources = [color[0], color[1], color[2], color[3], 0.0, self.codec().one()];
         self.descriptor.swizzle.map(|source| sources[source as usize])
     }

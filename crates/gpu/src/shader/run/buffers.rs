@@ -2,14 +2,14 @@
 //! loads give zero and stores are dropped.
 
 use neep_hw::descriptor::{TextureDescriptor, TextureKind, UboDescriptor};
-use neep_isa::{AtomicOp, Flags, Instruction, Opcode, Operand, Type};
+use neep_isa::{Flags, Instruction, Opcode, Operand, Type};
 
-use super::convert;
-use super::global::atomic;
-use super::registers::{Registers, nth};
-use super::run::Run;
-use super::wave::Wave;
+use super::Run;
+use super::atomic::AtomicOperands;
 use crate::memory::Scalar;
+use crate::shader::convert;
+use crate::shader::registers::{Registers, nth};
+use crate::shader::wave::Wave;
 use crate::texture::{Results, StorageImage};
 use crate::{Fault, Memory, Span, simd};
 
@@ -49,7 +49,9 @@ fn gather<T: Scalar>(
 ) -> Result<(), Fault> {
     let cells = span.cells::<T>()?;
     for (component, row) in rows.iter_mut().enumerate() {
-        if lanes.wrapping_add(1) & lanes == 0 {
+        // Without gaps among the lanes, a plain loop does, and vectorises.
+        let is_prefix = lanes.wrapping_add(1) & lanes == 0;
+        if is_prefix {
             for (lane, value) in row[..lanes.trailing_ones() as usize].iter_mut().enumerate() {
                 *value = load::<T>(cells, first(lane) + component);
             }
@@ -62,7 +64,8 @@ fn gather<T: Scalar>(
 
 /// The texel that a fiber's coordinates name.
 fn texel(image: &StorageImage, registers: &Registers, instruction: &Instruction, lane: usize) -> [u32; 3] {
-    let (mut coordinates, count) = ([0; 3], usize::from(instruction.dimensions));
+    let count = usize::from(instruction.dimensions);
+    let mut coordinates = [0; 3];
     for (axis, coordinate) in coordinates[..count].iter_mut().enumerate() {
         *coordinate = registers.read_lane(nth(instruction.src[0], axis), lane);
     }
@@ -71,7 +74,9 @@ fn texel(image: &StorageImage, registers: &Registers, instruction: &Instruction,
 }
 
 fn set_lane(results: &mut Results, lane: usize, values: &[u32]) {
-    results.iter_mut().zip(values).for_each(|(row, &value)| row[lane] = value);
+    for (row, &value) in results.iter_mut().zip(values) {
+        row[lane] = value;
+    }
 }
 
 impl Run<'_> {
@@ -79,7 +84,8 @@ impl Run<'_> {
         use Opcode::*;
         let set =
             instruction.binding.set.ok_or_else(|| Fault::new("descriptor", "buffers and images must be bindless"))?;
-        let (count, typed) = (usize::from(instruction.count), instruction.has(Flags::TYPED));
+        let count = usize::from(instruction.count);
+        let typed = instruction.has(Flags::TYPED);
         let writes = matches!(instruction.opcode, Stib | AtomicB);
         self.for_each_index(instruction, [instruction.binding.index.into()], |run, [index], lanes| {
             let descriptor = run.launch.descriptor(set.into(), index)?;
@@ -103,17 +109,23 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// `ldc`.
     fn load_uniforms(&mut self, instruction: &Instruction, descriptor: u64, lanes: u128) -> Result<(), Fault> {
         let span = uniform_buffer(self.launch.memory, descriptor)?;
         let Wave { registers, texture_rows, scratch: [scratch, ..], .. } = &mut *self.wave;
-        let (rows, vec4) = (&mut texture_rows.results[..instruction.count.into()], instruction.src[0]);
+        let rows = &mut texture_rows.results[..instruction.count.into()];
+        let vec4 = instruction.src[0];
         let dword = |vec4: u32| 4 * vec4 as usize + instruction.offset as usize;
         if vec4.is_per_fiber() || lanes != registers.enabled {
             let vec4s = registers.read(vec4, scratch);
             return gather::<u32>(span, lanes, |lane| dword(vec4s[lane]), rows);
         }
-        let (cells, first) = (span.cells::<u32>()?, dword(registers.read_first(vec4)));
-        (first..).zip(rows).for_each(|(dword, row)| simd::fill(row, registers.wide, load::<u32>(cells, dword)));
+        // All fibers read the same place of the same buffer.
+        let cells = span.cells::<u32>()?;
+        let first = dword(registers.read_first(vec4));
+        for (dword, row) in (first..).zip(rows) {
+            simd::fill(row, registers.wide, load::<u32>(cells, dword));
+        }
         Ok(())
     }
 
@@ -121,13 +133,16 @@ impl Run<'_> {
     fn copy_uniforms(&mut self, instruction: &Instruction, descriptor: u64) -> Result<(), Fault> {
         let cells = uniform_buffer(self.launch.memory, descriptor)?.cells::<u32>()?;
         let registers = &self.wave.registers;
-        let (to, from) =
-            (registers.read_first(Operand::A1) as usize, 4 * registers.read_first(instruction.src[0]) as usize);
-        if !(to | from).is_multiple_of(16) {
+        // Both count dwords.
+        let to = registers.read_first(Operand::A1) as usize;
+        let from = 4 * registers.read_first(instruction.src[0]) as usize;
+        if !to.is_multiple_of(16) || !from.is_multiple_of(16) {
             return Err(Fault::new("operand", "both offsets of ldc.k must be multiples of 4 vec4"));
         }
         let consts = self.writable_consts(to, 4 * usize::from(instruction.count))?;
-        (from..).zip(consts).for_each(|(dword, value)| *value = load::<u32>(cells, dword));
+        for (dword, value) in (from..).zip(consts) {
+            *value = load::<u32>(cells, dword);
+        }
         Ok(())
     }
 
@@ -156,9 +171,10 @@ impl Run<'_> {
     ) -> Result<(), Fault> {
         let span = storage_buffer(self.launch.memory, descriptor)?;
         let Wave { registers, texture_rows, scratch: [scratch, ..], .. } = &mut *self.wave;
-        let (elements, offset) = (registers.read(instruction.src[0], scratch), instruction.offset);
-        let (first, rows) =
-            (|lane: usize| elements[lane].wrapping_add_signed(offset) as usize, &mut texture_rows.results[..count]);
+        let elements = registers.read(instruction.src[0], scratch);
+        let offset = instruction.offset;
+        let first = |lane: usize| elements[lane].wrapping_add_signed(offset) as usize;
+        let rows = &mut texture_rows.results[..count];
         if instruction.ty.is_half() {
             gather::<u16>(span, lanes, first, rows)
         } else {
@@ -166,6 +182,7 @@ impl Run<'_> {
         }
     }
 
+    /// Untyped `stib`.
     fn store_elements<T: Scalar>(
         &mut self,
         instruction: &Instruction,
@@ -178,9 +195,8 @@ impl Run<'_> {
         for component in 0..usize::from(instruction.count) {
             let values = registers.read(nth(instruction.src[Instruction::DATA], component), second);
             simd::each(lanes, |lane| {
-                if let Some(cell) =
-                    cells.get(elements[lane].wrapping_add_signed(instruction.offset) as usize + component)
-                {
+                let first = elements[lane].wrapping_add_signed(instruction.offset) as usize;
+                if let Some(cell) = cells.get(first + component) {
                     T::truncate(values[lane]).store(cell);
                 }
             });
@@ -194,7 +210,6 @@ impl Run<'_> {
         let Wave { registers, texture_rows, .. } = &mut *self.wave;
         let image = instruction.has(Flags::TYPED).then(|| StorageImage::load(memory, descriptor)).transpose()?;
         let cells = if image.is_some() { &[] } else { storage_buffer(memory, descriptor)?.cells::<u32>()? };
-        let comparand = nth(instruction.dst, if instruction.atomic == AtomicOp::CompareExchange { 2 } else { 1 });
         simd::try_each(lanes, |lane| {
             let cell = match &image {
                 Some(image) => {
@@ -203,8 +218,9 @@ impl Run<'_> {
                 }
                 None => cells.get(registers.read_lane(instruction.src[0], lane) as usize),
             };
-            let operands = [nth(instruction.dst, 1), comparand].map(|register| registers.read_lane(register, lane));
-            texture_rows.results[0][lane] = cell.map_or(0, |cell| atomic(instruction, cell, operands));
+            // The old value goes to the first register of the vector, and the operands follow it.
+            let operands = AtomicOperands::read(registers, instruction, nth(instruction.dst, 1), lane);
+            texture_rows.results[0][lane] = cell.map_or(0, |cell| operands.apply(instruction, cell));
             Ok(())
         })
     }
@@ -218,21 +234,24 @@ impl Run<'_> {
             Opcode::Resinfo => simd::each(lanes, |lane| set_lane(results, lane, &image.size())),
             Opcode::Ldib => {
                 simd::each(lanes, |lane| {
-                    set_lane(results, lane, &image.read(texel(&image, registers, instruction, lane)))
+                    let color = image.read(texel(&image, registers, instruction, lane));
+                    set_lane(results, lane, &color);
                 });
             }
             _ => {
                 for (component, row) in scratch.iter_mut().enumerate() {
                     if component < instruction.count.into() {
                         registers.copy(nth(instruction.src[Instruction::DATA], component), row);
-                        convert::extend(instruction.ty).inspect(|extend| extend(row, registers.wide));
+                        if let Some(extend) = convert::extend(instruction.ty) {
+                            extend(row, registers.wide);
+                        }
                     } else {
                         simd::fill(row, registers.wide, 0);
                     }
                 }
                 simd::each(lanes, |lane| {
-                    image
-                        .write(texel(&image, registers, instruction, lane), [0, 1, 2, 3].map(|row| scratch[row][lane]));
+                    let color = [0, 1, 2, 3].map(|component| scratch[component][lane]);
+                    image.write(texel(&image, registers, instruction, lane), color);
                 });
             }
         }

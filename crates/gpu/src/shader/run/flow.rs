@@ -1,0 +1,105 @@
+//! The instructions that steer a wave: cat0 and cat7.
+
+use std::borrow::Cow;
+use std::sync::atomic::{Ordering, fence};
+
+use neep_isa::{Flags, Instruction, Opcode, Operand};
+
+use super::Run;
+use crate::shader::wave::Stop;
+use crate::{Fault, simd};
+
+/// The fibers of a group of `getlast.w8`.
+const GROUP: usize = 8;
+
+/// Of the first group that has running fibers, all but the last.
+fn all_but_last_of_first_group(running: u128) -> u128 {
+    let first_lane = simd::lowest(running) / GROUP * GROUP;
+    let group = running & ((1 << GROUP) - 1) << first_lane;
+    let last = group.checked_ilog2().map_or(0, |lane| 1 << lane);
+    group & !last
+}
+
+impl Run<'_> {
+    /// Runs the instruction at `index`, and says whether the wave stops there.
+    #[inline]
+    pub(super) fn steer(&mut self, instruction: &Instruction, index: usize) -> Result<Option<Stop>, Fault> {
+        use Opcode::*;
+        match instruction.opcode {
+            End => return Ok(Some(Stop::End)),
+            Chsh => return Ok(Some(Stop::Chain)),
+            Bar => return Ok(Some(Stop::Barrier)),
+            Fence => fence(Ordering::SeqCst),
+            Shpe => self.consts = Cow::from(self.launch.prepared_consts.get_or_init(|| self.consts.to_vec())),
+            Kill => {
+                let killed = self.holding(instruction.src[0]);
+                self.wave.control.killed |= killed;
+                self.wave.control.helpers |= killed;
+            }
+            Predt | Predf => {
+                let condition = Operand::predicate(0).with_neg(instruction.opcode == Predf);
+                self.wave.registers.enabled = self.holding(condition);
+                self.predicated = true;
+                self.wave.control.enter_arm();
+            }
+            Prede => {
+                self.predicated = false;
+                self.wave.control.leave_arms();
+            }
+            _ => {}
+        }
+
+        let taken = self.jumping(instruction);
+        let control = &mut self.wave.control;
+        control.branch(taken, index.wrapping_add_signed(instruction.offset as isize))?;
+        if instruction.has(Flags::EQ) {
+            control.stop_helpers(self.predicated);
+            if control.is_finished() {
+                return Ok(Some(Stop::End));
+            }
+        }
+        let registers = &mut self.wave.registers;
+        registers.enabled = if self.predicated { control.running & registers.enabled } else { control.running };
+
+        let loops = instruction.offset <= 0 && taken != 0;
+        // A preamble's own consts would be lost at a stop.
+        let can_stop = matches!(self.consts, Cow::Borrowed(_));
+        let turn_is_over = self.wave.budget < self.wave.yields_below;
+        Ok((loops && can_stop && turn_is_over).then_some(Stop::Yield))
+    }
+
+    /// The running fibers in which a predicate holds.
+    #[inline]
+    fn holding(&self, predicate: Operand) -> u128 {
+        let lanes = self.wave.registers.predicates[predicate.number() as usize % 4];
+        self.wave.control.running & if predicate.neg { !lanes } else { lanes }
+    }
+
+    /// The fibers that go to an instruction's target.
+    #[inline]
+    fn jumping(&mut self, instruction: &Instruction) -> u128 {
+        use Opcode::*;
+        let running = self.wave.control.running;
+        let [p, q, ..] = instruction.src;
+        match instruction.opcode {
+            Jump => running,
+            Br => self.holding(p),
+            Braa => self.holding(p) & self.holding(q),
+            Brao => self.holding(p) | self.holding(q),
+            Bany if self.holding(p) != 0 => running,
+            Ball if self.holding(p) == running => running,
+            // All but the lowest.
+            Getone => running & running.wrapping_sub(1),
+            Getlast => all_but_last_of_first_group(running),
+            Shps if self.adopt_prepared_consts() => running,
+            _ => 0,
+        }
+    }
+
+    /// Takes the results of the preamble, if some wave has finished it.
+    fn adopt_prepared_consts(&mut self) -> bool {
+        let Some(consts) = self.launch.prepared_consts.get() else { return false };
+        self.consts = Cow::from(consts);
+        true
+    }
+}

@@ -1,0 +1,161 @@
+//! The memories that a register addresses by byte: shared or inter-stage memory, and each fiber's private memory.
+
+use neep_isa::{Instruction, Opcode};
+
+use super::Run;
+use super::atomic::AtomicOperands;
+use crate::Fault;
+use crate::mask::MAX_LANES;
+use crate::shader::registers::{insert_bits, nth};
+use crate::shader::wave::Wave;
+use crate::simd::{self, Row};
+
+/// Where the fibers of one instruction reach into private memory.
+struct PrivateAccess<'a> {
+    addresses: &'a Row,
+    lanes: u128,
+    /// The address that all of `lanes` have, if they agree. Whole rows can then be moved.
+    common_address: Option<u32>,
+    element_bytes: u32,
+}
+
+impl PrivateAccess<'_> {
+    /// The dword that holds a component of the vector at `address`, and the lowest bit that it has there.
+    #[inline(always)]
+    fn locate(&self, address: u32, component: usize) -> (usize, u32) {
+        let byte = address + component as u32 * self.element_bytes;
+        (byte as usize / 4, byte % 4 * 8)
+    }
+
+    fn element_mask(&self) -> u32 {
+        u32::MAX >> (32 - 8 * self.element_bytes)
+    }
+
+    fn load(&self, dwords: &[Row], component: usize, out: &mut Row, wide: bool) {
+        let bits = self.element_mask();
+        if let Some(address) = self.common_address {
+            let (dword, shift) = self.locate(address, component);
+            simd::map_one(out, &dwords[dword], wide, move |held| held >> shift & bits);
+            return;
+        }
+        simd::each(self.lanes, |lane| {
+            let (dword, shift) = self.locate(self.addresses[lane], component);
+            out[lane] = dwords[dword][lane] >> shift & bits;
+        });
+    }
+
+    fn store(&self, dwords: &mut [Row], component: usize, values: &Row, scratch: &mut Row, wide: bool) {
+        let bits = self.element_mask();
+        if let Some(address) = self.common_address {
+            let (dword, shift) = self.locate(address, component);
+            simd::spread(scratch, self.lanes);
+            simd::merge(&mut dwords[dword], values, scratch, wide, move |old, new, mask| {
+                insert_bits(old, new, mask & bits, shift)
+            });
+            return;
+        }
+        simd::each(self.lanes, |lane| {
+            let (dword, shift) = self.locate(self.addresses[lane], component);
+            let held = &mut dwords[dword][lane];
+            *held = insert_bits(*held, values[lane], bits, shift);
+        });
+    }
+}
+
+impl Run<'_> {
+    /// Leaves each fiber's address in `addresses`, and returns the enabled fibers whose access lies within `limit`
+    /// bytes. Helper invocations may miss: they compute with whatever lies outside a primitive.
+    fn locate(&self, instruction: &Instruction, limit: usize, addresses: &mut Row) -> Result<u128, Fault> {
+        let registers = &self.wave.registers;
+        let offset = instruction.offset;
+        let bases = registers.full(instruction.src[0]);
+        simd::map_one(addresses, bases, registers.wide, move |base| base.wrapping_add_signed(offset));
+
+        let size = instruction.ty.bytes();
+        // The first address at which the whole vector no longer fits.
+        let end = (limit as u32 + 1).saturating_sub(size * u32::from(instruction.count));
+        // `&` does not branch, as `&&` might.
+        let is_valid = move |address: u32| (address < end) & (address & (size - 1) == 0);
+        let valid = simd::select(addresses, registers.wide, is_valid);
+        let wrong = self.live() & !valid;
+        if wrong != 0 {
+            let address = addresses[simd::lowest(wrong)];
+            let message = format!("byte {address} is misaligned, or outside the {limit} that there are");
+            return Err(Fault::new("memory", message));
+        }
+        Ok(registers.enabled & valid)
+    }
+
+    pub(super) fn access_local(&mut self, instruction: &Instruction) -> Result<(), Fault> {
+        let mut addresses = [0; MAX_LANES];
+        let lanes = self.locate(instruction, self.local.len(), &mut addresses)?;
+        match (instruction.opcode, instruction.ty.bytes()) {
+            (Opcode::AtomicL, _) => {
+                let Wave { registers, scratch: [old, ..], .. } = &mut *self.wave;
+                let dwords = self.local.as_chunks_mut::<4>().0;
+                simd::each(lanes, |lane| {
+                    let dword = &mut dwords[addresses[lane] as usize / 4];
+                    old[lane] = u32::from_le_bytes(*dword);
+                    let operands =
+                        AtomicOperands::read(registers, instruction, instruction.src[Instruction::DATA], lane);
+                    *dword = operands.combine(instruction, old[lane]).to_le_bytes();
+                });
+                registers.take(instruction.dst, old);
+            }
+            (_, 1) => self.transfer_local::<1>(instruction, &addresses, lanes),
+            (_, 2) => self.transfer_local::<2>(instruction, &addresses, lanes),
+            _ => self.transfer_local::<4>(instruction, &addresses, lanes),
+        }
+        Ok(())
+    }
+
+    fn transfer_local<const SIZE: usize>(&mut self, instruction: &Instruction, addresses: &Row, lanes: u128) {
+        let Wave { registers, scratch: [row, ..], .. } = &mut *self.wave;
+        for component in 0..usize::from(instruction.count) {
+            // Starting this many elements in, the same addresses serve for each component.
+            let Some(elements @ [_, ..]) = self.local.as_chunks_mut::<SIZE>().0.get_mut(component..) else { return };
+            if instruction.opcode.is_store() {
+                let values = registers.read(nth(instruction.src[Instruction::DATA], component), row);
+                simd::each(lanes, |lane| {
+                    elements[addresses[lane] as usize / SIZE].copy_from_slice(&values[lane].to_le_bytes()[..SIZE]);
+                });
+            } else {
+                let elements = &*elements;
+                // All lanes load, so that the loop vectorises. Those that are not enabled may have any address.
+                let last = elements.len() - 1;
+                simd::map_one(row, addresses, registers.wide, move |address| {
+                    let mut bytes = [0; 4];
+                    bytes[..SIZE].copy_from_slice(&elements[(address as usize / SIZE).min(last)]);
+                    u32::from_le_bytes(bytes)
+                });
+                registers.take(nth(instruction.dst, component), row);
+            }
+        }
+    }
+
+    pub(super) fn access_private(&mut self, instruction: &Instruction) -> Result<(), Fault> {
+        self.wave.private.provide()?;
+        let mut addresses = [0; MAX_LANES];
+        let lanes = self.locate(instruction, 4 * self.wave.private.dwords.len(), &mut addresses)?;
+        let Wave { registers, private, scratch: [row, scratch, ..], .. } = &mut *self.wave;
+        let wide = registers.wide;
+        let first = addresses[simd::lowest(lanes)];
+        let all_agree = lanes != 0 && simd::select(&addresses, wide, move |address| address != first) & lanes == 0;
+        let access = PrivateAccess {
+            addresses: &addresses,
+            lanes,
+            common_address: all_agree.then_some(first),
+            element_bytes: instruction.ty.bytes(),
+        };
+        for component in 0..usize::from(instruction.count) {
+            if instruction.opcode.is_store() {
+                registers.copy(nth(instruction.src[Instruction::DATA], component), row);
+                access.store(&mut private.dwords, component, row, scratch, wide);
+            } else {
+                access.load(&private.dwords, component, row, wide);
+                registers.take(nth(instruction.dst, component), row);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,224 @@
+//! The loop that issues a wave's instructions. Each module here runs one kind of them.
+
+mod atomic;
+mod buffers;
+mod descriptors;
+mod exchange;
+mod flow;
+mod global;
+mod local;
+mod sampling;
+mod varyings;
+
+use std::borrow::Cow;
+
+use neep_isa::check::{Addresses, Scoreboard};
+use neep_isa::{Instruction, Opcode, Operand};
+
+use super::Launch;
+use super::alu::Operation;
+use super::convert;
+use super::program::{Executed, Unit};
+use super::registers::nth;
+use super::wave::{Stop, Surroundings, Varyings, Wave};
+use crate::mask::components;
+use crate::{Fault, simd};
+
+/// The model takes about as long over this many fibers of a memory access as over one arithmetic instruction.
+const LANES_PER_ACCESS: u32 = 8;
+
+impl Wave {
+    /// Runs to the end or to a barrier.
+    pub fn run(&mut self, launch: &Launch, surroundings: &mut Surroundings) -> Result<Stop, Fault> {
+        let Launch { program, settings, .. } = *launch;
+        if !self.has_run && settings.check_hazards && !program.is_proven(&self.prefetched) {
+            let scoreboard: &mut Scoreboard = self.control.scoreboard.insert(Box::default());
+            for &register in &self.prefetched {
+                scoreboard.fibers.prefetch(register);
+            }
+        }
+        self.has_run = true;
+        self.executed.clear();
+        if settings.profile {
+            self.executed.resize(program.instructions.len(), Executed::default());
+        }
+
+        let mut index = 0;
+        let stop = Run::new(self, launch, surroundings).issue(&mut index);
+        if settings.profile {
+            program.add_to_profile(&self.executed);
+        }
+        stop.map_err(|fault| fault.at(program.site(index)))
+    }
+}
+
+/// A wave on its way to the next stop.
+struct Run<'a> {
+    wave: &'a mut Wave,
+    launch: &'a Launch<'a>,
+    /// The wave's own only while it runs the preamble.
+    consts: Cow<'a, [u32]>,
+    local: &'a mut [u8],
+    varyings: Option<&'a dyn Varyings>,
+    samples: u32,
+    /// Between `predt` or `predf` and `prede`.
+    predicated: bool,
+}
+
+impl<'a> Run<'a> {
+    fn new(wave: &'a mut Wave, launch: &'a Launch<'a>, surroundings: &'a mut Surroundings) -> Self {
+        let Surroundings { local, varyings, samples } = surroundings;
+        let consts = Cow::from(launch.prepared_consts.get().unwrap_or(&launch.loaded_consts));
+        Run { wave, launch, consts, local, varyings: *varyings, samples: *samples, predicated: false }
+    }
+
+    /// Keeps `index` at the instruction that is running.
+    fn issue(&mut self, index: &mut usize) -> Result<Stop, Fault> {
+        let Launch { program, settings, .. } = *self.launch;
+        let observed = settings.profile || self.wave.control.scoreboard.is_some();
+        loop {
+            let control = &mut self.wave.control;
+            *index = control.address;
+            let instruction = &program.instructions[*index];
+            if *index == control.next_parked() {
+                control.resume(instruction, settings.check_hazards)?;
+                self.wave.registers.enabled = control.running;
+            }
+            control.address += 1;
+            self.spend(1)?;
+            if observed {
+                self.observe(instruction, *index)?;
+            }
+            match &program.units[*index] {
+                Unit::Idle => {}
+                Unit::Alu(operations) => {
+                    for operation in operations {
+                        self.compute(operation)?;
+                    }
+                }
+                Unit::Flow => {
+                    if let Some(stop) = self.steer(instruction, *index)? {
+                        return Ok(stop);
+                    }
+                }
+                // Predication has left no fiber to do it for.
+                _ if self.wave.registers.enabled == 0 && !instruction.dst.is_shared() => {}
+                Unit::Exchange => {
+                    self.spend_on_lanes(LANES_PER_ACCESS)?;
+                    self.exchange(instruction)?;
+                }
+                Unit::Varying => {
+                    self.spend_on_lanes(LANES_PER_ACCESS)?;
+                    self.read_varyings(instruction)?;
+                }
+                Unit::Texture => {
+                    self.spend_on_lanes(1)?;
+                    self.sample(instruction)?;
+                }
+                Unit::Atomic => {
+                    self.spend_on_lanes(1)?;
+                    self.access_memory(instruction)?;
+                }
+                Unit::Memory => {
+                    self.spend_on_lanes(LANES_PER_ACCESS)?;
+                    self.access_memory(instruction)?;
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn compute(&mut self, operation: &Operation) -> Result<(), Fault> {
+        let live = self.live();
+        operation.execute(&mut self.wave.registers, &self.consts, live, &mut self.wave.scratch)
+    }
+
+    #[inline]
+    fn spend(&mut self, instructions: u32) -> Result<(), Fault> {
+        let left = self.wave.budget.checked_sub(instructions.into());
+        self.wave.budget = left.ok_or_else(|| exhausted(self.launch.settings.budget))?;
+        Ok(())
+    }
+
+    /// Counts one more instruction for every `lanes` enabled fibers.
+    #[inline]
+    fn spend_on_lanes(&mut self, lanes: u32) -> Result<(), Fault> {
+        self.spend(self.wave.registers.enabled.count_ones() / lanes)
+    }
+
+    /// The enabled fibers whose stores and atomics take effect.
+    #[inline]
+    fn live(&self) -> u128 {
+        self.wave.registers.enabled & !self.wave.control.helpers
+    }
+
+    /// Counts an instruction and checks its hazards.
+    fn observe(&mut self, instruction: &Instruction, index: usize) -> Result<(), Fault> {
+        let registers = &self.wave.registers;
+        if let Some(executed) = self.wave.executed.get_mut(index) {
+            executed.times += 1;
+            executed.lanes += u64::from(registers.enabled.count_ones());
+        }
+        if self.wave.control.scoreboard.is_none() {
+            return Ok(());
+        }
+        let mut addresses = Addresses { a0: None, a1: Some(registers.read_first(Operand::A1)) };
+        if instruction.dst.is_relative() || instruction.src.iter().any(|source| source.is_relative()) {
+            let mut least = i16::MAX;
+            let mut most = i16::MIN;
+            simd::each(self.live(), |lane| {
+                least = least.min(registers.a0(lane));
+                most = most.max(registers.a0(lane));
+            });
+            addresses.a0 = Some(least.into()..=most.into());
+        }
+        self.wave.control.check(instruction, self.launch.gpu(), &addresses)
+    }
+
+    /// The value of an operand that must be the same in all fibers.
+    fn uniform(&mut self, operand: Operand, what: &str) -> Result<u32, Fault> {
+        // Helper invocations may disagree, unless there are no others.
+        let lanes = if self.live() != 0 { self.live() } else { self.wave.registers.enabled };
+        let Wave { registers, scratch: [scratch, ..], .. } = &mut *self.wave;
+        let value = registers.read_lane(operand, simd::lowest(lanes));
+        let row: &simd::Row = if operand.is_address() {
+            &registers.addresses[operand.number() as usize % 2]
+        } else if operand.is_per_fiber() {
+            registers.read(operand, scratch)
+        } else {
+            return Ok(value);
+        };
+        if simd::select(row, registers.wide, |other| other != value) & lanes != 0 {
+            return Err(Fault::new("uniform", format!("{what} differs from fiber to fiber")));
+        }
+        Ok(value)
+    }
+
+    /// Writes the components in `mask` of the texture unit's results, as f16 if it `narrows`.
+    fn write_results(&mut self, instruction: &Instruction, mask: u8, narrows: bool) {
+        let Wave { registers, texture_rows, .. } = &mut *self.wave;
+        for component in components(mask).map(usize::from) {
+            let row = &mut texture_rows.results[component];
+            if narrows {
+                convert::NARROW_TEXEL(row, registers.wide);
+            }
+            registers.write(nth(instruction.dst, component), row);
+        }
+    }
+
+    fn access_memory(&mut self, instruction: &Instruction) -> Result<(), Fault> {
+        use Opcode::*;
+        match instruction.opcode {
+            Ldg | LdgA | Stg | StgA | AtomicG => self.access_global(instruction),
+            Ldl | Ldlw | Stl | Stlw | AtomicL => self.access_local(instruction),
+            Ldp | Stp => self.access_private(instruction),
+            Stc => self.store_consts(instruction),
+            _ => self.access_resource(instruction),
+        }
+    }
+}
+
+#[cold]
+fn exhausted(budget: u64) -> Fault {
+    Fault::new("budget", format!("a shader has spent its budget of {budget} instructions without finishing"))
+}
