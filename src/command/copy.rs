@@ -10,7 +10,7 @@ use ash::vk::{self, ImageAspectFlags as Aspects};
 use neep_hw::blit::{ALL_BYTES, Blit, BlitSource, Region, Resolve, STENCIL_BYTES};
 use neep_hw::descriptor::Filter;
 use neep_hw::format::Format;
-use neep_hw::image::Surface;
+use neep_hw::image::{Surface, Tiling};
 use std::array::from_fn;
 
 /// `vkCmdFillBuffer` writes this many dwords at a time.
@@ -147,6 +147,7 @@ fn both_sides(image: &Image, texels: &Buffer, copy: &vk::BufferImageCopy2) -> (P
         samples: 1,
         pitch,
         layer_stride: u64::from(pitch) * u64::from(rows),
+        tiling: Tiling::Linear,
     };
     (part, region, surface)
 }

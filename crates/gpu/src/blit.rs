@@ -238,14 +238,21 @@ mod tests {
     use super::*;
     use crate::{AddressSpace, Allocation};
     use neep_hw::blit::{ALL_BYTES, Region, STENCIL_BYTES};
-    use neep_hw::image::Surface;
+    use neep_hw::image::{Surface, Tiling};
 
     fn row(space: &AddressSpace, format: Format, samples: u32, bytes: &[u8]) -> (Allocation, Surface) {
         let block = space.allocate(bytes.len() as u64).unwrap();
         block.span().write(0, bytes).unwrap();
         let extent = [bytes.len() as u32 / format.bytes() / samples, 1, 1];
-        let surface =
-            Surface { address: block.address(), encoding: format.into(), extent, samples, pitch: 64, layer_stride: 0 };
+        let surface = Surface {
+            address: block.address(),
+            encoding: format.into(),
+            extent,
+            samples,
+            pitch: 64,
+            layer_stride: 0,
+            tiling: Tiling::Linear,
+        };
         (block, surface)
     }
 

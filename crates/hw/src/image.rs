@@ -5,12 +5,32 @@
 //! levels of one layer and then the next layer's; a volume holds all the slices of one level and then the next level's.
 //! Layers and slices are aligned to 4 KiB, the unit of a descriptor's stride.
 
+use crate::Gpu;
 use crate::format::{Encoding, Format};
 
 /// The alignment of rows, of levels and of an image's address.
 pub const PITCH_ALIGNMENT: u32 = 64;
 /// The alignment of the stride between layers or slices.
 pub const LAYER_ALIGNMENT: u64 = 4096;
+
+/// The order of a surface's texels (`a6xx_tile_mode`).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tiling {
+    /// Rows at the surface's pitch.
+    #[default]
+    Linear,
+    /// `TILE6_3`.
+    Tiled,
+    /// `TILE6_2`, a bin in GMEM: rows at the surface's pitch, of which the first texel is the framebuffer's `origin`.
+    Bin { origin: [u32; 2] },
+}
+
+impl Tiling {
+    /// `TILE6_3`, as this GPU orders it.
+    pub fn tiled(_: &Gpu) -> Tiling {
+        Tiling::Tiled
+    }
+}
 
 /// One level of an image.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -97,6 +117,7 @@ impl ImageLayout {
             samples: self.samples,
             pitch: level.pitch,
             layer_stride: level.layer_stride,
+            tiling: Tiling::Linear,
         }
     }
 }
@@ -111,6 +132,7 @@ pub struct Surface {
     pub samples: u32,
     pub pitch: u32,
     pub layer_stride: u64,
+    pub tiling: Tiling,
 }
 
 impl Surface {

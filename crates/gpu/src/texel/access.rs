@@ -2,7 +2,7 @@
 
 use super::{Codec, Color, compressed};
 use crate::{Fault, Memory, Span};
-use neep_hw::image::Surface;
+use neep_hw::image::{Surface, Tiling};
 
 /// A surface whose bytes are known to be in GPU memory, so that no access within its extent can fault.
 #[derive(Clone, Copy)]
@@ -13,6 +13,8 @@ pub(crate) struct Texels<'a> {
     pub samples: u32,
     pub pitch: usize,
     pub layer_stride: usize,
+    /// The coordinates of the first texel.
+    origin: [u32; 2],
     /// The size of a compressed format's blocks.
     pub block: Option<[u32; 2]>,
 }
@@ -29,6 +31,7 @@ impl<'a> Texels<'a> {
             samples: surface.samples,
             pitch: surface.pitch as usize,
             layer_stride: surface.layer_stride as usize,
+            origin: if let Tiling::Bin { origin } = surface.tiling { origin } else { [0; 2] },
             block: format.is_compressed().then(|| format.element().block),
         })
     }
@@ -41,6 +44,7 @@ impl<'a> Texels<'a> {
     /// Where an element starts. Coordinates count blocks in a compressed surface.
     #[inline(always)]
     pub fn offset(&self, [x, y, z]: [u32; 3], sample: u32) -> usize {
+        let [x, y] = [x.wrapping_sub(self.origin[0]), y.wrapping_sub(self.origin[1])];
         z as usize * self.layer_stride
             + y as usize * self.pitch
             + (x * self.samples + sample) as usize * self.codec.bytes

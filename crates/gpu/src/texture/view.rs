@@ -4,7 +4,7 @@ use crate::texel::{Codec, Color, Texels};
 use crate::{Fault, Memory};
 use neep_hw::descriptor::{TextureDescriptor, TextureKind};
 use neep_hw::format::Swizzle;
-use neep_hw::image::Surface;
+use neep_hw::image::{Surface, Tiling};
 
 /// The most levels that a descriptor has.
 pub const MAX_LEVELS: usize = 16;
@@ -23,6 +23,7 @@ pub fn first_level(descriptor: &TextureDescriptor) -> Surface {
         samples: descriptor.samples,
         pitch: descriptor.pitch,
         layer_stride: descriptor.layer_stride,
+        tiling: Tiling::Linear,
     }
 }
 
