@@ -1,125 +1,260 @@
 //! Derives the entry-point table and the build id from the sources.
 //!
-//! A Vulkan command is a safe function `pub fn vkName(...)` anywhere under `src`. For each one this script writes a
-//! C function that catches panics and turns errors into result codes, and a check of its signature against `ash`'s.
-//! Two kinds of parameter differ from C: a slice takes its length from the last `*count` or `*size` parameter before
-//! it, and an `Enumeration` stands for a count pointer and an array pointer.
+//! A Vulkan command is a safe function `pub fn vkName(...)` in any file under `src`. For each one this script writes a
+//! C function that makes the safe arguments, catches panics and turns errors into result codes. It also writes a check
+//! of that function's signature against `ash`'s. [`Parameter::new`] lists the types that differ from C's, and
+//! `src/entry/lengths.txt` says how long each array is.
 
-use std::fmt::Write;
+use anyhow::{Context, Result, bail, ensure};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
+use syn::parse::Parser;
+use syn::{
+    Expr, FnArg, GenericArgument, Ident, Item, Pat, PathArguments, ReturnType, Signature, Stmt, Type, parse_quote,
+};
+use walkdir::WalkDir;
 use xxhash_rust::xxh3::Xxh3;
 
-struct Command {
-    name: String,
-    module: String,
-    /// Names and types.
-    parameters: Vec<(String, String)>,
-    reply: String,
-}
+const LENGTHS: &str = "src/entry/lengths.txt";
+/// The sources of all that the library is linked from.
+const DRIVER_SOURCES: [&str; 6] =
+    ["src", "crates/capture/src", "crates/compiler/src", "crates/gpu/src", "crates/hw/src", "crates/isa/src"];
 
-fn main() {
+/// What bounds each array of one command, by the array's name.
+type Bounds = BTreeMap<String, Expr>;
+
+fn main() -> Result<()> {
     // Pools of threads outlive an instance, so their code must stay when the loader closes the library.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
-    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    let mut commands: Vec<Command> = sources(Path::new("src")).iter().flat_map(|path| commands_in(path)).collect();
-    commands.sort_by(|a, b| a.name.cmp(&b.name));
-    fs::write(out.join("commands.rs"), entry_points(&commands)).expect("OUT_DIR is writable");
-    fs::write(out.join("build_id"), build_id()).expect("OUT_DIR is writable");
-    // Where cargo links the library, for the command to embed it.
-    let library = out.join("../../../deps/libvulkan_neep.so").display().to_string();
+    let out = PathBuf::from(env::var_os("OUT_DIR").context("cargo sets OUT_DIR")?);
+    fs::write(out.join("commands.rs"), entry_points()?)?;
+    fs::write(out.join("build_id"), build_id()?)?;
+    let library = driver_library(&out).display().to_string();
     println!("cargo::rustc-env=NEEP_QUOTED_LIBRARY=\"{}\"", library.replace('\\', "\\\\").replace('"', "\\\""));
+    Ok(())
 }
 
-/// A hash of all that decides what code a pipeline gets.
-fn build_id() -> [u8; 16] {
+/// Where Cargo links the library, for `src/main.rs` to embed it. Cargo does not promise this place.
+fn driver_library(out: &Path) -> PathBuf {
+    out.join("../../../deps/libvulkan_neep.so")
+}
+
+/// A hash of the driver's sources, and so of all that decides what code a pipeline gets.
+fn build_id() -> Result<[u8; 16]> {
     let mut hash = Xxh3::new();
-    for folder in ["src", "crates/compiler/src", "crates/hw/src", "crates/isa/src"] {
-        for path in sources(Path::new(folder)) {
+    for folder in DRIVER_SOURCES {
+        for path in files_in(folder)? {
             println!("cargo::rerun-if-changed={}", path.display());
-            hash.update(&fs::read(path).expect("sources are readable"));
+            hash.update(&fs::read(path)?);
         }
     }
-    hash.digest128().to_le_bytes()
+    Ok(hash.digest128().to_le_bytes())
 }
 
-fn sources(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).expect("sources are readable").flatten();
-    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
-    paths.sort();
-    let files = paths.into_iter().flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] });
-    files.filter(|path| path.extension().is_some_and(|extension| extension == "rs")).collect()
+fn files_in(folder: &str) -> Result<Vec<PathBuf>> {
+    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().collect::<Result<Vec<_>, _>>()?;
+    Ok(entries.into_iter().filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path()).collect())
 }
 
-fn commands_in(path: &Path) -> Vec<Command> {
-    let stem = path.with_extension("");
-    let parts = stem.iter().skip(1).map(|part| part.to_string_lossy()).filter(|part| part != "mod");
-    let module = parts.collect::<Vec<_>>().join("::");
-    let text = fs::read_to_string(path).expect("sources are text");
-    let parse = |rest: &str| {
-        let signature = &rest[..rest.find('{')?];
-        let (name, rest) = signature.split_once('(')?;
-        let (parameters, reply) = rest.rsplit_once(')')?;
-        let parameters = parameters.split(',').filter_map(|parameter| parameter.split_once(": "));
-        Some(Command {
-            name: format!("vk{name}"),
-            module: module.clone(),
-            parameters: parameters.map(|(name, kind)| (name.trim().into(), kind.trim().into())).collect(),
-            reply: reply.trim().strip_prefix("-> ").unwrap_or("()").into(),
-        })
-    };
-    text.split("\npub fn vk").skip(1).map(|rest| parse(rest).expect("a command has a plain signature")).collect()
-}
-
-fn entry_points(commands: &[Command]) -> String {
-    let mut text: String = commands.iter().map(entry_point).collect();
-    writeln!(text, "static COMMANDS: [(&str, Address); {}] = [", commands.len()).unwrap();
-    for Command { name, .. } in commands {
-        writeln!(text, "    (\"{name}\", Address({name} as *const ())),").unwrap();
-    }
-    text + "];\n"
-}
-
-fn entry_point(Command { name, module, parameters, reply }: &Command) -> String {
-    let (mut declared, mut passed, mut checked) = (Vec::new(), Vec::new(), Vec::new());
-    let mut length = String::new();
-    for (index, (parameter, kind)) in parameters.iter().enumerate() {
-        let argument = format!("a{index}");
-        let inner = |prefix: &str| kind.strip_prefix(prefix).map(|rest| &rest[..rest.len() - 1]);
-        if let Some(element) = inner("&[") {
-            declared.push(format!("{argument}: *const {element}"));
-            passed.push(format!("slice({argument}, {length} as usize)"));
-            checked.push(format!("c_array::<{element}>().cast_const()"));
-        } else if let Some(element) = inner("&mut [") {
-            declared.push(format!("{argument}: *mut {element}"));
-            passed.push(format!("slice_mut({argument}, {length} as usize)"));
-            checked.push(format!("c_array::<{element}>()"));
-        } else if let Some(element) = inner("Enumeration<") {
-            declared.push(format!("count: &mut u32, {argument}: *mut {element}"));
-            passed.push(format!("Enumeration::new(count, {argument})"));
-            checked.push(format!("c_array::<u32>(), c_array::<App<{element}>>()"));
-        } else {
-            declared.push(format!("{argument}: {kind}"));
-            passed.push(argument.clone());
-            checked.push(format!("c_value::<{kind}>()"));
-            if parameter.ends_with("count") || parameter.ends_with("size") {
-                length = argument;
+/// Each command by name, with the path of its module.
+fn commands() -> Result<BTreeMap<String, (syn::Path, Signature)>> {
+    let mut commands = BTreeMap::new();
+    for path in files_in("src")?.into_iter().filter(|path| path.extension() == Some("rs".as_ref())) {
+        // rustc will say where a syntax error is, and better.
+        let Ok(file) = syn::parse_file(&fs::read_to_string(&path)?) else { continue };
+        for item in file.items {
+            let Item::Fn(function) = item else { continue };
+            let name = function.sig.ident.to_string();
+            let is_command = name.strip_prefix("vk").is_some_and(|rest| rest.starts_with(char::is_uppercase));
+            if is_command {
+                let earlier = commands.insert(name.clone(), (module_of(&path), function.sig));
+                ensure!(earlier.is_none(), "{}: {name} is defined twice", path.display());
             }
         }
-        // Bytes are `void *` in C.
-        if kind.ends_with("[u8]") || kind.ends_with("<u8>") {
-            checked.last_mut().expect("just pushed").push_str(".cast()");
-        }
     }
-    let witness = if parameters[0].1.starts_with("&Obj<") { "a0" } else { "&()" };
-    let [declared, passed, checked] = [declared, passed, checked].map(|list| list.join(", "));
-    format!(
-        "unsafe extern \"system\" fn {name}({declared}) -> <{reply} as Reply>::C {{
-    // SAFETY: valid usage makes each array as long as its count.
-    guard(\"{name}\", {witness}, || unsafe {{ crate::{module}::{name}({passed}) }})
-}}
-// SAFETY: never called; it only has to compile.
-const _: fn(vk::PFN_{name}) -> <{reply} as Reply>::C = |function| unsafe {{ function({checked}) }};
-"
-    )
+    Ok(commands)
+}
+
+fn module_of(file: &Path) -> syn::Path {
+    let stem = file.with_extension("");
+    let parts = stem.iter().skip(1).filter(|&part| part != "mod");
+    let parts = parts.map(|part| format_ident!("{}", part.to_string_lossy()));
+    parse_quote!(crate #(::#parts)*)
+}
+
+/// The bounds of each command, by its name.
+fn lengths() -> Result<BTreeMap<String, Bounds>> {
+    let mut lengths = BTreeMap::new();
+    for line in syn::Block::parse_within.parse_str(&fs::read_to_string(LENGTHS)?)? {
+        let malformed = || format!("`{}` is not `command(array[length], ...);`", line.to_token_stream());
+        let Stmt::Expr(Expr::Call(call), _) = &line else { bail!(malformed()) };
+        let mut bounds = Bounds::new();
+        for argument in &call.args {
+            let Expr::Index(array) = argument else { bail!(malformed()) };
+            bounds.insert(array.expr.to_token_stream().to_string(), (*array.index).clone());
+        }
+        lengths.insert(call.func.to_token_stream().to_string(), bounds);
+    }
+    Ok(lengths)
+}
+
+/// Every C function, and the table of them in the order of their names.
+fn entry_points() -> Result<String> {
+    let mut lengths = lengths().context(LENGTHS)?;
+    let commands = commands()?;
+    let mut text = String::new();
+    for (name, (module, signature)) in &commands {
+        let bounds = lengths.remove(name).unwrap_or_default();
+        text += &format!("{}\n", entry_point(module, signature, bounds).context(name.clone())?);
+    }
+    for name in lengths.keys() {
+        println!("cargo::warning={LENGTHS} names {name}, which is no command");
+    }
+    let count = commands.len();
+    let names = commands.keys();
+    let functions = commands.values().map(|(_, signature)| &signature.ident);
+    let table = quote!(static COMMANDS: [(&str, Address); #count] = [#((#names, Address(#functions as *const ()))),*];);
+    Ok(text + &table.to_string())
+}
+
+fn entry_point(module: &syn::Path, signature: &Signature, mut bounds: Bounds) -> Result<TokenStream> {
+    let mut parameters = Vec::new();
+    for (index, input) in signature.inputs.iter().enumerate() {
+        let FnArg::Typed(input) = input else { bail!("a command has no `self`") };
+        let name = match &*input.pat {
+            Pat::Ident(pattern) => format_ident!("{}", pattern.ident.to_string().trim_start_matches('_')),
+            _ => format_ident!("unnamed_{index}"),
+        };
+        parameters.push(Parameter::new(name, &input.ty, &mut bounds)?);
+    }
+    ensure!(bounds.is_empty(), "{LENGTHS} names arrays that it lacks: {:?}", bounds.keys());
+
+    let name = &signature.ident;
+    let text = name.to_string();
+    let pointer_type = format_ident!("PFN_{name}");
+    let reply: Type = match &signature.output {
+        ReturnType::Default => parse_quote!(()),
+        ReturnType::Type(_, reply) => (**reply).clone(),
+    };
+    let witness = match parameters.first() {
+        Some(first) if first.is_object => first.name.to_token_stream(),
+        _ => quote!(&()),
+    };
+    let declared = parameters.iter().map(|parameter| &parameter.declared);
+    let conversions = parameters.iter().map(|parameter| &parameter.conversion);
+    let passed = parameters.iter().map(|parameter| &parameter.name);
+    let checked = parameters.iter().map(|parameter| &parameter.checked);
+    Ok(quote! {
+        #[allow(clippy::undocumented_unsafe_blocks, reason = "valid usage makes each array as long as its bound")]
+        unsafe extern "system" fn #name(#(#declared),*) -> <#reply as Reply>::C {
+            guard(#text, #witness, || unsafe {
+                #(#conversions)*
+                #module::#name(#(#passed),*)
+            })
+        }
+        #[allow(clippy::undocumented_unsafe_blocks, reason = "it is never called, and only has to compile")]
+        const _: fn(vk::#pointer_type) -> <#reply as Reply>::C = |function| unsafe { function(#(#checked),*) };
+    })
+}
+
+/// One parameter of a safe command, as its C function deals with it.
+struct Parameter {
+    name: Ident,
+    /// The C function's parameters for it.
+    declared: TokenStream,
+    /// A statement that makes the safe value of those, unless they are it already.
+    conversion: TokenStream,
+    /// Expressions of the C types, for the check of the signature.
+    checked: TokenStream,
+    /// It arrives as an `&Obj`, which knows where errors should go.
+    is_object: bool,
+}
+
+impl Parameter {
+    /// Takes the parameter's bound out of `bounds`, if its type needs one.
+    fn new(name: Ident, ty: &Type, bounds: &mut Bounds) -> Result<Self> {
+        ensure!(!ty.to_token_stream().to_string().contains("'static"), "`{name}` must not outlive the call");
+        let mut bound = || bounds.remove(&name.to_string()).with_context(|| format!("add `{name}` to {LENGTHS}"));
+        let converted = |declared: TokenStream, value: TokenStream, checked: TokenStream| {
+            let conversion = quote!(let #name = #value;);
+            Self { name: name.clone(), declared, conversion, checked, is_object: false }
+        };
+        let part_of_device = |part: TokenStream| {
+            let checked = quote!(c_value::<&Obj<LogicalDevice>>());
+            Self { is_object: true, ..converted(quote!(#name: &Obj<LogicalDevice>), quote!(&#name.#part), checked) }
+        };
+
+        if let Type::Reference(reference) = ty
+            && let Type::Slice(array) = &*reference.elem
+        {
+            let element = &array.elem;
+            let length = bound()?;
+            let pointer = c_array(element);
+            return Ok(match reference.mutability {
+                Some(_) => converted(quote!(#name: *mut #element), quote!(slice_mut(#name, #length as usize)), pointer),
+                None => converted(quote!(#name: *const #element), quote!(slice(#name, #length as usize)), pointer),
+            });
+        }
+        let count = format_ident!("{name}_count");
+        let (outermost, element) = outermost_name(ty);
+        Ok(match (outermost.as_str(), element) {
+            ("Device", None) => part_of_device(quote!(device)),
+            ("Arc", Some(shared)) if outermost_name(shared).0 == "Device" => part_of_device(quote!(device)),
+            ("Factory", None) => part_of_device(quote!(factory)),
+            ("Enumeration", Some(element)) => converted(
+                quote!(#count: &mut u32, #name: *mut #element),
+                quote!(Enumeration::new(#count, #name)),
+                quote!(c_array::<u32>(), c_array::<App<#element>>()),
+            ),
+            ("Blob", None) => converted(
+                quote!(#count: &mut usize, #name: *mut u8),
+                quote!(Blob::new(#count, #name)),
+                quote!(c_array::<usize>(), c_array::<u8>().cast::<c_void>()),
+            ),
+            ("PerGeometry", Some(element)) => {
+                let builds = bound()?;
+                let checked = quote!(c_array::<&App<#element>>());
+                converted(quote!(#name: *const *const #element), quote!(PerGeometry::new(#name, #builds)), checked)
+            }
+            ("TemplateData", None) => {
+                let template = bound()?;
+                let checked = quote!(c_value::<*mut c_void>());
+                converted(quote!(#name: *const c_void), quote!(TemplateData::new(#name, #template)), checked)
+            }
+            _ => Self {
+                declared: quote!(#name: #ty),
+                conversion: TokenStream::new(),
+                checked: quote!(c_value::<#ty>()),
+                is_object: outermost == "Obj",
+                name,
+            },
+        })
+    }
+}
+
+/// An expression of the C type of an array. Bytes are `void *` in C.
+fn c_array(element: &Type) -> TokenStream {
+    match outermost_name(element).0.as_str() {
+        "u8" => quote!(c_array::<u8>().cast::<c_void>()),
+        _ => quote!(c_array::<#element>()),
+    }
+}
+
+/// The name of a type, or of what it refers to, and its first type argument: `Obj` and `Buffer` for `&Obj<Buffer>`.
+fn outermost_name(ty: &Type) -> (String, Option<&Type>) {
+    let last = match ty {
+        Type::Reference(reference) => return outermost_name(&reference.elem),
+        Type::Path(named) => named.path.segments.last(),
+        _ => None,
+    };
+    let Some(last) = last else { return (String::new(), None) };
+    let PathArguments::AngleBracketed(generics) = &last.arguments else { return (last.ident.to_string(), None) };
+    let first_type = generics.args.iter().find_map(|argument| match argument {
+        GenericArgument::Type(ty) => Some(ty),
+        _ => None,
+    });
+    (last.ident.to_string(), first_type)
 }

@@ -3,7 +3,7 @@
 //! `cargo bench --bench rays`.
 
 // Nearly every line of an application is a call into C, under the API's rules.
-#![allow(clippy::undocumented_unsafe_blocks)]
+#![allow(unsafe_code, clippy::undocumented_unsafe_blocks)]
 
 #[path = "../tests/vulkan/harness/mod.rs"]
 mod harness;

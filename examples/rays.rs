@@ -4,7 +4,7 @@
 //! tracing, the picture must also match that driver's.
 
 // Nearly every line of an application is a call into C, under the API's rules.
-#![allow(clippy::undocumented_unsafe_blocks)]
+#![allow(unsafe_code, clippy::undocumented_unsafe_blocks)]
 
 #[path = "../tests/vulkan/harness/mod.rs"]
 mod harness;

@@ -1,35 +1,30 @@
 //! Neep's Vulkan driver. It compiles pipelines to Adreno ir3 and runs them on a model of the GPU.
 //!
-//! Applications reach it through the Khronos loader. Each Vulkan command is the safe function of the same name, and
-//! `icd` holds all that is unsafe.
+//! Applications reach it through the Khronos loader. Each Vulkan command is the safe function of the same name. The
+//! modules are layers, and each uses only those before it in this list; `tests/layout` keeps them so.
+//!
+//! | Layer | Job |
+//! |---|---|
+//! | `icd` | The C boundary: handles, pNext chains, arguments, errors. Raw pointers stop here |
+//! | `device` | The instance, the GPU's properties, settings, messengers |
+//! | `resource` | Memory, buffers, images, samplers, descriptors, queries, events, render passes |
+//! | `pipeline` | From a create-info to code and fixed state, through the caches or the compiler |
+//! | `command` | Command buffers, and how they run on the model |
+//! | `queue` | Submits, fences and semaphores, and the logical device that owns the queue |
+//! | `wsi` | Surfaces and swapchains |
+//! | `entry` | The loader's interface and the table of entry points |
 
-#![deny(unsafe_code)]
 // Commands have Vulkan's names and parameters.
 #![allow(non_snake_case, clippy::too_many_arguments)]
 
-mod buffer;
-mod capture;
 mod command;
-mod debug;
-mod descriptor;
 mod device;
-mod error;
-mod format;
-mod graphics;
-mod host_memory;
+#[allow(unsafe_code)]
+mod entry;
 mod icd;
-mod image;
-mod instance;
-mod memory;
-mod physical;
 mod pipeline;
-mod query;
 mod queue;
-mod ray;
-mod render_pass;
-mod sampler;
-mod settings;
-mod sync;
+mod resource;
 mod wsi;
 
 #[cfg(fuzzing)]

@@ -1,48 +1,16 @@
 //! Binding pipelines and descriptor sets, and pushing constants and descriptors.
 
 use super::CommandBuffer;
-use crate::descriptor::SLOT;
-use crate::descriptor::layout::{DYNAMIC_SET, DYNAMIC_SLOTS, PipelineLayout, SetLayout};
-use crate::descriptor::set::{DescriptorSet, Slots};
-use crate::descriptor::update::UpdateTemplate;
-use crate::device::SharedDevice;
-use crate::error::{Done, Error, Result, Void};
-use crate::host_memory::try_push;
-use crate::icd::{App, Obj, Shared, TemplateData};
-use crate::physical::limits::{MAX_PUSH_CONSTANT_BYTES, MAX_SETS};
+use super::bind_point::BindPoint;
+use crate::device::limits::{MAX_PUSH_CONSTANT_BYTES, MAX_SETS};
+use crate::icd::error::{Done, Error, Result, Void};
+use crate::icd::host_memory::try_push;
+use crate::icd::{App, Obj, TemplateData, UpdateTemplate};
 use crate::pipeline::Pipeline;
+use crate::resource::descriptor::SLOT;
+use crate::resource::descriptor::layout::{DYNAMIC_SLOTS, PipelineLayout, SetLayout};
+use crate::resource::descriptor::set::{DescriptorSet, Slots};
 use ash::vk;
-use neep_gpu::Bindings;
-
-/// What is bound for one kind of pipeline.
-pub struct BindPoint {
-    pipeline: Option<Shared<Pipeline>>,
-    pub bindings: Bindings,
-}
-
-impl BindPoint {
-    pub const GRAPHICS: usize = 0;
-    pub const COMPUTE: usize = 1;
-    pub const RAY_TRACING: usize = 2;
-
-    pub fn new(device: &SharedDevice, point: usize) -> Self {
-        let mut bindings = Bindings { border_colors: device.border_colors.address(), ..Bindings::default() };
-        bindings.sets[DYNAMIC_SET] = device.scratch.dynamic_set(point).address;
-        Self { pipeline: None, bindings }
-    }
-
-    fn index(point: vk::PipelineBindPoint) -> usize {
-        match point {
-            vk::PipelineBindPoint::GRAPHICS => Self::GRAPHICS,
-            vk::PipelineBindPoint::COMPUTE => Self::COMPUTE,
-            _ => Self::RAY_TRACING,
-        }
-    }
-
-    pub fn pipeline(&self) -> Result<&Obj<Pipeline>> {
-        self.pipeline.as_deref().ok_or_else(|| Error::lost("no pipeline is bound"))
-    }
-}
 
 /// Writes that wait for their command to run, each with its offset.
 #[derive(Default)]
@@ -101,7 +69,7 @@ pub fn vkCmdBindDescriptorSets(
     buffer.record(move |executor| {
         let sets = &mut executor.bind_points[point].bindings.sets;
         addresses.iter().for_each(|&(index, address)| sets[index] = address);
-        dynamic.apply(executor.device.scratch.dynamic_set(point).slots)
+        dynamic.apply(executor.scratch.dynamic_set(point).slots)
     });
     Ok(Done)
 }
@@ -138,7 +106,7 @@ fn push_descriptors(
     write(&mut patch, set_layout)?;
     let point = BindPoint::index(point);
     buffer.record(move |executor| {
-        let pushed = executor.device.scratch.pushed_set(point);
+        let pushed = executor.scratch.pushed_set(point);
         executor.bind_points[point].bindings.sets[set] = pushed.address;
         patch.apply(pushed.slots)
     });
@@ -154,7 +122,7 @@ pub fn vkCmdPushDescriptorSetKHR(
     writes: &[App<vk::WriteDescriptorSet>],
 ) -> Void {
     push_descriptors(buffer, point, layout, set as usize, |patch, layout| {
-        writes.iter().try_for_each(|write| buffer.encoder.write(patch, layout, write))
+        writes.iter().try_for_each(|write| buffer.encoder.write(patch, layout, write.update()?))
     })
 }
 
@@ -166,6 +134,6 @@ pub fn vkCmdPushDescriptorSetWithTemplateKHR(
     data: TemplateData,
 ) -> Void {
     push_descriptors(buffer, template.bind_point, layout, set as usize, |patch, layout| {
-        buffer.encoder.apply(patch, layout, template, data)
+        buffer.encoder.apply(patch, layout, data)
     })
 }

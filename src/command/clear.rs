@@ -1,14 +1,13 @@
 //! Clears of images and attachments.
 
 use super::CommandBuffer;
+use super::attachments::{rect, regions};
 use super::copy::record_blits;
-use super::rendering::regions;
-use crate::error::{Done, Void};
-use crate::graphics::rect;
-use crate::host_memory::try_collect;
-use crate::icd::{App, Obj, clear_bits};
-use crate::image::part::Part;
-use crate::image::{Image, range};
+use crate::icd::error::{Done, Void};
+use crate::icd::host_memory::try_collect;
+use crate::icd::{App, Obj, color_bits};
+use crate::resource::image::part::Part;
+use crate::resource::image::{Image, range};
 use ash::vk::{self, ImageAspectFlags as Aspects};
 use neep_hw::blit::Region;
 
@@ -23,13 +22,7 @@ fn parts(image: &Image, given: vk::ImageSubresourceRange) -> impl Iterator<Item 
     })
 }
 
-fn clear_image(
-    buffer: &CommandBuffer,
-    image: &Image,
-    value: vk::ClearValue,
-    ranges: &[App<vk::ImageSubresourceRange>],
-) {
-    let bits = clear_bits(&value);
+fn clear_image(buffer: &CommandBuffer, image: &Image, bits: [u32; 4], ranges: &[App<vk::ImageSubresourceRange>]) {
     let parts = ranges.iter().flat_map(|given| parts(image, **given));
     let blits = parts.map(|part| part.clear(bits, Region { origin: [0; 3], extent: part.surface.extent }));
     record_blits(buffer, blits);
@@ -43,7 +36,7 @@ pub fn vkCmdClearColorImage(
     _count: u32,
     ranges: &[App<vk::ImageSubresourceRange>],
 ) {
-    clear_image(buffer, image, vk::ClearValue { color: **color }, ranges);
+    clear_image(buffer, image, color_bits(**color), ranges);
 }
 
 pub fn vkCmdClearDepthStencilImage(
@@ -54,8 +47,7 @@ pub fn vkCmdClearDepthStencilImage(
     _count: u32,
     ranges: &[App<vk::ImageSubresourceRange>],
 ) {
-    let color = vk::ClearColorValue { uint32: [value.depth.to_bits(), value.stencil, 0, 0] };
-    clear_image(buffer, image, vk::ClearValue { color }, ranges);
+    clear_image(buffer, image, [value.depth.to_bits(), value.stencil, 0, 0], ranges);
 }
 
 pub fn vkCmdClearAttachments(
@@ -65,8 +57,7 @@ pub fn vkCmdClearAttachments(
     _rect_count: u32,
     rects: &[App<vk::ClearRect>],
 ) -> Void {
-    let clears =
-        attachments.iter().map(|it| (it.aspect_mask, it.color_attachment as usize, clear_bits(&it.clear_value)));
+    let clears = attachments.iter().map(|it| (it.aspect_mask, it.color_attachment as usize, it.clear_bits()));
     let clears = try_collect(clears)?;
     buffer.record_list(rects.iter().map(|rect| **rect), move |executor, rects| {
         let rendering = executor.graphics.rendering()?;

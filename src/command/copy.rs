@@ -1,11 +1,11 @@
 //! Transfers between buffers and images, on the 2D engine.
 
 use super::CommandBuffer;
-use crate::buffer::Buffer;
-use crate::format::Kind;
+use crate::device::format::Kind;
 use crate::icd::{App, Obj};
-use crate::image::part::Part;
-use crate::image::{Image, range};
+use crate::resource::buffer::Buffer;
+use crate::resource::image::part::Part;
+use crate::resource::image::{Image, range};
 use ash::vk::{self, ImageAspectFlags as Aspects};
 use neep_hw::blit::{ALL_BYTES, Blit, BlitSource, Region, Resolve, STENCIL_BYTES};
 use neep_hw::descriptor::Filter;

@@ -1,11 +1,11 @@
 //! Compute dispatches.
 
 use super::CommandBuffer;
-use super::bind::BindPoint;
+use super::bind_point::BindPoint;
 use super::executor::Executor;
-use crate::buffer::Buffer;
-use crate::error::{Error, Result};
 use crate::icd::Obj;
+use crate::icd::error::{Error, Result};
+use crate::resource::buffer::Buffer;
 use neep_compiler::Parameter;
 use neep_gpu::Dispatch;
 use neep_hw::draw::Counters;

@@ -2,9 +2,9 @@
 
 use super::CommandBuffer;
 use super::executor::Executor;
-use crate::buffer::Buffer;
-use crate::error::Result;
 use crate::icd::Obj;
+use crate::icd::error::Result;
+use crate::resource::buffer::Buffer;
 use ash::vk;
 use neep_compiler::Parameter;
 use neep_hw::draw::{DrawCall, Indices, Span};

@@ -1,8 +1,8 @@
 //! Dynamic state.
 
 use super::CommandBuffer;
-use crate::graphics::{State, StencilOps, VertexAttribute, muted_colors};
 use crate::icd::{App, Obj};
+use crate::pipeline::state::{State, StencilOps, VertexAttribute, muted_colors};
 use ash::vk;
 use neep_hw::draw::DepthBias;
 

@@ -1,13 +1,13 @@
 //! The state of a command buffer while the queue runs it, and the way from that state to the model.
 
 use super::Commands;
-use super::bind::BindPoint;
-use super::scratch::BIND_POINTS;
-use crate::device::SharedDevice;
-use crate::error::{Error, Result};
-use crate::graphics::Graphics;
-use crate::physical::limits::MAX_PUSH_CONSTANT_BYTES;
-use crate::query::ActiveQueries;
+use super::active_queries::ActiveQueries;
+use super::bind_point::BindPoint;
+use super::graphics::Graphics;
+use super::scratch::{BIND_POINTS, Scratch};
+use crate::device::Device;
+use crate::device::limits::MAX_PUSH_CONSTANT_BYTES;
+use crate::icd::error::{Error, Result};
 use neep_compiler::{ConstWord, Parameter, Shader};
 use neep_gpu::{Draw, DrawShader, Memory};
 use neep_hw::blit::Blit;
@@ -18,7 +18,8 @@ use std::ffi::CString;
 const GARBAGE: u32 = 0xdead_beef;
 
 pub struct Executor<'a> {
-    pub device: &'a SharedDevice,
+    pub device: &'a Device,
+    pub scratch: &'a Scratch,
     pub bind_points: [BindPoint; BIND_POINTS],
     pub push_constants: [[u8; 4]; MAX_PUSH_CONSTANT_BYTES / 4],
     pub graphics: Graphics,
@@ -29,10 +30,11 @@ pub struct Executor<'a> {
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(device: &'a SharedDevice) -> Self {
+    pub fn new(device: &'a Device, scratch: &'a Scratch) -> Self {
         Self {
             device,
-            bind_points: std::array::from_fn(|point| BindPoint::new(device, point)),
+            scratch,
+            bind_points: std::array::from_fn(|point| BindPoint::new(device, scratch, point)),
             push_constants: [[0; 4]; _],
             graphics: Graphics::default(),
             ray_stack_bytes: 0,
@@ -55,7 +57,7 @@ impl<'a> Executor<'a> {
     }
 
     pub fn tess_factor_address(&self) -> u64 {
-        self.device.scratch.tess_factors()
+        self.scratch.tess_factors()
     }
 
     /// The start of a shader's const file.
@@ -67,9 +69,7 @@ impl<'a> Executor<'a> {
                 self.push_constants.get(usize::from(index)).copied().map_or(0, u32::from_le_bytes)
             }
             ConstWord::Parameter(Parameter::TessFactorAddress(high)) => half(self.tess_factor_address(), high),
-            ConstWord::Parameter(Parameter::TessParameterAddress(high)) => {
-                half(self.device.scratch.tess_parameters(), high)
-            }
+            ConstWord::Parameter(Parameter::TessParameterAddress(high)) => half(self.scratch.tess_parameters(), high),
             ConstWord::Parameter(parameter) => parameters(parameter),
             _ => GARBAGE,
         };

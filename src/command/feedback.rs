@@ -1,8 +1,8 @@
 //! Transform feedback.
 
 use super::CommandBuffer;
-use crate::buffer::Buffer;
 use crate::icd::Obj;
+use crate::resource::buffer::Buffer;
 use ash::vk;
 use neep_hw::draw::{FeedbackBuffer, MAX_STREAMS};
 

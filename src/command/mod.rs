@@ -1,23 +1,32 @@
 //! Command pools and buffers. A recorded command is a closure that the queue later runs on an [`Executor`].
 
+mod active_queries;
+mod attachments;
 pub mod bind;
+mod bind_point;
 pub mod clear;
 pub mod copy;
 pub mod dispatch;
 pub mod draw;
+mod draw_state;
 pub mod dynamic;
 pub mod executor;
 pub mod feedback;
+mod graphics;
+pub mod labels;
 pub mod pass;
+pub mod query;
+pub mod rays;
 pub mod rendering;
 pub mod scratch;
+pub mod sync;
 pub mod unoffered;
 
-use crate::descriptor::update::Encoder;
-use crate::device::{Device, SharedDevice};
-use crate::error::{Done, Error, Result, Void};
-use crate::host_memory::{try_collect, try_push};
-use crate::icd::{Allocator, App, Obj, Out, Outs, Owned, Shared, create};
+use crate::device::Device;
+use crate::icd::error::{Done, Error, Result, Void};
+use crate::icd::host_memory::{try_collect, try_push};
+use crate::icd::{Allocator, App, Obj, Out, Owned, Shared, create, object};
+use crate::resource::descriptor::update::Encoder;
 use ash::vk::{self, Handle};
 use executor::Executor;
 use parking_lot::Mutex;
@@ -36,6 +45,8 @@ pub struct CommandPool {
     buffers: Mutex<HashMap<u64, Shared<CommandBuffer>>>,
 }
 
+object!(CommandPool = vk::CommandPool);
+
 #[derive(Default)]
 enum Recording {
     #[default]
@@ -46,15 +57,17 @@ enum Recording {
 }
 
 pub struct CommandBuffer {
-    pub device: Arc<SharedDevice>,
+    pub device: Arc<Device>,
     /// For the descriptors that it pushes.
     pub encoder: Encoder,
     recording: Mutex<Recording>,
 }
 
+object!(CommandBuffer = vk::CommandBuffer);
+
 impl CommandBuffer {
-    fn new(device: &Device) -> Shared<Self> {
-        Obj::new(Self { device: device.shared.clone(), encoder: Encoder::new(device), recording: Mutex::default() })
+    fn new(device: &Arc<Device>) -> Shared<Self> {
+        Obj::new(Self { device: device.clone(), encoder: Encoder::new(device), recording: Mutex::default() })
     }
 
     pub fn record(&self, command: impl Fn(&mut Executor) -> Result + Send + Sync + 'static) {
@@ -109,7 +122,7 @@ impl CommandBuffer {
 }
 
 pub fn vkCreateCommandPool(
-    _: &Obj<Device>,
+    _: &Device,
     _: &App<vk::CommandPoolCreateInfo>,
     _: Allocator,
     out: Out<vk::CommandPool>,
@@ -117,14 +130,14 @@ pub fn vkCreateCommandPool(
     create(out, CommandPool::default())
 }
 
-pub fn vkDestroyCommandPool(_: &Obj<Device>, _: Option<Owned<CommandPool>>, _: Allocator) {}
+pub fn vkDestroyCommandPool(_: &Device, _: Option<Owned<CommandPool>>, _: Allocator) {}
 
-pub fn vkResetCommandPool(_: &Obj<Device>, pool: &Obj<CommandPool>, _: vk::CommandPoolResetFlags) -> Result {
+pub fn vkResetCommandPool(_: &Device, pool: &Obj<CommandPool>, _: vk::CommandPoolResetFlags) -> Result {
     pool.buffers.lock().values().for_each(|buffer| buffer.reset());
     Ok(())
 }
 
-pub fn vkTrimCommandPool(_: &Obj<Device>, pool: &Obj<CommandPool>, _: vk::CommandPoolTrimFlags) {
+pub fn vkTrimCommandPool(_: &Device, pool: &Obj<CommandPool>, _: vk::CommandPoolTrimFlags) {
     let mut buffers = pool.buffers.lock();
     let mut smaller = HashMap::new();
     if smaller.try_reserve(buffers.len()).is_ok() {
@@ -134,12 +147,11 @@ pub fn vkTrimCommandPool(_: &Obj<Device>, pool: &Obj<CommandPool>, _: vk::Comman
 }
 
 pub fn vkAllocateCommandBuffers(
-    device: &Obj<Device>,
+    device: &Arc<Device>,
     info: &App<vk::CommandBufferAllocateInfo>,
-    out: Outs<vk::CommandBuffer>,
+    handles: &mut [MaybeUninit<vk::CommandBuffer>],
 ) -> Result {
     // After a failure every handle is null.
-    let handles = out.take(info.command_buffer_count);
     handles.fill(MaybeUninit::new(vk::CommandBuffer::null()));
     let created = try_collect(handles.iter().map(|_| CommandBuffer::new(device)))?;
     let mut buffers = info.pool().buffers.lock();
@@ -151,7 +163,7 @@ pub fn vkAllocateCommandBuffers(
     Ok(())
 }
 
-pub fn vkFreeCommandBuffers(_: &Obj<Device>, pool: &Obj<CommandPool>, _count: u32, handles: &[vk::CommandBuffer]) {
+pub fn vkFreeCommandBuffers(_: &Device, pool: &Obj<CommandPool>, _count: u32, handles: &[vk::CommandBuffer]) {
     let mut buffers = pool.buffers.lock();
     handles.iter().for_each(|handle| drop(buffers.remove(&handle.as_raw())));
 }

@@ -1,27 +1,14 @@
 //! Render-pass objects. Each subpass runs as a dynamic render pass would.
 
 use super::CommandBuffer;
+use super::attachments::{Attachment, PassInstance, Rendering, rect, regions, resolve_mode};
 use super::executor::Executor;
-use super::rendering::{Attachment, Rendering, regions, resolve_mode};
-use crate::error::{Done, Error, Result, Void};
-use crate::graphics::rect;
-use crate::host_memory::try_collect;
-use crate::icd::{App, Obj, Shared, clear_bits};
-use crate::image::view::ImageView;
-use crate::render_pass::RenderPass;
+use crate::icd::error::{Done, Error, Result, Void};
+use crate::icd::host_memory::try_collect;
+use crate::icd::{App, Obj};
 use ash::vk::{self, ImageAspectFlags as Aspects};
 use neep_hw::blit::Resolve;
-use neep_hw::draw::Rect;
 use std::sync::Arc;
-
-/// What `vkCmdBeginRenderPass` was given.
-pub struct PassInstance {
-    pass: Shared<RenderPass>,
-    views: Vec<Shared<ImageView>>,
-    clear_values: Vec<[u32; 4]>,
-    area: Rect,
-    layers: u32,
-}
 
 impl Executor<'_> {
     fn begin_subpass(&mut self, instance: Arc<PassInstance>, index: usize) -> Result {
@@ -78,7 +65,7 @@ fn begin(buffer: &CommandBuffer, info: &App<vk::RenderPassBeginInfo>) -> Void {
     let instance = Arc::new(PassInstance {
         pass: info.pass().share(),
         views,
-        clear_values: try_collect(clear_values.map(|value| clear_bits(value)))?,
+        clear_values: try_collect(clear_values.map(|value| value.clear_bits()))?,
         area: rect(info.render_area),
         layers: framebuffer.layers,
     });

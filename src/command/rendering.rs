@@ -1,84 +1,21 @@
-//! The attachments that are being drawn to, and dynamic rendering.
+//! The start and the end of rendering, and dynamic render passes.
 //!
 //! The model has no tile memory: draws go straight to the images. So a load is nothing unless it clears, and a store
 //! is nothing at all.
 
 use super::CommandBuffer;
+use super::attachments::{Attachment, Rendering, rect, regions, resolve_mode};
+use super::copy::record_blits;
 use super::executor::Executor;
 use crate::device::allocate;
-use crate::error::Result;
-use crate::graphics::rect;
-use crate::icd::{App, Obj, clear_bits};
-use crate::image::part::Part;
-use crate::render_pass::render_samples;
+use crate::icd::error::Result;
+use crate::icd::{App, Obj};
+use crate::resource::render_pass::render_samples;
 use ash::vk::{self, ImageAspectFlags as Aspects};
-use neep_gpu::Allocation;
-use neep_hw::blit::{BlitSource, Region, Resolve};
+use neep_hw::blit::{BlitSource, Region};
 use neep_hw::descriptor::Filter;
-use neep_hw::draw::Rect;
 use neep_hw::image::ImageLayout;
 use std::sync::Arc;
-
-/// One aspect of an image that is drawn to.
-#[derive(Clone)]
-pub struct Attachment {
-    pub part: Part,
-    /// Where its samples go at the end.
-    resolve: Option<(Part, Resolve)>,
-    /// The memory of `part`, if it stands in for an image that has only one sample.
-    _samples: Option<Arc<Allocation>>,
-}
-
-/// A subpass, or a dynamic render pass.
-#[derive(Clone)]
-pub struct Rendering {
-    pub area: Rect,
-    pub layers: u32,
-    pub view_mask: u32,
-    /// The samples that single-sampled attachments are rendered with.
-    pub samples: Option<u32>,
-    pub colors: Vec<Option<Attachment>>,
-    pub depth: Option<Attachment>,
-    pub stencil: Option<Attachment>,
-}
-
-/// The layers of `area` that a command touches: those of the views, or without multiview `layers`.
-pub fn regions(area: Rect, view_mask: u32, layers: std::ops::Range<u32>) -> impl Iterator<Item = Region> {
-    let views = (0..u32::BITS).filter(move |view| view_mask >> view & 1 != 0).map(|view| view..view + 1);
-    views.chain((view_mask == 0).then_some(layers)).map(move |layers| Region {
-        origin: [area.min[0], area.min[1], layers.start],
-        extent: [area.max[0] - area.min[0], area.max[1] - area.min[1], layers.len() as u32],
-    })
-}
-
-/// `None` is no resolve.
-pub fn resolve_mode(mode: vk::ResolveModeFlags) -> Option<Resolve> {
-    match mode {
-        vk::ResolveModeFlags::SAMPLE_ZERO => Some(Resolve::FirstSample),
-        vk::ResolveModeFlags::AVERAGE => Some(Resolve::Average),
-        vk::ResolveModeFlags::MIN => Some(Resolve::Min),
-        vk::ResolveModeFlags::MAX => Some(Resolve::Max),
-        _ => None,
-    }
-}
-
-impl Attachment {
-    /// Without `target`, `mode` applies if the part is rendered with more samples than it has.
-    pub fn new(part: Part, target: Option<Part>, mode: Option<Resolve>) -> Self {
-        let target = target.or((part.surface.samples == 1).then_some(part));
-        Self { part, resolve: target.zip(mode), _samples: None }
-    }
-}
-
-impl Rendering {
-    fn regions(&self) -> impl Iterator<Item = Region> + use<> {
-        regions(self.area, self.view_mask, 0..self.layers)
-    }
-
-    fn attachments(&mut self) -> impl Iterator<Item = &mut Attachment> {
-        self.colors.iter_mut().chain([&mut self.depth, &mut self.stencil]).flatten()
-    }
-}
 
 impl Executor<'_> {
     pub(super) fn begin_rendering(&mut self, mut rendering: Rendering) -> Result {
@@ -96,7 +33,7 @@ impl Executor<'_> {
         let layout = ImageLayout::new(single.encoding.format, single.extent, false, 1, samples);
         let memory = allocate(&self.device.space, layout.size())?;
         attachment.part.surface = layout.surface(memory.address(), single.encoding, 0, 0, single.extent[2]);
-        attachment._samples = Some(Arc::new(memory));
+        attachment.stand_in = Some(Arc::new(memory));
         for &region in regions {
             let start = region.origin.map(u32::cast_signed);
             let end = std::array::from_fn(|axis| start[axis] + region.extent[axis].cast_signed());
@@ -128,7 +65,7 @@ pub fn vkCmdBeginRendering(buffer: &Obj<CommandBuffer>, info: &App<vk::Rendering
         let part = given.view()?.attachment(aspect)?;
         if given.load_op == vk::AttachmentLoadOp::CLEAR && !resumes {
             let regions = regions(area, info.view_mask, 0..info.layer_count);
-            clears.extend(regions.map(|region| part.clear(clear_bits(&given.clear_value), region)));
+            clears.extend(regions.map(|region| part.clear(given.clear_bits(), region)));
         }
         let mode = resolve_mode(given.resolve_mode);
         let target = mode.and_then(|_| given.resolve_view()?.attachment(aspect));
@@ -143,7 +80,7 @@ pub fn vkCmdBeginRendering(buffer: &Obj<CommandBuffer>, info: &App<vk::Rendering
         depth: info.depth().and_then(|given| attach(given, Aspects::DEPTH)),
         stencil: info.stencil().and_then(|given| attach(given, Aspects::STENCIL)),
     };
-    super::copy::record_blits(buffer, clears);
+    record_blits(buffer, clears);
     buffer.record(move |executor| executor.begin_rendering(rendering.clone()));
 }
 

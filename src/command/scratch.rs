@@ -1,12 +1,12 @@
-//! The layout of the GPU memory that a device keeps for running commands. They run one at a time, so one copy serves.
+//! The layout of the GPU memory that a queue keeps for running commands. They run one at a time, so one copy serves.
 //!
 //! The types only describe that memory: the driver reaches it by address, as the GPU does.
 
-use crate::descriptor::Slot;
-use crate::descriptor::layout::DYNAMIC_SLOTS;
 use crate::device::allocate;
-use crate::error::Result;
-use crate::physical::limits::{MAX_LEVELS, MAX_PUSH_DESCRIPTORS, MAX_SETS};
+use crate::device::limits::{MAX_LEVELS, MAX_PUSH_DESCRIPTORS, MAX_SETS};
+use crate::icd::error::Result;
+use crate::resource::descriptor::Slot;
+use crate::resource::descriptor::layout::DYNAMIC_SLOTS;
 use memoffset::{offset_of, span_of};
 use neep_gpu::{AddressSpace, Allocation, Span};
 use neep_hw::draw::{TESS_FACTOR_BYTES, TESS_PARAMETER_BYTES};

@@ -1,7 +1,7 @@
 //! Commands of offered extensions whose features the device lacks. An application may look them up but not call them.
 
 use super::CommandBuffer;
-use crate::error::{Error, Void};
+use crate::icd::error::{Error, Void};
 use crate::icd::{App, Obj};
 use ash::vk;
 

@@ -1,7 +1,7 @@
 //! The driver's heap, and the reserve that stands in when the host has no more memory.
 //!
 //! Rust aborts when an ordinary allocation fails. So what the heap refuses comes from a reserve, which lets the work in
-//! hand finish, and [`crate::host_memory`] turns the use of that reserve into an error at the next safe place.
+//! hand finish, and [`super::host_memory`] turns the use of that reserve into an error at the next safe place.
 
 use linked_list_allocator::Heap;
 use mimalloc::MiMalloc;

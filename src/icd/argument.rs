@@ -1,13 +1,11 @@
 //! Safe types with the layout of the C arguments that they stand for.
 
 use super::handle::{AnyObject, Obj, Object, Owned};
-use crate::error::Result;
+use super::text::Text;
 use ash::vk::{self, TaggedStructure};
-use std::ffi::{CStr, CString, c_char, c_void};
-use std::marker::PhantomData;
+use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
-use std::ops::{Deref, DerefMut};
-use std::ptr::NonNull;
+use std::ops::Deref;
 
 /// A type that can stand for the C type `C`.
 ///
@@ -38,11 +36,8 @@ arguments! {
     [] &AnyObject => u64;
     [T] App<T> => T;
     [T] &App<T> => *const T;
-    [T] &mut App<T> => *mut T;
     [T] MaybeUninit<T> => T;
-    [T] Out<'_, T> => *mut T;
-    [T] Outs<'_, T> => *mut T;
-    [T] Ins<'_, T> => *const T;
+    [T] &mut MaybeUninit<T> => *mut T;
     [T: Argument] Option<T> => T::C;
     [] Text<'_> => *const c_char;
 }
@@ -77,7 +72,7 @@ pub(super) unsafe fn adopt<T: Argument>(value: T::C) -> T {
 /// # Safety
 ///
 /// Unless null, `first` must point to `count` elements that outlive the result.
-pub(super) unsafe fn slice<'a, T>(first: *const T, count: usize) -> &'a [T] {
+pub unsafe fn slice<'a, T>(first: *const T, count: usize) -> &'a [T] {
     // SAFETY: the caller's promise.
     if first.is_null() || count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(first, count) } }
 }
@@ -87,13 +82,10 @@ pub(super) unsafe fn slice<'a, T>(first: *const T, count: usize) -> &'a [T] {
 /// # Safety
 ///
 /// As for [`slice`], and nothing else may use the elements meanwhile.
-pub(super) unsafe fn slice_mut<'a, T>(first: *mut T, count: usize) -> &'a mut [T] {
+pub unsafe fn slice_mut<'a, T>(first: *mut T, count: usize) -> &'a mut [T] {
     // SAFETY: the caller's promise.
     if first.is_null() || count == 0 { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(first, count) } }
 }
-
-/// Where a command leaves a result.
-pub type Out<'a, T> = &'a mut MaybeUninit<T>;
 
 /// Allocation callbacks are a hint, and the driver uses Rust's allocator.
 pub type Allocator<'a> = Option<&'a App<vk::AllocationCallbacks<'a>>>;
@@ -110,140 +102,51 @@ impl<T> Deref for App<T> {
     }
 }
 
-impl<T> DerefMut for App<T> {
-    fn deref_mut(&mut self) -> &mut T {
-        &mut self.0
-    }
-}
-
 impl<T: TaggedStructure> App<T> {
     /// The structure of type `N` in the pNext chain.
     pub fn next<N: TaggedStructure>(&self) -> Option<&App<N>> {
         // SAFETY: the chain lives as long as its head.
-        unsafe { self.find(N::STRUCTURE_TYPE).cast::<App<N>>().as_ref() }
+        unsafe { find_in_chain::<T, N>(&self.0).cast::<App<N>>().as_ref() }
     }
+}
 
-    /// The structure of type `N` in the pNext chain of an output.
-    pub fn next_mut<N: TaggedStructure>(&mut self) -> Option<&mut App<N>> {
-        // SAFETY: the chain lives as long as its head, and that of an output is writable.
-        unsafe { self.find(N::STRUCTURE_TYPE).cast::<App<N>>().as_mut() }
-    }
-
-    fn find(&self, wanted: vk::StructureType) -> *mut c_void {
-        // SAFETY: a tagged structure starts with its type and the next pointer, and so does all that it links to.
-        unsafe {
-            let mut link = (*std::ptr::from_ref(self).cast::<vk::BaseOutStructure>()).p_next;
-            while !link.is_null() && (*link).s_type != wanted {
-                link = (*link).p_next;
-            }
-            link.cast()
+/// The structure of type `N` that follows `head`, or null.
+///
+/// # Safety
+///
+/// `head` must start a chain of the application's.
+pub(super) unsafe fn find_in_chain<T: TaggedStructure, N: TaggedStructure>(head: *const T) -> *mut N {
+    // SAFETY: a tagged structure starts with its type and the next pointer, and so does all that it links to.
+    unsafe {
+        let mut link = (*head.cast::<vk::BaseOutStructure>()).p_next;
+        while !link.is_null() && (*link).s_type != N::STRUCTURE_TYPE {
+            link = (*link).p_next;
         }
+        link.cast()
     }
 }
 
-/// A string of the application's.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Text<'a>(NonNull<c_char>, PhantomData<&'a CStr>);
+type Build<'a> = App<vk::AccelerationStructureBuildGeometryInfoKHR<'a>>;
 
-impl<'a> Text<'a> {
-    pub fn get(self) -> &'a CStr {
-        // SAFETY: valid usage makes it null-terminated.
-        unsafe { CStr::from_ptr(self.0.as_ptr()) }
-    }
-
-    /// As much of a name as a message shows.
-    pub fn to_label(self) -> CString {
-        const MAX_BYTES: usize = 4096;
-        let bytes = self.get().to_bytes();
-        CString::new(&bytes[..bytes.len().min(MAX_BYTES)]).unwrap_or_default()
-    }
+/// An array for each build of an acceleration structure, with an element for each of that build's geometries.
+pub struct PerGeometry<'a, T> {
+    builds: &'a [Build<'a>],
+    arrays: &'a [*const T],
 }
 
-/// A fixed-size, null-terminated copy of `text`.
-pub fn text_array<const N: usize>(text: impl AsRef<[u8]>) -> [c_char; N] {
-    let mut array = [0; N];
-    array[..N - 1].iter_mut().zip(text.as_ref()).for_each(|(to, &from)| *to = from as c_char);
-    array
-}
-
-/// The count and array of a command that is called once for the length and again for the elements.
-pub struct Enumeration<'a, T> {
-    count: &'a mut u32,
-    first: *mut T,
-}
-
-impl<'a, T> Enumeration<'a, T> {
+impl<'a, T> PerGeometry<'a, T> {
     /// # Safety
     ///
-    /// Unless null, `first` must point to `count` writable elements.
-    pub(super) unsafe fn new(count: &'a mut u32, first: *mut T) -> Self {
-        Self { count, first }
+    /// `first` must point to one array for each build, with as many elements as that has geometries.
+    pub unsafe fn new(first: *const *const T, builds: &'a [Build<'a>]) -> Self {
+        // SAFETY: the caller's promise.
+        Self { builds, arrays: unsafe { slice(first, builds.len()) } }
     }
 
-    /// The application wants only the length.
-    pub fn asks_for_count(&self) -> bool {
-        self.first.is_null()
-    }
-
-    /// Lists plain values.
-    pub fn list(self, items: impl IntoIterator<Item = T>) -> Result<vk::Result> {
-        // SAFETY: `each` passes only addresses within the array.
-        self.each(items, |place, item| unsafe { place.write(item) })
-    }
-
-    /// Fills structures whose type and chain the application has set.
-    pub fn fill<I>(self, items: impl IntoIterator<Item = I>, mut fill: impl FnMut(&mut App<T>, I)) -> Result<vk::Result>
-    where
-        T: TaggedStructure,
-    {
-        // SAFETY: `each` passes only addresses within the array.
-        self.each(items, |place, item| fill(unsafe { &mut *place.cast() }, item))
-    }
-
-    fn each<I>(self, items: impl IntoIterator<Item = I>, mut write: impl FnMut(*mut T, I)) -> Result<vk::Result> {
-        if self.asks_for_count() {
-            *self.count = items.into_iter().count() as u32;
-            return Ok(vk::Result::SUCCESS);
-        }
-        let room = std::mem::take(self.count);
-        for item in items {
-            if *self.count == room {
-                return Ok(vk::Result::INCOMPLETE);
-            }
-            write(self.first.wrapping_add(*self.count as usize), item);
-            *self.count += 1;
-        }
-        Ok(vk::Result::SUCCESS)
-    }
-}
-
-/// An output array whose length the application gives elsewhere than in the parameter before it.
-#[repr(transparent)]
-pub struct Outs<'a, T>(*mut MaybeUninit<T>, PhantomData<&'a mut T>);
-
-impl<'a, T> Outs<'a, T> {
-    /// Whether the application asks only for the length.
-    pub fn is_absent(&self) -> bool {
-        self.0.is_null()
-    }
-
-    /// The array, given the length that the application stated.
-    pub fn take(self, count: impl TryInto<usize>) -> &'a mut [MaybeUninit<T>] {
-        // SAFETY: valid usage makes the array as long as the stated length.
-        unsafe { slice_mut(self.0, count.try_into().unwrap_or(0)) }
-    }
-}
-
-/// An input array whose length the application gives elsewhere than in the parameter before it.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Ins<'a, T>(*const T, PhantomData<&'a T>);
-
-impl<'a, T> Ins<'a, T> {
-    /// The array, given the length that the application stated.
-    pub fn take(self, count: u32) -> &'a [T] {
-        // SAFETY: valid usage makes the array as long as the stated length.
-        unsafe { slice(self.0, count as usize) }
+    /// The arrays, in the order of the builds.
+    pub fn iter(&self) -> impl Iterator<Item = &'a [T]> {
+        // SAFETY: the promise that `new` was given.
+        let elements = |(&first, build): (&*const T, &Build)| unsafe { slice(first, build.geometry_count as usize) };
+        self.arrays.iter().zip(self.builds).map(elements)
     }
 }

@@ -1,7 +1,7 @@
 //! Calls into the application.
 
 use super::argument::App;
-use crate::error::Error;
+use super::error::Error;
 use ash::vk;
 use std::ffi::{CStr, c_void};
 

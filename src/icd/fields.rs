@@ -5,13 +5,11 @@
 
 #![allow(mismatched_lifetime_syntaxes)]
 
-use super::argument::{App, Argument, Text, adopt, slice, slice_mut};
-use super::handle::{AnyObject, Obj};
-use super::objects::*;
+use super::argument::{App, Argument, adopt, slice, slice_mut};
+use super::handle::{AnyObject, ObjOf};
 use super::surface::AnySurface;
+use super::text::Text;
 use ash::vk;
-use std::ffi::c_void;
-use std::marker::PhantomData;
 
 /// `name: Type = member;` views one member, and `name: [Type; count] = member;` an array.
 macro_rules! fields {
@@ -49,15 +47,12 @@ fields! {
         features: Maybe<vk::PhysicalDeviceFeatures> = p_enabled_features;
     }
     DebugUtilsLabelEXT { name: Text = p_label_name; }
-    DebugUtilsObjectNameInfoEXT {
-        object: Option<&AnyObject> = object_handle;
-        name: Option<Text> = p_object_name;
-    }
+    DebugUtilsObjectNameInfoEXT { name: Option<Text> = p_object_name; }
 
     SubmitInfo {
-        waits: [&Obj<Semaphore>; wait_semaphore_count] = p_wait_semaphores;
-        buffers: [&Obj<CommandBuffer>; command_buffer_count] = p_command_buffers;
-        signals: [&Obj<Semaphore>; signal_semaphore_count] = p_signal_semaphores;
+        waits: [&ObjOf<vk::Semaphore>; wait_semaphore_count] = p_wait_semaphores;
+        buffers: [&ObjOf<vk::CommandBuffer>; command_buffer_count] = p_command_buffers;
+        signals: [&ObjOf<vk::Semaphore>; signal_semaphore_count] = p_signal_semaphores;
     }
     TimelineSemaphoreSubmitInfo {
         wait_values: [u64; wait_semaphore_value_count] = p_wait_semaphore_values;
@@ -68,53 +63,45 @@ fields! {
         buffers: [App<vk::CommandBufferSubmitInfo>; command_buffer_info_count] = p_command_buffer_infos;
         signals: [App<vk::SemaphoreSubmitInfo>; signal_semaphore_info_count] = p_signal_semaphore_infos;
     }
-    SemaphoreSubmitInfo | SemaphoreSignalInfo { target: &Obj<Semaphore> = semaphore; }
-    CommandBufferSubmitInfo { buffer: &Obj<CommandBuffer> = command_buffer; }
+    SemaphoreSubmitInfo | SemaphoreSignalInfo { target: &ObjOf<vk::Semaphore> = semaphore; }
+    CommandBufferSubmitInfo { buffer: &ObjOf<vk::CommandBuffer> = command_buffer; }
     SemaphoreWaitInfo {
-        targets: [&Obj<Semaphore>; semaphore_count] = p_semaphores;
+        targets: [&ObjOf<vk::Semaphore>; semaphore_count] = p_semaphores;
         targets_values: [u64; semaphore_count] = p_values;
     }
-    CommandBufferAllocateInfo { pool: &Obj<CommandPool> = command_pool; }
+    CommandBufferAllocateInfo { pool: &ObjOf<vk::CommandPool> = command_pool; }
 
     BindBufferMemoryInfo | BufferMemoryRequirementsInfo2 | BufferDeviceAddressInfo | BufferViewCreateInfo {
-        target: &Obj<Buffer> = buffer;
+        target: &ObjOf<vk::Buffer> = buffer;
     }
-    BindImageMemoryInfo | ImageMemoryRequirementsInfo2 | ImageViewCreateInfo { target: &Obj<Image> = image; }
-    BindBufferMemoryInfo | BindImageMemoryInfo { backing: Option<&Obj<Memory>> = memory; }
+    BindImageMemoryInfo | ImageMemoryRequirementsInfo2 | ImageViewCreateInfo { target: &ObjOf<vk::Image> = image; }
+    BindBufferMemoryInfo | BindImageMemoryInfo { backing: Option<&ObjOf<vk::DeviceMemory>> = memory; }
     DeviceBufferMemoryRequirements { description: &App<vk::BufferCreateInfo> = p_create_info; }
     DeviceImageMemoryRequirements { description: &App<vk::ImageCreateInfo> = p_create_info; }
 
     DescriptorSetLayoutCreateInfo { entries: [App<vk::DescriptorSetLayoutBinding>; binding_count] = p_bindings; }
-    DescriptorSetLayoutBinding { samplers: [&Obj<Sampler>; descriptor_count] = p_immutable_samplers; }
+    DescriptorSetLayoutBinding { samplers: [&ObjOf<vk::Sampler>; descriptor_count] = p_immutable_samplers; }
     DescriptorSetLayoutBindingFlagsCreateInfo { entries: [vk::DescriptorBindingFlags; binding_count] = p_binding_flags; }
-    PipelineLayoutCreateInfo { sets: [Option<&Obj<SetLayout>>; set_layout_count] = p_set_layouts; }
+    PipelineLayoutCreateInfo { sets: [Option<&ObjOf<vk::DescriptorSetLayout>>; set_layout_count] = p_set_layouts; }
     DescriptorPoolCreateInfo { sizes: [App<vk::DescriptorPoolSize>; pool_size_count] = p_pool_sizes; }
     DescriptorSetAllocateInfo {
-        pool: &Obj<DescriptorPool> = descriptor_pool;
-        layouts: [&Obj<SetLayout>; descriptor_set_count] = p_set_layouts;
+        pool: &ObjOf<vk::DescriptorPool> = descriptor_pool;
+        layouts: [&ObjOf<vk::DescriptorSetLayout>; descriptor_set_count] = p_set_layouts;
     }
     DescriptorSetVariableDescriptorCountAllocateInfo { counts: [u32; descriptor_set_count] = p_descriptor_counts; }
-    WriteDescriptorSet {
-        images: [App<vk::DescriptorImageInfo>; descriptor_count] = p_image_info;
-        buffers: [App<vk::DescriptorBufferInfo>; descriptor_count] = p_buffer_info;
-        views: [Option<&Obj<BufferView>>; descriptor_count] = p_texel_buffer_view;
-    }
-    WriteDescriptorSet | CopyDescriptorSet { destination: &Obj<DescriptorSet> = dst_set; }
-    CopyDescriptorSet { source: &Obj<DescriptorSet> = src_set; }
-    DescriptorUpdateTemplateCreateInfo {
-        entries: [App<vk::DescriptorUpdateTemplateEntry>; descriptor_update_entry_count] = p_descriptor_update_entries;
-    }
+    WriteDescriptorSet | CopyDescriptorSet { destination: &ObjOf<vk::DescriptorSet> = dst_set; }
+    CopyDescriptorSet { source: &ObjOf<vk::DescriptorSet> = src_set; }
 
     PipelineShaderStageCreateInfo {
-        shader_module: Option<&Obj<ShaderModule>> = module;
+        shader_module: Option<&ObjOf<vk::ShaderModule>> = module;
         entry_point: Text = p_name;
         specialization: Maybe<vk::SpecializationInfo> = p_specialization_info;
     }
     SpecializationInfo { entries: [App<vk::SpecializationMapEntry>; map_entry_count] = p_map_entries; }
-    ComputePipelineCreateInfo | GraphicsPipelineCreateInfo | RayTracingPipelineCreateInfoKHR { pipeline_layout: Option<&Obj<PipelineLayout>> = layout; }
+    ComputePipelineCreateInfo | GraphicsPipelineCreateInfo | RayTracingPipelineCreateInfoKHR { pipeline_layout: Option<&ObjOf<vk::PipelineLayout>> = layout; }
     GraphicsPipelineCreateInfo {
         shaders: [ShaderStage; stage_count] = p_stages;
-        pass: Option<&Obj<RenderPass>> = render_pass;
+        pass: Option<&ObjOf<vk::RenderPass>> = render_pass;
         vertex_input: Maybe<vk::PipelineVertexInputStateCreateInfo> = p_vertex_input_state;
         input_assembly: Maybe<vk::PipelineInputAssemblyStateCreateInfo> = p_input_assembly_state;
         tessellation: Maybe<vk::PipelineTessellationStateCreateInfo> = p_tessellation_state;
@@ -131,24 +118,21 @@ fields! {
         libraries: Maybe<vk::PipelineLibraryCreateInfoKHR> = p_library_info;
         dynamic: Maybe<vk::PipelineDynamicStateCreateInfo> = p_dynamic_state;
     }
-    AccelerationStructureCreateInfoKHR { target: &Obj<Buffer> = buffer; }
-    AccelerationStructureDeviceAddressInfoKHR { target: &Obj<AccelerationStructure> = acceleration_structure; }
+    AccelerationStructureCreateInfoKHR { target: &ObjOf<vk::Buffer> = buffer; }
+    AccelerationStructureDeviceAddressInfoKHR { target: &ObjOf<vk::AccelerationStructureKHR> = acceleration_structure; }
     AccelerationStructureBuildGeometryInfoKHR {
-        destination: &Obj<AccelerationStructure> = dst_acceleration_structure;
+        destination: &ObjOf<vk::AccelerationStructureKHR> = dst_acceleration_structure;
         listed: [App<vk::AccelerationStructureGeometryKHR>; geometry_count] = p_geometries;
         pointed_to: [&App<vk::AccelerationStructureGeometryKHR>; geometry_count] = pp_geometries;
     }
     AccelerationStructureVersionInfoKHR { uuids: &App<[u8; 2 * vk::UUID_SIZE]> = p_version_data; }
     CopyAccelerationStructureInfoKHR | CopyAccelerationStructureToMemoryInfoKHR {
-        source: &Obj<AccelerationStructure> = src;
+        source: &ObjOf<vk::AccelerationStructureKHR> = src;
     }
     CopyAccelerationStructureInfoKHR | CopyMemoryToAccelerationStructureInfoKHR {
-        destination: &Obj<AccelerationStructure> = dst;
+        destination: &ObjOf<vk::AccelerationStructureKHR> = dst;
     }
-    WriteDescriptorSetAccelerationStructureKHR {
-        structures: [Option<&Obj<AccelerationStructure>>; acceleration_structure_count] = p_acceleration_structures;
-    }
-    PipelineLibraryCreateInfoKHR { pipelines: [&Obj<Pipeline>; library_count] = p_libraries; }
+    PipelineLibraryCreateInfoKHR { pipelines: [&ObjOf<vk::Pipeline>; library_count] = p_libraries; }
     PipelineDynamicStateCreateInfo { states: [vk::DynamicState; dynamic_state_count] = p_dynamic_states; }
     PipelineVertexInputStateCreateInfo {
         bindings: [App<vk::VertexInputBindingDescription>; vertex_binding_description_count]
@@ -169,7 +153,7 @@ fields! {
         targets: [App<vk::PipelineColorBlendAttachmentState>; attachment_count] = p_attachments;
     }
     PipelineColorWriteCreateInfoEXT { enables: [u32; attachment_count] = p_color_write_enables; }
-    PipelineInfoKHR | PipelineExecutableInfoKHR { target: &Obj<Pipeline> = pipeline; }
+    PipelineInfoKHR | PipelineExecutableInfoKHR { target: &ObjOf<vk::Pipeline> = pipeline; }
 
     RenderPassCreateInfo {
         descriptions: [App<vk::AttachmentDescription>; attachment_count] = p_attachments;
@@ -193,10 +177,10 @@ fields! {
     }
     SubpassDescriptionDepthStencilResolve { target: Maybe<vk::AttachmentReference2> = p_depth_stencil_resolve_attachment; }
     RenderPassMultiviewCreateInfo { masks: [u32; subpass_count] = p_view_masks; }
-    FramebufferCreateInfo | RenderPassAttachmentBeginInfo { views: [&Obj<ImageView>; attachment_count] = p_attachments; }
+    FramebufferCreateInfo | RenderPassAttachmentBeginInfo { views: [&ObjOf<vk::ImageView>; attachment_count] = p_attachments; }
     RenderPassBeginInfo {
-        pass: &Obj<RenderPass> = render_pass;
-        target: &Obj<Framebuffer> = framebuffer;
+        pass: &ObjOf<vk::RenderPass> = render_pass;
+        target: &ObjOf<vk::Framebuffer> = framebuffer;
         clears: [App<vk::ClearValue>; clear_value_count] = p_clear_values;
     }
     RenderingInfo {
@@ -205,27 +189,27 @@ fields! {
         stencil: Maybe<vk::RenderingAttachmentInfo> = p_stencil_attachment;
     }
     RenderingAttachmentInfo {
-        view: Option<&Obj<ImageView>> = image_view;
-        resolve_view: Option<&Obj<ImageView>> = resolve_image_view;
+        view: Option<&ObjOf<vk::ImageView>> = image_view;
+        resolve_view: Option<&ObjOf<vk::ImageView>> = resolve_image_view;
     }
 
     PhysicalDeviceSurfaceInfo2KHR | SwapchainCreateInfoKHR { target: AnySurface = surface; }
-    BindImageMemorySwapchainInfoKHR { target: Option<&Obj<Swapchain>> = swapchain; }
+    BindImageMemorySwapchainInfoKHR { target: Option<&ObjOf<vk::SwapchainKHR>> = swapchain; }
     AcquireNextImageInfoKHR {
-        target: &Obj<Swapchain> = swapchain;
-        signalled_semaphore: Option<&Obj<Semaphore>> = semaphore;
-        signalled_fence: Option<&Obj<Fence>> = fence;
+        target: &ObjOf<vk::SwapchainKHR> = swapchain;
+        signalled_semaphore: Option<&ObjOf<vk::Semaphore>> = semaphore;
+        signalled_fence: Option<&ObjOf<vk::Fence>> = fence;
     }
     PresentInfoKHR {
-        waits: [&Obj<Semaphore>; wait_semaphore_count] = p_wait_semaphores;
-        targets: [&Obj<Swapchain>; swapchain_count] = p_swapchains;
+        waits: [&ObjOf<vk::Semaphore>; wait_semaphore_count] = p_wait_semaphores;
+        targets: [&ObjOf<vk::SwapchainKHR>; swapchain_count] = p_swapchains;
         indices: [u32; swapchain_count] = p_image_indices;
     }
 
-    CopyBufferInfo2 | CopyBufferToImageInfo2 { source: &Obj<Buffer> = src_buffer; }
-    CopyBufferInfo2 | CopyImageToBufferInfo2 { destination: &Obj<Buffer> = dst_buffer; }
-    CopyImageInfo2 | CopyImageToBufferInfo2 | BlitImageInfo2 | ResolveImageInfo2 { source: &Obj<Image> = src_image; }
-    CopyImageInfo2 | CopyBufferToImageInfo2 | BlitImageInfo2 | ResolveImageInfo2 { destination: &Obj<Image> = dst_image; }
+    CopyBufferInfo2 | CopyBufferToImageInfo2 { source: &ObjOf<vk::Buffer> = src_buffer; }
+    CopyBufferInfo2 | CopyImageToBufferInfo2 { destination: &ObjOf<vk::Buffer> = dst_buffer; }
+    CopyImageInfo2 | CopyImageToBufferInfo2 | BlitImageInfo2 | ResolveImageInfo2 { source: &ObjOf<vk::Image> = src_image; }
+    CopyImageInfo2 | CopyBufferToImageInfo2 | BlitImageInfo2 | ResolveImageInfo2 { destination: &ObjOf<vk::Image> = dst_image; }
     CopyBufferInfo2 { parts: [App<vk::BufferCopy2>; region_count] = p_regions; }
     CopyBufferToImageInfo2 | CopyImageToBufferInfo2 { parts: [App<vk::BufferImageCopy2>; region_count] = p_regions; }
     CopyImageInfo2 { parts: [App<vk::ImageCopy2>; region_count] = p_regions; }
@@ -234,11 +218,11 @@ fields! {
 }
 
 impl App<vk::DescriptorImageInfo> {
-    fields!(@views sampler: Option<&Obj<Sampler>> = sampler; view: Option<&Obj<ImageView>> = image_view;);
+    fields!(@views sampler: Option<&ObjOf<vk::Sampler>> = sampler; view: Option<&ObjOf<vk::ImageView>> = image_view;);
 }
 
 impl App<vk::DescriptorBufferInfo> {
-    fields!(@views target: Option<&Obj<Buffer>> = buffer;);
+    fields!(@views target: Option<&ObjOf<vk::Buffer>> = buffer;);
 }
 
 /// `name = member[size]` views untyped data.
@@ -257,7 +241,6 @@ bytes! {
     ShaderModuleCreateInfo: bytes = p_code[code_size];
     SpecializationInfo: bytes = p_data[data_size];
     PipelineCacheCreateInfo: bytes = p_initial_data[initial_data_size];
-    WriteDescriptorSetInlineUniformBlock: bytes = p_data[data_size];
 }
 
 impl<'a> App<vk::ComputePipelineCreateInfo<'a>> {
@@ -288,52 +271,23 @@ impl App<vk::PresentInfoKHR<'_>> {
     }
 }
 
-impl App<vk::PipelineExecutableInternalRepresentationKHR<'_>> {
-    /// The room for the text, unless the application asks only for its size.
-    pub fn room(&mut self) -> Option<&mut [u8]> {
-        // SAFETY: unless null, the member points to `data_size` writable bytes.
-        (!self.p_data.is_null()).then(|| unsafe { slice_mut(self.p_data.cast(), self.data_size) })
-    }
-}
-
-/// The data that a descriptor update template describes.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct TemplateData<'a>(*const c_void, PhantomData<&'a [u8]>);
-
-// SAFETY: it is a transparent pointer.
-unsafe impl Argument for TemplateData<'_> {
-    type C = *const c_void;
-}
-
-impl<'a> TemplateData<'a> {
-    fn at<T>(self, offset: usize) -> *const T {
-        self.0.wrapping_byte_add(offset).cast()
-    }
-
-    fn read<T>(self, offset: usize) -> T {
-        // SAFETY: valid usage puts a value of the entry's type at each offset that a template names.
-        unsafe { self.at::<T>(offset).read_unaligned() }
-    }
-
-    pub fn image(self, offset: usize) -> App<vk::DescriptorImageInfo> {
-        self.read(offset)
-    }
-
-    pub fn buffer(self, offset: usize) -> App<vk::DescriptorBufferInfo> {
-        self.read(offset)
-    }
-
-    pub fn view(self, offset: usize) -> Option<&'a Obj<BufferView>> {
-        self.read(offset)
-    }
-
-    pub fn structure(self, offset: usize) -> Option<&'a Obj<AccelerationStructure>> {
-        self.read(offset)
-    }
-
-    pub fn bytes(self, offset: usize, size: usize) -> &'a [u8] {
-        // SAFETY: valid usage puts an inline block's bytes where its template entry says.
-        unsafe { slice(self.at(offset), size) }
+impl App<vk::DebugUtilsObjectNameInfoEXT<'_>> {
+    /// The object that is named, if it is the driver's.
+    pub fn object(&self) -> Option<&AnyObject> {
+        use vk::ObjectType as Type;
+        // The loader has its own handles for the objects of an instance, and no message names those.
+        let foreign = [
+            Type::UNKNOWN,
+            Type::INSTANCE,
+            Type::PHYSICAL_DEVICE,
+            Type::SURFACE_KHR,
+            Type::DEBUG_UTILS_MESSENGER_EXT,
+            Type::DEBUG_REPORT_CALLBACK_EXT,
+        ];
+        if foreign.contains(&self.object_type) {
+            return None;
+        }
+        // SAFETY: valid usage makes the handle null, or one of the device's live objects.
+        unsafe { adopt(self.object_handle) }
     }
 }

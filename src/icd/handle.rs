@@ -1,8 +1,6 @@
 //! Handles. Each is the address of a reference-counted [`Obj`].
 
-use super::argument::{Out, Text};
-use crate::error::Result;
-use crate::host_memory;
+use super::text::Text;
 use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 use std::ffi::CString;
@@ -16,10 +14,33 @@ const _: () = assert!(size_of::<usize>() == size_of::<u64>(), "handles are point
 /// What the loader expects in the first word of a new dispatchable object.
 pub(super) const LOADER_MAGIC: usize = 0x01CD_C0DE;
 
-/// A type that applications hold by handle.
+/// A type that applications hold by handle. [`object!`] declares one.
 pub trait Object: Send + Sync {
-    type Handle: Handle;
+    type Handle: Handle + HandleOf<Object = Self>;
 }
+
+/// A type of handle, which stands for exactly one type of object. It lets this layer follow the handles in a structure
+/// without naming the layers above.
+pub trait HandleOf {
+    type Object: Object;
+}
+
+/// The object behind a handle of type `H`.
+pub(super) type ObjOf<H> = Obj<<H as HandleOf>::Object>;
+
+/// `object!(Type = vk::Handle)` pairs a type of the driver's with its handle.
+macro_rules! object {
+    ($object:ty = $handle:ty) => {
+        impl $crate::icd::Object for $object {
+            type Handle = $handle;
+        }
+
+        impl $crate::icd::HandleOf for $handle {
+            type Object = $object;
+        }
+    };
+}
+pub(crate) use object;
 
 /// The part that all objects have, whatever their type.
 #[repr(C)]
@@ -44,7 +65,29 @@ pub struct Obj<T> {
     value: T,
 }
 
-pub type Shared<T> = Arc<Obj<T>>;
+/// A counted reference to an object. It hides its [`Arc`], from which an object could be moved.
+pub struct Shared<T>(Arc<Obj<T>>);
+
+impl<T: Object> Shared<T> {
+    /// A handle that holds the object until it comes back as an [`Owned`].
+    pub fn into_handle(self) -> T::Handle {
+        T::Handle::from_raw(Arc::into_raw(self.0).expose_provenance() as u64)
+    }
+}
+
+impl<T> Clone for Shared<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> Deref for Shared<T> {
+    type Target = Obj<T>;
+
+    fn deref(&self) -> &Obj<T> {
+        &self.0
+    }
+}
 
 /// An object as a debug message names it.
 #[derive(Clone, Debug)]
@@ -57,7 +100,7 @@ pub struct Label {
 impl<T: Object> Obj<T> {
     pub fn new(value: T) -> Shared<T> {
         let any = AnyObject { loader: LOADER_MAGIC.into(), name: Mutex::default(), private_data: Mutex::default() };
-        Arc::new(Self { any, value })
+        Shared(Arc::new(Self { any, value }))
     }
 
     /// Keeps the object alive, whenever the application destroys it.
@@ -66,7 +109,7 @@ impl<T: Object> Obj<T> {
         // SAFETY: `new` is the only constructor, so `self` is the content of a live `Arc`.
         unsafe {
             Arc::increment_strong_count(pointer);
-            Arc::from_raw(pointer)
+            Shared(Arc::from_raw(pointer))
         }
     }
 
@@ -77,11 +120,6 @@ impl<T: Object> Obj<T> {
     /// A handle that stays valid while something else, such as a pool, holds the object.
     pub fn handle(&self) -> T::Handle {
         T::Handle::from_raw(self.raw())
-    }
-
-    /// A handle that holds the object until it comes back as an [`Owned`].
-    pub fn into_handle(self: Arc<Self>) -> T::Handle {
-        T::Handle::from_raw(Arc::into_raw(self).expose_provenance() as u64)
     }
 
     pub fn set_name(&self, name: Option<Text>) {
@@ -119,11 +157,4 @@ impl<T> Drop for Owned<T> {
         // SAFETY: the handle came from `into_handle`, and an application destroys an object once.
         drop(unsafe { Arc::from_raw(self.0.as_ptr()) });
     }
-}
-
-/// Hands a new object to the application.
-pub fn create<T: Object>(out: Out<T::Handle>, value: T) -> Result {
-    host_memory::check()?;
-    out.write(Obj::new(value).into_handle());
-    Ok(())
 }

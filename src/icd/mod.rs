@@ -1,28 +1,44 @@
-//! The C boundary: the loader's interface, handles, pNext chains and arrays. Raw pointers stop here.
+//! The C boundary: handles, pNext chains and arrays. Raw pointers stop here.
 //!
-//! Commands elsewhere in the driver are safe functions whose parameter types have the layout of the C ones; `build.rs`
-//! wraps them. An [`Obj`] or an [`App`] is the proof that a value came from the application under the API's valid-usage
-//! rules, and those rules are the reason for nearly every `unsafe` block here.
+//! Commands in the layers above are safe functions whose parameter types stand for the C ones; `crate::entry` wraps
+//! them. An [`Obj`] or an [`App`] is the proof that a value came from the application under the API's valid-usage
+//! rules, and those rules are the reason for nearly every `unsafe` block here. So safe code can neither make nor change
+//! one, and it never states the length of an array.
 
-#![allow(unsafe_code)]
-
+#[allow(unsafe_code)]
 mod allocator;
-mod argument;
+#[allow(unsafe_code)]
+pub mod argument;
+#[allow(unsafe_code)]
 mod callback;
-mod entry;
+#[allow(unsafe_code)]
+mod descriptors;
+pub mod error;
+#[allow(unsafe_code)]
 mod fields;
+pub mod guard;
+#[allow(unsafe_code)]
 mod handle;
-mod objects;
+pub mod host_memory;
+#[allow(unsafe_code)]
+mod output;
+#[allow(unsafe_code)]
 mod surface;
+#[allow(unsafe_code)]
+mod text;
+#[allow(unsafe_code)]
 mod unions;
+#[allow(unsafe_code)]
 mod window;
 
-pub use allocator::{RESERVE_BYTES, heap_has_room, reserve_used};
-pub use argument::{Allocator, App, Enumeration, Ins, Out, Outs, Text, text_array};
+pub use argument::{Allocator, App, PerGeometry};
 pub use callback::Callback;
-pub use entry::{DeviceCommands, command_names, panic_error};
-pub use fields::{ShaderStage, TemplateData};
-pub use handle::{AnyObject, Label, Obj, Object, Owned, Shared, create};
+pub use descriptors::{DescriptorUpdate, DescriptorValue, TemplateData, UpdateTemplate};
+pub use fields::ShaderStage;
+pub(crate) use handle::object;
+pub use handle::{AnyObject, HandleOf, Obj, Object, Owned, Shared};
+pub use output::{Blob, Enumeration, Out, Output, create};
 pub use surface::{AnySurface, Surface};
-pub use unions::{GeometryData, clear_bits, device_address, geometry_data, written_address};
+pub use text::{Text, command_names, text_array};
+pub use unions::{GeometryData, color_bits, device_address, geometry_data, written_address};
 pub use window::Window;

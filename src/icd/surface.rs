@@ -1,9 +1,9 @@
 //! Surfaces, and the handles by which the loader names them.
 
 use super::argument::{App, Argument};
-use super::handle::{LOADER_MAGIC, Obj, Object};
+use super::error::{Error, Result};
+use super::handle::{LOADER_MAGIC, Obj, object};
 use super::window::{Display, Window};
-use crate::error::{Error, Result};
 use ash::vk;
 use std::marker::PhantomData;
 
@@ -12,9 +12,7 @@ pub struct Surface {
     window: Option<(Display, u32)>,
 }
 
-impl Object for Surface {
-    type Handle = vk::SurfaceKHR;
-}
+object!(Surface = vk::SurfaceKHR);
 
 impl Surface {
     pub const HEADLESS: Self = Self { window: None };

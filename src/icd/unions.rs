@@ -1,11 +1,43 @@
 //! Vulkan's unions.
 
+use super::argument::App;
 use ash::vk;
 
-/// The bits of a clear value: a colour's four components, or depth and stencil in the first two words.
-pub fn clear_bits(value: &vk::ClearValue) -> [u32; 4] {
-    // SAFETY: every member is plain 32-bit words, and any bits are valid.
-    unsafe { value.color.uint32 }
+/// The bits of a colour's four components.
+pub fn color_bits(color: vk::ClearColorValue) -> [u32; 4] {
+    // SAFETY: every member is four 32-bit words, and any bits are valid.
+    unsafe { color.uint32 }
+}
+
+/// A colour's four components, or depth and stencil in the first two words.
+///
+/// # Safety
+///
+/// The value must be the application's. One that Rust made of a depth and a stencil has only two words.
+unsafe fn clear_bits(value: &vk::ClearValue) -> [u32; 4] {
+    // SAFETY: the application's memory holds some bits in all four words.
+    color_bits(unsafe { value.color })
+}
+
+impl App<vk::ClearValue> {
+    pub fn clear_bits(&self) -> [u32; 4] {
+        // SAFETY: it is the application's.
+        unsafe { clear_bits(self) }
+    }
+}
+
+impl App<vk::ClearAttachment> {
+    pub fn clear_bits(&self) -> [u32; 4] {
+        // SAFETY: it is the application's.
+        unsafe { clear_bits(&self.clear_value) }
+    }
+}
+
+impl App<vk::RenderingAttachmentInfo<'_>> {
+    pub fn clear_bits(&self) -> [u32; 4] {
+        // SAFETY: it is the application's.
+        unsafe { clear_bits(&self.clear_value) }
+    }
 }
 
 pub fn device_address(address: vk::DeviceOrHostAddressConstKHR) -> u64 {
@@ -39,7 +71,7 @@ pub enum GeometryData {
     },
 }
 
-pub fn geometry_data(geometry: &super::App<vk::AccelerationStructureGeometryKHR>) -> GeometryData {
+pub fn geometry_data(geometry: &App<vk::AccelerationStructureGeometryKHR>) -> GeometryData {
     // SAFETY: valid usage makes the member that the type names the one that is set.
     unsafe {
         match (geometry.geometry_type, geometry.geometry) {

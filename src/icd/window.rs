@@ -1,7 +1,7 @@
 //! X11 windows, reached over the application's own connection. The X libraries are opened at their first use, so the
 //! driver loads without them.
 
-use crate::error::{Error, Result};
+use super::error::{Error, Result};
 use ash::vk;
 use libloading::Library;
 use std::ffi::c_void;

@@ -3,12 +3,13 @@
 //! Cache data is Vulkan's header and then records: a checksum (8 bytes), a length (4), and that many bytes with a digest
 //! and its shaders in `postcard` form. The header's UUID names the build and the GPU, and so versions the format.
 
-use super::variant::{Digest, Variant};
+use super::variant::Variant;
 use crate::device::Device;
-use crate::error::{Error, Result};
-use crate::host_memory::{self, try_push};
-use crate::icd::{Allocator, App, Obj, Out, Outs, Owned, create};
-use crate::physical::properties::{VENDOR_ID, cache_uuid, device_id};
+use crate::device::digest::Digest;
+use crate::device::physical::properties::{VENDOR_ID, cache_uuid, device_id};
+use crate::icd::error::{Error, Result};
+use crate::icd::host_memory::{self, try_push};
+use crate::icd::{Allocator, App, Blob, Obj, Out, Owned, create, object};
 use ash::vk;
 use neep_compiler::Shader;
 use neep_hw::Gpu;
@@ -42,6 +43,8 @@ impl LiveVariants {
 #[derive(Default)]
 pub struct PipelineCache(RwLock<BTreeMap<Digest, Arc<Variant>>>);
 
+object!(PipelineCache = vk::PipelineCache);
+
 fn header(gpu: &Gpu) -> Vec<u8> {
     let size = size_of::<vk::PipelineCacheHeaderVersionOne>() as u32;
     let words = [size, vk::PipelineCacheHeaderVersion::ONE.as_raw() as u32, VENDOR_ID, device_id(gpu)];
@@ -52,8 +55,8 @@ fn header(gpu: &Gpu) -> Vec<u8> {
 fn next_record<'a>(data: &mut &'a [u8]) -> Option<&'a [u8]> {
     let (checksum, rest) = data.split_first_chunk()?;
     let (length, rest) = rest.split_first_chunk()?;
-    let body;
-    (body, *data) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+    let (body, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+    *data = rest;
     (xxh3_64(body) == u64::from_le_bytes(*checksum)).then_some(body)
 }
 
@@ -106,19 +109,19 @@ pub fn fuzz_cache_reader(bytes: &[u8]) {
 const MAX_EXPANSION: usize = 8;
 
 pub fn vkCreatePipelineCache(
-    device: &Obj<Device>,
+    device: &Device,
     info: &App<vk::PipelineCacheCreateInfo>,
     _: Allocator,
     out: Out<vk::PipelineCache>,
 ) -> Result {
     host_memory::require(info.bytes().len() * MAX_EXPANSION)?;
-    create(out, PipelineCache::read(device.shared.settings.gpu, info.bytes()))
+    create(out, PipelineCache::read(device.settings.gpu, info.bytes()))
 }
 
-pub fn vkDestroyPipelineCache(_: &Obj<Device>, _: Option<Owned<PipelineCache>>, _: Allocator) {}
+pub fn vkDestroyPipelineCache(_: &Device, _: Option<Owned<PipelineCache>>, _: Allocator) {}
 
 pub fn vkMergePipelineCaches(
-    _: &Obj<Device>,
+    _: &Device,
     destination: &Obj<PipelineCache>,
     _count: u32,
     sources: &[&Obj<PipelineCache>],
@@ -131,22 +134,6 @@ pub fn vkMergePipelineCaches(
     Ok(())
 }
 
-pub fn vkGetPipelineCacheData(
-    device: &Obj<Device>,
-    cache: &Obj<PipelineCache>,
-    length: &mut App<usize>,
-    data: Outs<u8>,
-) -> Result<vk::Result> {
-    let pieces = cache.pieces(device.shared.settings.gpu)?;
-    if data.is_absent() {
-        **length = pieces.iter().map(Vec::len).sum();
-        return Ok(vk::Result::SUCCESS);
-    }
-    let room = data.take(std::mem::take(&mut **length));
-    for piece in pieces {
-        let Some(place) = room.get_mut(**length..**length + piece.len()) else { return Ok(vk::Result::INCOMPLETE) };
-        place.iter_mut().zip(&piece).for_each(|(to, &byte)| _ = to.write(byte));
-        **length += piece.len();
-    }
-    Ok(vk::Result::SUCCESS)
+pub fn vkGetPipelineCacheData(device: &Device, cache: &Obj<PipelineCache>, out: Blob) -> Result<vk::Result> {
+    Ok(out.write(&cache.pieces(device.settings.gpu)?))
 }

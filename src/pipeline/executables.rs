@@ -3,8 +3,8 @@
 use super::spirv_text;
 use super::variant::Executable;
 use crate::device::Device;
-use crate::error::{Error, Result};
-use crate::icd::{App, Enumeration, Obj, text_array};
+use crate::icd::error::{Error, Result};
+use crate::icd::{App, Enumeration, text_array};
 use ash::vk::{self, ShaderStageFlags as Flags};
 use neep_isa::listing::disassemble_words;
 
@@ -25,7 +25,7 @@ fn executable<'a>(info: &'a App<vk::PipelineExecutableInfoKHR>) -> Result<&'a Ex
 }
 
 pub fn vkGetPipelineExecutablePropertiesKHR(
-    _: &Obj<Device>,
+    _: &Device,
     info: &App<vk::PipelineInfoKHR>,
     out: Enumeration<vk::PipelineExecutablePropertiesKHR>,
 ) -> Result<vk::Result> {
@@ -46,12 +46,12 @@ pub fn vkGetPipelineExecutablePropertiesKHR(
 }
 
 pub fn vkGetPipelineExecutableStatisticsKHR(
-    device: &Obj<Device>,
+    device: &Device,
     info: &App<vk::PipelineExecutableInfoKHR>,
     out: Enumeration<vk::PipelineExecutableStatisticKHR>,
 ) -> Result<vk::Result> {
     let executable = executable(info)?;
-    let executed = device.shared.settings.model.profile.then(|| {
+    let executed = device.settings.model.profile.then(|| {
         let slots = executable.profile().iter().map(|executed| executed.slots).sum();
         ("Executed slots", "The issue slots that the model has executed", slots)
     });
@@ -64,7 +64,7 @@ pub fn vkGetPipelineExecutableStatisticsKHR(
 }
 
 pub fn vkGetPipelineExecutableInternalRepresentationsKHR(
-    _: &Obj<Device>,
+    _: &Device,
     info: &App<vk::PipelineExecutableInfoKHR>,
     out: Enumeration<vk::PipelineExecutableInternalRepresentationKHR>,
 ) -> Result<vk::Result> {
@@ -77,24 +77,5 @@ pub fn vkGetPipelineExecutableInternalRepresentationsKHR(
     let assembly = if wanted { disassemble_words(&shader.code).map_err(Error::invalid)? } else { String::new() };
     let ir = shader.ir.as_deref().map(|ir| ("Neep IR", "The optimised IR that the back end was given", ir));
     let assembly = Some(("IR3 Assembly", "The disassembly of the final binary", &assembly[..]));
-    let texts = [module, ir, assembly].into_iter().flatten();
-    let mut cut_short = false;
-    let result = out.fill(texts, |out, (name, description, text)| {
-        out.name = text_array(name);
-        out.description = text_array(description);
-        out.is_text = vk::TRUE;
-        let size = out.room().map_or(text.len() + 1, |room| copy_text(text, room));
-        cut_short |= size <= text.len();
-        out.data_size = size;
-    })?;
-    Ok(if cut_short { vk::Result::INCOMPLETE } else { result })
-}
-
-/// Copies what fits, always with its terminator, and counts the bytes written.
-fn copy_text(text: &str, room: &mut [u8]) -> usize {
-    let Some(most) = room.len().checked_sub(1) else { return 0 };
-    let length = text.floor_char_boundary(most);
-    room[..length].copy_from_slice(&text.as_bytes()[..length]);
-    room[length] = 0;
-    length + 1
+    out.list_texts([module, ir, assembly].into_iter().flatten())
 }

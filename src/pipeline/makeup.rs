@@ -2,7 +2,7 @@
 
 use super::Pipeline;
 use super::stages::{RAY_STAGES, StageSource};
-use crate::error::{Error, Result};
+use crate::icd::error::{Error, Result};
 use crate::icd::{App, Obj};
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, ShaderStageFlags as Stages};
 use neep_hw::Stage;

@@ -2,13 +2,14 @@
 
 use super::Pipeline;
 use super::makeup::{check_complete, check_pre_rasterization, check_stage, join_parts};
+use super::rays::Rays;
 use super::stages::{Request, StageSource};
+use super::state::FixedState;
 use super::variant::Variant;
-use crate::descriptor::layout::{PipelineLayout, ShaderLayout};
 use crate::device::Device;
-use crate::error::{Error, Result};
-use crate::graphics::FixedState;
+use crate::icd::error::{Error, Result};
 use crate::icd::{App, Obj};
+use crate::resource::descriptor::layout::{PipelineLayout, ShaderLayout};
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, PipelineCreateFlags as Flags};
 use neep_compiler::KeyState;
 use std::sync::Arc;
@@ -32,15 +33,10 @@ pub struct Plan {
     pub fixed: FixedState,
     /// What it is to hold, if it is a graphics pipeline library.
     pub library_parts: Option<Parts>,
-    pub rays: Option<Box<crate::ray::pipeline::Rays>>,
+    pub rays: Option<Box<Rays>>,
 }
 
-pub fn request(
-    device: &Device,
-    flags: Flags,
-    stages: Vec<StageSource>,
-    layout: Option<&Obj<PipelineLayout>>,
-) -> Request {
+fn request(device: &Device, flags: Flags, stages: Vec<StageSource>, layout: Option<&Obj<PipelineLayout>>) -> Request {
     Request {
         stages,
         layout: layout.map_or_else(|| ShaderLayout::new(Vec::new()), |layout| layout.for_shaders.clone()),
@@ -50,8 +46,7 @@ pub fn request(
             dispatch_base: flags.contains(Flags::DISPATCH_BASE),
             ..KeyState::default()
         },
-        // A profile needs the source positions that come with the IR.
-        capture_ir: flags.contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR) || device.shared.capture.is_some(),
+        capture_ir: flags.contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR),
     }
 }
 
@@ -74,6 +69,13 @@ impl Plan {
             return Err(Error::invalid(format!("requiredSubgroupSize is {size}, but the device has 64 and 128")));
         }
         Ok(Self { flags: info.flags, request: Some(request), ..Self::default() })
+    }
+
+    pub fn ray_tracing(device: &Device, info: &App<vk::RayTracingPipelineCreateInfoKHR>) -> Result<Self> {
+        let rays = Rays::new(info)?;
+        let has_code = !rays.stages.is_empty();
+        let request = has_code.then(|| request(device, info.flags, rays.stages.clone(), info.pipeline_layout()));
+        Ok(Self { flags: info.flags, request, rays: Some(Box::new(rays)), ..Self::default() })
     }
 
     pub fn graphics(device: &Device, info: &App<vk::GraphicsPipelineCreateInfo>) -> Result<Self> {

@@ -1,12 +1,12 @@
 //! Shader modules, and the request that the stages of a pipeline make of the compiler.
 
-use super::variant::{Digest, digest};
-use crate::descriptor::layout::ShaderLayout;
 use crate::device::Device;
-use crate::error::{Error, Result};
-use crate::host_memory;
-use crate::icd::{Allocator, App, Obj, Out, Owned, ShaderStage, Shared, create};
-use crate::settings::Settings;
+use crate::device::digest::{Digest, digest};
+use crate::device::settings::Settings;
+use crate::icd::error::{Error, Result};
+use crate::icd::host_memory;
+use crate::icd::{Allocator, App, Obj, Out, Owned, ShaderStage, Shared, create, object};
+use crate::resource::descriptor::layout::ShaderLayout;
 use ash::vk;
 use neep_compiler::{KeyState, assign_keys};
 use neep_compiler::{Options, RayStage, Shader, Source};
@@ -29,6 +29,8 @@ pub struct ShaderModule {
     pub words: Box<[u32]>,
     digest: Digest,
 }
+
+object!(ShaderModule = vk::ShaderModule);
 
 #[derive(Clone)]
 pub struct StageSource {
@@ -167,7 +169,7 @@ impl Request {
 }
 
 pub fn vkCreateShaderModule(
-    _: &Obj<Device>,
+    _: &Device,
     info: &App<vk::ShaderModuleCreateInfo>,
     _: Allocator,
     out: Out<vk::ShaderModule>,
@@ -175,4 +177,4 @@ pub fn vkCreateShaderModule(
     create(out, ShaderModule::new(info)?)
 }
 
-pub fn vkDestroyShaderModule(_: &Obj<Device>, _: Option<Owned<ShaderModule>>, _: Allocator) {}
+pub fn vkDestroyShaderModule(_: &Device, _: Option<Owned<ShaderModule>>, _: Allocator) {}

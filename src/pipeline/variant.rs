@@ -1,23 +1,12 @@
 //! Compiled code, as pipelines and caches share it.
 
-use crate::device::{SharedDevice, allocate};
-use crate::error::{Error, Result};
+use crate::device::{Device, allocate};
+use crate::icd::error::{Error, Result};
 use neep_compiler::Shader;
 use neep_gpu::{Allocation, Executed, Program};
 use neep_hw::Stage;
 use neep_hw::stage::Linkage;
-use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
-use xxhash_rust::xxh3::Xxh3Default;
-
-/// A hash that is long enough to stand for what it was made from.
-pub type Digest = u128;
-
-pub fn digest(value: &impl Hash) -> Digest {
-    let mut hasher = Xxh3Default::new();
-    value.hash(&mut hasher);
-    hasher.digest128()
-}
 
 /// The stages that one run of the compiler gave.
 pub struct Variant {
@@ -63,7 +52,7 @@ pub fn link(variants: &[Arc<Variant>]) -> Result<Arc<Linkage>> {
 }
 
 impl Executable {
-    pub fn program(&self, device: &SharedDevice) -> Result<&Program> {
+    pub fn program(&self, device: &Device) -> Result<&Program> {
         let loaded = self.loaded.get_or_init(|| self.load(device));
         loaded.as_ref().map(|loaded| &loaded.1).map_err(Error::clone)
     }
@@ -73,7 +62,7 @@ impl Executable {
         self.loaded.get().and_then(|loaded| loaded.as_ref().ok()).map_or_else(Vec::new, |loaded| loaded.1.profile())
     }
 
-    fn load(&self, device: &SharedDevice) -> Result<Box<(Allocation, Program)>> {
+    fn load(&self, device: &Device) -> Result<Box<(Allocation, Program)>> {
         let Shader { code, stage, footprint, .. } = &self.shader;
         let bytes: Vec<u8> = code.iter().flat_map(|word| word.to_le_bytes()).collect();
         let memory = allocate(&device.space, bytes.len() as u64)?;

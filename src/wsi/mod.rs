@@ -3,11 +3,11 @@
 pub mod swapchain;
 
 use crate::device::Device;
-use crate::error::Result;
-use crate::icd::{Allocator, AnySurface, App, Enumeration, Obj, Out, Owned, Surface, Window, create};
-use crate::instance::Instance;
-use crate::physical::PhysicalDevice;
-use crate::physical::limits::MAX_IMAGE_SIZE;
+use crate::device::instance::Instance;
+use crate::device::limits::MAX_IMAGE_SIZE;
+use crate::device::physical::PhysicalDevice;
+use crate::icd::error::Result;
+use crate::icd::{Allocator, AnySurface, App, Enumeration, Obj, Out, Output, Owned, Surface, Window, create};
 use ash::vk::{self, ImageUsageFlags as Usage};
 use std::ffi::c_void;
 
@@ -107,12 +107,11 @@ pub fn vkGetPhysicalDeviceSurfaceCapabilitiesKHR(
 pub fn vkGetPhysicalDeviceSurfaceCapabilities2KHR(
     _: &Obj<PhysicalDevice>,
     info: &App<vk::PhysicalDeviceSurfaceInfo2KHR>,
-    out: &mut App<vk::SurfaceCapabilities2KHR>,
+    out: &mut Output<vk::SurfaceCapabilities2KHR>,
 ) -> Result {
-    out.surface_capabilities = capabilities(info.target())?;
-    if let Some(protected) = out.next_mut::<vk::SurfaceProtectedCapabilitiesKHR>() {
-        protected.supports_protected = vk::FALSE;
-    }
+    let capabilities = capabilities(info.target())?;
+    out.update(|out| out.surface_capabilities = capabilities);
+    out.update_next(|protected: &mut vk::SurfaceProtectedCapabilitiesKHR| protected.supports_protected = vk::FALSE);
     Ok(())
 }
 
@@ -151,16 +150,18 @@ pub fn vkGetPhysicalDevicePresentRectanglesKHR(
 }
 
 pub fn vkGetDeviceGroupPresentCapabilitiesKHR(
-    _: &Obj<Device>,
-    out: &mut App<vk::DeviceGroupPresentCapabilitiesKHR>,
+    _: &Device,
+    out: &mut Output<vk::DeviceGroupPresentCapabilitiesKHR>,
 ) -> Result {
-    out.present_mask = std::array::from_fn(|device| (device == 0).into());
-    out.modes = vk::DeviceGroupPresentModeFlagsKHR::LOCAL;
+    out.update(|out| {
+        out.present_mask = std::array::from_fn(|device| (device == 0).into());
+        out.modes = vk::DeviceGroupPresentModeFlagsKHR::LOCAL;
+    });
     Ok(())
 }
 
 pub fn vkGetDeviceGroupSurfacePresentModesKHR(
-    _: &Obj<Device>,
+    _: &Device,
     _: AnySurface,
     out: Out<vk::DeviceGroupPresentModeFlagsKHR>,
 ) -> Result {

@@ -2,12 +2,12 @@
 //! the only one that is sure to have the window still open.
 
 use crate::device::{Device, allocate};
-use crate::error::Result;
-use crate::host_memory::{try_collect, try_push};
-use crate::icd::{Allocator, App, Enumeration, Obj, Out, Owned, Shared, Window, create};
-use crate::image::Image;
+use crate::icd::error::{Error, Result};
+use crate::icd::host_memory::{try_collect, try_push};
+use crate::icd::{Allocator, App, Enumeration, Obj, Out, Owned, Shared, Window, create, object};
+use crate::queue::sync::{Fence, Semaphore};
 use crate::queue::{Queue, Step};
-use crate::sync::{Fence, Semaphore};
+use crate::resource::image::{Image, vkBindImageMemory};
 use ash::vk;
 use neep_gpu::Allocation;
 use parking_lot::Mutex;
@@ -22,8 +22,10 @@ pub struct Swapchain {
     idle: Mutex<VecDeque<u32>>,
 }
 
+object!(Swapchain = vk::SwapchainKHR);
+
 impl Swapchain {
-    pub fn image_address(&self, index: u32) -> u64 {
+    fn image_address(&self, index: u32) -> u64 {
         self.images[index as usize].1.address()
     }
 
@@ -42,7 +44,7 @@ impl Swapchain {
 }
 
 pub fn vkCreateSwapchainKHR(
-    device: &Obj<Device>,
+    device: &Device,
     info: &App<vk::SwapchainCreateInfoKHR>,
     _: Allocator,
     out: Out<vk::SwapchainKHR>,
@@ -58,7 +60,7 @@ pub fn vkCreateSwapchainKHR(
     let mut images = Vec::new();
     for _ in 0..info.min_image_count {
         let image = Image::new(&description)?;
-        let memory = allocate(&device.shared.space, image.size())?;
+        let memory = allocate(&device.space, image.size())?;
         image.bind(memory.address());
         try_push(&mut images, (Obj::new(image), memory))?;
     }
@@ -66,10 +68,10 @@ pub fn vkCreateSwapchainKHR(
     create(out, Swapchain { window, extent: info.image_extent, images, idle })
 }
 
-pub fn vkDestroySwapchainKHR(_: &Obj<Device>, _: Option<Owned<Swapchain>>, _: Allocator) {}
+pub fn vkDestroySwapchainKHR(_: &Device, _: Option<Owned<Swapchain>>, _: Allocator) {}
 
 pub fn vkGetSwapchainImagesKHR(
-    _: &Obj<Device>,
+    _: &Device,
     swapchain: &Obj<Swapchain>,
     out: Enumeration<vk::Image>,
 ) -> Result<vk::Result> {
@@ -78,14 +80,14 @@ pub fn vkGetSwapchainImagesKHR(
 
 /// Only the application's own presents free an image, so waiting would not help.
 pub fn vkAcquireNextImageKHR(
-    device: &Obj<Device>,
+    device: &Device,
     swapchain: &Obj<Swapchain>,
     timeout: u64,
     semaphore: Option<&Obj<Semaphore>>,
     fence: Option<&Obj<Fence>>,
     out: Out<u32>,
 ) -> Result<vk::Result> {
-    let signals = &device.shared.signals;
+    let signals = &device.signals;
     signals.check()?;
     let Some(index) = swapchain.idle.lock().pop_front() else {
         return Ok(if timeout == 0 { vk::Result::NOT_READY } else { vk::Result::TIMEOUT });
@@ -97,7 +99,7 @@ pub fn vkAcquireNextImageKHR(
 }
 
 pub fn vkAcquireNextImage2KHR(
-    device: &Obj<Device>,
+    device: &Device,
     info: &App<vk::AcquireNextImageInfoKHR>,
     out: Out<u32>,
 ) -> Result<vk::Result> {
@@ -111,4 +113,17 @@ pub fn vkQueuePresentKHR(queue: &Obj<Queue>, info: &App<vk::PresentInfoKHR>) -> 
     let outcomes: Vec<_> = outcomes.collect();
     info.write_results(outcomes.iter().map(|outcome| outcome.as_ref().map_or_else(|error| error.code, |&code| code)));
     outcomes.into_iter().try_fold(vk::Result::SUCCESS, |gravest, outcome| Ok(gravest.max(outcome?)))
+}
+
+/// It is in this layer because an image may be bound to the memory of a swapchain's.
+pub fn vkBindImageMemory2(device: &Device, _count: u32, infos: &[App<vk::BindImageMemoryInfo>]) -> Result {
+    for info in infos {
+        let alias = info.next::<vk::BindImageMemorySwapchainInfoKHR>();
+        match (info.backing(), alias.and_then(|alias| Some((alias.target()?, alias.image_index)))) {
+            (_, Some((swapchain, index))) => info.target().bind(swapchain.image_address(index)),
+            (Some(memory), None) => vkBindImageMemory(device, info.target(), memory, info.memory_offset)?,
+            (None, None) => return Err(Error::invalid("an image is bound to no memory")),
+        }
+    }
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! What `neep compile` reports.
 
-use crate::{Desk, assert_has, example, kernel, stage};
+use crate::{Desk, NEEP, Ran, assert_has, example, kernel, stage};
 use serde_json::{Value, json};
 
 /// A kernel that holds `count` vectors at once.
@@ -174,4 +174,19 @@ fn every_report_shows_the_specialisation_values() {
     let gain = json!({"id": 1, "name": "GAIN", "value": "2.25", "set": true, "sizes_workgroup": false});
     assert_eq!(stage(&report, "CS")["specialization"][1], gain);
     crate::schema::assert_valid(&report);
+}
+
+#[test]
+fn debug_switches_reach_the_compiler() {
+    let desk = Desk::new();
+    desk.write("k.comp", kernel("", "for (int n = 0; n < 4; n++) data[at + n] += 1.0;"));
+    assert_eq!(stage(&desk.report(&["k.comp"]), "CS")["loops"], 0);
+    assert_eq!(stage(&desk.report(&["k.comp", "--debug", "skip=unroll"]), "CS")["loops"], 1);
+
+    let with =
+        |variable: &str, value: &str| Ran::of(desk.command(NEEP, &["compile", "k.comp"]).env(variable, value), "");
+    assert_has(&with("NEEP_DEBUG", "dump=translate").err, &["after translate"]);
+    let wrong = with("NEEP_DEBUG", "spill");
+    assert_eq!(wrong.status, Some(2));
+    assert_has(&wrong.err, &["there is no switch `spill`", "spill-all"]);
 }

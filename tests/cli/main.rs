@@ -89,7 +89,12 @@ impl Desk {
 
     fn command(&self, program: impl AsRef<OsStr>, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(&self.0).env_remove("NEEP_GPU");
+        command
+            .args(arguments)
+            .current_dir(&self.0)
+            .env_remove("NEEP_GPU")
+            .env_remove("NEEP_DEBUG")
+            .env_remove("NEEP_LOG");
         command
     }
 

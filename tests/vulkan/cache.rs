@@ -73,6 +73,13 @@ fn the_module_the_layout_robustness_and_the_gpu_are_in_the_key() {
 }
 
 #[test]
+fn code_from_other_debug_switches_is_kept_apart() {
+    let shader = glsl("comp", SCALE);
+    let gpu = Gpu::with(Config { debug: "skip=flatten", ..Config::default() });
+    assert_eq!(hits(&gpu, &shader, gpu.cache(&saved(&shader, &[2])), [2, 2]), [false, true]);
+}
+
+#[test]
 fn damaged_or_short_data_is_ignored() {
     let (gpu, shader) = (Gpu::new(), glsl("comp", SCALE));
     let (saved, empty) = (saved(&shader, &[2]), gpu.cache_data(gpu.cache(&[])));

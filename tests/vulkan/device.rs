@@ -4,9 +4,9 @@ use crate::harness::*;
 use ash::vk;
 use std::process::{Command, Output};
 
-fn vulkaninfo(gpu: &str) -> Output {
+fn vulkaninfo(variable: &str, value: &str) -> Output {
     let mut command = Command::new("vulkaninfo");
-    command.env("VK_DRIVER_FILES", manifest()).env("NEEP_GPU", gpu).env("NEEP_LOG", "error").env_remove("DISPLAY");
+    command.env("VK_DRIVER_FILES", manifest()).env(variable, value).env("NEEP_LOG", "error").env_remove("DISPLAY");
     command.output().expect("install vulkan-tools")
 }
 
@@ -26,16 +26,24 @@ fn says_that_it_is_a_model_and_claims_no_conformance() {
 
 #[test]
 fn vulkaninfo_lists_it() {
-    let run = vulkaninfo("a630");
+    let run = vulkaninfo("NEEP_GPU", "a630");
     assert!(run.status.success());
     assert!(String::from_utf8_lossy(&run.stdout).contains("Neep model of Adreno 630"));
 }
 
 #[test]
 fn an_unknown_gpu_is_refused_with_the_choices() {
-    let run = vulkaninfo("a999");
+    let run = vulkaninfo("NEEP_GPU", "a999");
     assert!(!run.status.success());
     assert!(String::from_utf8_lossy(&run.stderr).contains(r#"NEEP_GPU is "a999", not a660 or a630"#));
+}
+
+#[test]
+fn an_unknown_debug_switch_is_refused_with_the_choices() {
+    let run = vulkaninfo("NEEP_DEBUG", "spill");
+    assert!(!run.status.success());
+    let message = String::from_utf8_lossy(&run.stderr);
+    assert!(message.contains("NEEP_DEBUG: there is no switch `spill`") && message.contains("spill-all"), "{message}");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Tests that use the driver as an application does. They share one binary, because linking is slow.
 
 // Nearly every line of an application is a call into C, under the API's rules.
-#![allow(clippy::undocumented_unsafe_blocks)]
+#![allow(unsafe_code, clippy::undocumented_unsafe_blocks)]
 
 mod harness;
 

@@ -1,6 +1,6 @@
 //! The work of the `neep` command. It is no API, and may change in any release.
 
-#![deny(unsafe_code)]
+#![forbid(unsafe_code)]
 
 mod analysis;
 mod child;

@@ -4,7 +4,6 @@ use crate::analysis::Analysis;
 use crate::listing::HEADING;
 use crate::report::{Execution, Metric, Pipeline, Report, Specialization, Summary};
 use crate::text::{count, printable, printable_lines, table};
-use neep_hw::gpu::MAX_WAVES;
 use serde_json::Value;
 use std::cmp::Reverse;
 
@@ -13,42 +12,59 @@ const RANKED: usize = 10;
 
 /// A shader's figures in words, each with its label.
 pub fn facts(shader: &Summary) -> Vec<(&'static str, String)> {
+    let Summary { private_bytes, shared_bytes, consts, code_bytes, stalls, .. } = shader;
+    let memory =
+        format!("{code_bytes} B code, {consts} vec4 consts, {private_bytes} B private, {shared_bytes} B shared");
+    let facts = [
+        ("key", Some(key(shader))),
+        ("constants", constants(shader)),
+        ("occupancy", Some(occupancy(shader))),
+        ("registers", Some(registers(shader))),
+        ("spills", Some(shader.spills.to_string())),
+        ("slots", Some(slots(shader))),
+        ("work", work(shader)),
+        ("textures", textures(shader)),
+        ("preamble", Some(count(shader.preamble_slots, "slot"))),
+        ("paths", Some(paths(shader))),
+        ("stalls", Some(format!("about {} slots at (sy), {} at (ss)", stalls.sy, stalls.ss))),
+        ("memory", Some(memory)),
+        ("executed", shader.executed.map(|executed| execution(executed, shader.wave_size))),
+    ];
+    facts.into_iter().filter_map(|(label, fact)| Some((label, fact?))).collect()
+}
+
+fn key(shader: &Summary) -> String {
     let field = |(name, value): (&String, &Value)| match value {
         Value::Bool(true) => name.clone(),
         Value::String(text) => format!("{name}={text}"),
         other => format!("{name}={other}"),
     };
-    let key: Vec<String> = shader.key.iter().map(field).collect();
+    let fields: Vec<String> = shader.key.iter().map(field).collect();
+    if fields.is_empty() { "default".into() } else { fields.join(", ") }
+}
+
+fn occupancy(shader: &Summary) -> String {
+    let limit = shader.waves_limited_by.map(|limit| format!(", limited by {}", limit.name())).unwrap_or_default();
+    format!("{} of {} waves of {} fibers{limit}", shader.waves, shader.core_waves, shader.wave_size)
+}
+
+fn registers(shader: &Summary) -> String {
+    let when = if shader.spills > 0 { " before spilling" } else { "" };
+    format!("{} vec4, with at most {} live{when}", shader.registers, count(shader.peak_live, "scalar"))
+}
+
+fn slots(shader: &Summary) -> String {
     let kinds = shader.slots.kinds().into_iter().filter(|&(_, slots)| slots > 0);
     let kinds: Vec<String> = kinds.map(|(kind, slots)| format!("{slots} {kind}")).collect();
-    let limit = shader.waves_limited_by.map(|limit| format!(", limited by {}", limit.name())).unwrap_or_default();
-    let loops = if shader.loops > 0 { format!(", with {} taken once", count(shader.loops, "loop")) } else { "".into() };
-    let Summary { private_bytes, shared_bytes, consts, code_bytes, stalls, .. } = shader;
-    let (live, when) = (count(shader.peak_live, "scalar"), if shader.spills > 0 { " before spilling" } else { "" });
-    let mut facts = vec![("key", if key.is_empty() { "default".into() } else { key.join(", ") })];
-    facts.extend(constants(shader).map(|constants| ("constants", constants)));
-    facts.extend([
-        ("occupancy", format!("{} of {MAX_WAVES} waves of {} fibers{limit}", shader.waves, shader.wave_size)),
-        ("registers", format!("{} vec4, with at most {live} live{when}", shader.registers)),
-        ("spills", shader.spills.to_string()),
-        ("slots", format!("{}: {}", shader.slots.total, kinds.join(", "))),
-    ]);
-    facts.extend(work(shader).map(|work| ("work", work)));
-    facts.extend(textures(shader).map(|textures| ("textures", textures)));
-    facts.extend([
-        ("preamble", count(shader.preamble_slots, "slot")),
-        (
-            "paths",
-            format!("{} slots at the shortest, {} at the longest{loops}", shader.shortest_path, shader.longest_path),
-        ),
-        ("stalls", format!("about {} slots at (sy), {} at (ss)", stalls.sy, stalls.ss)),
-        (
-            "memory",
-            format!("{code_bytes} B code, {consts} vec4 consts, {private_bytes} B private, {shared_bytes} B shared"),
-        ),
-    ]);
-    facts.extend(shader.executed.map(|executed| ("executed", execution(executed, shader.wave_size))));
-    facts
+    format!("{}: {}", shader.slots.total, kinds.join(", "))
+}
+
+fn paths(shader: &Summary) -> String {
+    let mut text = format!("{} slots at the shortest, {} at the longest", shader.shortest_path, shader.longest_path);
+    if shader.loops > 0 {
+        text += &format!(", with {} taken once", count(shader.loops, "loop"));
+    }
+    text
 }
 
 /// The values of a shader's specialisation constants, if it has any.

@@ -48,6 +48,9 @@ pub struct Summary {
     pub excess_live: u32,
     pub wave_size: u32,
     pub waves: u32,
+    /// The most waves that a core holds. It follows from the GPU, so it is not stored.
+    #[serde(skip)]
+    pub core_waves: u32,
     pub waves_limited_by: Option<Limit>,
     pub spills: u32,
     pub private_bytes: u32,

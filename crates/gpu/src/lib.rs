@@ -5,6 +5,7 @@ mod dispatch;
 mod draw;
 mod fault;
 mod mask;
+#[allow(unsafe_code)]
 pub mod memory;
 mod shader;
 mod simd;

@@ -9,6 +9,7 @@ mod glsl;
 mod random;
 mod reference;
 mod turnip;
+#[allow(unsafe_code)]
 mod vulkan;
 
 use std::fs;

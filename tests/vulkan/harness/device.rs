@@ -22,6 +22,8 @@ pub struct Config {
     pub validation: bool,
     /// The compiler checks its own work.
     pub compiler_checks: bool,
+    /// Added to the switches in `NEEP_DEBUG`.
+    pub debug: &'static str,
     pub robust: bool,
     /// The instructions that a wave may run.
     pub budget: Option<u64>,
@@ -35,6 +37,7 @@ impl Default for Config {
             driver: Driver::Neep("a660"),
             validation: true,
             compiler_checks: true,
+            debug: "",
             robust: false,
             budget: None,
             extensions: Vec::new(),
@@ -97,6 +100,7 @@ fn create_instance(entry: &ash::Entry, config: &Config) -> ash::Instance {
     // The loader and the driver are set up through the environment, so instances are created one at a time. The first
     // adds the variables; the others only replace values, which leaves a concurrent `getenv` safe in glibc.
     static ENVIRONMENT: Mutex<()> = Mutex::new(());
+    static USERS_DEBUG: LazyLock<String> = LazyLock::new(|| env::var("NEEP_DEBUG").unwrap_or_default());
     let _guard = ENVIRONMENT.lock();
     let (manifest, gpu) = match config.driver {
         Driver::Neep(gpu) => (manifest().to_owned(), gpu),
@@ -108,6 +112,7 @@ fn create_instance(entry: &ash::Entry, config: &Config) -> ash::Instance {
         env::set_var("NEEP_GPU", gpu);
         env::set_var("NEEP_BUDGET", config.budget.map_or(String::new(), |budget| budget.to_string()));
         env::set_var("NEEP_LOG", env::var("NEEP_LOG").unwrap_or("off".into()));
+        env::set_var("NEEP_DEBUG", format!("{},{}", *USERS_DEBUG, config.debug));
         env::set_var("NEEP_VALIDATE", if config.compiler_checks { "1" } else { "0" });
     }
     let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);

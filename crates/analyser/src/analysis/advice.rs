@@ -3,7 +3,6 @@
 use super::{Analysis, compute};
 use crate::report::{Advice, Limit, Specialization, Summary};
 use crate::text::count;
-use neep_hw::gpu::SHARED_MEMORY;
 use neep_hw::stage::{ComputeInterface, Footprint, Interface};
 use neep_isa::statistics::waves_per_core;
 use neep_isa::{Flags, IndexMode, Instruction, Opcode};
@@ -117,7 +116,8 @@ fn shared_memory(analysis: &Analysis) -> Option<String> {
         let smaller = ComputeInterface { shared_bytes: 1024 * kib, ..*compute };
         waves_per_core(analysis.gpu, &analysis.shader.footprint, Some(&smaller))
     };
-    let enough = (1..=compute.shared_bytes.min(SHARED_MEMORY) / 1024).rfind(|&kib| waves(kib) > now)?;
+    let enough =
+        (1..=compute.shared_bytes.min(analysis.gpu.limits.shared_bytes) / 1024).rfind(|&kib| waves(kib) > now)?;
     Some(format!(
         "With {} fewer of shared memory ({enough} KiB), a core would hold {} waves instead of {now}.",
         count(compute.shared_bytes - 1024 * enough, "byte"),

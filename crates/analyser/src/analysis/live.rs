@@ -1,42 +1,48 @@
 //! The per-fiber registers that hold a value which is still needed, at each instruction.
 
 use super::flow;
-use neep_hw::gpu::MAX_REGISTERS;
+use fixedbitset::FixedBitSet;
+use neep_hw::Gpu;
 use neep_isa::{Instruction, Opcode, Operand};
-use std::array;
 
-const PIECES: u32 = 8 * MAX_REGISTERS;
+/// The 16-bit pieces of one vec4 register. Liveness is by piece, since half registers overlay full ones.
+const PIECES_PER_REGISTER: usize = 8;
 
-/// One bit for each 16-bit piece, since half registers overlay full ones.
-type Set = [u128; PIECES as usize / 128];
-
-fn insert(set: &mut Set, first: Operand, count: u32) {
+/// Adds the pieces of `count` consecutive registers.
+fn insert(pieces: &mut FixedBitSet, first: Operand, count: u32) {
     let width = if first.half { 1 } else { 2 };
+    let [start, end] = [first.number(), first.number() + count].map(|number| pieces.len().min(width * number as usize));
     if first.is_per_fiber() {
-        for piece in width * first.number()..PIECES.min(width * (first.number() + count)) {
-            set[piece as usize / 128] |= 1 << (piece % 128);
-        }
+        pieces.insert_range(start..end);
     }
 }
 
-/// What an instruction reads before it writes it, and what it writes.
-fn effect(instruction: &Instruction, outputs: &[Operand]) -> (Set, Set) {
-    let (mut read, mut written) = (Set::default(), Set::default());
-    instruction.accesses(|access| {
-        let mut touched = Set::default();
-        insert(&mut touched, access.operand, access.count);
-        match access.writes {
-            true => written = array::from_fn(|at| written[at] | touched[at]),
-            false => read = array::from_fn(|at| read[at] | touched[at] & !written[at]),
+/// What one instruction does to the pieces.
+struct Effect {
+    /// Before the instruction itself writes them.
+    read: FixedBitSet,
+    written: FixedBitSet,
+}
+
+impl Effect {
+    fn of(instruction: &Instruction, outputs: &[Operand], empty: &FixedBitSet) -> Self {
+        let mut read = empty.clone();
+        let mut written = empty.clone();
+        instruction.accesses(|access| {
+            if access.writes {
+                insert(&mut written, access.operand, access.count);
+            } else if !instruction.only_warms_cache() {
+                let mut touched = empty.clone();
+                insert(&mut touched, access.operand, access.count);
+                touched.difference_with(&written);
+                read.union_with(&touched);
+            }
+        });
+        if matches!(instruction.opcode, Opcode::End | Opcode::Chmask) {
+            outputs.iter().for_each(|&output| insert(&mut read, output, 1));
         }
-    });
-    if instruction.only_warms_cache() {
-        read = Set::default();
+        Self { read, written }
     }
-    if matches!(instruction.opcode, Opcode::End | Opcode::Chmask) {
-        outputs.iter().for_each(|&output| insert(&mut read, output, 1));
-    }
-    (read, written)
 }
 
 /// Where one fiber may go next. It sits out one arm of a predicated region.
@@ -52,19 +58,26 @@ fn fiber_successors(program: &[Instruction], index: usize) -> Vec<usize> {
 }
 
 /// The pieces that are live before each instruction. An array that is indexed through a0.x is not seen.
-pub fn pieces(program: &[Instruction], outputs: &[Operand]) -> Vec<u32> {
-    let effects: Vec<(Set, Set)> = program.iter().map(|instruction| effect(instruction, outputs)).collect();
+pub fn pieces(gpu: &Gpu, program: &[Instruction], outputs: &[Operand]) -> Vec<u32> {
+    let empty = FixedBitSet::with_capacity(PIECES_PER_REGISTER * gpu.limits.registers as usize);
+    let effects: Vec<Effect> = program.iter().map(|instruction| Effect::of(instruction, outputs, &empty)).collect();
     let successors: Vec<Vec<usize>> = (0..program.len()).map(|index| fiber_successors(program, index)).collect();
-    let mut live = vec![Set::default(); program.len()];
+    let mut live = vec![empty.clone(); program.len()];
     let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for (index, (read, written)) in effects.iter().enumerate().rev() {
-            let after = |at: usize| successors[index].iter().fold(0, |after, &next| after | live[next][at]);
-            let before: Set = array::from_fn(|at| read[at] | after(at) & !written[at]);
-            changed |= std::mem::replace(&mut live[index], before) != before;
+    while changed {
+        changed = false;
+        for (index, effect) in effects.iter().enumerate().rev() {
+            let mut before = empty.clone();
+            for &next in &successors[index] {
+                before.union_with(&live[next]);
+            }
+            before.difference_with(&effect.written);
+            before.union_with(&effect.read);
+            changed |= live[index] != before;
+            live[index] = before;
         }
     }
-    live.iter().map(|set| set.iter().map(|bits| bits.count_ones()).sum()).collect()
+    live.iter().map(|pieces| pieces.count_ones(..) as u32).collect()
 }
 
 #[cfg(test)]
@@ -73,7 +86,7 @@ mod tests {
     use neep_isa::listing::Listing;
 
     fn live(text: &str) -> Vec<u32> {
-        pieces(&Listing::parse(text).unwrap().instructions, &[Operand::full(0)])
+        pieces(&neep_hw::gpu::A660, &Listing::parse(text).unwrap().instructions, &[Operand::full(0)])
     }
 
     #[test]

@@ -15,7 +15,6 @@ use flow::Graph;
 use neep_capture::RecipeStage;
 use neep_compiler::{Shader, VariantKey, Workload};
 use neep_hw::Gpu;
-use neep_hw::gpu::MAX_WAVES;
 use neep_hw::stage::{ComputeInterface, Footprint, Interface, Prefetch};
 use neep_isa::statistics::{reads_texture, waves_per_core};
 use neep_isa::{Instruction, Opcode, Operand, decode_program, listing};
@@ -47,7 +46,7 @@ impl Analysis {
     pub fn new(shader: Shader, gpu: &'static Gpu, file: &str, entry_point: &str) -> Result<Self> {
         let instructions = decode_program(&shader.code)?;
         let graph = Graph::new(&instructions);
-        let live = live::pieces(&instructions, &outputs(&shader));
+        let live = live::pieces(gpu, &instructions, &outputs(&shader));
         let footprint = shader.footprint;
         let statistics = shader.statistics;
         let (shortest_path, longest_path) = graph.paths();
@@ -63,6 +62,7 @@ impl Analysis {
             excess_live: shader.overflow.map_or(0, |overflow| overflow.live - overflow.room),
             wave_size: footprint.wave_size,
             waves: statistics.max_waves,
+            core_waves: gpu.limits.waves,
             waves_limited_by: limit(gpu, &footprint, compute(&shader)),
             spills: shader.spills,
             private_bytes: footprint.private_bytes,
@@ -192,7 +192,11 @@ fn limit(gpu: &Gpu, footprint: &Footprint, compute: Option<&ComputeInterface>) -
         (Limit::SharedMemory, waves_per_core(gpu, &nothing, compute)),
         (Limit::BranchStack, waves_per_core(gpu, &Footprint { registers: 1, ..*footprint }, None)),
     ];
-    alone.into_iter().filter(|&(_, waves)| waves < MAX_WAVES).min_by_key(|&(_, waves)| waves).map(|(limit, _)| limit)
+    alone
+        .into_iter()
+        .filter(|&(_, waves)| waves < gpu.limits.waves)
+        .min_by_key(|&(_, waves)| waves)
+        .map(|(limit, _)| limit)
 }
 
 fn slots<'a>(instructions: impl Iterator<Item = &'a Instruction>) -> Slots {

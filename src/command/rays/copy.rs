@@ -1,0 +1,139 @@
+//! Copies, serialisation and sizes of acceleration structures.
+//!
+//! A structure has no gaps, so compacting one is copying it. Its serialised form is Vulkan's header, the address of each
+//! instance's bottom level, and then the structure.
+
+use super::read;
+use crate::command::CommandBuffer;
+use crate::device::Device;
+use crate::device::physical::properties::BUILD_ID;
+use crate::icd::error::{Error, Result};
+use crate::icd::{App, Obj, Out, device_address, written_address};
+use crate::resource::acceleration_structure::AccelerationStructure;
+use crate::resource::query::QueryPool;
+use ash::vk;
+use bytemuck::{Pod, Zeroable, bytes_of};
+use memoffset::offset_of;
+use neep_compiler::bvh::{Header, Instance};
+use neep_gpu::Memory;
+
+/// Names the layout of `neep_compiler::bvh`, and changes with it.
+const COMPATIBILITY: [u8; vk::UUID_SIZE] = *b"Neep BVH 1\0\0\0\0\0\0";
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Serialized {
+    driver: [u8; vk::UUID_SIZE],
+    compatibility: [u8; vk::UUID_SIZE],
+    bytes: u64,
+    structure_bytes: u64,
+    instances: u64,
+}
+
+impl Serialized {
+    fn of(Header { bytes, instances, .. }: Header) -> Self {
+        Self {
+            driver: BUILD_ID,
+            compatibility: COMPATIBILITY,
+            bytes: Self::handle(instances) + bytes,
+            structure_bytes: bytes,
+            instances,
+        }
+    }
+
+    /// Where the address of an instance's bottom level is.
+    fn handle(index: u64) -> u64 {
+        size_of::<Self>() as u64 + 8 * index
+    }
+
+    /// The same within the structure.
+    fn instance(&self, index: u64) -> u64 {
+        let start = self.structure_bytes - (self.instances - index) * size_of::<Instance>() as u64;
+        start + offset_of!(Instance, structure) as u64
+    }
+}
+
+fn copy_into(memory: &Memory, target: &Obj<AccelerationStructure>, source: u64) -> Result {
+    let (header, address): (Header, _) = (read(memory, source)?, target.address());
+    if header.bytes > target.bytes {
+        return Err(Error::lost(format!("a copy needs {} bytes, and has {}", header.bytes, target.bytes)).about(target));
+    }
+    memory.copy(address, source, header.bytes)?;
+    Ok(memory.write(address, bytes_of(&Header { address, ..header }))?)
+}
+
+pub fn vkCmdCopyAccelerationStructureKHR(
+    buffer: &Obj<CommandBuffer>,
+    info: &App<vk::CopyAccelerationStructureInfoKHR>,
+) {
+    let (source, target) = (info.source().address(), info.destination().share());
+    buffer.record(move |executor| copy_into(&executor.memory(), &target, source));
+}
+
+pub fn vkCmdCopyAccelerationStructureToMemoryKHR(
+    buffer: &Obj<CommandBuffer>,
+    info: &App<vk::CopyAccelerationStructureToMemoryInfoKHR>,
+) {
+    let (source, target) = (info.source().address(), written_address(info.dst));
+    buffer.record(move |executor| {
+        let memory = executor.memory();
+        let header = Serialized::of(read(&memory, source)?);
+        memory.write(target, bytes_of(&header))?;
+        for index in 0..header.instances {
+            memory.copy(target + Serialized::handle(index), source + header.instance(index), 8)?;
+        }
+        Ok(memory.copy(target + Serialized::handle(header.instances), source, header.structure_bytes)?)
+    });
+}
+
+pub fn vkCmdCopyMemoryToAccelerationStructureKHR(
+    buffer: &Obj<CommandBuffer>,
+    info: &App<vk::CopyMemoryToAccelerationStructureInfoKHR>,
+) {
+    let (source, target) = (device_address(info.src), info.destination().share());
+    buffer.record(move |executor| {
+        let memory = executor.memory();
+        let header: Serialized = read(&memory, source)?;
+        if header.compatibility != COMPATIBILITY {
+            return Err(Error::lost("the data is no acceleration structure of this driver's").about(&target));
+        }
+        copy_into(&memory, &target, source + Serialized::handle(header.instances))?;
+        for index in 0..header.instances {
+            memory.copy(target.address() + header.instance(index), source + Serialized::handle(index), 8)?;
+        }
+        Ok(())
+    });
+}
+
+pub fn vkGetDeviceAccelerationStructureCompatibilityKHR(
+    _: &Device,
+    info: &App<vk::AccelerationStructureVersionInfoKHR>,
+    out: Out<vk::AccelerationStructureCompatibilityKHR>,
+) {
+    use vk::AccelerationStructureCompatibilityKHR as Compatibility;
+    let is_same = info.uuids().ends_with(&COMPATIBILITY);
+    out.write(if is_same { Compatibility::COMPATIBLE } else { Compatibility::INCOMPATIBLE });
+}
+
+pub fn vkCmdWriteAccelerationStructuresPropertiesKHR(
+    buffer: &Obj<CommandBuffer>,
+    _count: u32,
+    structures: &[&Obj<AccelerationStructure>],
+    ty: vk::QueryType,
+    pool: &Obj<QueryPool>,
+    first: u32,
+) {
+    for (query, structure) in (first..).zip(structures) {
+        let (address, pool) = (structure.address(), pool.share());
+        buffer.record(move |executor| {
+            let header = Serialized::of(read(&executor.memory(), address)?);
+            let value = match ty {
+                vk::QueryType::ACCELERATION_STRUCTURE_SERIALIZATION_SIZE_KHR => header.bytes,
+                vk::QueryType::ACCELERATION_STRUCTURE_SERIALIZATION_BOTTOM_LEVEL_POINTERS_KHR => header.instances,
+                _ => header.structure_bytes,
+            };
+            pool.store(query, vec![value], &executor.device.signals);
+            Ok(())
+        });
+    }
+}

@@ -1,0 +1,111 @@
+//! Reads the triangles, boxes and instances of a build from GPU memory.
+
+use super::read;
+use super::tree::{Bounds, Leaf, Record};
+use crate::device::format::Format;
+use crate::icd::GeometryData;
+use crate::icd::error::{Error, Result};
+use ash::vk;
+use glam::{DAffine3, DMat4, Vec3};
+use neep_compiler::bvh::{Instance, Node, Primitive, ROOT};
+use neep_gpu::Memory;
+
+/// Three rows of four.
+type Transform = [[f32; 4]; 3];
+
+pub type Range = vk::AccelerationStructureBuildRangeInfoKHR;
+
+pub struct Geometry {
+    pub data: GeometryData,
+    pub is_opaque: bool,
+}
+
+fn affine([x, y, z]: Transform) -> DAffine3 {
+    let rows = [x, y, z, [0.0, 0.0, 0.0, 1.0]].map(|row| row.map(f64::from));
+    DAffine3::from_mat4(DMat4::from_cols_array_2d(&rows).transpose())
+}
+
+fn columns(transform: DAffine3) -> [[f32; 3]; 4] {
+    transform.to_cols_array_2d().map(|column| column.map(|number| number as f32))
+}
+
+impl Geometry {
+    /// Adds the leaves of the range's active primitives. The geometry is the build's `number`th.
+    pub fn add_leaves(&self, memory: &Memory, number: u32, range: Range, leaves: &mut Vec<Leaf>) -> Result {
+        leaves.try_reserve(range.primitive_count as usize)?;
+        let offset = u64::from(range.primitive_offset);
+        for index in 0..range.primitive_count {
+            let primitive =
+                Primitive { index, geometry: number, is_opaque: self.is_opaque.into(), ..Default::default() };
+            let step = u64::from(index);
+            leaves.extend(match self.data {
+                GeometryData::Triangles { .. } => {
+                    let vertices = self.triangle(memory, range, step)?;
+                    let record = Record::Triangle(Primitive { vertices: vertices.map(Vec3::into), ..primitive });
+                    vertices
+                        .iter()
+                        .all(|vertex| !vertex.x.is_nan())
+                        .then(|| Leaf { bounds: Bounds::around(vertices), record })
+                }
+                GeometryData::Boxes { address, stride } => {
+                    let [min, max] = read::<[[f32; 3]; 2]>(memory, address + offset + step * stride)?.map(Vec3::from);
+                    (!min.x.is_nan())
+                        .then(|| Leaf { bounds: Bounds::around([min, max]), record: Record::Procedural(primitive) })
+                }
+                GeometryData::Instances { address, by_pointer: true } => {
+                    instance(memory, read(memory, address + offset + 8 * step)?, index)?
+                }
+                GeometryData::Instances { address, .. } => {
+                    let stride = size_of::<vk::AccelerationStructureInstanceKHR>() as u64;
+                    instance(memory, address + offset + stride * step, index)?
+                }
+            });
+        }
+        Ok(())
+    }
+
+    fn triangle(&self, memory: &Memory, range: Range, number: u64) -> Result<[Vec3; 3]> {
+        let GeometryData::Triangles { vertices, stride, format, indices, index_type, transform } = self.data else {
+            return Err(Error::invalid("the geometry has no triangles"));
+        };
+        let (offset, encoding) = (u64::from(range.primitive_offset), Format::required(format)?.encoding);
+        let transform =
+            (transform != 0).then(|| read(memory, transform + u64::from(range.transform_offset)).map(affine));
+        let (transform, mut corners) = (transform.transpose()?, [Vec3::ZERO; 3]);
+        for (at, corner) in (3 * number..).zip(&mut corners) {
+            let (start, index) = match index_type {
+                vk::IndexType::UINT16 => (vertices, memory.load::<u16>(indices + offset + 2 * at)?.into()),
+                vk::IndexType::UINT32 => (vertices, memory.load::<u32>(indices + offset + 4 * at)?.into()),
+                _ => (vertices + offset, at),
+            };
+            let address = start + stride * u64::from((index as u32).wrapping_add(range.first_vertex));
+            let position = Vec3::from_slice(&neep_gpu::read_texel(memory, address, encoding)?);
+            *corner = transform.map_or(position, |transform| transform.transform_point3(position.into()).as_vec3());
+        }
+        Ok(corners)
+    }
+}
+
+/// The leaf for the `VkAccelerationStructureInstanceKHR` at an address, unless that is inactive.
+fn instance(memory: &Memory, address: u64, index: u32) -> Result<Option<Leaf>> {
+    let (to_world, rest) = (affine(read(memory, address)?), address + size_of::<Transform>() as u64);
+    let ([index_and_mask, record_and_flags], structure) = (memory.load_dwords(rest)?, read::<u64>(memory, rest + 8)?);
+    if structure == 0 {
+        return Ok(None);
+    }
+    let root: Node = read(memory, structure + 4 * u64::from(ROOT))?;
+    let corner = |bits: usize| Vec3::from(std::array::from_fn(|axis| [root.min, root.max][bits >> axis & 1][axis]));
+    let corners: [Vec3; 8] = std::array::from_fn(|bits| to_world.transform_point3(corner(bits).into()).as_vec3());
+    let record = Record::Instance(Instance {
+        structure,
+        mask: index_and_mask >> 24,
+        flags: record_and_flags >> 24,
+        to_object: columns(to_world.inverse()),
+        to_world: columns(to_world),
+        index,
+        custom_index: index_and_mask & 0xff_ffff,
+        first_record: record_and_flags & 0xff_ffff,
+        reserved: 0,
+    });
+    Ok(Some(Leaf { bounds: if root.min[0] > root.max[0] { Bounds::EMPTY } else { Bounds::around(corners) }, record }))
+}

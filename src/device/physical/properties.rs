@@ -1,0 +1,226 @@
+//! The device's identity, and the properties of versions and extensions.
+
+use super::PhysicalDevice;
+use crate::device::limits::*;
+use crate::icd::{Obj, Out, Output, text_array};
+use ash::vk::{self, FALSE, TRUE};
+use neep_hw::Gpu;
+use xxhash_rust::xxh3::xxh3_128;
+
+/// The version of Vulkan that the driver implements.
+pub const API_VERSION: u32 = vk::make_api_version(0, 1, 3, vk::HEADER_VERSION);
+
+/// Neep has no registered vendor or driver id, and borrows nobody's.
+pub const VENDOR_ID: u32 = 0;
+const DRIVER_ID: vk::DriverId = vk::DriverId::from_raw(0);
+
+/// A hash of the sources. The command looks for these bytes in the library that it carries, so they must stay whole.
+#[used]
+pub static BUILD_ID: [u8; 16] = *include_bytes!(concat!(env!("OUT_DIR"), "/build_id"));
+
+/// The model's number, as in 660.
+pub fn device_id(gpu: &Gpu) -> u32 {
+    gpu.name.trim_start_matches('a').parse().unwrap_or_default()
+}
+
+/// Differs between any two builds or GPUs that could compile a pipeline differently.
+pub fn cache_uuid(gpu: &Gpu) -> [u8; 16] {
+    xxh3_128(&[&BUILD_ID, gpu.name.as_bytes()].concat()).to_le_bytes()
+}
+
+fn core_properties(gpu: &Gpu) -> vk::PhysicalDeviceProperties {
+    let version = [env!("CARGO_PKG_VERSION_MAJOR"), env!("CARGO_PKG_VERSION_MINOR"), env!("CARGO_PKG_VERSION_PATCH")];
+    let [major, minor, patch] = version.map(|part| part.parse().unwrap_or_default());
+    vk::PhysicalDeviceProperties {
+        api_version: API_VERSION,
+        driver_version: vk::make_api_version(0, major, minor, patch),
+        vendor_id: VENDOR_ID,
+        device_id: device_id(gpu),
+        device_type: vk::PhysicalDeviceType::CPU,
+        device_name: text_array(format!("Neep model of Adreno {}", device_id(gpu))),
+        pipeline_cache_uuid: cache_uuid(gpu),
+        limits: limits(gpu),
+        sparse_properties: Default::default(),
+    }
+}
+
+fn subgroup_operations(gpu: &Gpu) -> vk::SubgroupFeatureFlags {
+    use vk::SubgroupFeatureFlags as Flags;
+    let everywhere = (Flags::BASIC | Flags::VOTE | Flags::BALLOT | Flags::ARITHMETIC)
+        | (Flags::SHUFFLE | Flags::SHUFFLE_RELATIVE | Flags::CLUSTERED);
+    if gpu.has_fiber_ops { everywhere | Flags::QUAD } else { everywhere }
+}
+
+/// Clears each named structure of the chain, then sets each group's members in the structures that hold them.
+macro_rules! properties {
+    ($head:ident, $($($structure:ident)|+ { $($member:tt)* })*) => {
+        properties!(@all $head $([$($structure)+] { $($member)* })*)
+    };
+    (@all $head:ident $([$($structure:ident)+] $group:tt)*) => {{
+        $($($head.update_next(|out: &mut vk::$structure| *out = Default::default());)+)*
+        $($($head.update_next(|out: &mut vk::$structure| {
+            properties!(@set out $group);
+        });)+)*
+    }};
+    (@set $out:ident { $($member:ident: $value:expr),* $(,)? }) => { $($out.$member = $value;)* };
+}
+
+pub fn vkGetPhysicalDeviceProperties(physical: &Obj<PhysicalDevice>, out: Out<vk::PhysicalDeviceProperties>) {
+    out.write(core_properties(physical.settings.gpu));
+}
+
+pub fn vkGetPhysicalDeviceProperties2(physical: &Obj<PhysicalDevice>, out: &mut Output<vk::PhysicalDeviceProperties2>) {
+    use vk::ResolveModeFlags as Resolve;
+    let gpu = physical.settings.gpu;
+    let subgroup_stages = vk::ShaderStageFlags::ALL_GRAPHICS | vk::ShaderStageFlags::COMPUTE;
+    out.update(|out| out.properties = core_properties(gpu));
+    properties! {
+        out,
+        PhysicalDeviceVulkan11Properties | PhysicalDeviceIDProperties {
+            device_uuid: xxh3_128(gpu.name.as_bytes()).to_le_bytes(),
+            driver_uuid: BUILD_ID,
+        }
+        PhysicalDeviceVulkan11Properties {
+            subgroup_supported_stages: subgroup_stages,
+            subgroup_supported_operations: subgroup_operations(gpu),
+        }
+        PhysicalDeviceSubgroupProperties { supported_stages: subgroup_stages, supported_operations: subgroup_operations(gpu) }
+        PhysicalDeviceVulkan11Properties | PhysicalDeviceSubgroupProperties { subgroup_size: 128 }
+        PhysicalDeviceVulkan11Properties | PhysicalDevicePointClippingProperties {
+            point_clipping_behavior: vk::PointClippingBehavior::ALL_CLIP_PLANES,
+        }
+        PhysicalDeviceVulkan11Properties | PhysicalDeviceMultiviewProperties {
+            max_multiview_view_count: MAX_VIEWS,
+            max_multiview_instance_index: i32::MAX as u32,
+        }
+        PhysicalDeviceVulkan11Properties | PhysicalDeviceProtectedMemoryProperties { protected_no_fault: FALSE }
+        PhysicalDeviceVulkan11Properties | PhysicalDeviceMaintenance3Properties {
+            max_per_set_descriptors: MAX_DESCRIPTORS,
+            max_memory_allocation_size: MAX_ALLOCATION,
+        }
+
+        PhysicalDeviceVulkan12Properties { framebuffer_integer_color_sample_counts: SAMPLE_COUNTS }
+        PhysicalDeviceVulkan12Properties | PhysicalDeviceDriverProperties {
+            driver_id: DRIVER_ID,
+            driver_name: text_array("neep"),
+            driver_info: text_array(concat!("Neep ", env!("CARGO_PKG_VERSION"), ", not conformant")),
+        }
+        PhysicalDeviceVulkan12Properties | PhysicalDeviceFloatControlsProperties {
+            denorm_behavior_independence: vk::ShaderFloatControlsIndependence::ALL,
+            rounding_mode_independence: vk::ShaderFloatControlsIndependence::ALL,
+            shader_signed_zero_inf_nan_preserve_float16: TRUE,
+            shader_signed_zero_inf_nan_preserve_float32: TRUE,
+            shader_rounding_mode_rte_float16: TRUE,
+            shader_rounding_mode_rte_float32: TRUE,
+        }
+        PhysicalDeviceVulkan12Properties | PhysicalDeviceDescriptorIndexingProperties {
+            max_update_after_bind_descriptors_in_all_pools: MAX_DESCRIPTORS,
+            shader_uniform_buffer_array_non_uniform_indexing_native: TRUE,
+            shader_sampled_image_array_non_uniform_indexing_native: TRUE,
+            shader_storage_buffer_array_non_uniform_indexing_native: TRUE,
+            shader_storage_image_array_non_uniform_indexing_native: TRUE,
+            shader_input_attachment_array_non_uniform_indexing_native: TRUE,
+            robust_buffer_access_update_after_bind: TRUE,
+            max_per_stage_descriptor_update_after_bind_samplers: MAX_DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_uniform_buffers: MAX_DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_storage_buffers: MAX_DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_sampled_images: MAX_DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_storage_images: MAX_DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_input_attachments: MAX_COLOR_ATTACHMENTS as u32,
+            max_per_stage_update_after_bind_resources: MAX_DESCRIPTORS,
+            max_descriptor_set_update_after_bind_samplers: MAX_DESCRIPTORS,
+            max_descriptor_set_update_after_bind_uniform_buffers: MAX_DESCRIPTORS,
+            max_descriptor_set_update_after_bind_uniform_buffers_dynamic: MAX_DYNAMIC_UNIFORM_BUFFERS,
+            max_descriptor_set_update_after_bind_storage_buffers: MAX_DESCRIPTORS,
+            max_descriptor_set_update_after_bind_storage_buffers_dynamic: MAX_DYNAMIC_STORAGE_BUFFERS,
+            max_descriptor_set_update_after_bind_sampled_images: MAX_DESCRIPTORS,
+            max_descriptor_set_update_after_bind_storage_images: MAX_DESCRIPTORS,
+            max_descriptor_set_update_after_bind_input_attachments: MAX_COLOR_ATTACHMENTS as u32,
+        }
+        PhysicalDeviceVulkan12Properties | PhysicalDeviceDepthStencilResolveProperties {
+            supported_depth_resolve_modes: Resolve::SAMPLE_ZERO | Resolve::AVERAGE | Resolve::MIN | Resolve::MAX,
+            supported_stencil_resolve_modes: Resolve::SAMPLE_ZERO | Resolve::MIN | Resolve::MAX,
+            independent_resolve_none: TRUE,
+            independent_resolve: TRUE,
+        }
+        PhysicalDeviceVulkan12Properties | PhysicalDeviceSamplerFilterMinmaxProperties {
+            filter_minmax_single_component_formats: TRUE,
+            filter_minmax_image_component_mapping: TRUE,
+        }
+        PhysicalDeviceVulkan12Properties | PhysicalDeviceTimelineSemaphoreProperties {
+            max_timeline_semaphore_value_difference: u64::MAX,
+        }
+
+        PhysicalDeviceVulkan13Properties { max_inline_uniform_total_size: MAX_UNIFORM_RANGE }
+        PhysicalDeviceVulkan13Properties | PhysicalDeviceSubgroupSizeControlProperties {
+            min_subgroup_size: 64,
+            max_subgroup_size: 128,
+            max_compute_workgroup_subgroups: gpu.limits.waves,
+            required_subgroup_size_stages: vk::ShaderStageFlags::COMPUTE,
+        }
+        PhysicalDeviceVulkan13Properties | PhysicalDeviceInlineUniformBlockProperties {
+            max_inline_uniform_block_size: MAX_INLINE_BLOCK_BYTES,
+            max_per_stage_descriptor_inline_uniform_blocks: 16,
+            max_per_stage_descriptor_update_after_bind_inline_uniform_blocks: 16,
+            max_descriptor_set_inline_uniform_blocks: 16,
+            max_descriptor_set_update_after_bind_inline_uniform_blocks: 16,
+        }
+        PhysicalDeviceVulkan13Properties | PhysicalDeviceShaderIntegerDotProductProperties {
+            integer_dot_product4x8_bit_packed_unsigned_accelerated: gpu.has_extended_cat3.into(),
+            integer_dot_product4x8_bit_packed_mixed_signedness_accelerated: gpu.has_extended_cat3.into(),
+        }
+        PhysicalDeviceVulkan13Properties | PhysicalDeviceTexelBufferAlignmentProperties {
+            storage_texel_buffer_offset_alignment_bytes: ALIGNMENT,
+            storage_texel_buffer_offset_single_texel_alignment: TRUE,
+            uniform_texel_buffer_offset_alignment_bytes: ALIGNMENT,
+            uniform_texel_buffer_offset_single_texel_alignment: TRUE,
+        }
+        PhysicalDeviceVulkan13Properties | PhysicalDeviceMaintenance4Properties { max_buffer_size: MAX_ALLOCATION }
+
+        PhysicalDeviceAccelerationStructurePropertiesKHR {
+            max_geometry_count: (1 << 24) - 1,
+            max_instance_count: (1 << 24) - 1,
+            max_primitive_count: (1 << 29) - 1,
+            max_per_stage_descriptor_acceleration_structures: MAX_DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_acceleration_structures: MAX_DESCRIPTORS,
+            max_descriptor_set_acceleration_structures: MAX_DESCRIPTORS,
+            max_descriptor_set_update_after_bind_acceleration_structures: MAX_DESCRIPTORS,
+            min_acceleration_structure_scratch_offset_alignment: 4,
+        }
+        PhysicalDeviceRayTracingPipelinePropertiesKHR {
+            shader_group_handle_size: size_of::<neep_compiler::bvh::GroupHandle>() as u32,
+            max_ray_recursion_depth: 31,
+            max_shader_group_stride: 1 << 16,
+            shader_group_base_alignment: 32,
+            shader_group_handle_alignment: 32,
+            max_ray_dispatch_invocation_count: 1 << 30,
+            max_ray_hit_attribute_size: 32,
+        }
+        PhysicalDeviceCustomBorderColorPropertiesEXT { max_custom_border_color_samplers: MAX_CUSTOM_BORDERS }
+        PhysicalDeviceExtendedDynamicState3PropertiesEXT { dynamic_primitive_topology_unrestricted: TRUE }
+        PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT {
+            graphics_pipeline_library_fast_linking: TRUE,
+            graphics_pipeline_library_independent_interpolation_decoration: TRUE,
+        }
+        PhysicalDeviceLineRasterizationPropertiesKHR { line_sub_pixel_precision_bits: 8 }
+        PhysicalDeviceProvokingVertexPropertiesEXT { provoking_vertex_mode_per_pipeline: TRUE }
+        PhysicalDevicePushDescriptorPropertiesKHR { max_push_descriptors: MAX_PUSH_DESCRIPTORS }
+        PhysicalDeviceRobustness2PropertiesEXT {
+            robust_storage_buffer_access_size_alignment: 4,
+            robust_uniform_buffer_access_size_alignment: 16,
+        }
+        PhysicalDeviceTransformFeedbackPropertiesEXT {
+            max_transform_feedback_streams: 4,
+            max_transform_feedback_buffers: MAX_FEEDBACK_BUFFERS as u32,
+            max_transform_feedback_buffer_size: MAX_ALLOCATION,
+            max_transform_feedback_stream_data_size: 512,
+            max_transform_feedback_buffer_data_size: 512,
+            max_transform_feedback_buffer_data_stride: 2048,
+            transform_feedback_queries: TRUE,
+            transform_feedback_streams_lines_triangles: TRUE,
+            transform_feedback_rasterization_stream_select: TRUE,
+            transform_feedback_draw: TRUE,
+        }
+        PhysicalDeviceVertexAttributeDivisorPropertiesEXT { max_vertex_attrib_divisor: u32::MAX }
+    }
+}

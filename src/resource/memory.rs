@@ -1,0 +1,99 @@
+//! Device memory. It is the host's, so it is always mapped and always coherent.
+
+use crate::device::limits::{ALIGNMENT, HEAP_SIZE, MAX_ALLOCATION};
+use crate::device::{Device, allocate};
+use crate::icd::error::Result;
+use crate::icd::{Allocator, App, Obj, Out, Output, Owned, create, object};
+use ash::vk;
+use neep_gpu::Allocation;
+use std::ffi::c_void;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub struct Memory {
+    device: Arc<Device>,
+    pub allocation: Allocation,
+}
+
+object!(Memory = vk::DeviceMemory);
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.device.heap_used.fetch_sub(self.allocation.size(), Relaxed);
+    }
+}
+
+/// What a resource of `bytes` bytes needs. The padding holds the end of a descriptor's last whole unit.
+pub fn requirements(bytes: u64) -> vk::MemoryRequirements {
+    let size = bytes.checked_next_multiple_of(ALIGNMENT).unwrap_or(bytes);
+    vk::MemoryRequirements { size, alignment: ALIGNMENT, memory_type_bits: 1 }
+}
+
+pub fn report_requirements(bytes: u64, out: &mut Output<vk::MemoryRequirements2>) {
+    out.update(|out| out.memory_requirements = requirements(bytes));
+    out.update_next(|dedicated: &mut vk::MemoryDedicatedRequirements| {
+        dedicated.prefers_dedicated_allocation = vk::FALSE;
+        dedicated.requires_dedicated_allocation = vk::FALSE;
+    });
+}
+
+pub fn vkAllocateMemory(
+    device: &Arc<Device>,
+    info: &App<vk::MemoryAllocateInfo>,
+    _: Allocator,
+    out: Out<vk::DeviceMemory>,
+) -> Result {
+    let bytes = requirements(info.allocation_size).size;
+    if bytes > MAX_ALLOCATION {
+        return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
+    }
+    let memory = Memory { device: device.clone(), allocation: allocate(&device.space, bytes)? };
+    if device.heap_used.fetch_add(bytes, Relaxed) + bytes > HEAP_SIZE {
+        return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
+    }
+    create(out, memory)
+}
+
+pub fn vkFreeMemory(_: &Device, _: Option<Owned<Memory>>, _: Allocator) {}
+
+pub fn vkMapMemory(
+    _: &Device,
+    memory: &Obj<Memory>,
+    offset: u64,
+    _bytes: u64,
+    _: vk::MemoryMapFlags,
+    out: Out<*mut c_void>,
+) -> Result {
+    out.write(memory.allocation.host_pointer().wrapping_add(offset as usize).cast());
+    Ok(())
+}
+
+pub fn vkUnmapMemory(_: &Device, _: &Obj<Memory>) {}
+
+pub fn vkFlushMappedMemoryRanges(_: &Device, _count: u32, _ranges: &[App<vk::MappedMemoryRange>]) -> Result {
+    Ok(())
+}
+
+pub fn vkInvalidateMappedMemoryRanges(_: &Device, _count: u32, _ranges: &[App<vk::MappedMemoryRange>]) -> Result {
+    Ok(())
+}
+
+pub fn vkGetDeviceMemoryCommitment(_: &Device, memory: &Obj<Memory>, out: Out<u64>) {
+    out.write(memory.allocation.size());
+}
+
+/// Addresses cannot be captured and replayed.
+pub fn vkGetDeviceMemoryOpaqueCaptureAddress(_: &Device, _: &App<vk::DeviceMemoryOpaqueCaptureAddressInfo>) -> u64 {
+    0
+}
+
+pub fn vkGetDeviceGroupPeerMemoryFeatures(
+    _: &Device,
+    _heap: u32,
+    _local: u32,
+    _remote: u32,
+    out: Out<vk::PeerMemoryFeatureFlags>,
+) {
+    use vk::PeerMemoryFeatureFlags as Flags;
+    out.write(Flags::COPY_SRC | Flags::COPY_DST | Flags::GENERIC_SRC | Flags::GENERIC_DST);
+}
