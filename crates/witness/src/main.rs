@@ -6,6 +6,7 @@ mod case;
 mod compare;
 mod generator;
 mod glsl;
+mod measure;
 mod random;
 mod reference;
 mod turnip;
@@ -66,6 +67,15 @@ enum Command {
         #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
         rounds: u32,
     },
+    /// Compiles a folder of SPIR-V on Neep and on Turnip, for the first GPU, and compares time, memory and code
+    Measure(measure::Measure),
+    /// Creates the pipelines that `measure` asks for, on the loader's first driver
+    #[command(hide = true)]
+    Create {
+        /// On Neep instead
+        #[arg(long)]
+        neep: bool,
+    },
     /// Prints as JSON the assembly that the loader's first driver has for one pipeline
     Listings {
         /// Files named as NAME.STAGE.spv
@@ -117,6 +127,15 @@ fn main() -> Result<()> {
     let folder = &given_or_beside(&options.folder, "witness")?;
     match &options.command {
         Command::Listings { modules, picture } => return turnip::print_listings(modules, *picture),
+        Command::Measure(measure) => {
+            let library = given_or_beside(&options.driver, "libvulkan_neep.so")?;
+            return measure.run(&library, options.gpus.first().context("name a GPU")?);
+        }
+        Command::Create { neep: false } => return measure::serve(&Driver::from_environment("Turnip")?),
+        Command::Create { neep: true } => {
+            fs::create_dir_all(folder)?;
+            return measure::serve(open_neeps(&options, folder)?.first().context("name a GPU")?);
+        }
         // The model then counts what it executes.
         Command::Turnip { .. } => set_variable("NEEP_COUNTS", folder),
         Command::Bench { .. } | Command::Compute(_) | Command::Graphics(_) => {}
@@ -143,6 +162,6 @@ fn main() -> Result<()> {
         Command::Bench { only, rounds } => {
             bench::run(folder, [neeps.first().context("name a GPU")?, lavapipe], &only, rounds)
         }
-        Command::Listings { .. } | Command::Reference => Ok(()),
+        Command::Listings { .. } | Command::Measure(_) | Command::Create { .. } | Command::Reference => Ok(()),
     }
 }

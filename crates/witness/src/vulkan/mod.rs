@@ -6,10 +6,12 @@ mod pipeline;
 mod reports;
 mod resources;
 mod rig;
+mod survey;
 mod textures;
 
 pub use pipeline::{Pipeline, Recipe};
 pub use rig::{Output, Rig, Sizes, Work};
+pub use survey::{Creation, Sketch, SketchStage, Statistics, Surveyor};
 
 use std::path::Path;
 
