@@ -46,8 +46,8 @@ fn main() {
         let gpu = Gpu::with(Config { validation: false, ..Config::for_rays(Driver::Neep("a660")) });
         let mesh = landscape(triangles);
         let instances = [gpu.structure(Geometry::Triangles(&mesh), true).instance([0.0; 3], 0)];
-        let (scene, results) =
-            (gpu.structure(Geometry::Instances(&instances), true), gpu.buffer(&vec![0f32; (SIDE * SIDE) as usize]));
+        let scene = gpu.structure(Geometry::Instances(&instances), true);
+        let results = gpu.buffer(&vec![0f32; (SIDE * SIDE) as usize]);
         let bindings = gpu.bind(&[Resource::Storage(results), Resource::AccelerationStructure(scene.handle)]);
         let pipeline = gpu.ray_pipeline(&[group(&[("rgen", CAMERA)]), group(&[("rchit", HIT)])], &bindings, 1, false);
         pipeline.trace(&gpu, [SIDE; 2]);

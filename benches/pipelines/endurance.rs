@@ -23,7 +23,8 @@ fn resident_kib() -> u64 {
 
 /// Creates and destroys the pipeline with this number, and gives each of its executables' statistics.
 fn cycle(gpu: &Gpu, workloads: &[Workload], cache: vk::PipelineCache, number: u32) -> Vec<HashMap<String, u64>> {
-    let (workload, variant) = (&workloads[number as usize % workloads.len()], number / workloads.len() as u32);
+    let workload = &workloads[number as usize % workloads.len()];
+    let variant = number / workloads.len() as u32;
     let pipelines = workload.create(gpu, cache, variant..variant + 1).0;
     let statistics = gpu.statistics(pipelines[0]);
     workload::destroy(gpu, pipelines);
@@ -44,12 +45,14 @@ fn assert_flat(name: &str, work: impl Fn(u32) + Sync) {
 
 pub fn run() {
     let alone = crate::device();
-    let (workloads, cache) = (workload::all(&alone), alone.cache(&[]));
+    let workloads = workload::all(&alone);
+    let cache = alone.cache(&[]);
     let expected: Vec<_> = (0..CACHED).map(|number| cycle(&alone, &workloads, cache, number)).collect();
     let expected_data = alone.cache_data(cache);
 
     let gpu = crate::device();
-    let (workloads, cache) = (workload::all(&gpu), gpu.cache(&[]));
+    let workloads = workload::all(&gpu);
+    let cache = gpu.cache(&[]);
     assert_flat("through one cache", |turn| {
         // Each pipeline is asked for twice running, so that threads race to compile it.
         let number = turn / 2 % CACHED;

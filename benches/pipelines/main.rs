@@ -69,7 +69,8 @@ fn cache_hits() {
             start.elapsed()
         });
         let [compile, hit, load] = [compile, hit, load].map(microseconds_each);
-        let (ratio, with_load) = (hit / compile, (load + hit) / compile);
+        let ratio = hit / compile;
+        let with_load = (load + hit) / compile;
         println!("{:<14}{compile:>12.1}{hit:>12.2}{ratio:>8.3}{with_load:>14.3}", workload.name);
     }
 }
@@ -77,7 +78,8 @@ fn cache_hits() {
 fn threads() {
     println!("{:<14}{:>12}{:>12}", "speed-up", "two threads", "one call");
     let gpu = device();
-    let (none, variants) = (vk::PipelineCache::null(), 10 * VARIANTS);
+    let none = vk::PipelineCache::null();
+    let variants = 10 * VARIANTS;
     for workload in workload::all(&gpu) {
         let one_by_one = |threads: u32| {
             let start = Instant::now();

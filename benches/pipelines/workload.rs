@@ -70,10 +70,12 @@ pub struct Workload {
 }
 
 pub fn all(gpu: &Gpu) -> [Workload; 3] {
-    let (buffer, target) = (gpu.buffer(&[0u32; 64]), gpu.target(1));
+    let buffer = gpu.buffer(&[0u32; 64]);
+    let target = gpu.target(1);
     let texture = Resource::Combined(target.color, gpu.sampler(Default::default()));
     let bindings = gpu.bind(&[Resource::Storage(buffer), Resource::Uniform(buffer), texture]);
-    let (vec2, vec3) = (vk::Format::R32G32_SFLOAT, vk::Format::R32G32B32_SFLOAT);
+    let vec2 = vk::Format::R32G32_SFLOAT;
+    let vec3 = vk::Format::R32G32B32_SFLOAT;
     let attributes = vec![(vec3, 0), (vec3, 12), (vec2, 24)];
     let flags = vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
     let state = Graphics { attributes, stride: 32, flags, ..Graphics::new(&[], &bindings, target) };

@@ -33,7 +33,8 @@ impl Patch {
 }
 
 pub fn vkCmdBindPipeline(buffer: &Obj<CommandBuffer>, point: vk::PipelineBindPoint, pipeline: &Obj<Pipeline>) {
-    let (point, pipeline) = (BindPoint::index(point), pipeline.share());
+    let point = BindPoint::index(point);
+    let pipeline = pipeline.share();
     buffer.set(move |executor| {
         if point == BindPoint::GRAPHICS {
             executor.graphics.bind(&pipeline.fixed);
@@ -55,13 +56,15 @@ pub fn vkCmdBindDescriptorSets(
     if first as usize + sets.len() > MAX_SETS {
         return Err(Error::invalid(format!("a set is bound past the limit of {MAX_SETS}")));
     }
-    let (mut addresses, mut dynamic, mut offsets) = (Vec::new(), Patch::default(), offsets.iter());
+    let mut addresses = Vec::new();
+    let mut dynamic = Patch::default();
+    let mut offsets = offsets.iter();
     for (index, set) in (first as usize..).zip(sets).filter_map(|(index, set)| Some((index, (*set)?))) {
         addresses.push((index, set.address()));
         // Dynamic buffers cannot be updated after they are bound, so they are read now.
-        for ((slot, (entry, element)), &offset) in
-            (index * DYNAMIC_SLOTS..).zip(set.layout.dynamic_elements()).zip(&mut offsets)
-        {
+        let slots = index * DYNAMIC_SLOTS..;
+        for (slot, (entry, element)) in slots.zip(set.layout.dynamic_elements()) {
+            let Some(&offset) = offsets.next() else { break };
             dynamic.write_slot(slot * SLOT, &set.dynamic_descriptor(entry, element, offset)?)?;
         }
     }
@@ -82,7 +85,8 @@ pub fn vkCmdPushConstants(
     _size: u32,
     values: &[u8],
 ) -> Void {
-    let (start, values) = (offset as usize, values.to_vec());
+    let start = offset as usize;
+    let values = values.to_vec();
     if start + values.len() > MAX_PUSH_CONSTANT_BYTES {
         return Err(Error::invalid(format!("constants are pushed past the limit of {MAX_PUSH_CONSTANT_BYTES} bytes")));
     }

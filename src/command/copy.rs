@@ -77,7 +77,8 @@ pub fn vkCmdCopyBuffer2(buffer: &Obj<CommandBuffer>, info: &App<vk::CopyBufferIn
 }
 
 pub fn vkCmdUpdateBuffer(buffer: &Obj<CommandBuffer>, target: &Obj<Buffer>, offset: u64, _size: u64, data: &[u8]) {
-    let (address, data) = (target.address(offset), data.to_vec());
+    let address = target.address(offset);
+    let data = data.to_vec();
     buffer.record(move |executor| Ok(executor.memory().write(address, &data)?));
 }
 
@@ -87,9 +88,8 @@ pub fn vkCmdFillBuffer(buffer: &Obj<CommandBuffer>, target: &Obj<Buffer>, offset
         let dwords = span.bytes / 4;
         let pattern = value.to_le_bytes().repeat(dwords.min(FILL_DWORDS) as usize);
         for first in (0..dwords).step_by(FILL_DWORDS as usize) {
-            executor
-                .memory()
-                .write(span.address + 4 * first, &pattern[..4 * (dwords - first).min(FILL_DWORDS) as usize])?;
+            let bytes = 4 * (dwords - first).min(FILL_DWORDS) as usize;
+            executor.memory().write(span.address + 4 * first, &pattern[..bytes])?;
         }
         Ok(())
     });
@@ -220,7 +220,8 @@ fn corners(image: &Image, layers: vk::ImageSubresourceLayers, offsets: [vk::Offs
     let [mut first, mut second] = offsets.map(signed);
     if !image.layout.volume {
         let layers = range(layers.base_array_layer, layers.layer_count, image.layout.extent[2]);
-        (first[2], second[2]) = (layers.start.cast_signed(), layers.end.cast_signed());
+        first[2] = layers.start.cast_signed();
+        second[2] = layers.end.cast_signed();
     }
     [first, second]
 }

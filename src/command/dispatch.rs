@@ -28,8 +28,10 @@ impl Executor<'_> {
             else {
                 return Err(Error::lost("the pipeline has no compute shader"));
             };
-            let (program, consts) = (stage.program(self.device)?, &self.consts(&stage.shader, parameters));
-            let (bindings, settings) = (bound.bindings, self.device.settings.model);
+            let program = stage.program(self.device)?;
+            let consts = &self.consts(&stage.shader, parameters);
+            let bindings = bound.bindings;
+            let settings = self.device.settings.model;
             neep_gpu::dispatch(
                 &self.memory(),
                 &Dispatch { program, interface, consts, bindings, settings, groups, stack_bytes },

@@ -6,7 +6,9 @@ use crate::icd::Obj;
 use crate::icd::error::Result;
 use crate::resource::buffer::Buffer;
 use ash::vk;
+use memoffset::offset_of;
 use neep_compiler::Parameter;
+use neep_gpu::Memory;
 use neep_hw::draw::{DrawCall, Indices, Span};
 
 /// The operands of one draw.
@@ -19,6 +21,32 @@ struct Operands {
     /// Present for an indexed draw.
     vertex_offset: Option<i32>,
     first_instance: u32,
+}
+
+impl Operands {
+    fn read(memory: &Memory, address: u64) -> Result<Self> {
+        use vk::DrawIndirectCommand as Draw;
+        let member = |offset: usize| memory.load::<u32>(address + offset as u64);
+        Ok(Self {
+            count: member(offset_of!(Draw, vertex_count))?,
+            instances: member(offset_of!(Draw, instance_count))?,
+            first: member(offset_of!(Draw, first_vertex))?,
+            vertex_offset: None,
+            first_instance: member(offset_of!(Draw, first_instance))?,
+        })
+    }
+
+    fn read_indexed(memory: &Memory, address: u64) -> Result<Self> {
+        use vk::DrawIndexedIndirectCommand as Draw;
+        let member = |offset: usize| memory.load::<u32>(address + offset as u64);
+        Ok(Self {
+            count: member(offset_of!(Draw, index_count))?,
+            instances: member(offset_of!(Draw, instance_count))?,
+            first: member(offset_of!(Draw, first_index))?,
+            vertex_offset: Some(member(offset_of!(Draw, vertex_offset))?.cast_signed()),
+            first_instance: member(offset_of!(Draw, first_instance))?,
+        })
+    }
 }
 
 impl Executor<'_> {
@@ -61,7 +89,10 @@ pub fn vkCmdBindIndexBuffer(
         vk::IndexType::UINT32 => 4,
         _ => 1,
     };
-    buffer.set(move |executor| (executor.graphics.index_buffer, executor.graphics.index_bytes) = (span, bytes));
+    buffer.set(move |executor| {
+        executor.graphics.index_buffer = span;
+        executor.graphics.index_bytes = bytes;
+    });
 }
 
 pub fn vkCmdBindVertexBuffers(
@@ -87,7 +118,8 @@ pub fn vkCmdBindVertexBuffers2(
         let size = sizes.get(index).copied().unwrap_or(vk::WHOLE_SIZE);
         source.map_or_else(Span::default, |source| source.span(offsets[index], size))
     });
-    let (spans, strides): (Vec<_>, Vec<_>) = (spans.collect(), strides.iter().map(|&stride| stride as u32).collect());
+    let spans: Vec<Span> = spans.collect();
+    let strides: Vec<u32> = strides.iter().map(|&stride| stride as u32).collect();
     buffer.set(move |executor| {
         executor.graphics.vertex_buffers[first as usize..][..spans.len()].copy_from_slice(&spans);
         executor.graphics.state.strides[first as usize..][..strides.len()].copy_from_slice(&strides);
@@ -128,12 +160,8 @@ impl Indirect {
             let draws = self.counter.map_or(Ok(self.most), |address| executor.memory().load(address))?;
             for draw_id in 0..draws.min(self.most) {
                 let address = self.address + u64::from(draw_id) * u64::from(self.stride);
-                let [count, instances, first, fourth] = executor.memory().load_dwords(address)?;
-                let (vertex_offset, first_instance) = match self.indexed {
-                    true => (Some(fourth.cast_signed()), executor.memory().load(address + 16)?),
-                    false => (None, fourth),
-                };
-                executor.draw_one(Operands { count, instances, first, vertex_offset, first_instance }, draw_id)?;
+                let read = if self.indexed { Operands::read_indexed } else { Operands::read };
+                executor.draw_one(read(&executor.memory(), address)?, draw_id)?;
             }
             Ok(())
         });
@@ -191,8 +219,8 @@ pub fn vkCmdDrawIndirectByteCountEXT(
 ) {
     let address = counter.address(counter_offset);
     buffer.record(move |executor| {
-        let count =
-            executor.memory().load::<u32>(address)?.saturating_sub(skipped_bytes).checked_div(stride).unwrap_or(0);
+        let written_bytes: u32 = executor.memory().load(address)?;
+        let count = written_bytes.saturating_sub(skipped_bytes).checked_div(stride).unwrap_or(0);
         executor.draw_one(Operands { count, instances, first: 0, vertex_offset: None, first_instance }, 0)
     });
 }

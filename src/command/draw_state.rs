@@ -22,7 +22,8 @@ fn surface(attachment: &Option<Attachment>) -> Option<Surface> {
 impl Graphics {
     /// The hardware's state for draws with the state that is in force. The caller fills in what is drawn.
     pub fn draw_state(&self, factor_address: u64) -> Result<DrawState> {
-        let (state, rendering) = (&self.state, self.rendering()?);
+        let state = &self.state;
+        let rendering = self.rendering()?;
         // Pipeline creation could not check what is dynamic.
         state.intake.check_topology(state.topology)?;
         state.intake.check_patch_points(state.patch_points)?;
@@ -121,9 +122,8 @@ impl State {
     fn depth_stencil(&self) -> Result<DepthStencil> {
         let compare = |op: vk::CompareOp| numbered(&Compare::ALL, op.as_raw(), "comparison");
         let face = |side: usize| -> Result<StencilFace> {
-            let (ops, op) = (self.stencil_ops[side], |op: vk::StencilOp| {
-                numbered(StencilOp::ALL, op.as_raw(), "stencil operation")
-            });
+            let ops = self.stencil_ops[side];
+            let op = |op: vk::StencilOp| numbered(StencilOp::ALL, op.as_raw(), "stencil operation");
             Ok(StencilFace {
                 compare: compare(ops.compare)?,
                 fail: op(ops.fail)?,

@@ -8,8 +8,9 @@ use super::scratch::{BIND_POINTS, Scratch};
 use crate::device::Device;
 use crate::device::limits::MAX_PUSH_CONSTANT_BYTES;
 use crate::icd::error::{Error, Result};
+use crate::pipeline::Pipeline;
 use neep_compiler::{ConstWord, Parameter, Shader};
-use neep_gpu::{Draw, DrawShader, Memory};
+use neep_gpu::{Bindings, Draw, DrawShader, Memory};
 use neep_hw::blit::Blit;
 use neep_hw::draw::{Counters, DrawState};
 use std::ffi::CString;
@@ -80,21 +81,31 @@ impl<'a> Executor<'a> {
     pub fn draw(&mut self, state: &DrawState, parameters: &dyn Fn(Parameter) -> u32) -> Result<Counters> {
         let bound = &self.bind_points[BindPoint::GRAPHICS];
         let pipeline = bound.pipeline()?;
-        let run = || -> Result<Counters> {
-            let linkage = pipeline.linkage.as_deref().ok_or_else(|| Error::lost("the pipeline cannot draw"))?;
-            let consts: Vec<_> = pipeline.stages().map(|stage| self.consts(&stage.shader, parameters)).collect();
-            let shaders = pipeline.stages().zip(&consts).map(|(stage, consts)| {
-                Ok(DrawShader { program: stage.program(self.device)?, interface: &stage.shader.interface, consts })
-            });
-            let shaders = &shaders.collect::<Result<Vec<_>>>()?;
-            let (gpu, settings) = (self.device.settings.gpu, self.device.settings.model);
-            Ok(neep_gpu::draw(
-                &self.memory(),
-                &Draw { gpu, state, linkage, bindings: bound.bindings, settings, shaders },
-            )?)
-        };
-        let counters = run().map_err(|error| error.about(pipeline))?;
+        let outcome = self.draw_with(pipeline, bound.bindings, state, parameters);
+        let counters = outcome.map_err(|error| error.about(pipeline))?;
         self.queries.count(&counters, 0);
         Ok(counters)
+    }
+
+    fn draw_with(
+        &self,
+        pipeline: &Pipeline,
+        bindings: Bindings,
+        state: &DrawState,
+        parameters: &dyn Fn(Parameter) -> u32,
+    ) -> Result<Counters> {
+        let linkage = pipeline.linkage.as_deref().ok_or_else(|| Error::lost("the pipeline cannot draw"))?;
+        let consts: Vec<Vec<u32>> = pipeline.stages().map(|stage| self.consts(&stage.shader, parameters)).collect();
+        let mut shaders = Vec::new();
+        for (stage, consts) in pipeline.stages().zip(&consts) {
+            shaders.push(DrawShader {
+                program: stage.program(self.device)?,
+                interface: &stage.shader.interface,
+                consts,
+            });
+        }
+        let settings = &self.device.settings;
+        let draw = Draw { gpu: settings.gpu, state, linkage, bindings, settings: settings.model, shaders: &shaders };
+        Ok(neep_gpu::draw(&self.memory(), &draw)?)
     }
 }

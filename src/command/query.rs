@@ -36,7 +36,8 @@ pub fn vkCmdCopyQueryPoolResults(
     stride: u64,
     flags: vk::QueryResultFlags,
 ) {
-    let (pool, address) = (pool.share(), destination.address(offset));
+    let pool = pool.share();
+    let address = destination.address(offset);
     buffer.record(move |executor| {
         let memory = executor.memory();
         pool.report(range(first, count), stride, flags, |offset, bytes| Ok(memory.write(address + offset, bytes)?))
@@ -55,7 +56,8 @@ pub fn vkCmdBeginQueryIndexedEXT(
     _: vk::QueryControlFlags,
     stream: u32,
 ) {
-    let (pool, stream) = (pool.share(), stream as usize);
+    let pool = pool.share();
+    let stream = stream as usize;
     buffer.record(move |executor| executor.queries.begin(&pool, query, stream));
 }
 
@@ -84,6 +86,7 @@ pub fn vkCmdWriteTimestamp2(
     query: u32,
 ) {
     static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-    let (pool, epoch) = (pool.share(), *EPOCH);
+    let pool = pool.share();
+    let epoch = *EPOCH;
     buffer.set(move |executor| executor.finish_query(&pool, query, vec![epoch.elapsed().as_nanos() as u64]));
 }

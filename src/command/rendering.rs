@@ -19,7 +19,8 @@ use std::sync::Arc;
 
 impl Executor<'_> {
     pub(super) fn begin_rendering(&mut self, mut rendering: Rendering) -> Result {
-        let (samples, regions) = (rendering.samples.unwrap_or(1), rendering.regions().collect::<Vec<_>>());
+        let samples = rendering.samples.unwrap_or(1);
+        let regions = rendering.regions().collect::<Vec<_>>();
         for attachment in rendering.attachments().filter(|attachment| attachment.part.surface.samples < samples) {
             self.add_samples(attachment, samples, &regions)?;
         }
@@ -48,7 +49,8 @@ impl Executor<'_> {
         for region in rendering.regions() {
             for attachment in rendering.attachments().filter(|attachment| attachment.part.surface.samples > 1) {
                 let Some((target, mode)) = attachment.resolve else { continue };
-                let (source, target) = (attachment.part.stencil_first(), target.stencil_first());
+                let source = attachment.part.stencil_first();
+                let target = target.stencil_first();
                 // A packed stencil is read as red, but still lies in the last byte.
                 let source = BlitSource::Resolved { surface: source.surface, origin: region.origin, mode };
                 self.blit(&target.write(source, region))?;
@@ -59,7 +61,8 @@ impl Executor<'_> {
 }
 
 pub fn vkCmdBeginRendering(buffer: &Obj<CommandBuffer>, info: &App<vk::RenderingInfo>) {
-    let (area, resumes) = (rect(info.render_area), info.flags.contains(vk::RenderingFlags::RESUMING));
+    let area = rect(info.render_area);
+    let resumes = info.flags.contains(vk::RenderingFlags::RESUMING);
     let mut clears = Vec::new();
     let mut attach = |given: &App<vk::RenderingAttachmentInfo>, aspect: Aspects| {
         let part = given.view()?.attachment(aspect)?;

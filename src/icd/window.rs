@@ -114,7 +114,9 @@ impl Window {
             for (y, row) in (top..).zip(band.chunks_mut(row_bytes)) {
                 read_row(y, row)?;
             }
-            let (format, width, height) = (ImageFormat::Z_PIXMAP, picture.width as u16, rows as u16);
+            let format = ImageFormat::Z_PIXMAP;
+            let width = picture.width as u16;
+            let height = rows as u16;
             let sent =
                 self.connection.put_image(format, self.id, context, width, height, 0, top as i16, 0, depth, &band);
             sent.map_err(lost)?.ignore_error();

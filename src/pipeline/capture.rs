@@ -42,19 +42,21 @@ fn at(path: &Path) -> impl Fn(io::Error) -> String {
 
 /// Writes a file in one step, unless it is there. Its name is a hash of its contents.
 fn add_file(path: &Path, contents: &[u8]) -> Result {
-    let write = || {
-        let mut builder = tempfile::Builder::new();
-        builder.permissions(fs::Permissions::from_mode(0o666));
-        let mut draft = builder.tempfile_in(path.parent().unwrap_or(path))?;
-        draft.as_file_mut().write_all(contents)?;
-        Ok(draft.persist(path).map(drop)?)
-    };
-    Ok(if path.is_file() { Ok(()) } else { write().map_err(at(path)) }?)
+    if path.is_file() {
+        return Ok(());
+    }
+    let mut builder = tempfile::Builder::new();
+    builder.permissions(fs::Permissions::from_mode(0o666));
+    let mut draft = builder.tempfile_in(path.parent().unwrap_or(path)).map_err(at(path))?;
+    draft.as_file_mut().write_all(contents).map_err(at(path))?;
+    draft.persist(path).map_err(|failure| at(path)(failure.error))?;
+    Ok(())
 }
 
 impl Capture {
     pub fn from_environment(gpu: &'static Gpu) -> Option<Self> {
-        let (recipes, counts) = (env::var_os(CAPTURE_VARIABLE)?.into(), env::var_os(COUNTS_VARIABLE)?.into());
+        let recipes = env::var_os(CAPTURE_VARIABLE)?.into();
+        let counts = env::var_os(COUNTS_VARIABLE)?.into();
         Some(Self { gpu, recipes, counts, watched: Mutex::default(), first_failure: Once::new() })
     }
 
@@ -69,7 +71,8 @@ impl Capture {
 
     /// Starts to watch code, and saves the request that it came from.
     pub fn add_variant(&self, variant: &Arc<Variant>, request: Option<&Request>) {
-        let (mut watched, address) = (self.watched.lock(), Arc::as_ptr(variant).addr());
+        let mut watched = self.watched.lock();
+        let address = Arc::as_ptr(variant).addr();
         if watched.contains_key(&address) {
             return;
         }
@@ -107,7 +110,8 @@ impl Capture {
             let bytes: Vec<u8> = source.module.words.iter().flat_map(|word| word.to_le_bytes()).collect();
             let module = format!("modules/{:016x}.spv", digest(&bytes) as u64);
             add_file(&self.recipes.join(&module), &bytes)?;
-            let (entry_point, specialization) = (source.entry_point.clone(), source.specialization.clone());
+            let entry_point = source.entry_point.clone();
+            let specialization = source.specialization.clone();
             stages.push(RecipeStage {
                 stage: source.stage,
                 ray_stage: source.ray_stage,

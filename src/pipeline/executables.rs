@@ -1,6 +1,7 @@
 //! `VK_KHR_pipeline_executable_properties`: each shader's statistics and listings.
 
 use super::spirv_text;
+use super::stages::all_ray_stages;
 use super::variant::Executable;
 use crate::device::Device;
 use crate::icd::error::{Error, Result};
@@ -31,13 +32,9 @@ pub fn vkGetPipelineExecutablePropertiesKHR(
 ) -> Result<vk::Result> {
     out.fill(info.target().executables(), |out, executable| {
         let shader = &executable.shader;
-        let (stages, description) = match shader.frames[..] {
-            [] => STAGES[shader.stage as usize],
-            _ => (
-                super::stages::RAY_STAGES.iter().fold(Flags::empty(), |all, &(stage, _)| all | stage),
-                "All ray-tracing shaders",
-            ),
-        };
+        let traces_rays = !shader.frames.is_empty();
+        let (stages, description) =
+            if traces_rays { (all_ray_stages(), "All ray-tracing shaders") } else { STAGES[shader.stage as usize] };
         out.stages = stages;
         out.name = text_array(shader.name());
         out.description = text_array(if shader.binning { "Vertex shader of the binning pass" } else { description });

@@ -1,7 +1,7 @@
 //! Checks what a pipeline is made of: the stages that it has, and the parts that its libraries bring.
 
 use super::Pipeline;
-use super::stages::{RAY_STAGES, StageSource};
+use super::stages::{StageSource, all_ray_stages};
 use crate::icd::error::{Error, Result};
 use crate::icd::{App, Obj};
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, ShaderStageFlags as Stages};
@@ -28,9 +28,8 @@ pub fn check_pre_rasterization(stages: &[StageSource]) -> Result {
 
 /// Checks that the stages trace rays, and that each place in a group holds a stage of the right kind.
 pub fn check_ray_stages(info: &App<vk::RayTracingPipelineCreateInfoKHR>) -> Result {
-    let ray_stages = RAY_STAGES.iter().fold(Stages::empty(), |all, &(stage, _)| all | stage);
     for shader in info.shaders() {
-        check_stage(shader.stage, ray_stages, "ray-tracing")?;
+        check_stage(shader.stage, all_ray_stages(), "ray-tracing")?;
     }
     for (number, group) in info.shader_groups().iter().enumerate() {
         let general = Stages::RAYGEN_KHR | Stages::MISS_KHR | Stages::CALLABLE_KHR;

@@ -15,7 +15,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_128;
 
-pub const RAY_STAGES: [(vk::ShaderStageFlags, RayStage); 6] = [
+const RAY_STAGES: [(vk::ShaderStageFlags, RayStage); 6] = [
     (vk::ShaderStageFlags::RAYGEN_KHR, RayStage::Generation),
     (vk::ShaderStageFlags::INTERSECTION_KHR, RayStage::Intersection),
     (vk::ShaderStageFlags::ANY_HIT_KHR, RayStage::AnyHit),
@@ -23,6 +23,10 @@ pub const RAY_STAGES: [(vk::ShaderStageFlags, RayStage); 6] = [
     (vk::ShaderStageFlags::MISS_KHR, RayStage::Miss),
     (vk::ShaderStageFlags::CALLABLE_KHR, RayStage::Callable),
 ];
+
+pub fn all_ray_stages() -> vk::ShaderStageFlags {
+    RAY_STAGES.iter().fold(vk::ShaderStageFlags::empty(), |all, &(stage, _)| all | stage)
+}
 
 /// SPIR-V, not yet looked at.
 pub struct ShaderModule {
@@ -64,12 +68,10 @@ impl ShaderModule {
 
 fn specialization(info: &App<vk::SpecializationInfo>) -> Result<Vec<(u32, u64)>> {
     let value = |entry: &App<vk::SpecializationMapEntry>| {
-        let bytes = info.bytes().get(entry.offset as usize..).and_then(|rest| rest.get(..entry.size));
         let outside = || Error::invalid(format!("specialisation constant {} lies outside the data", entry.constant_id));
-        Ok((
-            entry.constant_id,
-            bytes.ok_or_else(outside)?.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
-        ))
+        let bytes = info.bytes().get(entry.offset as usize..).and_then(|rest| rest.get(..entry.size));
+        let bits = bytes.ok_or_else(outside)?.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        Ok((entry.constant_id, bits))
     };
     let mut values: Vec<_> = info.entries().iter().map(value).collect::<Result<_>>()?;
     values.sort_unstable();
@@ -100,7 +102,8 @@ impl StageSource {
 
     pub fn source(&self) -> Source<'_> {
         let mut source = Source::new(self.stage, &self.module.words, &self.entry_point);
-        (source.ray_stage, source.specialization) = (self.ray_stage, &self.specialization);
+        source.ray_stage = self.ray_stage;
+        source.specialization = &self.specialization;
         source
     }
 }

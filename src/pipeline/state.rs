@@ -177,7 +177,8 @@ impl FixedState {
 
     /// Adds the parts that a library has.
     pub fn merge(&mut self, library: &FixedState) -> Result {
-        let (own, other) = (self.view_mask, library.view_mask);
+        let own = self.view_mask;
+        let other = library.view_mask;
         if own != 0 && other != 0 && own != other {
             return Err(Error::invalid(format!("the pipeline's parts have the view masks {own:#b} and {other:#b}")));
         }
@@ -272,7 +273,8 @@ impl Reader<'_> {
             return Ok(());
         };
         check_vertex_input(input)?;
-        let (mut strides, mut divisors) = ([0; MAX_VERTEX_BINDINGS], [None; MAX_VERTEX_BINDINGS]);
+        let mut strides = [0; MAX_VERTEX_BINDINGS];
+        let mut divisors = [None; MAX_VERTEX_BINDINGS];
         for binding in input.bindings() {
             strides[binding.binding as usize] = binding.stride;
             divisors[binding.binding as usize] = (binding.input_rate == vk::VertexInputRate::INSTANCE).then_some(1);

@@ -94,16 +94,26 @@ impl QueryPool {
         mut write: impl FnMut(u64, &[u8]) -> Result,
     ) -> Result<bool> {
         let width = if flags.contains(Flags::TYPE_64) { 8 } else { 4 };
-        let (results, zeros) = (self.results.lock(), self.zeros());
+        let results = self.results.lock();
+        let zeros = self.zeros();
         for (index, query) in (0..).zip(queries.clone()) {
-            let result = results.available[query].then(|| &results.values[query * zeros.len()..][..zeros.len()]);
-            let mut put = |place: usize, value: u64| {
-                write(index * stride + (place * width) as u64, &value.to_le_bytes()[..width])
+            let mut put = |position: usize, value: u64| {
+                let offset = index * stride + (position * width) as u64;
+                write(offset, &value.to_le_bytes()[..width])
             };
-            let values = result.or(flags.contains(Flags::PARTIAL).then_some(&zeros[..]));
-            values.into_iter().flatten().enumerate().try_for_each(|(place, &value)| put(place, value))?;
+            let is_available = results.available[query];
+            let values: &[u64] = if is_available {
+                &results.values[query * zeros.len()..][..zeros.len()]
+            } else if flags.contains(Flags::PARTIAL) {
+                &zeros
+            } else {
+                &[]
+            };
+            for (position, &value) in values.iter().enumerate() {
+                put(position, value)?;
+            }
             if flags.contains(Flags::WITH_AVAILABILITY) {
-                put(zeros.len(), result.is_some().into())?;
+                put(zeros.len(), is_available.into())?;
             }
         }
         Ok(results.are_available(queries))

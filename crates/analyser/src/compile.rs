@@ -1,13 +1,14 @@
 //! `neep compile`.
 
 use crate::input::{self, InputOptions, recipe};
-use crate::job::{self, Compiled, Job};
+use crate::job::{self, Compiled, Job, Part};
 use crate::report::{Failure, Metric, Texts};
 use crate::state::StateOptions;
 use crate::{GpuChoice, html, output, print, text};
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 use neep_compiler::DebugOptions;
+use neep_hw::Stage;
 use rayon::prelude::*;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -65,10 +66,12 @@ impl Compile {
             let names: Vec<String> = self.inputs.iter().map(|input| text::name(input)).collect();
             output::write(page, html::page(&names.join(", "), &pipelines, &failures))?;
         }
-        let text = match () {
-            () if self.json => report.to_json()?,
-            () if is_folder && !self.texts.asm && !self.texts.ir => print::overview(&report, self.sort),
-            () => print::shaders(&report),
+        let text = if self.json {
+            report.to_json()?
+        } else if is_folder && !self.texts.asm && !self.texts.ir {
+            print::overview(&report, self.sort)
+        } else {
+            print::shaders(&report)
         };
         io::stdout().write_all(text.as_bytes())?;
         print::failures(&report);
@@ -86,7 +89,8 @@ impl Settings {
     }
 
     fn compile_folder(&self, folder: &Path) -> Result<Outcome> {
-        let (mut files, mut outcome) = (Vec::new(), Outcome::default());
+        let mut files = Vec::new();
+        let mut outcome = Outcome::default();
         for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
             match entry {
                 Ok(entry) if entry.file_type().is_file() => files.push(entry.into_path()),
@@ -113,34 +117,45 @@ impl Settings {
     /// Within a folder, names are relative to it, and a pipeline goes on without its unreadable files.
     fn compile_files(&self, files: &[PathBuf], folder: Option<&Path>) -> Outcome {
         let name_of = |path: &Path| text::name(folder.and_then(|root| path.strip_prefix(root).ok()).unwrap_or(path));
-        let (mut outcome, mut parts, mut last) = (Outcome::default(), Vec::new(), None);
+        let mut outcome = Outcome::default();
+        let mut parts = Vec::new();
+        // A pipeline has the name of its last stage's file.
+        let mut last: Option<(Stage, String)> = None;
         for path in files {
+            let name = name_of(path);
             if recipe::is_recipe(path) {
-                match Job::from_capture(path, name_of(path), self.gpu.gpu) {
+                match Job::from_capture(path, name.clone(), self.gpu.gpu) {
                     Ok(job) => self.compile_job(job, folder.is_some(), &mut outcome),
-                    Err(error) => outcome.failures.push(Failure::new(name_of(path), &error)),
+                    Err(error) => outcome.failures.push(Failure::new(name, &error)),
                 }
                 continue;
             }
-            let modules = self.input.load(path);
-            let found: Result<Vec<_>> =
-                modules.and_then(|modules| modules.iter().map(|module| job::parts(module, &self.input)).collect());
-            match found {
+            match self.parts_in(path) {
                 Ok(found) => {
-                    last = last.max(found.iter().flatten().map(|part| (part.stage, name_of(path))).max());
-                    parts.extend(found.into_iter().flatten());
+                    let last_here = found.iter().map(|part| part.stage).max();
+                    last = last.max(last_here.map(|stage| (stage, name)));
+                    parts.extend(found);
                 }
-                Err(error) => outcome.failures.push(Failure::new(name_of(path), &error)),
+                Err(error) => outcome.failures.push(Failure::new(name, &error)),
             }
         }
-        // A pipeline has the name of its last stage's file.
-        if let Some((_, name)) = last.filter(|_| folder.is_some() || outcome.failures.is_empty()) {
+        let goes_on = folder.is_some() || outcome.failures.is_empty();
+        if goes_on && let Some((_, name)) = last {
             match Job::from_parts(name.clone(), parts, self.gpu.get()) {
                 Ok(jobs) => jobs.into_iter().for_each(|job| self.compile_job(job, folder.is_some(), &mut outcome)),
                 Err(error) => outcome.failures.push(Failure::new(name, &error)),
             }
         }
         outcome
+    }
+
+    /// The entry points that the options select from one file.
+    fn parts_in(&self, path: &Path) -> Result<Vec<Part>> {
+        let mut parts = Vec::new();
+        for module in self.input.load(path)? {
+            parts.extend(job::parts(&module, &self.input)?);
+        }
+        Ok(parts)
     }
 
     fn compile_job(&self, mut job: Job, one_of_many: bool, outcome: &mut Outcome) {

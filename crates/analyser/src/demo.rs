@@ -28,7 +28,8 @@ pub struct Demo {
 
 impl Demo {
     pub fn run(self) -> Result<()> {
-        let (gpu, mut out) = (self.gpu.get(), io::stdout());
+        let gpu = self.gpu.get();
+        let mut out = io::stdout();
         let pipelines =
             [compile(&[example!("lit.vert"), example!("lit.frag")], gpu)?, compile(&[example!("collatz.comp")], gpu)?];
         writeln!(out, "{}", print::shaders(&job::report(&pipelines, &[], Texts { asm: true, ir: false })))?;
@@ -44,7 +45,8 @@ impl Demo {
 }
 
 fn compile(files: &[(&str, &[u8])], gpu: &'static Gpu) -> Result<Compiled> {
-    let (mut parts, mut name) = (Vec::new(), "");
+    let mut parts = Vec::new();
+    let mut name = "";
     for &(file, bytes) in files {
         let words = input::binary(bytes)?.with_context(|| format!("{file}.spv is not SPIR-V"))?;
         parts.extend(job::parts(&Module::new(file.into(), words).into(), &InputOptions::default())?);
@@ -65,7 +67,8 @@ fn execute(analysis: &mut Analysis) -> Result<Vec<u32>> {
     let bytes: Vec<u8> = shader.code.iter().flat_map(|word| word.to_le_bytes()).collect();
     let space = AddressSpace::new();
     let allocate = |size: u64| space.allocate(size).context("out of memory");
-    let (code, results) = (allocate(bytes.len() as u64)?, allocate(4 * u64::from(NUMBERS))?);
+    let code = allocate(bytes.len() as u64)?;
+    let results = allocate(4 * u64::from(NUMBERS))?;
     code.span().write(0, &bytes)?;
 
     let groups = [NUMBERS / interface.local_size[0], 1, 1];
@@ -75,10 +78,12 @@ fn execute(analysis: &mut Analysis) -> Result<Vec<u32>> {
         ConstWord::Parameter(Parameter::GroupCount(axis)) => groups[usize::from(axis)],
         _ => 0,
     });
-    let (memory, consts) = (space.view(), &consts.collect::<Vec<u32>>());
+    let memory = space.view();
+    let consts = &consts.collect::<Vec<u32>>();
     let program =
         &Program::load(&memory, analysis.gpu, shader.stage, code.address(), shader.code.len(), shader.footprint)?;
-    let (bindings, settings) = (Bindings::default(), Settings { profile: true, ..Settings::default() });
+    let bindings = Bindings::default();
+    let settings = Settings { profile: true, ..Settings::default() };
     neep_gpu::dispatch(&memory, &Dispatch { program, interface, consts, bindings, settings, groups, stack_bytes: 0 })?;
 
     let executed = program.profile().into_iter();

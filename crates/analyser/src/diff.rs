@@ -134,11 +134,13 @@ impl Diff {
     }
 
     pub fn run(self) -> Result<ExitCode> {
-        let (old, new) = (self.report(&self.old)?, self.report(&self.new)?);
+        let old = self.report(&self.old)?;
+        let new = self.report(&self.new)?;
         // Two lone pipelines are compared whatever their names.
         let name = new.pipelines.first().filter(|_| old.pipelines.len() == 1 && new.pipelines.len() == 1);
         let name = name.map(|pipeline| &pipeline.name[..]);
-        let (before, after) = (by_name(&old, name), by_name(&new, name));
+        let before = by_name(&old, name);
+        let after = by_name(&new, name);
         let pairs = pairs(&before, &after);
         if pairs.is_empty() {
             print::failures(&old);

@@ -6,7 +6,7 @@ use crate::report::{self, Failure, Report, Summary, Texts};
 use crate::text;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use neep_capture::RecipeStage;
-use neep_compiler::{DebugOptions, KeyState, Layout, Options, RayStage, Source, assign_keys};
+use neep_compiler::{DebugOptions, KeyState, Layout, Options, RayStage, Shader, Source, assign_keys};
 use neep_hw::stage::Domain;
 use neep_hw::{Gpu, Stage};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -61,13 +61,16 @@ pub fn report(pipelines: &[Compiled], failures: &[Failure], texts: Texts) -> Rep
     Report::new(pipelines.iter().map(|pipeline| pipeline.summary(texts)).collect(), failures.to_vec())
 }
 
+/// An entry point's stage as file names and options give it. In [`STAGES`], those for rays follow compute.
+fn stage_suffix(entry: &neep_compiler::EntryPoint) -> &'static str {
+    let past_compute = entry.ray_stage.map_or(0, |ray_stage| 1 + ray_stage as usize);
+    STAGES[entry.stage as usize + past_compute]
+}
+
 /// The entry points of a module that the options select.
 pub fn parts(module: &Arc<Module>, options: &InputOptions) -> Result<Vec<Part>> {
     let entries = neep_compiler::entry_points(&module.words).with_context(|| module.file.clone())?;
-    let stage = |entry: &neep_compiler::EntryPoint| {
-        STAGES[entry.stage as usize + entry.ray_stage.map_or(0, |it| 1 + it as usize)]
-    };
-    let chosen = entries.iter().filter(|entry| options.selects(module, stage(entry), &entry.name));
+    let chosen = entries.iter().filter(|entry| options.selects(module, stage_suffix(entry), &entry.name));
     let parts: Vec<Part> = chosen
         .map(|entry| Part {
             module: module.clone(),
@@ -86,7 +89,9 @@ pub fn parts(module: &Arc<Module>, options: &InputOptions) -> Result<Vec<Part>> 
 fn clash(parts: &[Part]) -> Option<[&Part; 2]> {
     let mut pairs = (0..parts.len()).flat_map(|at| parts[..at].iter().map(move |earlier| [earlier, &parts[at]]));
     pairs.find(|[a, b]| {
-        a.ray_stage.and(b.ray_stage).is_none() && (a.stage == b.stage || a.stage.max(b.stage) == Stage::Compute)
+        let both_trace_rays = a.ray_stage.is_some() && b.ray_stage.is_some();
+        let either_computes = a.stage == Stage::Compute || b.stage == Stage::Compute;
+        !both_trace_rays && (a.stage == b.stage || either_computes)
     })
 }
 
@@ -134,40 +139,58 @@ impl Job {
         self.layout.is_some()
     }
 
+    /// Compiles `parts`, which are all of the job's or those on one side of the rasteriser.
     fn compile_together(&self, parts: &[Part]) -> Result<Vec<Analysis>> {
-        let part_of = |stage: Stage| parts.iter().find(|part| part.stage == stage).unwrap_or(&parts[0]);
-        let blame = |error: neep_compiler::Error| {
-            let part = error.source_index().map(|index| &parts[index]).or(error.stage().map(part_of));
-            let file = part.map_or(&self.name, |part| &part.module.file);
-            anyhow!("{file}: {error}")
+        let shaders = self.run_compiler(parts).map_err(|error| self.blame(parts, &error))?;
+        shaders.into_iter().map(|shader| self.analyse(parts, shader)).collect()
+    }
+
+    fn run_compiler(&self, parts: &[Part]) -> Result<Vec<Shader>, neep_compiler::Error> {
+        let layout = match &self.layout {
+            Some(captured) => captured.clone(),
+            None => neep_compiler::infer_pipeline_layout(&Vec::from_iter(self.parts.iter().map(Part::source)))?,
         };
-        let all_sources: Vec<Source> = self.parts.iter().map(Part::source).collect();
-        let infer_layout = || neep_compiler::infer_pipeline_layout(&all_sources);
-        let layout = self.layout.clone().map_or_else(infer_layout, Ok).map_err(blame)?;
-        let mut sources: Vec<Source> = parts.iter().map(Part::source).collect();
         let mut state = self.state;
         state.wave_size = state.wave_size.filter(|_| parts[0].stage == Stage::Compute);
-        assign_keys(&mut sources, state).map_err(blame)?;
+        let mut sources: Vec<Source> = parts.iter().map(Part::source).collect();
+        assign_keys(&mut sources, state)?;
         assume_domain(&mut sources);
+
         let mut options = Options::new(self.gpu);
         options.assumes_fragment_shader = !self.is_captured() && parts.iter().all(|part| part.stage < Stage::Fragment);
         options.partial = state.partial;
         options.capture_ir = true;
         options.validate = true;
         options.debug = self.debug;
-        let shaders = neep_compiler::compile(&sources, &layout, &options).map_err(blame)?;
-        let analyse = |mut shader: neep_compiler::Shader| {
-            let (first, stage) = (part_of(shader.stage), shader.stage);
-            let own_parts = || parts.iter().filter(|part| part.stage == stage);
-            own_parts().for_each(|part| part.module.restore_sources(&mut shader.source));
-            let mut analysis = Analysis::new(shader, self.gpu, &first.module.file, &first.entry_point)?;
-            for part in own_parts() {
-                analysis.add_constants(&part.module.words, &part.entry_point, &part.specialization);
-            }
-            Ok(analysis)
-        };
-        shaders.into_iter().map(analyse).collect()
+        neep_compiler::compile(&sources, &layout, &options)
     }
+
+    /// Puts the name of the file at fault before an error.
+    fn blame(&self, parts: &[Part], error: &neep_compiler::Error) -> anyhow::Error {
+        let by_index = error.source_index().map(|index| &parts[index]);
+        let part = by_index.or(error.stage().map(|stage| part_of(parts, stage)));
+        let file = part.map_or(&self.name, |part| &part.module.file);
+        anyhow!("{file}: {error}")
+    }
+
+    fn analyse(&self, parts: &[Part], mut shader: Shader) -> Result<Analysis> {
+        // All the shaders of a ray-tracing pipeline are in one compute shader.
+        let own_parts: Vec<&Part> = parts.iter().filter(|part| part.stage == shader.stage).collect();
+        for part in &own_parts {
+            part.module.restore_sources(&mut shader.source);
+        }
+        let first = part_of(parts, shader.stage);
+        let mut analysis = Analysis::new(shader, self.gpu, &first.module.file, &first.entry_point)?;
+        for part in own_parts {
+            analysis.add_constants(&part.module.words, &part.entry_point, &part.specialization);
+        }
+        Ok(analysis)
+    }
+}
+
+/// The first part of a stage, or else the first of all.
+fn part_of(parts: &[Part], stage: Stage) -> &Part {
+    parts.iter().find(|part| part.stage == stage).unwrap_or(&parts[0])
 }
 
 /// A TCS that has neither a TES nor a domain of its own gets the domain that keeps every level that it writes.
@@ -189,7 +212,8 @@ impl Part {
 
     fn source(&self) -> Source<'_> {
         let mut source = Source::new(self.stage, &self.module.words, &self.entry_point);
-        (source.ray_stage, source.specialization) = (self.ray_stage, &self.specialization);
+        source.ray_stage = self.ray_stage;
+        source.specialization = &self.specialization;
         source
     }
 }

@@ -90,7 +90,8 @@ impl Disassemble {
                 Ok(Instruction::decode(word)?.to_string())
             });
         }
-        let (name, mut bytes) = (text::name(&self.file), Vec::new());
+        let name = text::name(&self.file);
+        let mut bytes = Vec::new();
         text::open(&self.file)?.read_to_end(&mut bytes).context(name.clone())?;
         ensure!(!bytes.is_empty(), no_instructions(&self.file));
         let (words, []) = bytes.as_chunks() else {
@@ -104,7 +105,8 @@ impl Disassemble {
 impl Check {
     pub fn run(self) -> Result<()> {
         for path in &self.files {
-            let (name, mut lines_before) = (text::name(path), 0);
+            let name = text::name(path);
+            let mut lines_before = 0;
             let mut instructions = 0;
             for program in read_listing(path)?.split(&format!("\n{HEADING}")) {
                 // The first line of each later program is the rest of its heading.

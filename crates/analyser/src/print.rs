@@ -167,7 +167,8 @@ pub fn ranking(report: &Report) -> String {
     let mut rows = vec![["pipeline", "stage", "executed slots", "lane use"].map(String::from).to_vec()];
     shaders.truncate(RANKED);
     for &(pipeline, shader, executed) in &shaders {
-        let (slots, lanes) = (executed.slots.to_string(), executed.lane_use(shader.wave_size));
+        let slots = executed.slots.to_string();
+        let lanes = executed.lane_use(shader.wave_size);
         rows.push(vec![pipeline.name.clone(), shader.stage.clone(), slots, lanes]);
     }
     table(&rows, 2) + &constants_of_all(shaders.iter().map(|&(pipeline, shader, _)| (pipeline, shader)))
@@ -175,10 +176,12 @@ pub fn ranking(report: &Report) -> String {
 
 /// What each source line of a shader executed, and the sum.
 pub fn executed_lines(shader: &Analysis) -> String {
-    let (wave_size, total) = (shader.summary.wave_size, shader.summary.executed.unwrap_or_default());
+    let wave_size = shader.summary.wave_size;
+    let total = shader.summary.executed.unwrap_or_default();
     let mut rows = vec![["line", "source", "executed slots", "lane use"].map(String::from).to_vec()];
     for (position, cost) in shader.line_costs() {
-        let (slots, lanes) = (cost.executed.slots.to_string(), cost.executed.lane_use(wave_size));
+        let slots = cost.executed.slots.to_string();
+        let lanes = cost.executed.lane_use(wave_size);
         rows.push(vec![position.1.to_string(), shader.source.text(position).trim().into(), slots, lanes]);
     }
     format!("{}\nIn all it executed {}.\n", table(&rows, 2), execution(total, wave_size))

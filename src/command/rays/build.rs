@@ -26,7 +26,8 @@ fn record(
     });
     let target = info.destination().share();
     buffer.record_list(geometries, move |executor, geometries| {
-        let (memory, mut leaves) = (executor.memory(), Vec::new());
+        let memory = executor.memory();
+        let mut leaves = Vec::new();
         for (number, geometry) in geometries.iter().enumerate() {
             geometry.add_leaves(&memory, number as u32, range(&memory, number)?, &mut leaves)?;
         }

@@ -54,7 +54,8 @@ impl Serialized {
 }
 
 fn copy_into(memory: &Memory, target: &Obj<AccelerationStructure>, source: u64) -> Result {
-    let (header, address): (Header, _) = (read(memory, source)?, target.address());
+    let header: Header = read(memory, source)?;
+    let address = target.address();
     if header.bytes > target.bytes {
         return Err(Error::lost(format!("a copy needs {} bytes, and has {}", header.bytes, target.bytes)).about(target));
     }
@@ -66,7 +67,8 @@ pub fn vkCmdCopyAccelerationStructureKHR(
     buffer: &Obj<CommandBuffer>,
     info: &App<vk::CopyAccelerationStructureInfoKHR>,
 ) {
-    let (source, target) = (info.source().address(), info.destination().share());
+    let source = info.source().address();
+    let target = info.destination().share();
     buffer.record(move |executor| copy_into(&executor.memory(), &target, source));
 }
 
@@ -74,7 +76,8 @@ pub fn vkCmdCopyAccelerationStructureToMemoryKHR(
     buffer: &Obj<CommandBuffer>,
     info: &App<vk::CopyAccelerationStructureToMemoryInfoKHR>,
 ) {
-    let (source, target) = (info.source().address(), written_address(info.dst));
+    let source = info.source().address();
+    let target = written_address(info.dst);
     buffer.record(move |executor| {
         let memory = executor.memory();
         let header = Serialized::of(read(&memory, source)?);
@@ -90,7 +93,8 @@ pub fn vkCmdCopyMemoryToAccelerationStructureKHR(
     buffer: &Obj<CommandBuffer>,
     info: &App<vk::CopyMemoryToAccelerationStructureInfoKHR>,
 ) {
-    let (source, target) = (device_address(info.src), info.destination().share());
+    let source = device_address(info.src);
+    let target = info.destination().share();
     buffer.record(move |executor| {
         let memory = executor.memory();
         let header: Serialized = read(&memory, source)?;
@@ -124,7 +128,8 @@ pub fn vkCmdWriteAccelerationStructuresPropertiesKHR(
     first: u32,
 ) {
     for (query, structure) in (first..).zip(structures) {
-        let (address, pool) = (structure.address(), pool.share());
+        let address = structure.address();
+        let pool = pool.share();
         buffer.record(move |executor| {
             let header = Serialized::of(read(&executor.memory(), address)?);
             let value = match ty {

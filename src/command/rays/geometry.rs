@@ -5,8 +5,9 @@ use super::tree::{Bounds, Leaf, Record};
 use crate::device::format::Format;
 use crate::icd::GeometryData;
 use crate::icd::error::{Error, Result};
-use ash::vk;
+use ash::vk::{self, AccelerationStructureInstanceKHR as ApiInstance};
 use glam::{DAffine3, DMat4, Vec3};
+use memoffset::offset_of;
 use neep_compiler::bvh::{Instance, Node, Primitive, ROOT};
 use neep_gpu::Memory;
 
@@ -33,45 +34,51 @@ impl Geometry {
     /// Adds the leaves of the range's active primitives. The geometry is the build's `number`th.
     pub fn add_leaves(&self, memory: &Memory, number: u32, range: Range, leaves: &mut Vec<Leaf>) -> Result {
         leaves.try_reserve(range.primitive_count as usize)?;
-        let offset = u64::from(range.primitive_offset);
         for index in 0..range.primitive_count {
             let primitive =
                 Primitive { index, geometry: number, is_opaque: self.is_opaque.into(), ..Default::default() };
-            let step = u64::from(index);
-            leaves.extend(match self.data {
-                GeometryData::Triangles { .. } => {
-                    let vertices = self.triangle(memory, range, step)?;
-                    let record = Record::Triangle(Primitive { vertices: vertices.map(Vec3::into), ..primitive });
-                    vertices
-                        .iter()
-                        .all(|vertex| !vertex.x.is_nan())
-                        .then(|| Leaf { bounds: Bounds::around(vertices), record })
-                }
-                GeometryData::Boxes { address, stride } => {
-                    let [min, max] = read::<[[f32; 3]; 2]>(memory, address + offset + step * stride)?.map(Vec3::from);
-                    (!min.x.is_nan())
-                        .then(|| Leaf { bounds: Bounds::around([min, max]), record: Record::Procedural(primitive) })
-                }
-                GeometryData::Instances { address, by_pointer: true } => {
-                    instance(memory, read(memory, address + offset + 8 * step)?, index)?
-                }
-                GeometryData::Instances { address, .. } => {
-                    let stride = size_of::<vk::AccelerationStructureInstanceKHR>() as u64;
-                    instance(memory, address + offset + stride * step, index)?
-                }
-            });
+            leaves.extend(self.leaf(memory, range, primitive)?);
         }
         Ok(())
+    }
+
+    /// `None` if the primitive is inactive, which a NaN for its first coordinate says.
+    fn leaf(&self, memory: &Memory, range: Range, primitive: Primitive) -> Result<Option<Leaf>> {
+        let index = u64::from(primitive.index);
+        let element = |array: u64, stride: u64| array + u64::from(range.primitive_offset) + index * stride;
+        match self.data {
+            GeometryData::Triangles { .. } => {
+                let vertices = self.triangle(memory, range, index)?;
+                let is_active = vertices.iter().all(|vertex| !vertex.x.is_nan());
+                let record = Record::Triangle(Primitive { vertices: vertices.map(Vec3::into), ..primitive });
+                Ok(is_active.then(|| Leaf { bounds: Bounds::around(vertices), record }))
+            }
+            GeometryData::Boxes { address, stride } => {
+                let corners = read::<[[f32; 3]; 2]>(memory, element(address, stride))?.map(Vec3::from);
+                let is_active = !corners[0].x.is_nan();
+                Ok(is_active.then(|| Leaf { bounds: Bounds::around(corners), record: Record::Procedural(primitive) }))
+            }
+            GeometryData::Instances { address, by_pointer: true } => {
+                let pointer = read(memory, element(address, size_of::<u64>() as u64))?;
+                instance(memory, pointer, primitive.index)
+            }
+            GeometryData::Instances { address, by_pointer: false } => {
+                instance(memory, element(address, size_of::<ApiInstance>() as u64), primitive.index)
+            }
+        }
     }
 
     fn triangle(&self, memory: &Memory, range: Range, number: u64) -> Result<[Vec3; 3]> {
         let GeometryData::Triangles { vertices, stride, format, indices, index_type, transform } = self.data else {
             return Err(Error::invalid("the geometry has no triangles"));
         };
-        let (offset, encoding) = (u64::from(range.primitive_offset), Format::required(format)?.encoding);
-        let transform =
-            (transform != 0).then(|| read(memory, transform + u64::from(range.transform_offset)).map(affine));
-        let (transform, mut corners) = (transform.transpose()?, [Vec3::ZERO; 3]);
+        let offset = u64::from(range.primitive_offset);
+        let encoding = Format::required(format)?.encoding;
+        let transform = match transform {
+            0 => None,
+            address => Some(affine(read(memory, address + u64::from(range.transform_offset))?)),
+        };
+        let mut corners = [Vec3::ZERO; 3];
         for (at, corner) in (3 * number..).zip(&mut corners) {
             let (start, index) = match index_type {
                 vk::IndexType::UINT16 => (vertices, memory.load::<u16>(indices + offset + 2 * at)?.into()),
@@ -88,8 +95,13 @@ impl Geometry {
 
 /// The leaf for the `VkAccelerationStructureInstanceKHR` at an address, unless that is inactive.
 fn instance(memory: &Memory, address: u64, index: u32) -> Result<Option<Leaf>> {
-    let (to_world, rest) = (affine(read(memory, address)?), address + size_of::<Transform>() as u64);
-    let ([index_and_mask, record_and_flags], structure) = (memory.load_dwords(rest)?, read::<u64>(memory, rest + 8)?);
+    let member = |offset: usize| address + offset as u64;
+    let to_world = affine(read(memory, member(offset_of!(ApiInstance, transform)))?);
+    // Each of these two has a number in its low 24 bits, and a byte above.
+    let index_and_mask: u32 = read(memory, member(offset_of!(ApiInstance, instance_custom_index_and_mask)))?;
+    let record_and_flags: u32 =
+        read(memory, member(offset_of!(ApiInstance, instance_shader_binding_table_record_offset_and_flags)))?;
+    let structure: u64 = read(memory, member(offset_of!(ApiInstance, acceleration_structure_reference)))?;
     if structure == 0 {
         return Ok(None);
     }
@@ -107,5 +119,6 @@ fn instance(memory: &Memory, address: u64, index: u32) -> Result<Option<Leaf>> {
         first_record: record_and_flags & 0xff_ffff,
         reserved: 0,
     });
-    Ok(Some(Leaf { bounds: if root.min[0] > root.max[0] { Bounds::EMPTY } else { Bounds::around(corners) }, record }))
+    let is_empty = root.min[0] > root.max[0];
+    Ok(Some(Leaf { bounds: if is_empty { Bounds::EMPTY } else { Bounds::around(corners) }, record }))
 }

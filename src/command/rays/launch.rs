@@ -7,13 +7,22 @@ use crate::command::executor::Executor;
 use crate::icd::error::{Error, Result};
 use crate::icd::{App, Obj};
 use ash::vk;
+use memoffset::offset_of;
 use neep_compiler::Parameter;
 
 /// A workgroup traces 2^6 rays.
 const WORKGROUP_LOG2: u32 = 6;
 
-/// The address and the stride of each `ShaderTable`.
-type Tables = [[u64; 2]; 4];
+/// A shader binding table.
+#[derive(Clone, Copy)]
+struct Table {
+    /// 0 if it is not given.
+    address: u64,
+    stride: u64,
+}
+
+/// In the order of `ShaderTable`.
+type Tables = [Table; 4];
 
 impl Executor<'_> {
     fn trace(&self, tables: Tables, size: [u32; 3]) -> Result {
@@ -27,7 +36,8 @@ impl Executor<'_> {
             .check_stack(self.device.settings.gpu, stack)
             .map_err(|error| Error::lost(error.message).about(pipeline))?;
         // A table that is not given has a record with no shaders, for every index.
-        let tables = tables.map(|table| if table[0] == 0 { [self.scratch.empty_record(), 0] } else { table });
+        let absent = Table { address: self.scratch.empty_record(), stride: 0 };
+        let tables = tables.map(|table| if table.address == 0 { absent } else { table });
         // The tile is square, unless the launch is too narrow or too low.
         let [width_log2, height_log2] = [0, 1].map(|axis| size[axis].next_power_of_two().ilog2());
         let across = (WORKGROUP_LOG2 - height_log2.min(WORKGROUP_LOG2 / 2)).min(width_log2);
@@ -38,8 +48,8 @@ impl Executor<'_> {
             Parameter::TileWidthLog2 => across,
             Parameter::RayFlags => rays.flags,
             Parameter::StackBase => stack_base,
-            Parameter::TableAddress(table, high) => (tables[table as usize][0] >> (32 * high)) as u32,
-            Parameter::TableStride(table) => tables[table as usize][1] as u32,
+            Parameter::TableAddress(table, high) => (tables[table as usize].address >> (32 * high)) as u32,
+            Parameter::TableStride(table) => tables[table as usize].stride as u32,
             _ => 0,
         };
         self.dispatch(BindPoint::RAY_TRACING, groups, stack, &parameters).map(drop)
@@ -47,7 +57,7 @@ impl Executor<'_> {
 }
 
 fn tables(regions: [&App<vk::StridedDeviceAddressRegionKHR>; 4]) -> Tables {
-    regions.map(|region| [region.device_address, region.stride])
+    regions.map(|region| Table { address: region.device_address, stride: region.stride })
 }
 
 pub fn vkCmdTraceRaysKHR(
@@ -78,12 +88,24 @@ pub fn vkCmdTraceRaysIndirectKHR(
 
 pub fn vkCmdTraceRaysIndirect2KHR(buffer: &Obj<CommandBuffer>, address: u64) {
     buffer.record(move |executor| {
+        use vk::TraceRaysIndirectCommand2KHR as Launch;
         let memory = executor.memory();
-        let [generation, _, miss, _, miss_stride, hit, _, hit_stride, callable, _, callable_stride] =
-            read(&memory, address)?;
-        let size =
-            memory.load_dwords(address + std::mem::offset_of!(vk::TraceRaysIndirectCommand2KHR, width) as u64)?;
-        executor.trace([[generation, 0], [miss, miss_stride], [hit, hit_stride], [callable, callable_stride]], size)
+        let member = |offset: usize| read::<u64>(&memory, address + offset as u64);
+        let generation = Table { address: member(offset_of!(Launch, raygen_shader_record_address))?, stride: 0 };
+        let miss = Table {
+            address: member(offset_of!(Launch, miss_shader_binding_table_address))?,
+            stride: member(offset_of!(Launch, miss_shader_binding_table_stride))?,
+        };
+        let hit = Table {
+            address: member(offset_of!(Launch, hit_shader_binding_table_address))?,
+            stride: member(offset_of!(Launch, hit_shader_binding_table_stride))?,
+        };
+        let callable = Table {
+            address: member(offset_of!(Launch, callable_shader_binding_table_address))?,
+            stride: member(offset_of!(Launch, callable_shader_binding_table_stride))?,
+        };
+        let size = memory.load_dwords(address + offset_of!(Launch, width) as u64)?;
+        executor.trace([generation, miss, hit, callable], size)
     });
 }
 

@@ -1,6 +1,7 @@
 //! Lays leaves out as an acceleration structure. `obvhs` chooses the tree's shape, by the surface-area heuristic.
 
-use crate::icd::{error, host_memory};
+use crate::icd::error::Result;
+use crate::icd::host_memory;
 use bytemuck::{bytes_of, cast_slice};
 use glam::Vec3;
 use neep_compiler::bvh::{Header, Instance, Node, Primitive, ROOT, Shape};
@@ -65,8 +66,31 @@ pub fn size(leaves: u64, of_instances: bool) -> u64 {
         + leaves * record as u64
 }
 
-/// For each node, its first child, or else its leaf.
-fn shape(leaves: &[Leaf]) -> Vec<Result<usize, usize>> {
+/// A node of the binary tree, over one leaf or over several with equal bounds.
+#[derive(Clone, Copy)]
+enum Branching<L> {
+    /// The index of its first child. The second follows that.
+    Inner(usize),
+    Leaf(L),
+}
+
+/// The tree that the heuristic chooses over runs of leaves, the root first.
+fn tree_of_runs<'a>(leaves: &[Leaf], runs: &[&'a [usize]]) -> Vec<Branching<&'a [usize]>> {
+    if runs.len() <= 1 {
+        return runs.iter().copied().map(Branching::Leaf).collect();
+    }
+    let boxes: Vec<Aabb> = runs.iter().map(|run| leaves[run[0]].bounds.for_heuristic()).collect();
+    let settings = BvhBuildParams { pre_split: false, max_prims_per_leaf: 1, ..BvhBuildParams::fast_build() };
+    let tree = build_bvh2(&boxes, settings, &mut Default::default());
+    let describe = |node: &Bvh2Node| match node.first_index as usize {
+        first if node.is_leaf() => Branching::Leaf(runs[tree.primitive_indices[first] as usize]),
+        first => Branching::Inner(first),
+    };
+    tree.nodes.iter().map(describe).collect()
+}
+
+/// The tree over the indices of the leaves, the root first.
+fn shape(leaves: &[Leaf]) -> Vec<Branching<usize>> {
     // The heuristic would chain equal boxes one by one, in quadratic time. It sees one of each, and the rest are halved.
     let bits = |&leaf: &usize| {
         [leaves[leaf].bounds.min, leaves[leaf].bounds.max].map(|corner| corner.to_array().map(f32::to_bits))
@@ -74,63 +98,84 @@ fn shape(leaves: &[Leaf]) -> Vec<Result<usize, usize>> {
     let mut order: Vec<usize> = (0..leaves.len()).collect();
     order.sort_by_key(bits);
     let runs: Vec<&[usize]> = order.chunk_by(|first, second| bits(first) == bits(second)).collect();
-    let mut nodes: Vec<Result<usize, &[usize]>> = runs.iter().copied().map(Err).collect();
-    if runs.len() > 1 {
-        let boxes: Vec<Aabb> = runs.iter().map(|run| leaves[run[0]].bounds.for_heuristic()).collect();
-        let settings = BvhBuildParams { pre_split: false, max_prims_per_leaf: 1, ..BvhBuildParams::fast_build() };
-        let tree = build_bvh2(&boxes, settings, &mut Default::default());
-        let describe = |node: &Bvh2Node| match node.first_index as usize {
-            first if node.is_leaf() => Err(runs[tree.primitive_indices[first] as usize]),
-            first => Ok(first),
-        };
-        nodes = tree.nodes.iter().map(describe).collect();
+
+    let mut pending = tree_of_runs(leaves, &runs);
+    let mut nodes = Vec::new();
+    while let Some(&node) = pending.get(nodes.len()) {
+        nodes.push(match node {
+            Branching::Inner(first) => Branching::Inner(first),
+            Branching::Leaf(&[leaf]) => Branching::Leaf(leaf),
+            Branching::Leaf(run) => {
+                let first_half = pending.len();
+                pending.extend(run.chunks(run.len().div_ceil(2)).map(Branching::Leaf));
+                Branching::Inner(first_half)
+            }
+        });
     }
-    for index in 0..(2 * leaves.len()).saturating_sub(1) {
-        if let Err(run @ [_, _, ..]) = nodes[index] {
-            nodes[index] = Ok(nodes.len());
-            nodes.extend(run.chunks(run.len().div_ceil(2)).map(Err));
-        }
-    }
-    nodes.into_iter().map(|node| node.map_err(|run| run[0])).collect()
+    nodes
 }
 
-fn place(node: usize) -> u32 {
+/// The index of every node, each before those of its children.
+fn parents_first(shape: &[Branching<usize>]) -> Vec<usize> {
+    let mut order = if shape.is_empty() { Vec::new() } else { vec![0] };
+    for next in 0..shape.len() {
+        if let Branching::Inner(first) = shape[order[next]] {
+            order.extend([first, first + 1]);
+        }
+    }
+    order
+}
+
+/// Where a node starts in the structure, in dwords.
+fn node_link(node: usize) -> u32 {
     ROOT + NODE_DWORDS * node as u32
 }
 
-/// The bytes of the structure, for this address.
-pub fn build(address: u64, leaves: &[Leaf]) -> error::Result<Vec<u8>> {
-    host_memory::require(leaves.len() * WORKING_BYTES_PER_LEAF)?;
-    let empty = Node { min: Bounds::EMPTY.min.into(), max: Bounds::EMPTY.max.into(), ..Node::default() };
-    let shape = shape(leaves);
-    let (mut nodes, mut records) = (vec![empty; shape.len().max(1)], Vec::new());
-    let mut parents_first: Vec<usize> = (0..shape.len().min(1)).collect();
-    for next in 0..shape.len() {
-        parents_first.extend(shape[parents_first[next]].iter().flat_map(|&first| [first, first + 1]));
+impl Record {
+    fn shape_and_bytes(&self) -> (Shape, &[u8]) {
+        match self {
+            Self::Triangle(primitive) => (Shape::Triangle, bytes_of(primitive)),
+            Self::Procedural(primitive) => (Shape::Procedural, bytes_of(primitive)),
+            Self::Instance(instance) => (Shape::Instance, bytes_of(instance)),
+        }
     }
-    for &index in parents_first.iter().rev() {
-        let bounds_of = |node: &Node| Bounds { min: node.min.into(), max: node.max.into() };
+}
+
+/// The bytes of the structure, for this address: its header, its nodes, and then the records of its leaves.
+pub fn build(address: u64, leaves: &[Leaf]) -> Result<Vec<u8>> {
+    host_memory::require(leaves.len() * WORKING_BYTES_PER_LEAF)?;
+    let shape = shape(leaves);
+    let order = parents_first(&shape);
+    let empty = Node { min: Bounds::EMPTY.min.into(), max: Bounds::EMPTY.max.into(), ..Node::default() };
+    // Even a structure without leaves has a root.
+    let mut nodes = vec![empty; shape.len().max(1)];
+    let mut records = Vec::new();
+
+    // Bounds go from the leaves up.
+    let bounds_of = |node: &Node| Bounds { min: node.min.into(), max: node.max.into() };
+    for &index in order.iter().rev() {
         let (bounds, link) = match shape[index] {
-            Ok(first) => (bounds_of(&nodes[first]).union(bounds_of(&nodes[first + 1])), place(first)),
-            Err(leaf) => {
-                let (kind, bytes) = match &leaves[leaf].record {
-                    Record::Triangle(primitive) => (Shape::Triangle, bytes_of(primitive)),
-                    Record::Procedural(primitive) => (Shape::Procedural, bytes_of(primitive)),
-                    Record::Instance(instance) => (Shape::Instance, bytes_of(instance)),
-                };
-                let link = place(nodes.len()) + records.len() as u32 / 4 + kind as u32;
+            Branching::Inner(first) => (bounds_of(&nodes[first]).union(bounds_of(&nodes[first + 1])), node_link(first)),
+            Branching::Leaf(leaf) => {
+                let (kind, bytes) = leaves[leaf].record.shape_and_bytes();
+                let record_dword = node_link(nodes.len()) + records.len() as u32 / 4;
                 records.extend_from_slice(bytes);
-                (leaves[leaf].bounds, link)
+                (leaves[leaf].bounds, record_dword + kind as u32)
             }
         };
         nodes[index] = Node { min: bounds.min.into(), max: bounds.max.into(), link, ..empty };
     }
-    for (index, first) in parents_first.into_iter().filter_map(|index| Some((index, shape[index].ok()?))) {
-        order_children(&mut nodes, index, first);
+    // Skips go from the root down.
+    for index in order {
+        if let Branching::Inner(first) = shape[index] {
+            order_children(&mut nodes, index, first);
+        }
     }
+
     let instances = leaves.iter().filter(|leaf| matches!(leaf.record, Record::Instance(_))).count() as u64;
     let bytes = (size_of::<Header>() + size_of_val(&nodes[..]) + records.len()) as u64;
-    Ok([bytes_of(&Header { address, bytes, instances, ..Header::default() }), cast_slice(&nodes), &records].concat())
+    let header = Header { address, bytes, instances, ..Header::default() };
+    Ok([bytes_of(&header), cast_slice(&nodes), &records].concat())
 }
 
 /// Each octant takes first the child that is nearer along the axis that parts the two most.
@@ -140,9 +185,10 @@ fn order_children(nodes: &mut [Node], parent: usize, first: usize) {
     let axis = apart.abs().max_position();
     for octant in 0..8 {
         let swaps = usize::from((apart[axis] < 0.0) != (octant >> axis & 1 == 1));
-        let (nearer, farther) = (first + swaps, first + 1 - swaps);
+        let nearer = first + swaps;
+        let farther = first + 1 - swaps;
         nodes[parent].swaps |= (swaps as u32) << octant;
-        nodes[nearer].skips[octant] = place(farther);
+        nodes[nearer].skips[octant] = node_link(farther);
         nodes[farther].skips[octant] = nodes[parent].skips[octant];
     }
 }

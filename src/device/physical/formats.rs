@@ -15,7 +15,8 @@ fn when(condition: bool, features: Features) -> Features {
 /// `ldib` and `stib` convert neither sRGB nor the formats that pack several channels into 16 bits. Turnip has
 /// no storage images of signed 10-bit integers either.
 fn is_storable(format: Format) -> bool {
-    let (encoding, element) = (format.encoding, format.encoding.format.element());
+    let encoding = format.encoding;
+    let element = format.encoding.format.element();
     let ordered = encoding.swap == Swap::Rgba || encoding.format == Hardware::Rgba8Unorm;
     is_renderable(format)
         && ordered

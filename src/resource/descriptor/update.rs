@@ -93,7 +93,8 @@ fn write_structure(to: &mut impl Slots, offset: usize, structure: Option<&Obj<Ac
 }
 
 fn copy(info: &App<vk::CopyDescriptorSet>) -> Result {
-    let (source, destination) = (info.source(), info.destination());
+    let source = info.source();
+    let destination = info.destination();
     let sources = source.layout.elements(info.src_binding, info.src_array_element);
     let destinations = destination.layout.elements(info.dst_binding, info.dst_array_element);
     let mut bytes = Vec::new();

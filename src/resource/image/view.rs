@@ -68,7 +68,8 @@ pub fn vkCreateImageView(
     out: Out<vk::ImageView>,
 ) -> Result {
     use Swizzle::{One, X, Y, Z, Zero};
-    let (image, subresources) = (info.target(), info.subresource_range);
+    let image = info.target();
+    let subresources = info.subresource_range;
     let format = Format::required(info.format)?;
     let (address, layout) = image.plane(subresources.aspect_mask);
     let (encoding, channels) = match format.kind {

@@ -97,7 +97,8 @@ fn private_memory(analysis: &Analysis) -> Option<String> {
 }
 
 fn registers(analysis: &Analysis) -> Option<String> {
-    let (footprint, now) = (analysis.shader.footprint, analysis.summary.waves);
+    let footprint = analysis.shader.footprint;
+    let now = analysis.summary.waves;
     let waves =
         |registers: u32| waves_per_core(analysis.gpu, &Footprint { registers, ..footprint }, compute(&analysis.shader));
     let enough = (1..footprint.registers).rfind(|&registers| waves(registers) > now)?;
@@ -111,7 +112,8 @@ fn registers(analysis: &Analysis) -> Option<String> {
 }
 
 fn shared_memory(analysis: &Analysis) -> Option<String> {
-    let (compute, now) = (compute(&analysis.shader)?, analysis.summary.waves);
+    let compute = compute(&analysis.shader)?;
+    let now = analysis.summary.waves;
     let waves = |kib: u32| {
         let smaller = ComputeInterface { shared_bytes: 1024 * kib, ..*compute };
         waves_per_core(analysis.gpu, &analysis.shader.footprint, Some(&smaller))
@@ -132,7 +134,8 @@ fn branch_stack(analysis: &Analysis) -> Option<String> {
 }
 
 fn workgroup_size(analysis: &Analysis) -> Option<String> {
-    let (fibers, wave) = (compute(&analysis.shader)?.local_size.iter().product::<u32>(), analysis.summary.wave_size);
+    let fibers = compute(&analysis.shader)?.local_size.iter().product::<u32>();
+    let wave = analysis.summary.wave_size;
     let filled = 100 * fibers / fibers.next_multiple_of(wave).max(1);
     if filled >= 90 {
         return None;

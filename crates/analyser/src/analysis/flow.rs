@@ -45,18 +45,28 @@ impl Graph {
 
     /// The slots of the shortest and the longest way to the end, if no loop is repeated.
     pub fn paths(&self) -> (u32, u32) {
-        let mut to_end: Vec<Option<(u32, u32)>> = vec![None; self.blocks.len()];
+        let mut shortest = vec![0; self.blocks.len()];
+        let mut longest = vec![0; self.blocks.len()];
         for (index, block) in self.blocks.iter().enumerate().rev() {
-            // A way back to a loop's head goes on at any of the loop's exits instead.
-            let onward = block.successors.iter().flat_map(|&next| match next > index {
-                true => vec![next],
-                false => self.blocks[next..=index].iter().flat_map(|inner| inner.successors.clone()).collect(),
-            });
-            let rests = onward.filter(|&next| next > index).filter_map(|next| to_end[next]);
-            let rest = rests.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
-            to_end[index] = Some((block.slots + rest.0, block.slots + rest.1));
+            let onward = self.later_blocks_after(index);
+            shortest[index] = block.slots + onward.iter().map(|&next| shortest[next]).min().unwrap_or(0);
+            longest[index] = block.slots + onward.iter().map(|&next| longest[next]).max().unwrap_or(0);
         }
-        to_end.first().copied().flatten().unwrap_or_default()
+        (shortest.first().copied().unwrap_or(0), longest.first().copied().unwrap_or(0))
+    }
+
+    /// Where a path goes on after a block. A way back to a loop's head goes on at any of the loop's exits instead.
+    fn later_blocks_after(&self, index: usize) -> Vec<usize> {
+        let mut onward = Vec::new();
+        for &next in &self.blocks[index].successors {
+            if next > index {
+                onward.push(next);
+            } else {
+                let in_loop = self.blocks[next..=index].iter().flat_map(|inner| &inner.successors);
+                onward.extend(in_loop.filter(|&&exit| exit > index));
+            }
+        }
+        onward
     }
 }
 

@@ -150,7 +150,8 @@ impl Analysis {
 }
 
 fn register_name(register: Operand) -> String {
-    let (number, prefix) = (register.number(), if register.half { "hr" } else { "r" });
+    let number = register.number();
+    let prefix = if register.half { "hr" } else { "r" };
     format!("{prefix}{}.{}", number / 4, ['x', 'y', 'z', 'w'][number as usize % 4])
 }
 
@@ -204,7 +205,7 @@ fn slots<'a>(instructions: impl Iterator<Item = &'a Instruction>) -> Slots {
     for instruction in instructions {
         slots.total += instruction.slots();
         slots.nops += u32::from(instruction.nops);
-        *match (instruction.opcode, instruction.opcode.category()) {
+        let kind = match (instruction.opcode, instruction.opcode.category()) {
             (Opcode::Nop, _) => &mut slots.nops,
             (Opcode::BaryF | Opcode::FlatB | Opcode::Ldlv, _) => &mut slots.interpolation,
             (_, 1) if instruction.ty != instruction.source_type => &mut slots.conversions,
@@ -214,7 +215,8 @@ fn slots<'a>(instructions: impl Iterator<Item = &'a Instruction>) -> Slots {
             (_, 5) => &mut slots.texture,
             (_, 6) => &mut slots.memory,
             _ => &mut slots.control,
-        } += instruction.issues();
+        };
+        *kind += instruction.issues();
     }
     slots
 }
@@ -225,7 +227,8 @@ fn weigh<'a>(
     workload: &Workload,
     prefetches: u32,
 ) -> Weighted {
-    let (mut slots, mut texture_reads) = (0u64, u64::from(prefetches));
+    let mut slots = 0u64;
+    let mut texture_reads = u64::from(prefetches);
     for (index, instruction) in instructions {
         let runs = workload.runs.get(index).copied().unwrap_or(1);
         slots = slots.saturating_add(runs.saturating_mul(instruction.slots().into()));

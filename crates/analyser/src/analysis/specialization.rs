@@ -7,7 +7,8 @@ use std::collections::HashSet;
 
 /// Each constant of a module, by id, with the value that `given` sets or else its default.
 pub fn specialization(words: &[u32], entry_point: &str, given: &[(u32, u64)]) -> Vec<Specialization> {
-    let (constants, sizes) = (constants(words), workgroup_sizes(words, entry_point));
+    let constants = constants(words);
+    let sizes = workgroup_sizes(words, entry_point);
     let mut found: Vec<Specialization> = Vec::new();
     for constant in &constants {
         let set = given.iter().find(|&&(id, _)| id == constant.id).map(|&(_, bits)| bits);
@@ -27,7 +28,9 @@ pub fn specialization(words: &[u32], entry_point: &str, given: &[(u32, u64)]) ->
 
 /// The results that an entry point's workgroup size is made from.
 fn workgroup_sizes(words: &[u32], entry_point: &str) -> HashSet<u32> {
-    let (mut function, mut sizes, mut derived) = (None, HashSet::new(), Vec::new());
+    let mut function = None;
+    let mut sizes = HashSet::new();
+    let mut derived = Vec::new();
     for instruction in instructions(words) {
         match instruction {
             (Op::EntryPoint, &[_, id, ref name @ ..]) if literal_text(name) == entry_point => function = Some(id),

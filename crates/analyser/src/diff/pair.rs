@@ -51,7 +51,8 @@ impl Pair<'_> {
 
     /// How the two sides' GPUs or options differ, if they do.
     pub fn mismatch(&self) -> Option<String> {
-        let (old, new) = (self.old.options(), self.new.options());
+        let old = self.old.options();
+        let new = self.new.options();
         (old != new).then(|| format!("the old side was compiled with `{old}`, and the new with `{new}`"))
     }
 
@@ -61,7 +62,8 @@ impl Pair<'_> {
 
     /// The old and the new figure, measured alike, unless a side lacks it.
     pub fn figures(&self, metric: Metric) -> Option<(u64, u64)> {
-        let (old, new) = (self.old.shader, self.new.shader);
+        let old = self.old.shader;
+        let new = self.new.shader;
         let measured = match metric {
             Metric::Work if !self.knows_work() => Metric::Slots,
             Metric::Textures | Metric::Calls if old.weighted.is_none() || new.weighted.is_none() => return None,
@@ -72,14 +74,16 @@ impl Pair<'_> {
 
     /// What a reader must know to judge the figures.
     pub fn notes(&self) -> Vec<String> {
-        let (old, new) = (self.old.shader, self.new.shader);
+        let old = self.old.shader;
+        let new = self.new.shader;
         let mut notes = Vec::from_iter(self.mismatch());
         if !self.knows_work() {
             notes.push("a saved report has no trip counts, so each loop counts once; save it again".into());
         }
         if let (Some(before), Some(after)) = (old.weighted, new.weighted) {
             if before.uncounted_loops != after.uncounted_loops {
-                let (before, after) = (count(before.uncounted_loops, "loop"), after.uncounted_loops);
+                let before = count(before.uncounted_loops, "loop");
+                let after = after.uncounted_loops;
                 notes.push(format!("it had {before} of unknown length and has {after}; work counts each once"));
             }
             if old.specialization != new.specialization {

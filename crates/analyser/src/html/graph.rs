@@ -27,11 +27,15 @@ pub fn control_flow(id: &str, shader: &Analysis) -> Markup {
     let forward = lanes(edges.clone().filter(|(from, to)| *to > from + 1).collect());
     let backward = lanes(edges.clone().filter(|(from, to)| to <= from).map(|(from, to)| (to, from)).collect());
     let margin = |lanes: &[(_, i32)]| LANE * (1 + lanes.iter().map(|&(_, lane)| lane).max().unwrap_or(0));
-    let (left, width, height) = (margin(&backward), BOX_WIDTH + margin(&forward), ROW * blocks.len() as i32);
+    let left = margin(&backward);
+    let width = BOX_WIDTH + margin(&forward);
+    let height = ROW * blocks.len() as i32;
     let top = |block: usize| ROW * block as i32 + 2;
     // An edge leaves low on a box's side and arrives high. Its arrowhead is part of its path.
     let arc = |side: i32, lane: i32, from: usize, to: usize| {
-        let (head, start, end) = (5 * lane.signum(), top(from) + BOX_HEIGHT - 7, top(to) + 7);
+        let head = 5 * lane.signum();
+        let start = top(from) + BOX_HEIGHT - 7;
+        let end = top(to) + 7;
         format!("M{side} {start}h{}V{end}H{side}l{head} -3v6L{side} {end}", LANE * lane)
     };
     html! {

@@ -9,7 +9,8 @@ const HEIGHT: f32 = 100.0;
 const PIECES: u32 = 8;
 
 pub fn live_registers(id: &str, shader: &Analysis) -> Markup {
-    let (given, count) = (shader.summary.registers, shader.live.len());
+    let given = shader.summary.registers;
+    let count = shader.live.len();
     let x = |index: usize| WIDTH * index as f32 / count.max(1) as f32;
     let y = |pieces: u32| HEIGHT - HEIGHT * pieces as f32 / (PIECES * given.max(1)) as f32;
     let steps = shader.live.iter().enumerate().map(|(index, &live)| format!("V{:.1}H{:.1}", y(live), x(index + 1)));

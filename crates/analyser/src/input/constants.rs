@@ -43,7 +43,9 @@ pub fn literal_text(words: &[u32]) -> String {
 }
 
 pub fn constants(words: &[u32]) -> Vec<Constant> {
-    let (mut types, mut ids, mut names) = (HashMap::new(), HashMap::new(), HashMap::new());
+    let mut types = HashMap::new();
+    let mut ids = HashMap::new();
+    let mut names = HashMap::new();
     let mut constants = Vec::new();
     for instruction in instructions(words) {
         match instruction {

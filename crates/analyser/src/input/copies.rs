@@ -56,28 +56,33 @@ fn first_stray(source: &str) -> Option<(usize, char)> {
 
 impl Copies {
     pub fn write(to: &Path, path: &Path, source: &str, search: &[PathBuf], is_glsl: bool) -> Result<Self> {
-        let (mut copies, mut index) = (Self { originals: vec![(path.into(), source.into())] }, 0);
+        let mut copies = Self { originals: vec![(path.into(), source.into())] };
+        // The list grows as includes are found.
+        let mut index = 0;
         while let Some((path, source)) = copies.originals.get(index).cloned() {
             let source = text::with_plain_spaces(&source);
             let mut copy = String::new();
             for line in source.lines() {
-                let found = included(line).and_then(|(name, is_local, after)| {
-                    let folders =
-                        path.parent().filter(|_| is_local).into_iter().chain(search.iter().map(AsRef::as_ref));
-                    Some((folders.map(|folder| folder.join(name)).find(|path| path.is_file())?, after))
-                });
-                // An include that is not found stays, since the preprocessor may skip it.
-                match found {
-                    Some((found, after)) => copy += &format!("#include \"{}\"{after}", copy_name(copies.add(found)?)),
-                    None => copy += line,
-                }
+                copy += &copies.redirect_include(line, &path, search)?;
                 copy.push('\n');
             }
-            let needs_extension = is_glsl && index == 0 && source.lines().any(|line| included(line).is_some());
+            let needs_extension = is_glsl && index == 0 && included_names(&source).next().is_some();
             fs::write(to.join(copy_name(index)), if needs_extension { allow_includes(&copy) } else { copy })?;
             index += 1;
         }
         Ok(copies)
+    }
+
+    /// A line of the file at `path`, which names a copy if it includes a file.
+    fn redirect_include(&mut self, line: &str, path: &Path, search: &[PathBuf]) -> Result<String> {
+        let Some((name, is_local, after)) = included(line) else { return Ok(line.into()) };
+        let own_folder = path.parent().filter(|_| is_local);
+        let folders = own_folder.into_iter().chain(search.iter().map(PathBuf::as_path));
+        // An include that is not found stays, since the preprocessor may skip it.
+        let Some(found) = folders.map(|folder| folder.join(name)).find(|path| path.is_file()) else {
+            return Ok(line.into());
+        };
+        Ok(format!("#include \"{}\"{after}", copy_name(self.add(found)?)))
     }
 
     /// A file's place among the originals.

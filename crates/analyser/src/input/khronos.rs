@@ -59,7 +59,8 @@ impl Text<'_> {
     }
 
     fn run(&self, mut tool: Command, package: &str) -> Result<Module> {
-        let (program, input) = (tool.get_program().display().to_string(), copy_name(0));
+        let program = tool.get_program().display().to_string();
+        let input = copy_name(0);
         let folder = tempfile::tempdir().context("cannot create a temporary folder")?;
         let is_glsl = self.language == Language::Glsl;
         let copies = Copies::write(folder.path(), self.path, self.source, &self.options.includes, is_glsl)?;

@@ -13,7 +13,8 @@ pub fn is_recipe(path: &Path) -> bool {
 pub fn read(path: &Path) -> Result<Recipe> {
     let parse = |text: &str| {
         let value: Value = serde_json::from_str(text).context("this is not JSON")?;
-        let (found, known) = (&value["version"], Recipe::VERSION);
+        let found = &value["version"];
+        let known = Recipe::VERSION;
         ensure!(*found == known, "the capture has version {found}; this neep reads {known}");
         let recipe: Recipe = serde_json::from_value(value).context("the capture is damaged")?;
         ensure!(!recipe.stages.is_empty(), "the capture has no stages");
