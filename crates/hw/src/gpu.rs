@@ -8,6 +8,7 @@ use crate::stage::Stage;
 pub struct Gpu {
     /// The name that `NEEP_GPU` and `--gpu` take.
     pub name: &'static str,
+    pub chip: Chip,
     pub limits: Limits,
     pub latencies: Latencies,
     /// cat2 and cat3 on shared registers, and `ldc.u`.
@@ -20,7 +21,26 @@ pub struct Gpu {
     pub has_16bit_buffers: bool,
     /// The vertex shader passes data to the TCS with `stl`, not `stlw`.
     pub tessellates_through_shared: bool,
+    /// Multiview can skip views. Without this, it draws each view up to the last.
+    pub has_view_mask: bool,
 }
+
+/// What the kernel tells a driver about the GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Chip {
+    /// The model's number, such as 660.
+    pub id: u32,
+    pub chip_id: u64,
+    pub gmem_bytes: u32,
+    /// These three order the blocks of a tiled image.
+    pub highest_bank_bit: u32,
+    pub ubwc_swizzle: u32,
+    pub macrotile_mode: u32,
+}
+
+/// The address at which textures and blits find GMEM.
+pub const GMEM_BASE: u64 = 0x10_0000;
 
 /// How much a GPU has of each thing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -126,6 +146,14 @@ const A6XX_LATENCIES: Latencies = Latencies {
 /// The Adreno 660, the default.
 pub static A660: Gpu = Gpu {
     name: "a660",
+    chip: Chip {
+        id: 660,
+        chip_id: 0x0606_00ff,
+        gmem_bytes: 1536 * 1024,
+        highest_bank_bit: 16,
+        ubwc_swizzle: 6,
+        macrotile_mode: 1,
+    },
     limits: Limits { register_file: 64, ..A6XX_LIMITS },
     latencies: Latencies { predication_padding: [4, 6], ..A6XX_LATENCIES },
     has_scalar_alu: true,
@@ -133,11 +161,20 @@ pub static A660: Gpu = Gpu {
     has_extended_cat3: true,
     has_16bit_buffers: true,
     tessellates_through_shared: true,
+    has_view_mask: true,
 };
 
 /// The Adreno 630.
 pub static A630: Gpu = Gpu {
     name: "a630",
+    chip: Chip {
+        id: 630,
+        chip_id: 0x0603_00ff,
+        gmem_bytes: 1024 * 1024,
+        highest_bank_bit: 15,
+        ubwc_swizzle: 6,
+        macrotile_mode: 0,
+    },
     limits: A6XX_LIMITS,
     latencies: A6XX_LATENCIES,
     has_scalar_alu: false,
@@ -145,6 +182,7 @@ pub static A630: Gpu = Gpu {
     has_extended_cat3: false,
     has_16bit_buffers: false,
     tessellates_through_shared: false,
+    has_view_mask: false,
 };
 
 /// Every GPU, the default first.

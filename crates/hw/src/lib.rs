@@ -2,12 +2,15 @@
 
 #![forbid(unsafe_code)]
 
+pub mod bits;
 pub mod blit;
 pub mod descriptor;
 pub mod draw;
 pub mod format;
 pub mod gpu;
 pub mod image;
+pub mod packets;
+pub mod registers;
 pub mod stage;
 
 pub use gpu::Gpu;

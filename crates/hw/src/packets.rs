@@ -1,0 +1,249 @@
+//! The packets of a command stream.
+
+use crate::bits::{Bits, bitfields, codes};
+use crate::stage::Domain;
+
+codes! {
+    enum Opcode {
+        Nop = 0x10,
+        WaitMemWrites = 0x12,
+        WaitForMe = 0x13,
+        WaitMemGte = 0x14,
+        DrawPredEnableGlobal = 0x19,
+        DrawPredEnableLocal = 0x1a,
+        SkipIb2EnableGlobal = 0x1d,
+        RegRmw = 0x21,
+        SkipIb2EnableLocal = 0x23,
+        DrawAuto = 0x24,
+        WaitForIdle = 0x26,
+        DrawIndirectMulti = 0x2a,
+        Blit = 0x2c,
+        SetBinData5Offset = 0x2e,
+        LoadState6Geom = 0x32,
+        ExecCs = 0x33,
+        LoadState6Frag = 0x34,
+        SetSubdrawSize = 0x35,
+        LoadState6 = 0x36,
+        DrawIndxOffset = 0x38,
+        RegTest = 0x39,
+        WaitRegMem = 0x3c,
+        MemWrite = 0x3d,
+        RegToMem = 0x3e,
+        IndirectBuffer = 0x3f,
+        ExecCsIndirect = 0x41,
+        MemToReg = 0x42,
+        SetDrawState = 0x43,
+        CondExec = 0x44,
+        CondWrite5 = 0x45,
+        EventWrite = 0x46,
+        CondRegExec = 0x47,
+        RegToScratch = 0x4a,
+        ScratchToReg = 0x4d,
+        DrawPredSet = 0x4e,
+        SetAmble = 0x55,
+        SetPseudoReg = 0x56,
+        ContextRegBunch = 0x5c,
+        SetMode = 0x63,
+        SetVisibilityOverride = 0x64,
+        SetMarker = 0x65,
+        RegWrite = 0x6d,
+        MemToMem = 0x73,
+        Memcpy = 0x75,
+    }
+
+    enum Event {
+        /// Cleans UCHE.
+        CacheClean = 4,
+        WritePrimitiveCounts = 9,
+        StartPrimitiveCounters = 11,
+        StopPrimitiveCounters = 12,
+        StartFragmentCounters = 13,
+        StopFragmentCounters = 14,
+        StartComputeCounters = 15,
+        StopComputeCounters = 16,
+        FlushStreamOut0 = 17,
+        FlushStreamOut1 = 18,
+        FlushStreamOut2 = 19,
+        FlushStreamOut3 = 20,
+        /// Stores the count of samples that have passed.
+        ZPassDone = 21,
+        RenderDone = 22,
+        CcuInvalidateDepth = 24,
+        CcuInvalidateColor = 25,
+        CcuResolveDone = 26,
+        CcuCleanDepth = 28,
+        CcuCleanColor = 29,
+        /// Clears, loads or stores a bin.
+        Resolve = 30,
+        LrzFlip = 36,
+        LrzClear = 37,
+        LrzFlush = 38,
+        LrzQueryStart = 40,
+        LrzQueryEnd = 41,
+        BinningStart = 44,
+        BinningEnd = 45,
+        /// Invalidates UCHE.
+        CacheInvalidate = 49,
+        DebugLabel = 63,
+    }
+
+    enum Comparison { Always = 0, Less = 1, LessOrEqual = 2, Equal = 3, NotEqual = 4, GreaterOrEqual = 5, Greater = 6 }
+    enum Polled { Register = 0, Memory = 1 }
+    enum ConditionKind { Predicate = 1, RenderMode = 3 }
+    enum StateKind { Shader = 0, Consts = 1, Ubo = 2, Uav = 3 }
+    enum StateSource { Inline = 0, Bindless = 1, Address = 2 }
+    enum IndexSource { Memory = 0, Counted = 2, StreamOut = 3 }
+    enum IndirectKind { Plain = 2, Indexed = 4, Counted = 6, CountedIndexed = 7 }
+}
+
+codes! {
+    impl Domain { Quads = 0, Triangles = 1, Isolines = 2 }
+}
+
+bitfields! {
+    struct RegisterHeader {
+        count: u32 = 0..=6,
+        count_parity: bool = 7,
+        register: u32 = 8..=26,
+        register_parity: bool = 27,
+        kind: u32 = 28..=31,
+    }
+    struct OpcodeHeader {
+        count: u32 = 0..=14,
+        count_parity: bool = 15,
+        opcode: u32 = 16..=22,
+        opcode_parity: bool = 23,
+        kind: u32 = 28..=31,
+    }
+
+    struct BufferSize { dwords: u32 = 0..=19 }
+    struct Marker { mode: u32 = 0..=3, is_no_mode: bool = 8..=11 }
+    /// The kinds of pass in which something applies.
+    struct Modes { binning: bool = 0, gmem: bool = 1, sysmem: bool = 2 }
+    struct Condition { predicate: u32 = 18..=22, modes: Modes = 25..=27, kind: ConditionKind = 28..=31 }
+    struct RegisterTest { register: u32 = 0..=17, bit: u32 = 20..=24, predicate: u32 = 26..=30, sets_by_mask: bool = 31 }
+    struct Poll { comparison: Comparison = 0..=2, signed: bool = 3, polled: Polled = 4..=5, writes_memory: bool = 8 }
+    struct Sum { negated: u32 = 0..=2, wide: bool = 29 }
+    struct RegistersToMemory { register: u32 = 0..=17, count: u32 = 18..=29, accumulates: bool = 31 }
+    struct MemoryToRegisters { register: u32 = 0..=17, count: u32 = 19..=29, times_four: bool = 30 }
+    /// `count` is less one.
+    struct ScratchCopy { register: u32 = 0..=17, slot: u32 = 20..=22, count: u32 = 24..=26 }
+    struct Modify {
+        register: u32 = 0..=17,
+        rotation: u32 = 24..=28,
+        adds: bool = 29,
+        second_is_register: bool = 30,
+        first_is_register: bool = 31,
+    }
+    struct EventWrite { event: Event = 0..=7, stores_timestamp: bool = 30 }
+    struct PredicateSet { passes_on_zero: bool = 8 }
+
+    struct DrawStateFlags {
+        dwords: u32 = 0..=15,
+        dirty: bool = 16,
+        disable: bool = 17,
+        disable_all: bool = 18,
+        run_now: bool = 19,
+        modes: Modes = 20..=22,
+        group: u32 = 24..=28,
+    }
+    struct LoadState {
+        offset: u32 = 0..=13,
+        kind: StateKind = 14..=15,
+        source: StateSource = 16..=17,
+        /// 0 to 5 are the stages' textures, 8 to 13 the stages themselves, and 14 and 15 what stages share.
+        block: u32 = 18..=21,
+        count: u32 = 22..=31,
+    }
+    struct Initiator {
+        /// Patches are 31 plus their control points.
+        topology: u32 = 0..=5,
+        source: IndexSource = 6..=7,
+        index_bytes_log2: u32 = 10..=11,
+        domain: Domain = 12..=13,
+        has_geometry_shader: bool = 16,
+        has_tessellation: bool = 17,
+    }
+    struct IndirectDraw {
+        kind: IndirectKind = 0..=3,
+        /// The VS const that takes the draw's id, first vertex and first instance, unless it is 0.
+        const_offset: u32 = 8..=21,
+    }
+}
+
+/// The first dword of a packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Header {
+    /// Type 4: the dwords that follow go to consecutive registers.
+    Registers { first: u32, count: u32 },
+    /// Type 7.
+    Command { opcode: Opcode, count: u32 },
+}
+
+/// Why a dword is no header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BadHeader {
+    Type,
+    Parity,
+    Opcode(u32),
+}
+
+/// The bit that makes a field's parity odd.
+fn parity(field: u32) -> bool {
+    field.count_ones().is_multiple_of(2)
+}
+
+impl Header {
+    const REGISTERS: u32 = 4;
+    const COMMAND: u32 = 7;
+
+    /// The dwords that follow it.
+    pub fn count(self) -> u32 {
+        let (Header::Registers { count, .. } | Header::Command { count, .. }) = self;
+        count
+    }
+
+    pub fn pack(self) -> u32 {
+        let count = self.count();
+        let count_parity = parity(count);
+        match self {
+            Header::Registers { first: register, .. } => {
+                let register_parity = parity(register);
+                RegisterHeader { count, count_parity, register, register_parity, kind: Self::REGISTERS }.pack()
+            }
+            Header::Command { opcode, .. } => {
+                let opcode = opcode.pack();
+                OpcodeHeader { count, count_parity, opcode, opcode_parity: parity(opcode), kind: Self::COMMAND }.pack()
+            }
+        }
+    }
+
+    pub fn unpack(word: u32) -> Result<Header, BadHeader> {
+        let header = match (RegisterHeader::unpack(word), OpcodeHeader::unpack(word)) {
+            (Ok(RegisterHeader { kind: Self::REGISTERS, register, count, .. }), _) => {
+                Header::Registers { first: register, count }
+            }
+            (_, Ok(OpcodeHeader { kind: Self::COMMAND, opcode, count, .. })) => {
+                Header::Command { opcode: Opcode::unpack(opcode).map_err(|_| BadHeader::Opcode(opcode))?, count }
+            }
+            _ => return Err(BadHeader::Type),
+        };
+        if header.pack() == word { Ok(header) } else { Err(BadHeader::Parity) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn headers_have_odd_parity() {
+        let wait = Header::Command { opcode: Opcode::WaitForIdle, count: 0 };
+        assert_eq!(wait.pack(), 0x7026_8000);
+        assert_eq!(Header::unpack(0x7026_8000), Ok(wait));
+        assert_eq!(Header::unpack(0x7026_0000), Err(BadHeader::Parity));
+        assert_eq!(Header::unpack(0x408e_0701), Ok(Header::Registers { first: 0x8e07, count: 1 }));
+        assert_eq!(Header::unpack(0x7001_8000), Err(BadHeader::Opcode(1)));
+        assert_eq!(Header::unpack(0), Err(BadHeader::Type));
+    }
+}

@@ -1,0 +1,144 @@
+//! The registers of the shader processor: programs, their tables, their preloads and their outputs.
+
+use super::register::{Address, registers, stage_registers};
+use crate::bits::{Optional, bitfields};
+
+/// The number of a shader's register. r63.x says that there is none.
+pub type MaybeRegister = Optional<0xfc>;
+
+bitfields! {
+    struct ProgramControl {
+        half_registers: u32 = 1..=6,
+        full_registers: u32 = 7..=12,
+        /// In pairs of entries.
+        branch_stack: u32 = 13..=19,
+        /// Waves of 128 fibers. In the stages before the rasteriser this bit means something else.
+        wide: bool = 20,
+        /// In a fragment shader, either of these starts helper invocations.
+        helpers_for_derivatives: bool = 23,
+        helpers_for_lod: bool = 26,
+    }
+    struct ProgramConfig { enabled: bool = 8 }
+    struct ConstConfig {
+        /// In units of 4 vec4.
+        length: u32 = 0..=7,
+        enabled: bool = 8,
+    }
+    struct PrivateMemory {
+        /// For each fiber, in units of 512 bytes.
+        size: u32 = 0..=7,
+    }
+    struct ModeControl { shared_consts: bool = 3 }
+
+    struct OutputControl { count: u32 = 0..=5, vertex_flags: u8 = 6..=13 }
+    struct Output { register: u8 = 0..=7, mask: u8 = 8..=11 }
+    struct OutputPair { first: Output = 0..=15, second: Output = 16..=31 }
+
+    struct FragmentSystemValues {
+        face: MaybeRegister = 0..=7,
+        sample_id: MaybeRegister = 8..=15,
+        sample_mask: MaybeRegister = 16..=23,
+        center_rhw: MaybeRegister = 24..=31,
+    }
+    struct PixelBarycentrics {
+        perspective_pixel: MaybeRegister = 0..=7,
+        linear_pixel: MaybeRegister = 8..=15,
+        perspective_centroid: MaybeRegister = 16..=23,
+        linear_centroid: MaybeRegister = 24..=31,
+    }
+    struct SampleBarycentrics {
+        perspective_sample: MaybeRegister = 0..=7,
+        linear_sample: MaybeRegister = 8..=15,
+        coord_xy: MaybeRegister = 16..=23,
+        coord_zw: MaybeRegister = 24..=31,
+    }
+    struct PrefetchControl { count: u32 = 0..=2 }
+    struct PrefetchCommand {
+        location: u8 = 0..=6,
+        /// With `bindless`, these two hold the descriptor sets.
+        sampler: u8 = 7..=10,
+        texture: u8 = 11..=15,
+        register: u8 = 16..=21,
+        mask: u8 = 22..=25,
+        half: bool = 26,
+        bindless: bool = 28,
+        /// 1 samples; 2 to 5 gather.
+        operation: u32 = 29..=31,
+    }
+    struct PrefetchIndices { sampler: u16 = 0..=15, texture: u16 = 16..=31 }
+    struct FragmentOutputs {
+        dual_source: bool = 0,
+        depth: MaybeRegister = 8..=15,
+        sample_mask: MaybeRegister = 16..=23,
+        stencil_reference: MaybeRegister = 24..=31,
+    }
+    struct ColorOutput { register: MaybeRegister = 0..=7, half: bool = 8 }
+
+    struct ComputeControl {
+        /// In KiB, less one. 0 stands for 32 KiB.
+        shared_size: u32 = 0..=4,
+    }
+    /// Each size is less one.
+    struct LocalSize { x: u32 = 2..=11, y: u32 = 12..=21, z: u32 = 22..=31 }
+    struct ComputePreloads { workgroup_id: MaybeRegister = 0..=7, local_id: MaybeRegister = 24..=31 }
+    /// State that the shader processor must read again. The last two have a bit for each descriptor set.
+    struct Update { compute_sets: u32 = 9..=13, graphics_sets: u32 = 14..=18 }
+}
+
+stage_registers! {
+    SP_xS_CNTL_0: ProgramControl =
+        { Vertex: 0xa800, TessControl: 0xa830, TessEval: 0xa840, Geometry: 0xa870, Fragment: 0xa980, Compute: 0xa9b0 };
+    SP_xS_CONFIG: ProgramConfig =
+        { Vertex: 0xa823, TessControl: 0xa83b, TessEval: 0xa863, Geometry: 0xa894, Fragment: 0xab04, Compute: 0xa9bb };
+    SP_xS_CONST_CONFIG: ConstConfig =
+        { Vertex: 0xb800, TessControl: 0xb801, TessEval: 0xb802, Geometry: 0xb803, Fragment: 0xbb10, Compute: 0xb987 };
+    SP_xS_BASE: Address =
+        { Vertex: 0xa81c, TessControl: 0xa834, TessEval: 0xa85c, Geometry: 0xa88d, Fragment: 0xa983, Compute: 0xa9b4 };
+    /// In units of 128 bytes.
+    SP_xS_INSTR_SIZE: u32 =
+        { Vertex: 0xa824, TessControl: 0xa83c, TessEval: 0xa864, Geometry: 0xa895, Fragment: 0xab05, Compute: 0xa9bc };
+    SP_xS_PVT_MEM_PARAM: PrivateMemory =
+        { Vertex: 0xa81e, TessControl: 0xa836, TessEval: 0xa85e, Geometry: 0xa88f, Fragment: 0xa985, Compute: 0xa9b6 };
+    SP_xS_SAMPLER_BASE: Address =
+        { Vertex: 0xa8a0, TessControl: 0xa8a2, TessEval: 0xa8a4, Geometry: 0xa8a6, Fragment: 0xa9e0, Compute: 0xa9e2 };
+    SP_xS_TEXMEMOBJ_BASE: Address =
+        { Vertex: 0xa8a8, TessControl: 0xa8aa, TessEval: 0xa8ac, Geometry: 0xa8ae, Fragment: 0xa9e4, Compute: 0xa9e6 };
+
+    SP_xS_OUTPUT_CNTL: OutputControl = { Vertex: 0xa802, TessEval: 0xa842, Geometry: 0xa873 };
+    SP_xS_OUTPUT[16; 1]: OutputPair = { Vertex: 0xa803, TessEval: 0xa843, Geometry: 0xa874 };
+    /// The location of each output, a byte for each.
+    SP_xS_VPC_DEST[8; 1]: u32 = { Vertex: 0xa813, TessEval: 0xa853, Geometry: 0xa884 };
+}
+
+registers! {
+    SP_MODE_CNTL: ModeControl = 0xab00;
+    SP_UPDATE_CNTL: Update = 0xbb08;
+    /// The low two bits give the size of a descriptor.
+    SP_GFX_BINDLESS_BASE[5; 2]: Address = 0xab10;
+    HLSQ_BINDLESS_BASE[5; 2]: Address = 0xbb20;
+    SP_CS_BINDLESS_BASE[5; 2]: Address = 0xa9e8;
+    HLSQ_CS_BINDLESS_BASE[5; 2]: Address = 0xb9c0;
+    TPL1_GFX_BORDER_COLOR_BASE: Address = 0xb302;
+    TPL1_CS_BORDER_COLOR_BASE: Address = 0xb180;
+
+    /// The dwords that the stage before the GS stores for each vertex.
+    SP_GS_CNTL_1: u8 = 0xa871;
+
+    SP_REG_PROG_ID_0: FragmentSystemValues = 0xb983;
+    SP_REG_PROG_ID_1: PixelBarycentrics = 0xb984;
+    SP_REG_PROG_ID_2: SampleBarycentrics = 0xb985;
+    SP_PS_INITIAL_TEX_LOAD_CNTL: PrefetchControl = 0xa99e;
+    SP_PS_INITIAL_TEX_LOAD[4; 1]: PrefetchCommand = 0xa99f;
+    SP_PS_INITIAL_TEX_INDEX[4; 1]: PrefetchIndices = 0xa9a3;
+    SP_PS_OUTPUT_CNTL: FragmentOutputs = 0xa98c;
+    SP_PS_OUTPUT[8; 1]: ColorOutput = 0xa98e;
+    /// Four bits for each colour output.
+    SP_PS_OUTPUT_MASK: u32 = 0xa98b;
+    SP_PS_MRT_CNTL: u32 = 0xa98d;
+    /// A bit for each colour target.
+    SP_SRGB_CNTL: u8 = 0xa98a;
+
+    SP_CS_CNTL_1: ComputeControl = 0xa9b1;
+    SP_CS_NDRANGE_0: LocalSize = 0xb990;
+    SP_CS_CONST_CONFIG_0: ComputePreloads = 0xb997;
+}
