@@ -69,6 +69,26 @@ fn a_demoted_fragment_still_serves_its_quad() {
 }
 
 #[test]
+fn a_discard_outlives_the_idle_loop_before_it() {
+    let gpu = Gpu::new();
+    let loops = [
+        "for (uint i = 0; i < x; i++) {}",
+        "uint i = 0; do i++; while (i < x);",
+        "for (uint i = 0; i < x; i++) for (uint j = 0; j < i; j++) {}",
+    ];
+    for idle in loops {
+        let main = format!("uint x = uint(gl_FragCoord.x); color = vec4(1); if (x > 1) {{ {idle} discard; }}");
+        let shaders = [glsl("vert", FULL_SCREEN), fragment("", &main)];
+        for flags in [vk::PipelineCreateFlags::empty(), vk::PipelineCreateFlags::DISABLE_OPTIMIZATION] {
+            let mut graphics = Graphics::new(&shaders, &gpu.bind(&[]), gpu.target(4));
+            graphics.flags |= flags;
+            let pixels: Vec<Pixel> = graphics.draw(&gpu, 3);
+            assert_eq!(digits(pixels.iter().map(|pixel| pixel[0])), "11.. 11.. 11.. 11..", "{idle} with {flags:?}");
+        }
+    }
+}
+
+#[test]
 fn interpolation_at_an_offset_moves_within_the_pixel() {
     let pixels = over_screen(&Gpu::new(), "", "color = 4.0 * vec4(uv, interpolateAtOffset(uv, vec2(0.25, -0.5)));");
     assert_close(&pixels[9], &[1.5, 2.5, 1.75, 2.0], 1e-5);

@@ -30,6 +30,7 @@ impl Selector<'_> {
                 .collect();
             let data = &mut self.mir.blocks[number(block) as usize];
             (data.phis, data.loop_depth) = (phis, outer_depth + u32::from(function[block].latch.is_some()));
+            self.bypass_ends.extend(liveness.bypass[block.index()]);
             block = liveness.bypass[block.index()].unwrap_or(Block(block.0 + 1));
         }
         for &block in reached.iter().rev() {
@@ -83,10 +84,12 @@ impl Selector<'_> {
         }
     }
 
-    /// Whether a block only discards, so that the one branch to it can do the killing.
+    /// Whether a block only discards, so that the one branch to it can do the killing. A bypassed branch is not in
+    /// the code, and kills nothing.
     fn is_killed_before(&self, block: Block) -> bool {
         let data = &self.function[block];
         data.terminator == Terminator::Discard
+            && !self.bypass_ends.contains(&block)
             && matches!(data.predecessors[..], [from] if matches!(self.function[from].terminator, Terminator::Branch(ir::Test::Each(_), _)))
             && data.values().all(|value| !self.task.liveness.is_live(value) || self.function[value].op.is_floating())
     }

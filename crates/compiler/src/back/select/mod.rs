@@ -25,7 +25,7 @@ use clusters::Clusters;
 use neep_hw::{Gpu, Stage};
 use neep_isa::Instruction;
 use operands::Helper;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
 /// What selection is to make of a function.
@@ -57,6 +57,8 @@ struct Selector<'a> {
     /// For each product, how many of its uses are additions.
     sums: Vec<u32>,
     clusters: Clusters,
+    /// The blocks that a jump enters in place of the idle branches and loops before them.
+    bypass_ends: FxHashSet<Block>,
     in_preamble: bool,
     block: Block,
     position: Value,
@@ -81,6 +83,7 @@ pub fn select(task: &Task<'_>, consts: &mut Consts) -> (Mir, Ports) {
         regs: vec![None; function.insts.len()],
         sums: arithmetic::count_sums(function, task.liveness),
         clusters: Clusters::new(function.insts.len()),
+        bypass_ends: FxHashSet::default(),
         in_preamble: false,
         block: Block::ENTRY,
         position: Value::ZERO,
