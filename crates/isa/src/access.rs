@@ -11,9 +11,25 @@ pub struct Access {
     /// The first, moved on to this repetition.
     pub operand: Operand,
     pub count: u32,
-    /// Slots after the instruction's start (H3, H5).
+    /// Slots after the instruction's start (H5), without the delay of an addend.
     pub slot: u32,
     pub writes: bool,
+    /// It is for the addend of a `mad` or `madsh`, which is read later than the factors (H3).
+    pub is_addend: bool,
+}
+
+impl Access {
+    pub(crate) fn read(operand: Operand, count: u32) -> Access {
+        Access { operand, count, slot: 0, writes: false, is_addend: false }
+    }
+
+    fn write(operand: Operand, count: u32) -> Access {
+        Access { writes: true, ..Access::read(operand, count) }
+    }
+
+    fn in_slot(self, slot: u32) -> Access {
+        Access { slot, ..self }
+    }
 }
 
 impl Instruction {
@@ -32,7 +48,7 @@ impl Instruction {
     pub fn continues_group(&self) -> bool {
         use Opcode::*;
         matches!(self.opcode, Samgp1 | Samgp2 | Samgp3)
-            || matches!(self.opcode, Dsxpp | Dsypp) && self.has(Flags::PROJECT)
+            || (matches!(self.opcode, Dsxpp | Dsypp) && self.has(Flags::PROJECT))
     }
 
     /// Whether it has no effect but on a cache, so that its sources may be anything (H22).
@@ -74,94 +90,108 @@ impl Instruction {
     /// Visits every register and const that it names, and a0.x and a1.x where it implies them, in the order in which
     /// the accesses take effect. The consts that `stc` and `ldc.k` write are left out.
     pub fn accesses(&self, mut visit: impl FnMut(Access)) {
-        let mut touch = |operand: Operand, count: u32, slot: u32, writes: bool| {
+        // What follows names operands without asking whether they are there, or are in any file.
+        let mut touch = |access: Access| {
+            let operand = access.operand;
             if operand.is_relative() {
-                visit(Access { operand: Operand::A0, count: 1, slot, writes: false });
+                visit(Access { operand: Operand::A0, count: 1, writes: false, ..access });
             }
-            if operand.is_some() && !operand.is_immediate() && !operand.is_discard() && count > 0 {
-                visit(Access { operand, count, slot, writes });
+            if operand.is_some() && !operand.is_immediate() && !operand.is_discard() && access.count > 0 {
+                visit(access);
             }
         };
-        match self.opcode.category() {
-            0 if matches!(self.opcode, Opcode::Predt | Opcode::Predf) => touch(Operand::predicate(0), 1, 0, false),
-            0 => self.src.iter().for_each(|&predicate| touch(predicate, 1, 0, false)),
-            1..=4 => self.arithmetic_accesses(&mut touch),
-            5 => self.texture_accesses(&mut touch),
-            6 => self.memory_accesses(&mut touch),
-            _ => {}
+        let [first, second, third, fourth] = self.src;
+        let vector = |first: Operand| [0, 1, 2, 3].map(|component| first.moved(component));
+        match self.opcode {
+            Opcode::Predt | Opcode::Predf => touch(Access::read(Operand::predicate(0), 1)),
+            Opcode::Swz => parallel_move_accesses(&[first, second], &[self.dst, third], &mut touch),
+            Opcode::Gat => parallel_move_accesses(&self.src, &vector(self.dst), &mut touch),
+            Opcode::Sct => parallel_move_accesses(&vector(first), &[self.dst, second, third, fourth], &mut touch),
+            opcode => match opcode.category() {
+                0 => {
+                    for predicate in self.src {
+                        touch(Access::read(predicate, 1));
+                    }
+                }
+                1..=4 => self.arithmetic_accesses(&mut touch),
+                5 => self.texture_accesses(&mut touch),
+                6 => self.memory_accesses(&mut touch),
+                _ => {}
+            },
         }
     }
 
-    fn arithmetic_accesses(&self, touch: &mut impl FnMut(Operand, u32, u32, bool)) {
+    fn arithmetic_accesses(&self, touch: &mut impl FnMut(Access)) {
         use Opcode::*;
-        let moved = |operand: Operand, by: u32| Operand { value: operand.value + by as i32, ..operand };
-        let [first, second, third, fourth] = self.src;
-        let (sources, results): (&[Operand], &[Operand]) = match self.opcode {
-            Swz => (&[first, second], &[self.dst, third]),
-            Gat => (&self.src, &[0, 1, 2, 3].map(|by| moved(self.dst, by))),
-            Sct => (&[0, 1, 2, 3].map(|by| moved(first, by)), &[self.dst, second, third, fourth]),
-            _ => (&[], &[]),
-        };
-        if !sources.is_empty() {
-            (0..).zip(sources).for_each(|(slot, &source)| touch(source, 1, slot, false));
-            (0..).zip(results).for_each(|(slot, &result)| touch(result, 1, slot, true));
-            return;
-        }
-        let late_addend =
+        let has_addend =
             matches!(self.opcode, MadU16 | MadshU16 | MadS16 | MadshM16 | MadU24 | MadS24 | MadF16 | MadF32);
         for repetition in 0..=u32::from(self.repeat) {
             for (index, &source) in self.src[..3].iter().enumerate() {
-                let source = moved(source, if source.advances { repetition } else { 0 });
+                let source = if source.advances { source.moved(repetition) } else { source };
+                let read = Access::read(source, 1).in_slot(repetition);
                 match (self.opcode, index) {
                     (FlatB, _) => {}
                     (BaryF, 1) => {
-                        touch(source, 1, repetition, false);
-                        touch(moved(source, 1), 1, repetition.max(u32::from(self.repeat > 0)), false);
+                        touch(read);
+                        // Turnip lets a repeated `bary.f` read j one slot after its start.
+                        let j_slot = if self.repeat > 0 { repetition.max(1) } else { 0 };
+                        touch(Access::read(source.moved(1), 1).in_slot(j_slot));
                     }
-                    (_, 2) if late_addend => touch(source, 1, repetition + 2, false),
-                    _ => touch(source, 1, repetition, false),
+                    _ => touch(Access { is_addend: has_addend && index == 2, ..read }),
                 }
             }
-            touch(moved(self.dst, repetition), 1, repetition, true);
+            touch(Access::write(self.dst.moved(repetition), 1).in_slot(repetition));
         }
     }
 
-    fn texture_accesses(&self, touch: &mut impl FnMut(Operand, u32, u32, bool)) {
+    fn texture_accesses(&self, touch: &mut impl FnMut(Access)) {
         let [first, second] = self.texture_source_lengths();
-        touch(self.src[0], first, 0, false);
-        touch(self.src[1], second, 0, false);
-        touch(self.src[Self::INDEX], 1 + u32::from(self.opcode.takes_sampler()), 0, false);
+        let indices = if self.opcode.takes_sampler() { 2 } else { 1 };
+        touch(Access::read(self.src[0], first));
+        touch(Access::read(self.src[1], second));
+        touch(Access::read(self.src[Self::INDEX], indices));
         if self.binding.uses_a1 {
-            touch(Operand::A1, 1, 0, false);
+            touch(Access::read(Operand::A1, 1));
         }
         for component in (0..4).filter(|component| self.mask >> component & 1 != 0) {
-            touch(Operand { value: self.dst.value + component, ..self.dst }, 1, 0, true);
+            touch(Access::write(self.dst.moved(component), 1));
         }
     }
 
-    fn memory_accesses(&self, touch: &mut impl FnMut(Operand, u32, u32, bool)) {
+    fn memory_accesses(&self, touch: &mut impl FnMut(Access)) {
         use Opcode::*;
-        let operands = 1 + u32::from(self.atomic == AtomicOp::CompareExchange);
+        // Each of these counts registers.
+        let atomic_operands = if self.atomic == AtomicOp::CompareExchange { 2 } else { 1 };
         let address = match self.opcode {
             Ldg | LdgA | Stg | StgA | AtomicG => 2,
             Ldib | Stib | AtomicB => self.dimensions.into(),
             _ => 1,
         };
         let (data, result) = match self.opcode {
-            AtomicL | AtomicG => (operands, 1),
-            AtomicB => (0, 1 + operands),
+            AtomicL | AtomicG => (atomic_operands, 1),
+            AtomicB => (0, 1 + atomic_operands),
             Resinfo => (0, 3),
             _ => (self.count.into(), self.count.into()),
         };
-        touch(self.src[0], address, 0, false);
-        touch(self.src[1], 1, 0, false);
-        touch(self.src[Self::INDEX], 1, 0, false);
-        touch(self.src[Self::DATA], data, 0, false);
+        touch(Access::read(self.src[0], address));
+        touch(Access::read(self.src[1], 1));
+        touch(Access::read(self.src[Self::INDEX], 1));
+        touch(Access::read(self.src[Self::DATA], data));
         match self.opcode {
-            LdcK => touch(Operand::A1, 1, 0, false),
-            AtomicB => touch(Operand { value: self.dst.value + 1, ..self.dst }, operands, 0, false),
+            LdcK => touch(Access::read(Operand::A1, 1)),
+            AtomicB => touch(Access::read(self.dst.moved(1), atomic_operands)),
             _ => {}
         }
-        touch(self.dst, result, 0, true);
+        touch(Access::write(self.dst, result));
+    }
+}
+
+/// `swz`, `gat` and `sct` take a slot for each move, but read all their sources before they write.
+fn parallel_move_accesses(sources: &[Operand], results: &[Operand], touch: &mut impl FnMut(Access)) {
+    for (slot, &source) in (0..).zip(sources) {
+        touch(Access::read(source, 1).in_slot(slot));
+    }
+    for (slot, &result) in (0..).zip(results) {
+        touch(Access::write(result, 1).in_slot(slot));
     }
 }

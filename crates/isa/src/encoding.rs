@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::instruction::{Flags, Instruction};
-use crate::layout::{Wire, describe};
+use crate::layout::{CATEGORY_BIT, Wire, describe};
 use crate::opcode::Opcode;
 use crate::operand::Operand;
 
@@ -16,6 +16,10 @@ pub struct EncodeError(pub Box<Instruction>);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0:016x} is not an a6xx instruction that Neep knows")]
 pub struct DecodeError(pub u64);
+
+/// The hardware fetches instructions in lines of this many, and up to `FETCHED_AHEAD` beyond the last that it runs.
+const LINE: usize = 16;
+const FETCHED_AHEAD: usize = 4;
 
 const fn ones(width: u32) -> u64 {
     (1 << width) - 1
@@ -79,16 +83,14 @@ struct Pattern {
     opcode: Opcode,
 }
 
+/// The patterns of each category, found by encoding a blank instruction of each opcode.
 static PATTERNS: LazyLock<[Vec<Pattern>; 8]> = LazyLock::new(|| {
     let mut by_category = [const { Vec::new() }; 8];
     for &opcode in Opcode::ALL {
         let mut wire = Encoder::default();
         describe(&mut wire, &Instruction::new(opcode));
-        by_category[usize::from(opcode.category())].push(Pattern {
-            mask: wire.fixed,
-            bits: wire.word & wire.fixed,
-            opcode,
-        });
+        let pattern = Pattern { mask: wire.fixed, bits: wire.word & wire.fixed, opcode };
+        by_category[usize::from(opcode.category())].push(pattern);
     }
     by_category
 });
@@ -98,6 +100,7 @@ impl Instruction {
     pub fn encode(&self) -> Result<u64, EncodeError> {
         let mut wire = Encoder::default();
         let fitted = describe(&mut wire, self);
+        // The first comparison only saves time.
         if !wire.rejected && (fitted == *self || fitted.essence() == self.essence()) {
             Ok(wire.word)
         } else {
@@ -106,21 +109,16 @@ impl Instruction {
     }
 
     pub fn decode(word: u64) -> Result<Instruction, DecodeError> {
-        let candidates = PATTERNS[(word >> 61) as usize].iter().filter(|pattern| word & pattern.mask == pattern.bits);
-        for pattern in candidates {
+        let category = (word >> CATEGORY_BIT) as usize;
+        // Several opcodes may match. The word is the first whose fields explain every set bit.
+        for pattern in PATTERNS[category].iter().filter(|pattern| word & pattern.mask == pattern.bits) {
             let mut wire = Decoder { word, unread: word, rejected: false };
             let instruction = describe(&mut wire, &Instruction::new(pattern.opcode));
-            if !wire.rejected && wire.unread == 0 && instruction.widths_agree() {
+            if !wire.rejected && wire.unread == 0 {
                 return Ok(instruction);
             }
         }
         Err(DecodeError(word))
-    }
-
-    /// Address registers and predicates have one width, which the width bits of a word can contradict.
-    fn widths_agree(&self) -> bool {
-        let has_one_width = |operand: &Operand| operand.is_address() || operand.is_predicate();
-        !self.src.iter().chain([&self.dst]).any(has_one_width) || describe(&mut Encoder::default(), self) == *self
     }
 
     /// The instruction without the marks that say nothing: the width of what has none, `(r)` without a repeat.
@@ -134,9 +132,9 @@ impl Instruction {
     }
 }
 
-/// The number of words of a program of `instructions` instructions: the hardware fetches ahead, in lines of 16.
+/// The number of words of a program of `instructions` instructions, with the nops that the hardware may fetch.
 pub fn padded_length(instructions: usize) -> usize {
-    (instructions + 4).max(instructions.next_multiple_of(16))
+    (instructions + FETCHED_AHEAD).max(instructions.next_multiple_of(LINE))
 }
 
 /// A program's words, with the nops that must follow it.

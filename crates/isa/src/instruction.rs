@@ -267,7 +267,8 @@ impl Instruction {
     /// `mov` or `cov`. The types set the operands' widths.
     #[inline]
     pub fn convert(ty: Type, dst: Operand, source_type: Type, source: Operand) -> Self {
-        let (dst, source) = (dst.with_half(ty.is_half()), source.with_half(source_type.is_half()));
+        let dst = dst.with_half(ty.is_half());
+        let source = source.with_half(source_type.is_half());
         Instruction { ty, source_type, ..Instruction::with_operands(Opcode::Mov, dst, &[source]) }
     }
 
@@ -280,6 +281,12 @@ impl Instruction {
     #[inline]
     pub fn has(&self, flags: Flags) -> bool {
         self.flags.contains(flags)
+    }
+
+    /// The index that it branches to, if it is a branch at `index`. That may be outside the program.
+    #[inline]
+    pub(crate) fn target(&self, index: usize) -> Option<usize> {
+        self.opcode.is_branch().then(|| index.wrapping_add_signed(self.offset as isize))
     }
 
     /// How often it issues: its repetitions, or the moves of `swz`, `gat` and `sct`.

@@ -2,11 +2,25 @@
 //!
 //! A description passes every field of a given instruction through a [`Wire`] and builds a second instruction from
 //! what comes back. The encoder's wire stores the value and returns what fitted; the decoder's returns the word's bits.
+//!
+//! Calls give a field's lowest bit and then its width. Whatever decides the layout of later fields must be taken from
+//! what came back, never from the given instruction, which is blank when decoding.
 
 use crate::instruction::{Binding, Flags, IndexMode, Instruction, Named, Type};
 use crate::opcode::{Form, Opcode};
 use crate::operand::{FLOAT_TABLE, Operand, OperandKind};
 
+/// The lowest bit of the category, which ends the word.
+pub(crate) const CATEGORY_BIT: u32 = 61;
+
+/// What the opcode field holds in forms whose own opcode lies elsewhere.
+const CONDITIONAL_BRANCH: u32 = 1;
+const VARYING: u32 = 57;
+const DOT_PRODUCT: u32 = 13;
+const BROADCAST: u32 = 62;
+const QUAD_SHUFFLE: u32 = 63;
+
+/// One direction of the conversion between fields and bits.
 pub(crate) trait Wire {
     /// `width` bits from bit `low`.
     fn field(&mut self, low: u32, width: u32, value: u32) -> u32;
@@ -15,6 +29,14 @@ pub(crate) trait Wire {
     /// The fields have no meaning.
     fn reject(&mut self);
 
+    /// Rejects unless the fields so far agree with each other.
+    #[inline]
+    fn require(&mut self, agree: bool) {
+        if !agree {
+            self.reject();
+        }
+    }
+
     #[inline]
     fn bit(&mut self, at: u32, value: bool) -> bool {
         self.field(at, 1, value.into()) != 0
@@ -22,7 +44,9 @@ pub(crate) trait Wire {
 
     #[inline]
     fn signed(&mut self, low: u32, width: u32, value: i32) -> i32 {
-        ((self.field(low, width, value as u32) << (32 - width)) as i32) >> (32 - width)
+        let unused = 32 - width;
+        let bits = self.field(low, width, value as u32);
+        (bits << unused) as i32 >> unused
     }
 
     /// A number from 1, stored less one.
@@ -34,16 +58,16 @@ pub(crate) trait Wire {
     #[inline]
     fn named<T: Named>(&mut self, low: u32, width: u32, value: T) -> T {
         let number = self.field(low, width, value.number());
-        T::VALUES.iter().map(|&(value, _)| value).find(|value| value.number() == number).unwrap_or_else(|| {
-            self.reject();
-            value
-        })
+        let found = T::VALUES.iter().map(|&(value, _)| value).find(|value| value.number() == number);
+        self.require(found.is_some());
+        found.unwrap_or(value)
     }
 
+    /// A register of the given width. Address registers and predicates keep their own.
     #[inline]
     fn register(&mut self, low: u32, operand: Operand, half: bool) -> Operand {
         let register = Operand::full(self.field(low, 8, operand.number()));
-        register.with_half(register.is_address() || half && !register.is_predicate())
+        register.with_half(register.is_address() || (half && !register.is_predicate()))
     }
 
     /// A full register, or an 8-bit immediate if the bit `switch` is set.
@@ -60,11 +84,12 @@ pub(crate) trait Wire {
 /// Passes `given` through `wire`.
 #[inline]
 pub(crate) fn describe(wire: &mut impl Wire, given: &Instruction) -> Instruction {
+    // Fields that only some forms have start blank, so that the encoder notices one that this form has no room for.
     let blank = Instruction::new(given.opcode);
     let Instruction { flags, repeat, nops, dst, src, offset, binding, .. } = blank;
     let out = Instruction { flags, repeat, nops, dst, src, offset, binding, ..*given };
     let mut pass = Pass { wire, given, out, code: given.opcode.code().into(), form: given.opcode.form() };
-    pass.wire.fixed(61, 3, given.opcode.category().into());
+    pass.wire.fixed(CATEGORY_BIT, 3, given.opcode.category().into());
     pass.flag(59, Flags::JP);
     pass.flag(60, Flags::SY);
     match given.opcode.category() {
@@ -79,9 +104,11 @@ pub(crate) fn describe(wire: &mut impl Wire, given: &Instruction) -> Instruction
     pass.out
 }
 
+/// One instruction on its way through a wire.
 struct Pass<'a, W> {
     wire: &'a mut W,
     given: &'a Instruction,
+    /// What has come back so far.
     out: Instruction,
     form: Form,
     code: u32,
@@ -118,7 +145,7 @@ impl<W: Wire> Pass<'_, W> {
         self.flag(44, Flags::SS);
         self.flag(48, Flags::EQ);
         let conditional = matches!(self.form, Form::Branch | Form::BranchOnTwo);
-        let (opcode, kind) = if conditional { (1, self.code) } else { (self.code, 0) };
+        let (opcode, kind) = if conditional { (CONDITIONAL_BRANCH, self.code) } else { (self.code, 0) };
         self.wire.fixed(37, 3, kind);
         self.wire.fixed(49, 1, opcode >> 4);
         self.wire.fixed(55, 4, opcode & 15);
@@ -149,7 +176,8 @@ impl<W: Wire> Pass<'_, W> {
         self.out.ty = self.wire.named(46, 3, self.given.ty);
         self.out.source_type = self.wire.named(50, 3, self.given.source_type);
         self.out.rounding = self.wire.named(55, 2, self.given.rounding);
-        let (to_half, from_half) = (self.out.ty.is_half(), self.out.source_type.is_half());
+        let to_half = self.out.ty.is_half();
+        let from_half = self.out.source_type.is_half();
         self.destination(to_half);
         match self.form {
             Form::Move => {
@@ -165,9 +193,10 @@ impl<W: Wire> Pass<'_, W> {
                 self.wire.fixed(31, 1, 1);
                 self.source(0, 0, from_half);
                 let fiber = self.given.src[1];
-                self.out.src[1] = match self.wire.bit(30, fiber.is_address()) {
-                    true => Operand::A0,
-                    false => Operand::immediate(self.wire.field(23, 7, fiber.number()) as i32),
+                self.out.src[1] = if self.wire.bit(30, fiber.is_address()) {
+                    Operand::A0
+                } else {
+                    Operand::immediate(self.wire.field(23, 7, fiber.number()) as i32)
                 };
             }
             Form::MoveMask => {
@@ -208,23 +237,21 @@ impl<W: Wire> Pass<'_, W> {
         if !self.wire.bit(low + 11, given.is_relative()) {
             return self.wire.register(low, given, half);
         }
-        let kind = match self.wire.bit(low + 10, given.is_const()) {
-            true => OperandKind::RelativeConst,
-            false => OperandKind::RelativeRegister,
-        };
+        let is_const = self.wire.bit(low + 10, given.is_const());
+        let kind = if is_const { OperandKind::RelativeConst } else { OperandKind::RelativeRegister };
         Operand::new(kind, self.wire.signed(low, 10, given.value)).with_half(half)
     }
 
     /// The 16 bits of a cat2 or cat4 source.
     #[inline]
     fn wide_source(&mut self, index: usize, half: bool) {
-        let (given, low) = (self.given.src[index], 16 * index as u32);
+        let given = self.given.src[index];
+        let low = 16 * index as u32;
         let operand = if self.wire.bit(low + 13, given.is_immediate()) {
             if self.wire.bit(low + 11, given.kind == OperandKind::FloatTable) {
                 let entry = self.wire.field(low, 10, given.number());
-                if self.wire.bit(low + 10, half) != half || entry as usize >= FLOAT_TABLE.len() {
-                    self.wire.reject();
-                }
+                let from_half_table = self.wire.bit(low + 10, half);
+                self.wire.require(from_half_table == half && (entry as usize) < FLOAT_TABLE.len());
                 Operand::float_table(entry).with_half(half)
             } else {
                 Operand::immediate(self.wire.signed(low, 11, given.value)).with_half(half)
@@ -234,7 +261,8 @@ impl<W: Wire> Pass<'_, W> {
         } else {
             self.direct_or_relative(low, given, half)
         };
-        let (neg, abs) = (self.wire.bit(low + 14, given.neg), self.wire.bit(low + 15, given.abs));
+        let neg = self.wire.bit(low + 14, given.neg);
+        let abs = self.wire.bit(low + 15, given.abs);
         self.out.src[index] = Operand { neg, abs, ..operand };
     }
 
@@ -243,7 +271,8 @@ impl<W: Wire> Pass<'_, W> {
     fn advances_or_nops(&mut self, bits: [u32; 2]) {
         for (index, at) in bits.into_iter().enumerate() {
             if self.out.repeat == 0 {
-                self.out.nops |= u8::from(self.wire.bit(at, self.given.nops >> index & 1 != 0)) << index;
+                let nop_bit = self.wire.field(at, 1, u32::from(self.given.nops >> index));
+                self.out.nops |= (nop_bit as u8) << index;
             } else if self.out.src[index].is_some() {
                 self.out.src[index].advances = self.wire.bit(at, self.given.src[index].advances);
             }
@@ -253,9 +282,17 @@ impl<W: Wire> Pass<'_, W> {
     /// Bit 46 says that the destination's width is not the sources'.
     #[inline]
     fn converting_destination(&mut self, half: bool) {
-        let dst = self.given.dst;
-        let converts = self.wire.bit(46, dst.half != half && !dst.is_predicate());
+        // A predicate has no width to convert to.
+        let needs_conversion = |dst: Operand| dst.half != half && !dst.is_predicate();
+        let converts = self.wire.bit(46, needs_conversion(self.given.dst));
         self.destination(half != converts);
+        self.wire.require(converts == needs_conversion(self.out.dst));
+    }
+
+    /// The bit that is set when sources are full. Gives whether they are half.
+    #[inline]
+    fn source_width(&mut self, at: u32, half: bool) -> bool {
+        !self.wire.bit(at, !half)
     }
 
     #[inline]
@@ -269,20 +306,23 @@ impl<W: Wire> Pass<'_, W> {
         self.alu_options();
         self.flag(42, Flags::SAT);
         if self.form == Form::Varying {
-            self.wire.fixed(53, 6, 57);
+            self.wire.fixed(53, 6, VARYING);
             self.wire.fixed(50, 1, self.code);
         } else {
             self.wire.fixed(53, 6, self.code);
         }
-        let half = !self.wire.bit(52, !(self.given.src[0].half || self.given.src[1].half));
+        let has_half_source = |instruction: &Instruction| instruction.src[0].half || instruction.src[1].half;
+        let half = self.source_width(52, has_half_source(self.given));
         self.converting_destination(half);
         self.wide_source(0, half);
+        if !matches!(self.form, Form::Unary | Form::Special) {
+            self.wide_source(1, half);
+        }
+        // An address register or a predicate has one width, which the bit can contradict.
+        self.wire.require(half == has_half_source(&self.out));
         if self.form == Form::Special {
             self.out.src[0].advances = self.wire.bit(43, self.given.src[0].advances);
             return;
-        }
-        if self.form != Form::Unary {
-            self.wide_source(1, half);
         }
         if self.form == Form::Compare {
             self.out.condition = self.wire.named(48, 3, self.given.condition);
@@ -291,27 +331,36 @@ impl<W: Wire> Pass<'_, W> {
         self.advances_or_nops([43, 51]);
     }
 
+    /// The 13 bits of s1 or s3 of cat3. The shifts have an immediate where the others have a const.
+    #[inline]
+    fn outer_source(&mut self, index: usize, low: u32, half: bool) {
+        let given = self.given.src[index];
+        let is_constant = self.wire.bit(low + 12, !given.is_register() && !given.is_relative());
+        self.out.src[index] = if !is_constant {
+            self.direct_or_relative(low, given, half)
+        } else if self.form == Form::Shift {
+            Operand::immediate(self.wire.field(low, 12, given.number()) as i32).with_half(half)
+        } else {
+            Operand::constant(self.wire.field(low, 11, given.number())).with_half(half)
+        };
+    }
+
     fn three_sources(&mut self) {
         self.alu_options();
         self.wire.fixed(13, 1, (self.form != Form::Ternary).into());
-        self.wire.fixed(55, 4, if self.form == Form::Dot { 13 } else { self.code });
+        self.wire.fixed(55, 4, if self.form == Form::Dot { DOT_PRODUCT } else { self.code });
         let half = if self.form == Form::Shift {
-            !self.wire.bit(42, !self.given.src[1].half)
+            self.source_width(42, self.given.src[1].half)
         } else {
             self.flag(42, Flags::SAT);
             self.given.opcode.has_half_sources()
         };
         self.source(1, 47, half);
-        for (index, low) in [(0, 0), (2, 16)] {
-            let given = self.given.src[index];
-            self.out.src[index] = if !self.wire.bit(low + 12, !given.is_register() && !given.is_relative()) {
-                self.direct_or_relative(low, given, half)
-            } else if self.form == Form::Shift {
-                Operand::immediate(self.wire.field(low, 12, given.number()) as i32).with_half(half)
-            } else {
-                Operand::constant(self.wire.field(low, 11, given.number())).with_half(half)
-            };
+        if self.form == Form::Shift {
+            self.wire.require(half == self.out.src[1].half);
         }
+        self.outer_source(0, 0, half);
+        self.outer_source(2, 16, half);
         if self.form == Form::Dot {
             self.wire.fixed(46, 1, self.code);
             self.destination(false);
@@ -333,19 +382,23 @@ impl<W: Wire> Pass<'_, W> {
         self.destination(self.out.ty.is_half());
         match self.form {
             Form::Broadcast => {
-                self.wire.fixed(53, 6, 62);
+                self.wire.fixed(53, 6, BROADCAST);
                 self.cluster(19, 2);
             }
             Form::QuadShuffle => {
-                self.wire.fixed(53, 6, 63);
+                self.wire.fixed(53, 6, QUAD_SHUFFLE);
                 self.wire.fixed(19, 2, self.code);
             }
             _ => self.texture_options(),
         }
         let sources = self.out.texture_sources();
-        let half = !self.wire.bit(0, sources > 0 && !self.given.src[0].half);
-        for (index, low) in [1, 9].into_iter().enumerate().take(sources) {
-            self.source(index, low, half);
+        let half = self.source_width(0, sources == 0 || self.given.src[0].half);
+        if sources > 0 {
+            self.source(0, 1, half);
+            self.wire.require(half == self.out.src[0].half);
+        }
+        if sources > 1 {
+            self.source(1, 9, half);
         }
     }
 
@@ -356,7 +409,8 @@ impl<W: Wire> Pass<'_, W> {
         self.flag(52, Flags::OFFSET);
         if self.given.opcode == Opcode::Isam {
             self.flag(50, Flags::VECTOR);
-            self.out.flags.set(Flags::ONE_D, !self.wire.bit(18, !self.given.has(Flags::ONE_D)));
+            let not_one_d = self.wire.bit(18, !self.given.has(Flags::ONE_D));
+            self.out.flags.set(Flags::ONE_D, !not_one_d);
             if self.wire.bit(53, self.given.offset != 0) {
                 self.out.offset = self.wire.field(9, 8, self.given.offset as u32) as i32;
             }
@@ -388,12 +442,17 @@ impl<W: Wire> Pass<'_, W> {
             self.out.binding = out;
             return;
         }
-        let mode = MODES.iter().position(|&mode| mode == (given.set.is_some(), given.mode, given.uses_a1));
-        let bindless;
-        (bindless, out.mode, out.uses_a1) = MODES[self.wire.field(29, 3, mode.unwrap_or(0) as u32) as usize];
+        let wanted = (given.set.is_some(), given.mode, given.uses_a1);
+        // A combination that has no number comes back as another, which the encoder then refuses.
+        let number = MODES.iter().position(|&mode| mode == wanted).unwrap_or(0);
+        let (bindless, mode, uses_a1) = MODES[self.wire.field(29, 3, number as u32) as usize];
+        out.mode = mode;
+        out.uses_a1 = uses_a1;
         if bindless {
             let set = u32::from(given.set.unwrap_or(0));
-            out.set = Some((self.wire.field(47, 1, set) | self.wire.field(19, 2, set >> 1) << 1) as u8);
+            let low = self.wire.field(47, 1, set);
+            let high = self.wire.field(19, 2, set >> 1);
+            out.set = Some((high << 1 | low) as u8);
         }
         if out.mode != Immediate {
             self.source(Instruction::INDEX, 21, !bindless);
@@ -483,7 +542,9 @@ impl<W: Wire> Pass<'_, W> {
         if self.form == Form::StoreGlobalIndexed {
             self.scaled_index(32);
         } else {
-            self.out.offset = self.wire.field(32, 8, offset as u32) as i32 | self.wire.signed(9, 5, offset >> 8) << 8;
+            let low = self.wire.field(32, 8, offset as u32) as i32;
+            let high = self.wire.signed(9, 5, offset >> 8);
+            self.out.offset = high << 8 | low;
         }
     }
 
@@ -512,9 +573,9 @@ impl<W: Wire> Pass<'_, W> {
         self.destination(false);
         self.out.offset = self.wire.field(9, 2, self.given.offset as u32) as i32;
         self.out.count = self.wire.ordinal(12, 2, self.given.count.into()) as u16;
-        if self.wire.bit(11, self.out.dst.is_shared()) != self.out.dst.is_shared() || self.out.ty != Type::U32 {
-            self.wire.reject();
-        }
+        let to_shared = self.out.dst.is_shared();
+        let dot_u = self.wire.bit(11, to_shared);
+        self.wire.require(dot_u == to_shared && self.out.ty == Type::U32);
     }
 
     fn resource(&mut self, half: bool) {
@@ -541,7 +602,9 @@ impl<W: Wire> Pass<'_, W> {
         }
         let offset = self.given.offset as u32;
         if matches!(opcode, Opcode::Ldib | Opcode::Stib) && self.wire.bit(23, offset != 0) {
-            self.out.offset = (self.wire.field(54, 5, offset) | self.wire.field(4, 2, offset >> 5) << 5) as i32;
+            let low = self.wire.field(54, 5, offset);
+            let high = self.wire.field(4, 2, offset >> 5);
+            self.out.offset = (high << 5 | low) as i32;
         }
     }
 
@@ -549,8 +612,9 @@ impl<W: Wire> Pass<'_, W> {
         self.wire.fixed(49, 1, 1);
         self.wire.fixed(55, 4, self.code);
         self.flag(44, Flags::SS);
-        for (at, flag) in [(51, Flags::WRITE), (52, Flags::READ), (53, Flags::LOCAL), (54, Flags::GLOBAL)] {
-            self.flag(at, flag);
-        }
+        self.flag(51, Flags::WRITE);
+        self.flag(52, Flags::READ);
+        self.flag(53, Flags::LOCAL);
+        self.flag(54, Flags::GLOBAL);
     }
 }

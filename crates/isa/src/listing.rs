@@ -24,12 +24,12 @@ pub struct ListingError {
 
 /// A program's text, with a label at each branch target.
 pub fn disassemble(program: &[Instruction]) -> String {
-    let target = |index: usize| {
-        let instruction = program.get(index).filter(|instruction| instruction.opcode.is_branch())?;
-        index.checked_add_signed(instruction.offset as isize).filter(|&target| target < program.len())
-    };
+    // A branch that leaves the program is printed with its distance.
+    let target = |index: usize| program[index].target(index).filter(|&target| target < program.len());
     let mut labelled = vec![false; program.len()];
-    (0..program.len()).filter_map(target).for_each(|target| labelled[target] = true);
+    for target in (0..program.len()).filter_map(target) {
+        labelled[target] = true;
+    }
     let mut out = String::with_capacity(32 * program.len());
     for (index, instruction) in program.iter().enumerate() {
         if labelled[index] {
@@ -70,7 +70,9 @@ pub struct Listing {
 impl Listing {
     pub fn parse(source: &str) -> Result<Listing, ListingError> {
         let mut listing = Listing::default();
-        let (mut labels, mut branches) = (HashMap::new(), Vec::new());
+        let mut labels = HashMap::new();
+        // Each branch that names a label, which may come later.
+        let mut branches = Vec::new();
         for (line, text) in (1..).zip(source.lines()) {
             let error = |message: String| ListingError { line, rule: "syntax", message };
             let (code, comment) = text.split_once(';').unwrap_or((text, ""));
@@ -87,7 +89,9 @@ impl Listing {
                 }
             } else {
                 let (instruction, label) = text::parse(code).map_err(|cause| error(cause.to_string()))?;
-                branches.extend(label.map(|label| (listing.instructions.len(), label)));
+                if let Some(label) = label {
+                    branches.push((listing.instructions.len(), label));
+                }
                 listing.instructions.push(instruction);
                 listing.lines.push(line);
             }
@@ -164,5 +168,5 @@ impl Listing {
 fn registers(name: &str, mask: u32) -> impl Iterator<Item = Operand> {
     let first = text::parse_register(name).filter(|first| first.is_per_fiber());
     let components = (0..4).filter(move |component| mask >> component & 1 != 0);
-    components.filter_map(move |component| first.map(|first| Operand { value: first.value + component, ..first }))
+    components.filter_map(move |component| first.map(|first| first.moved(component)))
 }

@@ -113,6 +113,12 @@ impl Operand {
         Operand { neg, ..self }
     }
 
+    /// The register, const or relative place `by` numbers further on.
+    #[inline]
+    pub(crate) const fn moved(self, by: u32) -> Self {
+        Operand { value: self.value + by as i32, ..self }
+    }
+
     #[inline]
     pub const fn is_some(self) -> bool {
         !matches!(self.kind, OperandKind::None)

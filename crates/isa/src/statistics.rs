@@ -92,6 +92,19 @@ pub fn sy_latency(instruction: &Instruction, gpu: &Gpu, stage: Stage) -> Option<
     }
 }
 
+/// The estimated slots that each flag would still have to wait.
+#[derive(Clone, Copy, Default)]
+struct Waits {
+    ss: u32,
+    sy: u32,
+}
+
+impl Waits {
+    fn max(self, other: Waits) -> Waits {
+        Waits { ss: self.ss.max(other.ss), sy: self.sy.max(other.sy) }
+    }
+}
+
 impl Statistics {
     /// The figures of a program without its padding.
     pub fn of(program: &[Instruction], gpu: &Gpu, stage: Stage, footprint: &Footprint, interface: &Interface) -> Self {
@@ -103,9 +116,9 @@ impl Statistics {
             const_len: footprint.const_len,
             ..Statistics::default()
         };
-        // The (ss) and (sy) waits that forward branches carry to each instruction.
-        let mut carried = vec![[0u8; 2]; program.len()];
-        let mut waits = [0u32; 2];
+        // What forward branches carry to each instruction. Like Turnip, this ignores what comes around a loop.
+        let mut carried = vec![Waits::default(); program.len()];
+        let mut waits = Waits::default();
         let mut loop_starts = Vec::new();
         let mut in_preamble = false;
         for (index, instruction) in program.iter().enumerate() {
@@ -121,17 +134,16 @@ impl Statistics {
                 continue;
             }
             statistics.count(instruction);
-            waits = [0, 1].map(|class| waits[class].max(carried[index][class].into()));
+            waits = waits.max(carried[index]);
             statistics.stall(instruction, gpu, stage, &mut waits);
-            if instruction.opcode.is_branch() {
-                let target = index.wrapping_add_signed(instruction.offset as isize);
-                match carried.get_mut(target) {
-                    Some(there) if target > index => *there = [0, 1].map(|class| there[class].max(waits[class] as u8)),
-                    _ => loop_starts.push(target),
-                }
-                if instruction.opcode == Opcode::Jump {
-                    waits = [0; 2];
-                }
+            let Some(target) = instruction.target(index) else { continue };
+            match carried.get_mut(target) {
+                Some(there) if target > index => *there = there.max(waits),
+                _ => loop_starts.push(target),
+            }
+            // Nothing falls through a jump.
+            if instruction.opcode == Opcode::Jump {
+                waits = Waits::default();
             }
         }
         loop_starts.sort_unstable();
@@ -149,7 +161,8 @@ impl Statistics {
     }
 
     fn count(&mut self, instruction: &Instruction) {
-        let (issues, nops) = (instruction.issues(), u32::from(instruction.nops));
+        let issues = instruction.issues();
+        let nops = u32::from(instruction.nops);
         if instruction.has(Flags::EI) && matches!(instruction.opcode, Opcode::BaryF | Opcode::FlatB) {
             self.last_interpolation = self.instructions;
         }
@@ -169,7 +182,9 @@ impl Statistics {
         self.categories[usize::from(instruction.opcode.category())] += issues;
     }
 
-    fn stall(&mut self, instruction: &Instruction, gpu: &Gpu, stage: Stage, [ss, sy]: &mut [u32; 2]) {
+    /// Counts what an instruction waits for, and then updates `waits` for the next.
+    fn stall(&mut self, instruction: &Instruction, gpu: &Gpu, stage: Stage, waits: &mut Waits) {
+        let Waits { ss, sy } = waits;
         if instruction.has(Flags::SS) {
             self.ss += 1;
             self.ss_stall += std::mem::take(ss);
@@ -178,6 +193,7 @@ impl Statistics {
             self.sy += 1;
             self.sy_stall += std::mem::take(sy);
         }
+        // As in Turnip, a producer replaces the wait, even with a shorter one.
         *ss = ss_latency(instruction, gpu).unwrap_or(ss.saturating_sub(instruction.slots()));
         *sy = sy_latency(instruction, gpu, stage).unwrap_or(sy.saturating_sub(instruction.slots()));
     }

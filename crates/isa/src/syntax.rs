@@ -19,6 +19,7 @@ pub(crate) enum Style {
     Target,
 }
 
+/// One direction of the conversion between fields and text.
 pub(crate) trait Text {
     /// Text that must be there.
     fn literal(&mut self, text: &str);
@@ -29,7 +30,73 @@ pub(crate) trait Text {
     fn number(&mut self, style: Style, value: i32) -> i32;
     /// Whether a number comes next.
     fn at_number(&mut self, present: bool) -> bool;
+
+    /// One of `options`, each a value with its text.
+    fn one_of<V: Copy + PartialEq>(&mut self, options: &[(V, &str)], value: V) -> V {
+        let chosen = options.iter().position(|&(option, _)| option == value).unwrap_or(0);
+        let read = self.choice(options.iter().map(|&(_, text)| text), chosen);
+        options[read].0
+    }
 }
+
+/// How the name of a register or a const starts.
+#[derive(Clone, Copy, PartialEq)]
+enum File {
+    Direct(OperandKind),
+    Relative(OperandKind),
+    Predicate,
+    Address(Operand),
+}
+
+const FILES: [(File, &str); 7] = [
+    (File::Direct(OperandKind::Register), "r"),
+    (File::Direct(OperandKind::Const), "c"),
+    (File::Relative(OperandKind::RelativeRegister), "r<a0.x"),
+    (File::Relative(OperandKind::RelativeConst), "c<a0.x"),
+    (File::Predicate, "p0."),
+    (File::Address(Operand::A0), "a0.x"),
+    (File::Address(Operand::A1), "a1.x"),
+];
+
+/// The names that [`Opcode::Mov`] goes by.
+#[derive(Clone, Copy, PartialEq)]
+enum MoveName {
+    Mov,
+    Cov,
+    Mova,
+    Mova1,
+}
+
+const MOVE_NAMES: [(MoveName, &str); 4] =
+    [(MoveName::Mov, "mov."), (MoveName::Cov, "cov."), (MoveName::Mova, "mova"), (MoveName::Mova1, "mova1")];
+
+/// How much is written of the index of `ldg.a` and `stg.a`.
+#[derive(Clone, Copy, PartialEq)]
+enum Scaling {
+    /// `+r`.
+    None,
+    /// `+(r<<n)`.
+    Shift,
+    /// `+(((r<<k)+offset)<<size)`.
+    ShiftAndOffset,
+}
+
+const SCALINGS: [(Scaling, &str); 3] =
+    [(Scaling::None, "+"), (Scaling::Shift, "+("), (Scaling::ShiftAndOffset, "+(((")];
+
+/// By `neg` and `abs`.
+const MODIFIERS: [((bool, bool), &str); 4] =
+    [((false, false), ""), ((true, false), "(neg)"), ((false, true), "(abs)"), ((true, true), "(absneg)")];
+
+/// By [`Flags::SHADOW`] and the mode. They are read together, because `.s` is the start of `.s2en`.
+const TEXTURE_SUFFIXES: [((bool, IndexMode), &str); 6] = [
+    ((false, IndexMode::Immediate), ""),
+    ((false, IndexMode::Uniform), ".s2en.uniform"),
+    ((false, IndexMode::NonUniform), ".s2en.nonuniform"),
+    ((true, IndexMode::Immediate), ".s"),
+    ((true, IndexMode::Uniform), ".s.s2en.uniform"),
+    ((true, IndexMode::NonUniform), ".s.s2en.nonuniform"),
+];
 
 const COMPONENTS: [&str; 4] = ["x", "y", "z", "w"];
 const FLOAT_NAMES: [&str; FLOAT_TABLE.len()] = [
@@ -49,26 +116,24 @@ const FLOAT_NAMES: [&str; FLOAT_TABLE.len()] = [
 
 /// Passes the flags that stand before the mnemonic through `text`.
 pub(crate) fn describe_prefix(text: &mut impl Text, instruction: &mut Instruction) {
-    let mut pass = Pass { text, i: instruction };
+    let mut pass = Pass { text, instruction };
     pass.flags(&[("(sy)", Flags::SY), ("(ss)", Flags::SS), ("(eq)", Flags::EQ), ("(jp)", Flags::JP)]);
-    for (open, close, count) in [("(rpt", ")", &mut pass.i.repeat), ("(nop", ") ", &mut pass.i.nops)] {
-        // The repeat of `movmsk` is written as its width.
-        if pass.text.optional(open, *count > 0 && pass.i.opcode != Opcode::Movmsk) {
-            *count = narrow(pass.text.number(Style::Decimal, (*count).into()));
-            pass.text.literal(close);
-        }
+    // The repeat of `movmsk` is written as its width.
+    if pass.instruction.opcode != Opcode::Movmsk {
+        pass.instruction.repeat = pass.prefix_count("(rpt", pass.instruction.repeat, ")");
+        pass.instruction.nops = pass.prefix_count("(nop", pass.instruction.nops, ") ");
     }
     pass.flags(&[("(ul)", Flags::UL)]);
 }
 
 /// Passes the mnemonic and all that follows it through `text`.
 pub(crate) fn describe_body(text: &mut impl Text, instruction: &mut Instruction) {
-    let mut pass = Pass { text, i: instruction };
-    if pass.i.opcode == Opcode::Mov {
+    let mut pass = Pass { text, instruction };
+    if pass.instruction.opcode == Opcode::Mov {
         return pass.conversion();
     }
-    pass.text.literal(pass.i.opcode.mnemonic());
-    match pass.i.opcode.category() {
+    pass.text.literal(pass.instruction.opcode.mnemonic());
+    match pass.instruction.opcode.category() {
         0 => pass.flow(),
         1 => pass.moves(),
         2..=4 => pass.arithmetic(),
@@ -80,7 +145,7 @@ pub(crate) fn describe_body(text: &mut impl Text, instruction: &mut Instruction)
 
 /// Passes one operand, without modifiers, through `text`.
 pub(crate) fn describe_operand(text: &mut impl Text, operand: Operand) -> Operand {
-    Pass { text, i: &mut Instruction::nop(1) }.operand("", operand)
+    Pass { text, instruction: &mut Instruction::nop(1) }.operand("", operand)
 }
 
 /// A byte. What is out of range becomes 255, for the encoder to refuse.
@@ -90,26 +155,36 @@ fn narrow(value: i32) -> u8 {
 
 struct Pass<'a, T> {
     text: &'a mut T,
-    i: &'a mut Instruction,
+    instruction: &'a mut Instruction,
 }
 
 impl<T: Text> Pass<'_, T> {
     fn flags(&mut self, flags: &[(&str, Flags)]) {
         for &(name, flag) in flags {
-            let present = self.text.optional(name, self.i.has(flag));
-            self.i.flags.set(flag, present);
+            let present = self.text.optional(name, self.instruction.has(flag));
+            self.instruction.flags.set(flag, present);
         }
     }
 
+    /// A count that is left out when it is 0.
+    fn prefix_count(&mut self, open: &str, count: u8, close: &str) -> u8 {
+        if !self.text.optional(open, count > 0) {
+            return count;
+        }
+        let count = narrow(self.text.number(Style::Decimal, count.into()));
+        self.text.literal(close);
+        count
+    }
+
+    /// The first name without the flag, and the second with it.
     fn either(&mut self, names: [&str; 2], flag: Flags) {
-        let chosen = self.text.choice(names.into_iter(), self.i.has(flag).into());
-        self.i.flags.set(flag, chosen == 1);
+        let present = self.text.one_of(&[(false, names[0]), (true, names[1])], self.instruction.has(flag));
+        self.instruction.flags.set(flag, present);
     }
 
     fn named<N: Named>(&mut self, before: &str, value: N) -> N {
         self.text.literal(before);
-        let chosen = N::VALUES.iter().position(|&(other, _)| other == value).unwrap_or(0);
-        N::VALUES[self.text.choice(N::VALUES.iter().map(|&(_, name)| name), chosen)].0
+        self.text.one_of(N::VALUES, value)
     }
 
     fn decimal(&mut self, before: &str, value: i32) -> i32 {
@@ -120,47 +195,47 @@ impl<T: Text> Pass<'_, T> {
     fn byte(&mut self, before: &str, value: u8) -> u8 {
         let value = self.decimal(before, value.into());
         u8::try_from(value).unwrap_or_else(|_| {
+            // No line has this text, so the parser fails and names it as what it expected.
             self.text.literal("a number below 256");
             0
         })
     }
 
     fn count(&mut self, before: &str) {
-        self.i.count = u16::try_from(self.decimal(before, self.i.count.into())).unwrap_or(u16::MAX);
+        self.instruction.count = u16::try_from(self.decimal(before, self.instruction.count.into())).unwrap_or(u16::MAX);
     }
 
     fn offset(&mut self) {
-        self.i.offset = self.text.number(Style::Offset, self.i.offset);
+        self.instruction.offset = self.text.number(Style::Offset, self.instruction.offset);
     }
 
     /// A register or a const, direct or relative, without modifiers or width.
     fn place(&mut self, operand: Operand) -> Operand {
-        use OperandKind::{Const, Register, RelativeConst, RelativeRegister};
-        let chosen = match operand.kind {
-            Const => 1,
-            RelativeRegister => 2,
-            RelativeConst => 3,
-            _ if operand.is_predicate() => 4,
-            _ if operand.is_address() => 5 + operand.number() as usize % 2,
-            _ => 0,
+        let file = match operand.kind {
+            OperandKind::Const => File::Direct(operand.kind),
+            _ if operand.is_relative() => File::Relative(operand.kind),
+            _ if operand.is_predicate() => File::Predicate,
+            _ if operand.is_address() => File::Address(Operand::half(operand.number())),
+            _ => File::Direct(OperandKind::Register),
         };
         let component = operand.number() as usize % 4;
-        match self.text.choice(["r", "c", "r<a0.x", "c<a0.x", "p0.", "a0.x", "a1.x"].into_iter(), chosen) {
-            file @ (0 | 1) => {
+        match self.text.one_of(&FILES, file) {
+            File::Direct(kind) => {
                 let vector = self.text.number(Style::Decimal, operand.value >> 2);
                 self.text.literal(".");
-                let number = vector.saturating_mul(4) | self.text.choice(COMPONENTS.into_iter(), component) as i32;
-                Operand::new([Register, Const][file], number)
+                let component = self.text.choice(COMPONENTS.into_iter(), component);
+                Operand::new(kind, vector.saturating_mul(4) | component as i32)
             }
-            file @ (2 | 3) => {
-                let displaced = self.text.optional(" + ", operand.value != 0 || self.i.opcode.category() == 3);
-                let offset = if displaced { self.decimal("", operand.value) } else { 0 };
+            File::Relative(kind) => {
+                // On cat3, Turnip prints even a displacement of 0.
+                let displaced =
+                    self.text.optional(" + ", operand.value != 0 || self.instruction.opcode.category() == 3);
+                let displacement = if displaced { self.decimal("", operand.value) } else { 0 };
                 self.text.literal(">");
-                Operand::new([RelativeRegister, RelativeConst][file - 2], offset)
+                Operand::new(kind, displacement)
             }
-            4 => Operand::predicate(self.text.choice(COMPONENTS.into_iter(), component) as u32),
-            5 => Operand::A0,
-            _ => Operand::A1,
+            File::Predicate => Operand::predicate(self.text.choice(COMPONENTS.into_iter(), component) as u32),
+            File::Address(register) => register,
         }
     }
 
@@ -176,21 +251,21 @@ impl<T: Text> Pass<'_, T> {
     }
 
     fn destination(&mut self, before: &str) {
-        self.i.dst = self.operand(before, self.i.dst);
+        self.instruction.dst = self.operand(before, self.instruction.dst);
     }
 
     fn source(&mut self, before: &str, index: usize) {
-        self.i.src[index] = self.operand(before, self.i.src[index]);
+        self.instruction.src[index] = self.operand(before, self.instruction.src[index]);
     }
 
     /// Data whose width the type gives. Turnip prints its `h` only on a global store.
     fn data(&mut self, before: &str, operand: Operand) -> Operand {
-        let marked = operand.half && matches!(self.i.opcode, Opcode::Stg | Opcode::StgA);
-        self.operand(before, operand.with_half(marked)).with_half(self.i.ty.is_half())
+        let marked = operand.half && matches!(self.instruction.opcode, Opcode::Stg | Opcode::StgA);
+        self.operand(before, operand.with_half(marked)).with_half(self.instruction.ty.is_half())
     }
 
     fn flow(&mut self) {
-        let form = self.i.opcode.form();
+        let form = self.instruction.opcode.form();
         if form == Form::GetLast {
             self.count(".w");
         }
@@ -201,36 +276,45 @@ impl<T: Text> Pass<'_, T> {
         };
         for (index, before) in [" ", ", "].into_iter().enumerate().take(predicates) {
             self.text.literal(before);
-            let inverted = self.text.optional("!", self.i.src[index].neg);
-            self.i.src[index] = self.place(self.i.src[index]).with_neg(inverted);
+            let inverted = self.text.optional("!", self.instruction.src[index].neg);
+            self.instruction.src[index] = self.place(self.instruction.src[index]).with_neg(inverted);
         }
-        if self.i.opcode.is_branch() {
+        if self.instruction.opcode.is_branch() {
             self.text.literal(if predicates == 0 { " #" } else { ", #" });
-            self.i.offset = self.text.number(Style::Target, self.i.offset);
+            self.instruction.offset = self.text.number(Style::Target, self.instruction.offset);
         }
     }
 
     fn types(&mut self, before: &str) {
-        self.i.source_type = self.named(before, self.i.source_type);
-        self.i.ty = self.named("", self.i.ty);
+        self.instruction.source_type = self.named(before, self.instruction.source_type);
+        self.instruction.ty = self.named("", self.instruction.ty);
+    }
+
+    /// The name of a move, with its types.
+    fn move_name(&mut self) {
+        let dst = self.instruction.dst.with_half(true);
+        let name = match (self.instruction.source_type, self.instruction.ty) {
+            (Type::S16, Type::S16) if dst == Operand::A0 => MoveName::Mova,
+            (Type::U16, Type::U16) if dst == Operand::A1 => MoveName::Mova1,
+            (from, to) if from == to => MoveName::Mov,
+            _ => MoveName::Cov,
+        };
+        let implied_type = match self.text.one_of(&MOVE_NAMES, name) {
+            MoveName::Mova => Type::S16,
+            MoveName::Mova1 => Type::U16,
+            MoveName::Mov | MoveName::Cov => return self.types(""),
+        };
+        self.instruction.source_type = implied_type;
+        self.instruction.ty = implied_type;
     }
 
     fn conversion(&mut self) {
-        let (from, to, dst) = (self.i.source_type, self.i.ty, self.i.dst.with_half(true));
-        let chosen = match (from, to) {
-            (Type::S16, Type::S16) if dst == Operand::A0 => 2,
-            (Type::U16, Type::U16) if dst == Operand::A1 => 3,
-            _ => usize::from(from != to),
-        };
-        match self.text.choice(["mov.", "cov.", "mova", "mova1"].into_iter(), chosen) {
-            2 => (self.i.source_type, self.i.ty) = (Type::S16, Type::S16),
-            3 => (self.i.source_type, self.i.ty) = (Type::U16, Type::U16),
-            _ => self.types(""),
-        }
-        self.i.rounding = self.named(" ", self.i.rounding);
+        self.move_name();
+        self.instruction.rounding = self.named(" ", self.instruction.rounding);
         self.destination("");
         self.text.literal(", ");
-        let (source, ty) = (self.i.src[0], self.i.source_type);
+        let source = self.instruction.src[0];
+        let ty = self.instruction.source_type;
         let advances = self.text.optional("(r)", source.advances);
         let immediate = source.kind == OperandKind::Immediate;
         let is_number = match ty {
@@ -239,24 +323,26 @@ impl<T: Text> Pass<'_, T> {
             _ => self.text.at_number(immediate),
         };
         if is_number {
-            self.i.src[0] = Operand::immediate(self.text.number(Style::Bits(ty), source.value)).with_half(ty.is_half());
+            let bits = self.text.number(Style::Bits(ty), source.value);
+            self.instruction.src[0] = Operand::immediate(bits).with_half(ty.is_half());
             self.text.literal(if ty.is_float() { ")" } else { "" });
         } else {
             self.source("", 0);
         }
-        self.i.src[0].advances = advances;
+        self.instruction.src[0].advances = advances;
     }
 
     fn moves(&mut self) {
-        let form = self.i.opcode.form();
+        let form = self.instruction.opcode.form();
         if form == Form::MoveMask {
-            let fibers = self.decimal(".w", 32 * (i32::from(self.i.repeat) + 1));
-            self.i.repeat = narrow(if fibers % 32 == 0 { fibers / 32 - 1 } else { -1 });
+            let fibers = self.decimal(".w", 32 * (i32::from(self.instruction.repeat) + 1));
+            self.instruction.repeat = narrow(if fibers % 32 == 0 { fibers / 32 - 1 } else { -1 });
             return self.destination(" ");
         }
         self.types(".");
-        self.i.rounding = self.named(" ", self.i.rounding);
+        self.instruction.rounding = self.named(" ", self.instruction.rounding);
         self.destination("");
+        // Further results come before the values, though they are kept after them.
         let order: &[usize] = match form {
             Form::MoveFiber => &[0, 1],
             Form::Swap => &[2, 0, 1],
@@ -269,9 +355,9 @@ impl<T: Text> Pass<'_, T> {
     }
 
     fn arithmetic(&mut self) {
-        let form = self.i.opcode.form();
+        let form = self.instruction.opcode.form();
         if form == Form::Compare {
-            self.i.condition = self.named(".", self.i.condition);
+            self.instruction.condition = self.named(".", self.instruction.condition);
         }
         if form == Form::Dot {
             self.either([".unsigned", ".mixed"], Flags::MIXED);
@@ -280,19 +366,19 @@ impl<T: Text> Pass<'_, T> {
         self.text.literal(" ");
         self.flags(&[("(sat)", Flags::SAT), ("(ei)", Flags::EI)]);
         self.destination("");
-        for index in 0..self.i.opcode.arity() {
-            let source = self.i.src[index];
+        for index in 0..self.instruction.opcode.arity() {
+            let source = self.instruction.src[index];
             self.text.literal(", ");
-            let modifiers = usize::from(source.neg) | usize::from(source.abs) << 1;
-            let modifiers = self.text.choice(["", "(neg)", "(abs)", "(absneg)"].into_iter(), modifiers);
+            let (neg, abs) = self.text.one_of(&MODIFIERS, (source.neg, source.abs));
             let advances = self.text.optional("(r)", source.advances);
             let value = if form == Form::Shift { self.operand("", source) } else { self.arithmetic_value(source) };
-            self.i.src[index] = Operand { neg: modifiers & 1 != 0, abs: modifiers & 2 != 0, advances, ..value };
+            self.instruction.src[index] = Operand { neg, abs, advances, ..value };
         }
     }
 
     fn arithmetic_value(&mut self, source: Operand) -> Operand {
         let half = self.text.optional("h", source.half);
+        // The empty name comes first, and stands for anything that is not in the table.
         let entry = if source.kind == OperandKind::FloatTable { source.number() as usize + 1 } else { 0 };
         let entry = self.text.choice([""].into_iter().chain(FLOAT_NAMES), entry);
         let value = if entry > 0 {
@@ -308,77 +394,91 @@ impl<T: Text> Pass<'_, T> {
     }
 
     fn set(&mut self) {
-        let set = self.i.binding.set;
-        self.i.binding.set = self.text.optional(".base", set.is_some()).then(|| self.byte("", set.unwrap_or(0)));
+        let set = self.instruction.binding.set;
+        self.instruction.binding.set =
+            self.text.optional(".base", set.is_some()).then(|| self.byte("", set.unwrap_or(0)));
     }
 
     fn texture(&mut self) {
-        let opcode = self.i.opcode;
+        let opcode = self.instruction.opcode;
         if opcode == Opcode::BrcstActive {
             self.count(".w");
         }
         self.flags(&[(".3d", Flags::THREE_D), (".a", Flags::ARRAY), (".o", Flags::OFFSET), (".p", Flags::PROJECT)]);
-        let shadow = if self.i.has(Flags::SHADOW) { 3 } else { 0 };
-        let suffixes = ["", ".s2en.uniform", ".s2en.nonuniform", ".s", ".s.s2en.uniform", ".s.s2en.nonuniform"];
         self.flags(&[(".v", Flags::VECTOR)]);
-        let chosen = self.text.choice(suffixes.into_iter(), shadow + self.i.binding.mode as usize);
-        self.i.flags.set(Flags::SHADOW, chosen >= 3);
-        self.i.binding.mode = IndexMode::VALUES[chosen % 3].0;
+        let (shadow, mode) =
+            self.text.one_of(&TEXTURE_SUFFIXES, (self.instruction.has(Flags::SHADOW), self.instruction.binding.mode));
+        self.instruction.flags.set(Flags::SHADOW, shadow);
+        self.instruction.binding.mode = mode;
         self.set();
         self.flags(&[(".1d", Flags::ONE_D)]);
-        let typed = !matches!(opcode, Opcode::Dsxpp | Opcode::Dsypp);
-        if typed {
-            self.i.ty = self.named(" (", self.i.ty);
-        }
-        self.text.literal(if typed { ")(" } else { " (" });
-        for (component, name) in COMPONENTS.into_iter().enumerate() {
-            self.i.mask |= u8::from(self.text.optional(name, self.i.mask >> component & 1 != 0)) << component;
-        }
-        self.destination(")");
-        if !typed {
-            self.i.ty = if self.i.dst.half { Type::F16 } else { Type::F32 };
-        }
-        for index in 0..self.i.texture_sources() {
+        self.texture_result();
+        for index in 0..self.instruction.texture_sources() {
             self.source(", ", index);
         }
         self.offset();
-        let binding = self.i.binding;
+        self.texture_binding();
+    }
+
+    /// The type, the write mask and the destination.
+    fn texture_result(&mut self) {
+        // Fine derivatives are written without their type, which the width of the destination gives.
+        let typed = !matches!(self.instruction.opcode, Opcode::Dsxpp | Opcode::Dsypp);
+        if typed {
+            self.instruction.ty = self.named(" (", self.instruction.ty);
+        }
+        self.text.literal(if typed { ")(" } else { " (" });
+        for (component, name) in COMPONENTS.into_iter().enumerate() {
+            let bit = 1 << component;
+            if self.text.optional(name, self.instruction.mask & bit != 0) {
+                self.instruction.mask |= bit;
+            }
+        }
+        self.destination(")");
+        if !typed {
+            self.instruction.ty = if self.instruction.dst.half { Type::F16 } else { Type::F32 };
+        }
+    }
+
+    fn texture_binding(&mut self) {
+        let opcode = self.instruction.opcode;
+        let binding = self.instruction.binding;
         if binding.mode != IndexMode::Immediate {
             self.source(", ", Instruction::INDEX);
         } else if opcode.takes_sampler() {
-            self.i.binding.sampler = self.byte(", s#", binding.sampler);
+            self.instruction.binding.sampler = self.byte(", s#", binding.sampler);
         }
-        self.i.binding.uses_a1 = self.text.optional(", a1.x", binding.uses_a1);
-        if binding.mode == IndexMode::Immediate && opcode.takes_texture() && !self.i.binding.uses_a1 {
-            self.i.binding.index = self.byte(", t#", binding.index);
+        self.instruction.binding.uses_a1 = self.text.optional(", a1.x", binding.uses_a1);
+        if binding.mode == IndexMode::Immediate && opcode.takes_texture() && !self.instruction.binding.uses_a1 {
+            self.instruction.binding.index = self.byte(", t#", binding.index);
         }
     }
 
     fn memory(&mut self) {
-        let form = self.i.opcode.form();
+        let form = self.instruction.opcode.form();
         match form {
             Form::LoadUniform | Form::CopyUniform => return self.uniform(),
             Form::Resource => return self.resource(),
             Form::Atomic => return self.atomic(),
-            Form::Shuffle => self.i.shuffle = self.named(".", self.i.shuffle),
+            Form::Shuffle => self.instruction.shuffle = self.named(".", self.instruction.shuffle),
             _ => {}
         }
-        self.i.ty = self.named(".", self.i.ty);
+        self.instruction.ty = self.named(".", self.instruction.ty);
         match form {
-            Form::Identity => self.i.dst = self.data(" ", self.i.dst),
+            Form::Identity => self.instruction.dst = self.data(" ", self.instruction.dst),
             Form::Shuffle => {
                 self.destination(" ");
                 self.source(", ", 0);
                 self.source(", ", 1);
             }
             Form::LoadGlobal | Form::LoadGlobalIndexed | Form::Load | Form::LoadVarying => {
-                self.i.dst = self.data(" ", self.i.dst);
+                self.instruction.dst = self.data(" ", self.instruction.dst);
                 self.address(", ");
                 self.count(", ");
             }
             _ => {
                 self.address(" ");
-                self.i.src[Instruction::DATA] = self.data(", ", self.i.src[Instruction::DATA]);
+                self.instruction.src[Instruction::DATA] = self.data(", ", self.instruction.src[Instruction::DATA]);
                 self.count(", ");
             }
         }
@@ -387,18 +487,18 @@ impl<T: Text> Pass<'_, T> {
     fn address(&mut self, before: &str) {
         use Opcode::*;
         self.text.literal(before);
-        self.text.literal(match self.i.opcode {
+        self.text.literal(match self.instruction.opcode {
             Ldg | LdgA | Stg | StgA => "g[",
             Ldp | Stp => "p[",
             Stc => "c[",
             _ => "l[",
         });
-        match self.i.opcode {
-            Stc if self.text.optional("a1.x", self.i.src[0].is_some()) => {
-                self.i.src[0] = Operand::A1;
+        match self.instruction.opcode {
+            Stc if self.text.optional("a1.x", self.instruction.src[0].is_some()) => {
+                self.instruction.src[0] = Operand::A1;
                 self.offset();
             }
-            Stc | Ldlv => self.i.offset = self.decimal("", self.i.offset),
+            Stc | Ldlv => self.instruction.offset = self.decimal("", self.instruction.offset),
             LdgA | StgA => {
                 self.source("", 0);
                 self.scaled_index();
@@ -411,60 +511,69 @@ impl<T: Text> Pass<'_, T> {
         self.text.literal("]");
     }
 
-    /// `+r`, `+(r<<n)` or `+(((r<<k)+offset)<<size)`.
     fn scaled_index(&mut self) {
-        let size = self.i.ty.bytes().ilog2() as u8;
-        let whole_shift = self.i.shift.saturating_add(size);
-        let chosen = if self.i.offset != 0 { 2 } else { usize::from(whole_shift != 0) };
-        let form = self.text.choice(["+", "+(", "+((("].into_iter(), chosen);
+        // The text counts bytes, and the instruction elements.
+        let size_shift = self.instruction.ty.bytes().ilog2() as u8;
+        let byte_shift = self.instruction.shift.saturating_add(size_shift);
+        let scaling = match (self.instruction.offset, byte_shift) {
+            (0, 0) => Scaling::None,
+            (0, _) => Scaling::Shift,
+            _ => Scaling::ShiftAndOffset,
+        };
+        let scaling = self.text.one_of(&SCALINGS, scaling);
         self.source("", 1);
-        if form == 2 {
-            self.i.shift = self.byte("<<", self.i.shift);
-            self.text.literal(")");
-            self.offset();
-            self.text.literal([")<<0)", ")<<1)", ")<<2)"][usize::from(size)]);
-        } else {
-            let whole_shift = if form == 1 { self.byte("<<", whole_shift) } else { 0 };
-            self.i.shift = narrow(i32::from(whole_shift) - i32::from(size));
-            self.text.literal(if form == 1 { ")" } else { "" });
+        let element_shift = |byte_shift: u8| narrow(i32::from(byte_shift) - i32::from(size_shift));
+        match scaling {
+            Scaling::None => self.instruction.shift = element_shift(0),
+            Scaling::Shift => {
+                self.instruction.shift = element_shift(self.byte("<<", byte_shift));
+                self.text.literal(")");
+            }
+            Scaling::ShiftAndOffset => {
+                self.instruction.shift = self.byte("<<", self.instruction.shift);
+                self.text.literal(")");
+                self.offset();
+                self.text.literal([")<<0)", ")<<1)", ")<<2)"][usize::from(size_shift)]);
+            }
         }
     }
 
     fn atomic(&mut self) {
-        self.i.atomic = self.named(".", self.i.atomic);
-        self.i.ty = self.named(".untyped.1d.", self.i.ty);
-        let local = self.i.opcode == Opcode::AtomicL;
-        self.i.dst = self.data(if local { ".1.l " } else { ".1.g " }, self.i.dst);
+        self.instruction.atomic = self.named(".", self.instruction.atomic);
+        self.instruction.ty = self.named(".untyped.1d.", self.instruction.ty);
+        let local = self.instruction.opcode == Opcode::AtomicL;
+        self.instruction.dst = self.data(if local { ".1.l " } else { ".1.g " }, self.instruction.dst);
         self.source(if local { ", l[" } else { ", " }, 0);
-        self.i.src[Instruction::DATA] = self.data(if local { "], " } else { ", " }, self.i.src[Instruction::DATA]);
+        self.instruction.src[Instruction::DATA] =
+            self.data(if local { "], " } else { ", " }, self.instruction.src[Instruction::DATA]);
     }
 
     fn index_mode(&mut self) {
-        self.i.binding.mode = self.named(".", self.i.binding.mode);
+        self.instruction.binding.mode = self.named(".", self.instruction.binding.mode);
         self.set();
     }
 
     fn index(&mut self) {
-        if self.i.binding.mode == IndexMode::Immediate {
-            self.i.binding.index = self.byte(", ", self.i.binding.index);
+        if self.instruction.binding.mode == IndexMode::Immediate {
+            self.instruction.binding.index = self.byte(", ", self.instruction.binding.index);
         } else {
             self.source(", ", Instruction::INDEX);
         }
     }
 
     fn uniform(&mut self) {
-        if self.i.opcode == Opcode::LdcK {
+        if self.instruction.opcode == Opcode::LdcK {
             self.count(".");
             self.text.literal(".k");
             self.index_mode();
             self.text.literal(" c[a1.x]");
         } else {
-            let uniform = self.text.optional(".u", self.i.dst.is_shared());
-            self.i.offset = self.decimal(".offset", self.i.offset);
+            let uniform = self.text.optional(".u", self.instruction.dst.is_shared());
+            self.instruction.offset = self.decimal(".offset", self.instruction.offset);
             self.count(".");
             self.index_mode();
             self.destination(" ");
-            if uniform != self.i.dst.is_shared() {
+            if uniform != self.instruction.dst.is_shared() {
                 self.text.literal("`.u` exactly when the destination is shared");
             }
         }
@@ -473,13 +582,13 @@ impl<T: Text> Pass<'_, T> {
     }
 
     fn resource(&mut self) {
-        let opcode = self.i.opcode;
+        let opcode = self.instruction.opcode;
         if opcode == Opcode::AtomicB {
-            self.i.atomic = self.named(".", self.i.atomic);
+            self.instruction.atomic = self.named(".", self.instruction.atomic);
         }
         self.either([".untyped", ".typed"], Flags::TYPED);
-        self.i.dimensions = self.byte(".", self.i.dimensions);
-        self.i.ty = self.named("d.", self.i.ty);
+        self.instruction.dimensions = self.byte(".", self.instruction.dimensions);
+        self.instruction.ty = self.named("d.", self.instruction.ty);
         self.count(".");
         self.index_mode();
         if opcode == Opcode::Stib {

@@ -17,7 +17,8 @@ pub struct SyntaxError(String);
 
 /// Appends an instruction to `out`. With its `index`, a branch names the label `l<target>`.
 pub(crate) fn print(out: &mut String, instruction: &Instruction, index: Option<usize>) {
-    let (mut printer, mut copy) = (Printer { out, index }, *instruction);
+    let mut printer = Printer { out, index };
+    let mut copy = *instruction;
     describe_prefix(&mut printer, &mut copy);
     describe_body(&mut printer, &mut copy);
 }
@@ -45,7 +46,8 @@ impl Text for Printer<'_> {
     }
 
     fn number(&mut self, style: Style, value: i32) -> i32 {
-        let (out, bits) = (&mut *self.out, value as u32);
+        let out = &mut *self.out;
+        let bits = value as u32;
         // Writing to a string cannot fail.
         let _ = match (style, self.index) {
             (Style::Offset, _) if value == 0 => Ok(()),
@@ -84,9 +86,18 @@ struct Parser<'a> {
     label: Option<&'a str>,
 }
 
-impl Parser<'_> {
-    /// What follows `text`, if it comes next. Any spacing matches a space.
-    fn after(&self, text: &str) -> Option<usize> {
+impl<'a> Parser<'a> {
+    fn new(text: &'a str) -> Self {
+        Parser { rest: text, missing: None, label: None }
+    }
+
+    /// Whether it has read all its text, without fault.
+    fn is_done(&self) -> bool {
+        self.missing.is_none() && self.rest.is_empty()
+    }
+
+    /// The bytes that `text` takes, if it comes next. Any spacing matches a space.
+    fn match_length(&self, text: &str) -> Option<usize> {
         let mut rest = self.rest;
         for wanted in text.chars() {
             rest = if wanted == ' ' { rest.trim_start() } else { rest.strip_prefix(wanted)? };
@@ -115,11 +126,13 @@ impl Text for Parser<'_> {
     }
 
     fn optional(&mut self, text: &str, _: bool) -> bool {
-        self.after(text).map(|length| self.rest = &self.rest[length..]).is_some()
+        let Some(length) = self.match_length(text) else { return false };
+        self.rest = &self.rest[length..];
+        true
     }
 
     fn choice<'a>(&mut self, options: impl Iterator<Item = &'a str>, _: usize) -> usize {
-        let best = options.enumerate().filter_map(|(index, option)| Some((self.after(option)?, index))).max();
+        let best = options.enumerate().filter_map(|(index, option)| Some((self.match_length(option)?, index))).max();
         let Some((length, index)) = best else {
             self.expected(|| "an operand, a type or a suffix".into());
             return 0;
@@ -129,12 +142,13 @@ impl Text for Parser<'_> {
     }
 
     fn number(&mut self, style: Style, _: i32) -> i32 {
-        if self.missing.is_some() || style == Style::Offset && !self.rest.starts_with(['+', '-']) {
+        let is_left_out = style == Style::Offset && !self.rest.starts_with(['+', '-']);
+        if self.missing.is_some() || is_left_out {
             return 0;
         }
         let belongs = |(at, c): (usize, char)| match style {
             Style::Bits(_) | Style::Target => c.is_ascii_alphanumeric() || "_.+-".contains(c),
-            _ => c.is_ascii_digit() || at == 0 && "+-".contains(c),
+            _ => c.is_ascii_digit() || (at == 0 && "+-".contains(c)),
         };
         let length = self.rest.char_indices().take_while(|&next| belongs(next)).count();
         let (token, rest) = self.rest.split_at(length);
@@ -160,30 +174,38 @@ impl Text for Parser<'_> {
     }
 }
 
-/// Reads an instruction, and the label that it branches to. The instruction may have no encoding.
-pub(crate) fn parse(line: &str) -> Result<(Instruction, Option<&str>), SyntaxError> {
-    let mut start = Parser { rest: line.trim(), missing: None, label: None };
+/// Reads the flags before a mnemonic, which may stand in any order, into a `nop`.
+fn parse_prefix(parser: &mut Parser) -> Instruction {
     let mut prefix = Instruction::nop(1);
-    // Flags may stand in any order.
     loop {
-        let (before, mut more) = (start.rest.len(), Instruction::nop(1));
-        describe_prefix(&mut start, &mut more);
-        start.rest = start.rest.trim_start();
+        let before = parser.rest.len();
+        let mut more = Instruction::nop(1);
+        describe_prefix(parser, &mut more);
+        parser.rest = parser.rest.trim_start();
         prefix.flags |= more.flags;
-        (prefix.repeat, prefix.nops) = (prefix.repeat.max(more.repeat), prefix.nops.max(more.nops));
-        if start.rest.len() == before {
-            break;
+        prefix.repeat = prefix.repeat.max(more.repeat);
+        prefix.nops = prefix.nops.max(more.nops);
+        if parser.rest.len() == before {
+            return prefix;
         }
     }
+}
+
+/// Reads an instruction, and the label that it branches to. The instruction may have no encoding.
+pub(crate) fn parse(line: &str) -> Result<(Instruction, Option<&str>), SyntaxError> {
+    let mut start = Parser::new(line.trim());
+    let prefix = parse_prefix(&mut start);
     let spells = |opcode: Opcode| {
-        start.rest.starts_with(opcode.mnemonic()) || opcode == Opcode::Mov && start.rest.starts_with("cov")
+        start.rest.starts_with(opcode.mnemonic()) || (opcode == Opcode::Mov && start.rest.starts_with("cov"))
     };
+    // One mnemonic may be the start of another, so each is tried. The one that gets furthest explains a failure best.
     let mut furthest = start.clone();
     furthest.expected(|| "an opcode".into());
     for &opcode in Opcode::ALL.iter().filter(|&&opcode| spells(opcode)) {
-        let (mut parser, mut instruction) = (start.clone(), Instruction { opcode, ..prefix });
+        let mut parser = start.clone();
+        let mut instruction = Instruction { opcode, ..prefix };
         describe_body(&mut parser, &mut instruction);
-        if parser.missing.is_none() && parser.rest.is_empty() {
+        if parser.is_done() {
             return Ok((instruction, parser.label));
         }
         if parser.rest.len() < furthest.rest.len() {
@@ -196,9 +218,9 @@ pub(crate) fn parse(line: &str) -> Result<(Instruction, Option<&str>), SyntaxErr
 
 /// Reads a register's name.
 pub(crate) fn parse_register(name: &str) -> Option<Operand> {
-    let mut parser = Parser { rest: name, missing: None, label: None };
+    let mut parser = Parser::new(name);
     let operand = describe_operand(&mut parser, Operand::NONE);
-    (parser.missing.is_none() && parser.rest.is_empty() && operand.is_register()).then_some(operand)
+    (parser.is_done() && operand.is_register()).then_some(operand)
 }
 
 impl fmt::Display for Operand {

@@ -132,7 +132,7 @@ fn each_operand_rule_says_no() {
         ("mad.s24 hr2.x, r0.x, r0.x, r0.x", "cannot convert its result"),
         ("ldl.u32 r1.x, l[r48.x], 1", "read per-fiber"),
         ("ldl.u32 r48.x, l[r0.x], 1", "only ldc.u"),
-        ("ldc.offset0.1.imm.base5 r1.x, 0, 0", "five sets"),
+        ("ldc.offset0.1.imm.base5 r1.x, 0, 0", "5 sets"),
         ("ldc.offset2.3.imm.base0 r1.x, 0, 0", "crosses a vec4"),
         ("ldl.u32 r1.x, l[r0.x], 5", "1 to 4 components"),
     ];
@@ -176,19 +176,17 @@ fn the_arms_of_a_branch_need_no_flags_between_them() {
 
 #[test]
 fn any_word_that_decodes_encodes_again_and_reads_back() {
-    let mut state = 0x9e37_79b9_7f4a_7c15_u64;
-    let mut random = || {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        state ^ state >> 29
-    };
+    let mut random = fastrand::Rng::with_seed(1);
     let mut decoded = 0;
     for turn in 0..400_000 {
         // Most bits of most instructions are zero.
-        let mut word = random() & (random() & random() | 0xffc << 52);
+        let sparse = random.u64(..) & random.u64(..);
+        let opcode_bits = 0xffc << 52;
+        let mut word = random.u64(..) & (sparse | opcode_bits);
         // a0.x and p0.x keep their own width in any place.
         if turn % 2 == 0 {
-            let low = [0, 1, 9, 14, 16, 24, 32, 47][random() as usize % 8];
-            let number = u64::from([A0, P0][random() as usize % 2]);
+            let low = [0, 1, 9, 14, 16, 24, 32, 47][random.usize(..8)];
+            let number = u64::from([A0, P0][random.usize(..2)]);
             word = word & !(0xff << low) | number << low;
         }
         let Ok(instruction) = Instruction::decode(word) else { continue };
@@ -201,8 +199,21 @@ fn any_word_that_decodes_encodes_again_and_reads_back() {
 }
 
 #[test]
-fn an_address_register_is_no_source_of_a_full_operation() {
-    assert!(Instruction::decode(0x4218_0a0a_00f4_000a).is_err());
+fn a_width_bit_may_not_contradict_a_register_that_has_one_width() {
+    // An instruction, and the bit that gives the width of its a0.x or p0.x.
+    let cases = [
+        ("add.u hr2.z, hr2.z, a0.x", 52),
+        ("not.b r1.x, p0.x", 52),
+        ("add.u a0.x, hr0.x, hr0.y", 46),
+        ("cmps.u.lt p0.x, r0.x, 1", 46),
+        ("shrm hr1.x, 1, a0.x, hr0.x", 42),
+        ("sam.base0 (f32)(x)r1.x, a0.x, s#0, t#0", 0),
+    ];
+    for (text, bit) in cases {
+        let word = text.parse::<Instruction>().unwrap().encode().unwrap();
+        assert!(Instruction::decode(word).is_ok(), "{text}");
+        assert!(Instruction::decode(word ^ 1 << bit).is_err(), "{text}");
+    }
 }
 
 #[test]

@@ -42,8 +42,10 @@ fn assert_none(failures: Vec<String>) {
 #[test]
 #[ignore = "needs NEEP_ISA_VECTORS"]
 fn vectors_convert_both_ways() {
+    let vectors = reference("NEEP_ISA_VECTORS");
+    let lines: Vec<&str> = vectors.lines().filter(|line| !line.starts_with('#')).collect();
     let mut failures = Vec::new();
-    for line in reference("NEEP_ISA_VECTORS").lines().filter(|line| !line.starts_with('#')) {
+    for line in &lines {
         let (word, text) = line.split_once(' ').unwrap();
         let word = u64::from_str_radix(word, 16).unwrap();
         let printed = Instruction::decode(word).map(|instruction| instruction.to_string());
@@ -52,14 +54,16 @@ fn vectors_convert_both_ways() {
             failures.push(format!("{line}: {printed:?} {encoded:x?}"));
         }
     }
+    println!("{} of {} words convert both ways", lines.len() - failures.len(), lines.len());
     assert_none(failures);
 }
 
 #[test]
 #[ignore = "needs NEEP_TURNIP_LISTINGS"]
 fn listings_are_accepted_and_survive_encoding() {
+    let shaders = shaders();
     let mut failures = Vec::new();
-    for (name, listing, shader) in shaders() {
+    for (name, listing, shader) in &shaders {
         if let Err(error) = listing.check(gpu()) {
             failures.push(format!("{name}: {error}"));
             continue;
@@ -70,6 +74,7 @@ fn listings_are_accepted_and_survive_encoding() {
         let differing = ours.zip(&listing.lines).find(|&(ours, line)| ours != lines[line - 1].trim());
         failures.extend(differing.map(|(ours, line)| format!("{name}: `{}` became `{ours}`", lines[line - 1])));
     }
+    println!("{} of {} shaders are accepted and print the same", shaders.len() - failures.len(), shaders.len());
     assert_none(failures);
 }
 
@@ -109,7 +114,8 @@ fn copies_without_their_flags_or_nops_are_rejected() {
     ];
     let shaders = shaders();
     for (what, damage) in damages {
-        let (mut copies, mut rejected) = (0, 0);
+        let mut copies = 0;
+        let mut rejected = 0;
         for (_, listing, _) in shaders.iter().filter(|(_, listing, _)| listing.instructions.len() < 150) {
             for index in 0..listing.instructions.len() {
                 let mut copy = listing.clone();

@@ -17,6 +17,9 @@ impl<const WORDS: usize> Default for Bits<WORDS> {
 }
 
 impl<const WORDS: usize> Bits<WORDS> {
+    /// One more than the largest number that it can hold.
+    pub const CAPACITY: u32 = 64 * WORDS as u32;
+
     pub fn is_empty(&self) -> bool {
         !self.occupied
     }
@@ -29,18 +32,22 @@ impl<const WORDS: usize> Bits<WORDS> {
     }
 
     #[inline]
-    pub fn insert(&mut self, range: Range<u32>) {
-        for number in range.start..range.end.min(64 * WORDS as u32) {
+    pub fn insert(&mut self, range: &Range<u32>) {
+        for number in range.start..range.end.min(Self::CAPACITY) {
             self.words[number as usize / 64] |= 1 << (number % 64);
             self.occupied = true;
         }
     }
 
     #[inline]
-    pub fn meets(&self, mut range: Range<u32>) -> bool {
-        self.occupied
-            && range
-                .any(|number| self.words.get(number as usize / 64).is_some_and(|word| word >> (number % 64) & 1 != 0))
+    fn contains(&self, number: u32) -> bool {
+        self.words.get(number as usize / 64).is_some_and(|word| word >> (number % 64) & 1 != 0)
+    }
+
+    /// Whether it has any number in `range`.
+    #[inline]
+    pub fn meets(&self, range: &Range<u32>) -> bool {
+        self.occupied && range.clone().any(|number| self.contains(number))
     }
 
     /// Adds the members of `other`, and tells whether any were new.
@@ -49,7 +56,9 @@ impl<const WORDS: usize> Bits<WORDS> {
             return false;
         }
         let before = self.words;
-        self.words.iter_mut().zip(other.words).for_each(|(word, more)| *word |= more);
+        for (word, more) in self.words.iter_mut().zip(other.words) {
+            *word |= more;
+        }
         self.occupied = true;
         self.words != before
     }

@@ -1,14 +1,20 @@
 //! The static checker of operand rules and hazards H1 to H22, which `docs/hazards.md` states.
 //!
-//! It looks at nothing but the instructions, so it can catch the compiler that made them.
+//! It looks at nothing but the instructions, so it can catch the compiler that made them. There are three steps:
+//! `operands` checks each instruction alone, `structure` their order in the program, and `paths` takes a `scoreboard`
+//! over the control-flow `graph`.
+//!
+//! The rules are those that Turnip's compiler keeps; none was measured on hardware. Where Turnip is more careful than
+//! its own rules ask, the checker is not.
 
 mod bits;
+mod graph;
 mod operands;
 mod paths;
 mod scoreboard;
 mod structure;
 
-pub use scoreboard::{Addresses, Breach, Fibers, Scoreboard};
+pub use scoreboard::{Addresses, Fibers, Scoreboard};
 
 use crate::instruction::Instruction;
 use crate::operand::Operand;
@@ -31,6 +37,29 @@ impl<'a> Target<'a> {
     pub fn new(gpu: &'a Gpu) -> Self {
         Target { gpu, stage: None, footprint: None, prefetched: &[], outputs: &[] }
     }
+}
+
+/// A broken rule, before its place is known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Breach {
+    pub rule: &'static str,
+    pub message: String,
+}
+
+impl Breach {
+    fn at(self, index: usize) -> Violation {
+        Violation::new(self.rule, index, self.message)
+    }
+}
+
+#[cold]
+fn breach<T>(rule: &'static str, message: impl Into<String>) -> Result<T, Breach> {
+    Err(Breach { rule, message: message.into() })
+}
+
+/// The consts of a GPU's longest const file.
+fn const_count(gpu: &Gpu) -> u32 {
+    4 * gpu.limits.graphics_consts.max(gpu.limits.compute_consts)
 }
 
 /// A broken rule.
@@ -68,8 +97,9 @@ pub fn check(program: &[Instruction], target: &Target<'_>) -> Result<(), Violati
 
 /// As [`check`], but only what is wrong whichever path a run takes is an error.
 pub fn analyze(program: &[Instruction], target: &Target<'_>) -> Result<Report, Violation> {
+    assert!(scoreboard::can_track(target.gpu), "the GPU has more registers or consts than the scoreboard");
     for (index, instruction) in program.iter().enumerate() {
-        operands::check(instruction, target).map_err(|Breach { rule, message }| Violation { rule, index, message })?;
+        operands::check(instruction, target).map_err(|breach| breach.at(index))?;
     }
     let warnings = structure::check(program, target)?;
     Ok(match paths::check(program, target) {

@@ -1,12 +1,16 @@
 //! The rules about one instruction's operands, beyond what its encoding can hold.
 
-use super::Target;
-use super::scoreboard::{Breach, breach};
+use super::{Breach, Target, breach, const_count};
 use crate::instruction::{Flags, Instruction, Type};
-use crate::opcode::{Form, Opcode::*};
+use crate::opcode::{Form, Opcode, Opcode::*};
 use crate::operand::{FIRST_SHARED, Operand, OperandKind, SHARED_END};
-use neep_hw::gpu::{DESCRIPTOR_SETS, Gpu};
+use neep_hw::gpu::Gpu;
 use neep_hw::stage::Stage;
+
+/// The scalar places in a vertex's varying storage.
+const LOCATIONS: i32 = 128;
+/// The largest magnitude of a cat2 immediate that Turnip uses. The field has one more bit.
+const MAX_IMMEDIATE: i32 = 511;
 
 type Outcome = Result<(), Breach>;
 
@@ -35,11 +39,12 @@ pub(super) fn check(instruction: &Instruction, target: &Target<'_>) -> Outcome {
     match category {
         1 => check_move(instruction, target.gpu),
         2..=4 => check_arithmetic(instruction, target.gpu),
-        5 | 6 => check_memory(instruction),
+        5 | 6 => check_memory(instruction, target.gpu),
         _ => Ok(()),
     }
 }
 
+/// Whether the GPU has this form of the instruction.
 fn exists(instruction: &Instruction, gpu: &Gpu) -> bool {
     match instruction.opcode {
         Getfiberid | Getlast | BrcstActive | QuadBrcst | QuadHoriz | QuadVert | QuadDiag | Movs => gpu.has_fiber_ops,
@@ -57,35 +62,45 @@ fn exists(instruction: &Instruction, gpu: &Gpu) -> bool {
 
 /// Every register and const must exist, and lie within the footprint.
 fn check_ranges(instruction: &Instruction, target: &Target<'_>) -> Outcome {
-    let (registers, consts) = target.footprint.map_or((FIRST_SHARED, 2048), |f| (4 * f.registers, 4 * f.const_len));
+    let (registers, consts) = match target.footprint {
+        Some(footprint) => (4 * footprint.registers, 4 * footprint.const_len),
+        None => (4 * target.gpu.limits.registers, const_count(target.gpu)),
+    };
     // Repetitions must not run on from the per-fiber registers into the shared ones.
-    let advancing = instruction.src.into_iter().filter(|source| source.advances).chain([instruction.dst]);
-    let mut outside = advancing
-        .filter(|operand| operand.is_per_fiber())
-        .find(|operand| operand.number() + u32::from(instruction.repeat) >= FIRST_SHARED);
+    let runs_into_shared =
+        |operand: &Operand| operand.is_per_fiber() && operand.number() + u32::from(instruction.repeat) >= FIRST_SHARED;
+    let mut advancing = instruction.src.into_iter().filter(|source| source.advances).chain([instruction.dst]);
+    let mut outside = advancing.find(runs_into_shared);
     instruction.accesses(|access| {
         let operand = access.operand;
-        let limit = match operand.kind {
+        let end = match operand.kind {
             OperandKind::Const => consts,
-            OperandKind::Register if operand.is_per_fiber() => FIRST_SHARED.min(registers << u32::from(operand.half)),
+            OperandKind::Register if operand.is_per_fiber() => {
+                let in_footprint = if operand.half { 2 * registers } else { registers };
+                in_footprint.min(FIRST_SHARED)
+            }
             OperandKind::Register if operand.is_shared() => SHARED_END,
+            // The numbers between the files name nothing.
             OperandKind::Register if !operand.is_address() && !operand.is_predicate() => 0,
             _ => return,
         };
-        if operand.number() + access.count > limit && !instruction.only_warms_cache() {
+        if operand.number() + access.count > end && !instruction.only_warms_cache() {
             outside = Some(operand);
         }
     });
-    outside.map_or(Ok(()), |operand| breach("operand", format!("{operand} reaches outside the footprint")))
+    match outside {
+        Some(operand) => breach("operand", format!("{operand} reaches outside the footprint")),
+        None => Ok(()),
+    }
 }
 
 fn check_move(instruction: &Instruction, gpu: &Gpu) -> Outcome {
-    let (dst, source) = (instruction.dst, instruction.src[0]);
-    let (from, to) = (instruction.source_type, instruction.ty);
+    let Instruction { dst, src: [source, ..], source_type: from, ty: to, .. } = *instruction;
     require(!(dst.is_relative() && source.is_relative()), "a move is relative on one side at most")?;
     require(!(source.is_immediate() && source.advances && instruction.repeat > 0), "an immediate cannot advance")?;
     require(!source.is_address(), "a0.x and a1.x cannot be copied")?;
-    require(!dst.is_address() || to.bytes() == 2 && instruction.repeat == 0, "a0.x and a1.x take one 16-bit value")?;
+    let is_one_half = to.bytes() == 2 && instruction.repeat == 0;
+    require(!dst.is_address() || is_one_half, "a0.x and a1.x take one 16-bit value")?;
     let through_byte = (from == Type::U8 && to.is_float()) || (to == Type::U8 && from.is_float());
     require(!through_byte, "a byte converts to and from float only through 16 bits")?;
     match instruction.opcode {
@@ -111,68 +126,72 @@ fn check_move(instruction: &Instruction, gpu: &Gpu) -> Outcome {
 }
 
 fn check_arithmetic(instruction: &Instruction, gpu: &Gpu) -> Outcome {
-    let (opcode, dst) = (instruction.opcode, instruction.dst);
+    let Instruction { opcode, dst, repeat, .. } = *instruction;
     let sources = &instruction.src[..opcode.arity()];
     let scalar = instruction.is_scalar(gpu);
-    let count = |test: fn(&Operand) -> bool| sources.iter().filter(|source| test(source)).count();
-    require(count(|source| source.is_address()) == 0, "a0.x and a1.x are not sources")?;
-    require(instruction.repeat == 0 || !matches!(opcode, Rcp | Dp2acc | Dp4acc), "the opcode cannot repeat")?;
-    require(
-        instruction.repeat == 0 || !dst.is_predicate() || dst.number() % 4 + u32::from(instruction.repeat) < 4,
-        "there are four predicates",
-    )?;
+    require(!sources.iter().any(|source| source.is_address()), "a0.x and a1.x are not sources")?;
+    require(repeat == 0 || !matches!(opcode, Rcp | Dp2acc | Dp4acc), "the opcode cannot repeat")?;
+    let last_component = dst.number() % 4 + u32::from(repeat);
+    require(!dst.is_predicate() || last_component < 4, "there are four predicates")?;
     check_modifiers(instruction, sources, gpu)?;
     check_widths(instruction, sources.iter().any(|source| source.half))?;
     match opcode.form() {
-        Form::Special => {
-            require(!sources[0].is_const() && !sources[0].is_immediate(), "cat4 takes only registers")?;
-            return require(
-                sources[0].is_shared() == dst.is_shared(),
-                "cat4 reads a shared register exactly when it writes one",
-            );
-        }
-        Form::Varying => {
-            require(sources[0].kind == OperandKind::Immediate, "the location is an immediate")?;
-            require((0..128 - i32::from(instruction.repeat)).contains(&sources[0].value), "there are 128 locations")?;
-            require(opcode == FlatB || sources[1].is_per_fiber() && !sources[1].half, "(i, j) is in full registers")?;
-            return require(!dst.is_shared(), "varyings go to per-fiber registers");
-        }
-        Form::Ternary | Form::Shift | Form::Dot => {
-            require(scalar || !sources[1].is_shared(), "s2 of cat3 is shared only on the scalar ALU")?;
-            let selects_or_shifts = opcode.form() == Form::Shift || (SelB16..=SelF32).contains(&opcode);
-            require(!scalar || selects_or_shifts, "the scalar ALU has no mad, madsh, sad or dot product")?;
-            require(
-                opcode.form() != Form::Dot || count(|source| source.is_const()) == 0,
-                "dot products take no consts",
-            )?;
-        }
-        _ => {
-            require(count(|source| source.is_immediate()) < 2, "cat2 takes one immediate at most")?;
-            let uniforms = count(|source| source.is_const() || source.is_shared());
-            require(scalar || uniforms < 2, "cat2 takes one const or shared register at most")?;
-            let (foreign, rule) = match opcode.is_float() {
-                true => (OperandKind::Immediate, "a float operation takes immediates only from the table"),
-                false => (OperandKind::FloatTable, "an integer operation cannot use the float table"),
-            };
-            require(sources.iter().all(|source| source.kind != foreign), rule)?;
-            let too_large = |source: &Operand| source.kind == OperandKind::Immediate && source.value.abs() > 511;
-            require(count(too_large) == 0, "a cat2 immediate lies between -511 and 511")?;
-        }
+        Form::Special => return check_special(dst, sources[0]),
+        Form::Varying => return check_varying(instruction),
+        Form::Ternary | Form::Shift | Form::Dot => check_cat3_sources(opcode, sources, scalar)?,
+        _ => check_cat2_sources(opcode, sources, scalar)?,
     }
-    require(
-        instruction.repeat == 0 || count(|source| source.is_immediate() && source.advances) == 0,
-        "an immediate cannot advance",
-    )?;
+    let immediate_advances = sources.iter().any(|source| source.is_immediate() && source.advances);
+    require(repeat == 0 || !immediate_advances, "an immediate cannot advance")?;
     require(
         scalar || !dst.is_shared(),
         "arithmetic into a shared register takes only shared, const and immediate sources",
     )
 }
 
+fn check_special(dst: Operand, source: Operand) -> Outcome {
+    require(!source.is_const() && !source.is_immediate(), "cat4 takes only registers")?;
+    require(source.is_shared() == dst.is_shared(), "cat4 reads a shared register exactly when it writes one")
+}
+
+fn check_varying(instruction: &Instruction) -> Outcome {
+    let [location, weights, ..] = instruction.src;
+    require(location.kind == OperandKind::Immediate, "the location is an immediate")?;
+    let first_locations = 0..LOCATIONS - i32::from(instruction.repeat);
+    require(first_locations.contains(&location.value), "there are 128 locations")?;
+    let in_full_registers = weights.is_per_fiber() && !weights.half;
+    require(instruction.opcode == FlatB || in_full_registers, "(i, j) is in full registers")?;
+    require(!instruction.dst.is_shared(), "varyings go to per-fiber registers")
+}
+
+fn check_cat3_sources(opcode: Opcode, sources: &[Operand], scalar: bool) -> Outcome {
+    require(scalar || !sources[1].is_shared(), "s2 of cat3 is shared only on the scalar ALU")?;
+    let selects_or_shifts = opcode.form() == Form::Shift || (SelB16..=SelF32).contains(&opcode);
+    require(!scalar || selects_or_shifts, "the scalar ALU has no mad, madsh, sad or dot product")?;
+    let has_const = sources.iter().any(|source| source.is_const());
+    require(opcode.form() != Form::Dot || !has_const, "dot products take no consts")
+}
+
+fn check_cat2_sources(opcode: Opcode, sources: &[Operand], scalar: bool) -> Outcome {
+    let count = |test: fn(&Operand) -> bool| sources.iter().filter(|source| test(source)).count();
+    require(count(|source| source.is_immediate()) < 2, "cat2 takes one immediate at most")?;
+    let uniforms = count(|source| source.is_const() || source.is_shared());
+    require(scalar || uniforms < 2, "cat2 takes one const or shared register at most")?;
+    if opcode.is_float() {
+        let integers = count(|source| source.kind == OperandKind::Immediate);
+        require(integers == 0, "a float operation takes immediates only from the table")
+    } else {
+        let floats = count(|source| source.kind == OperandKind::FloatTable);
+        require(floats == 0, "an integer operation cannot use the float table")?;
+        let too_large = count(|source| source.kind == OperandKind::Immediate && source.value.abs() > MAX_IMMEDIATE);
+        require(too_large == 0, "a cat2 immediate lies between -511 and 511")
+    }
+}
+
 fn check_modifiers(instruction: &Instruction, sources: &[Operand], gpu: &Gpu) -> Outcome {
     let opcode = instruction.opcode;
     for (index, source) in sources.iter().enumerate() {
-        let takes_abs = opcode.is_float() && opcode != BaryF || opcode == AbsnegS;
+        let takes_abs = (opcode.is_float() && opcode != BaryF) || opcode == AbsnegS;
         let takes_neg = match opcode {
             AndB | OrB | NotB | XorB | BfrevB | ClzB | ShlB | ShrB | AshrB | GetbitB | CbitsB => true,
             SelB16 | SelB32 => gpu.has_extended_cat3,
@@ -197,41 +216,29 @@ fn check_modifiers(instruction: &Instruction, sources: &[Operand], gpu: &Gpu) ->
 }
 
 fn check_widths(instruction: &Instruction, half: bool) -> Outcome {
-    let (opcode, dst) = (instruction.opcode, instruction.dst);
+    let Instruction { opcode, dst, .. } = *instruction;
     match opcode {
         Rsq | Log2 | Exp2 => require(!half, "half sources need hrsq, hlog2 or hexp2")?,
         Hrsq | Hlog2 | Hexp2 | CbitsB => require(half, "the opcode takes only half sources")?,
         _ => {}
     }
-    let converts = opcode.form() == Form::Shift
-        || matches!(
-            opcode,
-            AddF | MulF
-                | MadF16
-                | MadF32
-                | BaryF
-                | CmpsF
-                | AddU
-                | SubU
-                | MinU
-                | MaxU
-                | MullU
-                | AndB
-                | OrB
-                | XorB
-                | NotB
-        )
-        || matches!(
-            opcode,
-            ShlB | ShrB | AshrB | CmpsU | CmpsS | AddS | SubS | MinS | MaxS | AbsnegS | MulU24 | MulS24 | FlatB
-        );
-    require(
-        converts || dst.half == half || dst.is_predicate() || dst.is_discard(),
-        "the opcode cannot convert its result",
-    )
+    let converts = dst.half != half && !dst.is_predicate() && !dst.is_discard();
+    require(!converts || can_convert(opcode), "the opcode cannot convert its result")
 }
 
-fn check_memory(instruction: &Instruction) -> Outcome {
+/// Whether Turnip lets the destination have the other width than the sources.
+fn can_convert(opcode: Opcode) -> bool {
+    match opcode {
+        AddF | MulF | MadF16 | MadF32 | BaryF | FlatB => true,
+        AddU | SubU | MinU | MaxU | MullU | MulU24 => true,
+        AddS | SubS | MinS | MaxS | AbsnegS | MulS24 => true,
+        AndB | OrB | XorB | NotB | ShlB | ShrB | AshrB => true,
+        CmpsF | CmpsU | CmpsS => true,
+        _ => opcode.form() == Form::Shift,
+    }
+}
+
+fn check_memory(instruction: &Instruction, gpu: &Gpu) -> Outcome {
     let opcode = instruction.opcode;
     for (index, source) in instruction.src.iter().enumerate().filter(|(_, source)| source.is_register()) {
         let may_be_shared = match opcode {
@@ -242,14 +249,17 @@ fn check_memory(instruction: &Instruction) -> Outcome {
         };
         let is_a1 = opcode == Stc && index == 0;
         require(
-            source.is_per_fiber() || is_a1 || source.is_shared() && may_be_shared,
+            source.is_per_fiber() || is_a1 || (source.is_shared() && may_be_shared),
             "cat5 and cat6 read per-fiber registers",
         )?;
     }
     let projects = instruction.has(Flags::PROJECT) && !matches!(opcode, Dsxpp | Dsypp);
     require(!projects, "no GPU after the a3xx has a projector (.p): divide the coordinates")?;
     require(!instruction.dst.is_shared() || opcode == Ldc, "only ldc.u loads shared registers")?;
-    require(instruction.binding.set.is_none_or(|set| u32::from(set) < DESCRIPTOR_SETS), "there are five sets")?;
+    let sets = gpu.limits.descriptor_sets;
+    if instruction.binding.set.is_some_and(|set| u32::from(set) >= sets) {
+        return breach("operand", format!("there are {sets} sets"));
+    }
     match opcode {
         _ if opcode.category() == 5 => require(instruction.mask != 0, "the write mask is empty"),
         LdcK => Ok(()),

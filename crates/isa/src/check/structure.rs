@@ -1,6 +1,6 @@
 //! The rules about the order of instructions that hold whichever path a run takes.
 
-use super::{Target, Violation};
+use super::{Breach, Target, Violation, breach};
 use crate::instruction::{Flags, Instruction};
 use crate::opcode::Opcode::{self, *};
 use neep_hw::stage::Stage;
@@ -8,50 +8,71 @@ use neep_hw::stage::Stage;
 /// Returns the warnings.
 pub(super) fn check(program: &[Instruction], target: &Target<'_>) -> Result<Vec<Violation>, Violation> {
     check_end(program, target)?;
-    let mut is_target = vec![false; program.len()];
-    for (index, branch) in program.iter().enumerate().filter(|(_, instruction)| instruction.opcode.is_branch()) {
-        let there = index.wrapping_add_signed(branch.offset as isize);
-        *is_target
-            .get_mut(there)
-            .ok_or_else(|| Violation::new("flow", index, "the target is outside the program"))? = true;
-        let parked = there.max(index + 1);
-        if matches!(branch.opcode, Getone | Getlast) && !program[parked].has(Flags::JP) {
-            return Err(Violation::new("H16", parked, "parked fibers resume here, without (jp)"));
-        }
-    }
+    let is_target = check_branches(program)?;
     check_predication(program, &is_target, target)?;
     if matches!(target.stage, Some(Stage::TessControl | Stage::Geometry)) && !waits_for_both(program) {
         return Err(Violation::new("H14", 0, "a TCS or GS must start with (ss) and (sy)"));
     }
-    let (mut warnings, mut in_preamble) = (Vec::new(), false);
+    let mut warnings = Vec::new();
+    let mut in_preamble = false;
     for (index, instruction) in program.iter().enumerate() {
-        let violation = |rule, message| Err(Violation::new(rule, index, message));
-        match instruction.opcode {
-            Shps | Shpe if in_preamble == (instruction.opcode == Shps) => {
-                return violation("flow", "shps and shpe do not pair up");
-            }
-            Shpe if !instruction.has(Flags::SS | Flags::SY) => return violation("H14", "shpe needs (ss) and (sy)"),
-            Shps | Shpe => in_preamble = !in_preamble,
-            End | Chmask if in_preamble => return violation("flow", "the preamble has no shpe"),
-            Stc | LdcK if !in_preamble => return violation("flow", "only a preamble may write consts"),
-            Bar | Fence if !waits_for_both(&program[index + 1..]) => {
-                warnings.push(Violation::new("H14", index, "(ss) and (sy) should follow a barrier"));
-            }
-            Samgq if target.stage.is_some_and(|stage| stage < Stage::Fragment) => {
-                return violation("H21", "samgq works only in FS and CS: use samgp0 to samgp3");
-            }
-            _ if in_preamble && instruction.has(Flags::EQ) => return violation("H18", "(eq) in a preamble"),
-            _ => {}
-        }
-        let follower = next_in_group(instruction);
-        let next = program.get(index + 1).filter(|next| next.continues_group());
-        if follower.as_ref() != next || index == 0 && instruction.continues_group() {
-            return violation("H21", "a group of dsxpp.1, dsypp.1 or samgp is not whole, or its members differ");
+        in_preamble = check_preamble(instruction, in_preamble).map_err(|breach| breach.at(index))?;
+        check_group(program, index, target).map_err(|breach| breach.at(index))?;
+        if matches!(instruction.opcode, Bar | Fence) && !waits_for_both(&program[index + 1..]) {
+            warnings.push(Violation::new("H14", index, "(ss) and (sy) should follow a barrier"));
         }
     }
     Ok(warnings)
 }
 
+/// Returns, for each instruction, whether some branch goes to it.
+fn check_branches(program: &[Instruction]) -> Result<Vec<bool>, Violation> {
+    let mut is_target = vec![false; program.len()];
+    for (index, branch) in program.iter().enumerate() {
+        let Some(target) = branch.target(index) else { continue };
+        if target >= program.len() {
+            return Err(Violation::new("flow", index, "the target is outside the program"));
+        }
+        is_target[target] = true;
+        // These two are meant to diverge. Whether another branch does is known only when it runs.
+        let parked = target.max(index + 1);
+        if matches!(branch.opcode, Getone | Getlast) && !program[parked].has(Flags::JP) {
+            return Err(Violation::new("H16", parked, "parked fibers resume here, without (jp)"));
+        }
+    }
+    Ok(is_target)
+}
+
+/// Returns whether the next instruction is in the preamble.
+fn check_preamble(instruction: &Instruction, in_preamble: bool) -> Result<bool, Breach> {
+    match instruction.opcode {
+        Shps if !in_preamble => Ok(true),
+        Shpe if in_preamble && instruction.has(Flags::SS | Flags::SY) => Ok(false),
+        Shpe if in_preamble => breach("H14", "shpe needs (ss) and (sy)"),
+        Shps | Shpe => breach("flow", "shps and shpe do not pair up"),
+        End | Chmask if in_preamble => breach("flow", "the preamble has no shpe"),
+        Stc | LdcK if !in_preamble => breach("flow", "only a preamble may write consts"),
+        _ if in_preamble && instruction.has(Flags::EQ) => breach("H18", "(eq) in a preamble"),
+        _ => Ok(in_preamble),
+    }
+}
+
+/// H21, for the instruction at `index` and the one after it.
+fn check_group(program: &[Instruction], index: usize, target: &Target<'_>) -> Result<(), Breach> {
+    let instruction = &program[index];
+    if instruction.opcode == Samgq && target.stage.is_some_and(|stage| stage < Stage::Fragment) {
+        return breach("H21", "samgq works only in FS and CS: use samgp0 to samgp3");
+    }
+    let wanted = next_in_group(instruction);
+    let found = program.get(index + 1).filter(|next| next.continues_group());
+    let lacks_start = index == 0 && instruction.continues_group();
+    if wanted.as_ref() != found || lacks_start {
+        return breach("H21", "a group of dsxpp.1, dsypp.1 or samgp is not whole, or its members differ");
+    }
+    Ok(())
+}
+
+/// H20. The other checks rely on it: after every branch and predicated region there is another instruction.
 fn check_end(program: &[Instruction], target: &Target<'_>) -> Result<(), Violation> {
     let first = program.iter().position(|instruction| matches!(instruction.opcode, End | Chmask | Chsh));
     let first = first.unwrap_or(program.len().saturating_sub(1));
@@ -80,27 +101,41 @@ fn nops_after(program: &[Instruction], index: usize) -> u32 {
     program[next..].iter().take_while(|instruction| instruction.opcode == Nop).map(Instruction::slots).sum()
 }
 
+/// How far a predicated region has come.
+#[derive(Clone, Copy, PartialEq)]
+enum Region {
+    Outside,
+    /// Begun by this opcode.
+    FirstArm(Opcode),
+    SecondArm,
+}
+
 fn check_predication(program: &[Instruction], is_target: &[bool], target: &Target<'_>) -> Result<(), Violation> {
     let [after_second, after_end] = target.gpu.latencies.predication_padding.map(u32::from);
-    // The opcode that began the region, and whether the other has followed.
-    let mut region: Option<(Opcode, bool)> = None;
+    let mut region = Region::Outside;
     for (index, instruction) in program.iter().enumerate() {
-        let violation = |rule, message| Err(Violation::new(rule, index, message));
         let opcode = instruction.opcode;
         let leaves = opcode.is_branch() || matches!(opcode, Kill | End | Chmask | Bar);
-        if region.is_some() && (leaves || is_target[index] || instruction.has(Flags::JP)) {
-            return violation("flow", "a branch, a branch target, kill, bar or (jp) in a predicated region");
+        let is_entered = is_target[index] || instruction.has(Flags::JP);
+        if region != Region::Outside && (leaves || is_entered) {
+            let message = "a branch, a branch target, kill, bar or (jp) in a predicated region";
+            return Err(Violation::new("flow", index, message));
         }
-        let padding;
-        (region, padding) = match (opcode, region) {
-            (Predt | Predf, None) => (Some((opcode, false)), 0),
-            (Predt | Predf, Some((first, false))) if first != opcode => (Some((first, true)), after_second),
-            (Prede, Some(_)) => (None, after_end),
-            (Predt | Predf | Prede, _) => return violation("flow", "predt, predf and prede do not pair up"),
+        let (next_region, padding) = match (opcode, region) {
+            (Predt | Predf, Region::Outside) => (Region::FirstArm(opcode), 0),
+            (Predt | Predf, Region::FirstArm(first)) if first != opcode => (Region::SecondArm, after_second),
+            (Prede, Region::FirstArm(_) | Region::SecondArm) => (Region::Outside, after_end),
+            (Predt | Predf | Prede, _) => {
+                return Err(Violation::new("flow", index, "predt, predf and prede do not pair up"));
+            }
             _ => continue,
         };
+        region = next_region;
         if nops_after(program, index) < padding {
-            return violation("H15", "4 nops must follow the second of predt and predf, and 6 must follow prede");
+            let message = format!(
+                "{after_second} nops must follow the second of predt and predf, and {after_end} must follow prede"
+            );
+            return Err(Violation::new("H15", index, message));
         }
     }
     Ok(())
@@ -111,7 +146,7 @@ fn next_in_group(instruction: &Instruction) -> Option<Instruction> {
     let options = instruction.flags - (Flags::SY | Flags::JP);
     let (opcode, flags) = match instruction.opcode {
         Dsxpp | Dsypp if !instruction.has(Flags::PROJECT) => (instruction.opcode, options | Flags::PROJECT),
-        Samgp0 => (Samgp1, options | instruction.flags & Flags::SY),
+        Samgp0 => (Samgp1, options | (instruction.flags & Flags::SY)),
         Samgp1 => (Samgp2, options | Flags::SY),
         Samgp2 => (Samgp3, options | Flags::SY),
         _ => return None,
