@@ -24,20 +24,24 @@ pub fn run(folder: &Path, drivers: [&Driver; 2], filter: &str, rounds: u32) -> R
     for case in Case::all("bench", filter, folder)? {
         let modules = case.modules(folder)?;
         let pipelines = [rigs[0].pipeline(Recipe::new(&modules))?, rigs[1].pipeline(Recipe::new(&modules))?];
-        let (got, expected) = (rigs[0].run(&pipelines[0], case.work)?, rigs[1].run(&pipelines[1], case.work)?);
+        let got = rigs[0].run(&pipelines[0], case.work)?;
+        let expected = rigs[1].run(&pipelines[1], case.work)?;
         if let Some(problem) = difference(&got, &expected, TOLERANCE) {
             bail!("{}: {problem}", case.name);
         }
         let mut best = [f64::INFINITY; 2];
         for _ in 0..rounds {
-            for ((rig, pipeline), best) in rigs.iter().zip(&pipelines).zip(&mut best) {
+            for driver in 0..2 {
                 let start = Instant::now();
-                rig.execute(pipeline, case.work)?;
-                *best = best.min(start.elapsed().as_secs_f64() * 1e3);
+                rigs[driver].execute(&pipelines[driver], case.work)?;
+                let milliseconds = start.elapsed().as_secs_f64() * 1e3;
+                best[driver] = best[driver].min(milliseconds);
             }
         }
-        println!("{:<20}{:>9.1} ms{:>9.1} ms{:>8.2}", case.name, best[0], best[1], best[0] / best[1]);
-        ratios.push(best[0] / best[1]);
+        let [ours, theirs] = best;
+        let ratio = ours / theirs;
+        println!("{:<20}{ours:>9.1} ms{theirs:>9.1} ms{ratio:>8.2}", case.name);
+        ratios.push(ratio);
     }
     println!("{:<44}{:>8.2}", "geometric mean", geometric_mean(&ratios));
     Ok(())

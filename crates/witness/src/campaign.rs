@@ -8,10 +8,10 @@ use ash::vk::PipelineCreateFlags as Flags;
 
 use crate::compare::{Tolerance, difference};
 use crate::generator::Program;
-use crate::glsl;
+use crate::glsl::{self, Module};
 use crate::reference::Reference;
 use crate::turnip::Turnip;
-use crate::vulkan::{Driver, Output, Recipe, Rig, Sizes};
+use crate::vulkan::{Driver, Output, Recipe, Rig, Sizes, Work};
 
 /// Programs that go to `glslc` at once.
 const BATCH: usize = 100;
@@ -37,16 +37,57 @@ impl Code<'_> {
 pub struct Campaign<'a> {
     folder: &'a Path,
     reference: Reference<'a>,
-    subjects: Vec<(&'a Driver, Rig)>,
+    subjects: Vec<Subject<'a>>,
 }
 
-/// A subject, and the code that it runs.
-type Setup<'a> = (usize, Code<'a>);
+/// Neep, as one GPU.
+struct Subject<'a> {
+    driver: &'a Driver,
+    rig: Rig,
+}
+
+/// One way to run a program.
+#[derive(Clone, Copy)]
+struct Setup<'a> {
+    /// An index of [`Campaign::subjects`].
+    subject: usize,
+    code: Code<'a>,
+}
+
+/// Where a program does not give what lavapipe gives, and what happens there.
+struct Failure<'a> {
+    setup: Setup<'a>,
+    problem: String,
+    /// It ran to its end, and did not fail to compile or lose the device.
+    is_wrong_result: bool,
+}
+
+impl Subject<'_> {
+    fn run(&self, code: Code, modules: &[Module], work: Work) -> Result<Output> {
+        let recipe = Recipe::new(modules);
+        let pipeline = match code {
+            Code::Optimized => self.rig.pipeline(recipe)?,
+            Code::Unoptimized => self.rig.pipeline(Recipe { flags: Flags::DISABLE_OPTIMIZATION, ..recipe })?,
+            Code::Turnip(turnip) => turnip.pipeline(&self.driver.name, &self.rig, recipe)?,
+        };
+        self.rig.run(&pipeline, work)
+    }
+}
+
+/// Whether a seed's program got through a step that does not involve Neep. It says why not.
+fn counts<T>(seed: u64, outcome: Result<T>) -> bool {
+    if let Err(error) = &outcome {
+        println!("seed {seed} does not count: {error:#}");
+    }
+    outcome.is_ok()
+}
 
 impl<'a> Campaign<'a> {
     pub fn new(folder: &'a Path, reference: Reference<'a>, neeps: &'a [Driver]) -> Result<Self> {
-        let subjects =
-            neeps.iter().map(|driver| Ok((driver, Rig::new(driver, Sizes::SMALL)?))).collect::<Result<_>>()?;
+        let mut subjects = Vec::new();
+        for driver in neeps {
+            subjects.push(Subject { driver, rig: Rig::new(driver, Sizes::SMALL)? });
+        }
         Ok(Campaign { folder, reference, subjects })
     }
 
@@ -58,19 +99,26 @@ impl<'a> Campaign<'a> {
         seeds: Range<u64>,
         reductions: usize,
     ) -> Result<()> {
-        let (seeds, mut failures, mut compared): (Vec<u64>, usize, usize) = (seeds.collect(), 0, 0);
+        let mut setups = Vec::new();
+        for subject in 0..self.subjects.len() {
+            setups.extend(codes.iter().map(|&code| Setup { subject, code }));
+        }
+        let seeds: Vec<u64> = seeds.collect();
+        let mut compared = 0;
+        let mut failures = 0;
         for batch in seeds.chunks(BATCH) {
             for (seed, program) in self.prepare(generate, batch)? {
                 compared += 1;
-                let Some((program, setup, problem)) = self.compare(seed, program, codes)? else { continue };
-                println!("seed {seed}, {}, {}: {problem}", self.subjects[setup.0].0.name, setup.1.name());
+                let Some((program, failure)) = self.compare(seed, program, &setups)? else { continue };
+                let gpu = &self.subjects[failure.setup.subject].driver.name;
+                println!("seed {seed}, {gpu}, {}: {}", failure.setup.code.name(), failure.problem);
                 failures += 1;
                 if failures <= reductions {
-                    self.print_reduced(program, setup, &problem);
+                    self.print_reduced(program, &failure);
                 }
             }
         }
-        for (driver, _) in &self.subjects {
+        for Subject { driver, .. } in &self.subjects {
             let codes: Vec<_> = codes.iter().map(|code| code.name()).collect();
             println!("{}: {}", driver.name, codes.join(", "));
         }
@@ -85,26 +133,25 @@ impl<'a> Campaign<'a> {
         &mut self,
         seed: u64,
         program: Program,
-        codes: &[Code<'b>],
-    ) -> Result<Option<(Program, Setup<'b>, String)>> {
-        let subjects = 0..self.subjects.len();
-        let setups: Vec<Setup> = subjects.flat_map(|subject| codes.iter().map(move |&code| (subject, code))).collect();
+        setups: &[Setup<'b>],
+    ) -> Result<Option<(Program, Failure<'b>)>> {
         let expected = self.reference.output(&program)?;
-        if let Some((setup, problem)) = self.first_difference(&program, &expected, &setups)? {
-            return Ok(Some((program, setup, problem)));
+        if let Some(failure) = self.first_difference(&program, &expected, setups)? {
+            return Ok(Some((program, failure)));
         }
         let optimized = program.optimized();
         if let Err(error) = glsl::compile(self.folder, &optimized.sources()) {
             println!("seed {seed} counts only as it is written: {error:#}");
             return Ok(None);
         }
-        let Some((setup, problem)) = self.first_difference(&optimized, &expected, &setups)? else { return Ok(None) };
+        let Some(failure) = self.first_difference(&optimized, &expected, setups)? else { return Ok(None) };
         // The optimiser has faults of its own, and lavapipe then shows them too.
-        if let Ok(None) = self.first_failure(&optimized, &setups) {
+        if let Ok(None) = self.first_failure(&optimized, setups) {
             println!("seed {seed}: spirv-opt changes the result, on lavapipe as on Neep");
             return Ok(None);
         }
-        Ok(Some((optimized, setup, format!("after spirv-opt, {problem}"))))
+        let problem = format!("after spirv-opt, {}", failure.problem);
+        Ok(Some((optimized, Failure { problem, ..failure })))
     }
 
     /// The programs of these seeds, but for the few on which `glslc` or lavapipe crashes.
@@ -112,24 +159,19 @@ impl<'a> Campaign<'a> {
         let mut programs: Vec<(u64, Program)> = seeds.iter().map(|&seed| (seed, generate(seed))).collect();
         let sources: Vec<_> = programs.iter().flat_map(|(_, program)| program.sources()).collect();
         if glsl::compile(self.folder, &sources).is_err() {
-            programs.retain(|(seed, program)| {
-                let outcome = glsl::compile(self.folder, &program.sources());
-                outcome.inspect_err(|error| println!("seed {seed} does not count: {error:#}")).is_ok()
-            });
+            // One at a time, to find those that are at fault.
+            programs.retain(|(seed, program)| counts(*seed, glsl::compile(self.folder, &program.sources())));
         }
         self.reference.prepare(programs.iter().map(|(_, program)| program))?;
-        programs.retain(|(seed, program)| {
-            let outcome = self.reference.output(program);
-            outcome.inspect_err(|error| println!("seed {seed} does not count: {error:#}")).is_ok()
-        });
+        programs.retain(|(seed, program)| counts(*seed, self.reference.output(program)));
         Ok(programs)
     }
 
-    fn print_reduced(&mut self, program: Program, setup: Setup, problem: &str) {
-        let is_wrong_result = |problem: &str| problem.ends_with("differ");
-        // A smaller program that is not valid GLSL is no failure.
-        let reduced = program.reduce(|smaller| {
-            matches!(self.first_failure(smaller, &[setup]), Ok(Some((_, now))) if is_wrong_result(&now) == is_wrong_result(problem))
+    fn print_reduced(&mut self, program: Program, failure: &Failure) {
+        let reduced = program.reduce(|smaller| match self.first_failure(smaller, &[failure.setup]) {
+            Ok(Some(now)) => now.is_wrong_result == failure.is_wrong_result,
+            // A smaller program that is not valid GLSL is no failure.
+            Ok(None) | Err(_) => false,
         });
         for source in reduced.sources() {
             println!("// {}\n{}", source.module_path(self.folder).display(), source.text);
@@ -137,7 +179,7 @@ impl<'a> Campaign<'a> {
     }
 
     /// Compares with what lavapipe gives for this very program.
-    fn first_failure<'b>(&mut self, program: &Program, setups: &[Setup<'b>]) -> Result<Option<(Setup<'b>, String)>> {
+    fn first_failure<'b>(&mut self, program: &Program, setups: &[Setup<'b>]) -> Result<Option<Failure<'b>>> {
         glsl::compile(self.folder, &program.sources())?;
         self.reference.prepare([program])?;
         self.first_difference(program, &self.reference.output(program)?, setups)
@@ -148,28 +190,22 @@ impl<'a> Campaign<'a> {
         program: &Program,
         expected: &Output,
         setups: &[Setup<'b>],
-    ) -> Result<Option<(Setup<'b>, String)>> {
+    ) -> Result<Option<Failure<'b>>> {
         let sources = program.sources();
         let modules = sources.iter().map(|source| source.module(self.folder)).collect::<Result<Vec<_>>>()?;
-        for setup @ (subject, code) in setups.iter().copied() {
-            let (driver, rig) = &mut self.subjects[subject];
-            let recipe = Recipe::new(&modules);
-            let outcome = match code {
-                Code::Optimized => rig.pipeline(recipe),
-                Code::Unoptimized => rig.pipeline(Recipe { flags: Flags::DISABLE_OPTIMIZATION, ..recipe }),
-                Code::Turnip(turnip) => turnip.pipeline(&driver.name, rig, recipe),
-            }
-            .and_then(|pipeline| rig.run(&pipeline, program.work));
-            let problem = match outcome {
-                Ok(got) => difference(&got, expected, Tolerance::Exact),
+        for &setup in setups {
+            let subject = &mut self.subjects[setup.subject];
+            match subject.run(setup.code, &modules, program.work) {
+                Ok(got) => {
+                    if let Some(problem) = difference(&got, expected, Tolerance::Exact) {
+                        return Ok(Some(Failure { setup, problem, is_wrong_result: true }));
+                    }
+                }
                 Err(error) => {
                     // The device may be lost.
-                    *rig = Rig::new(driver, Sizes::SMALL)?;
-                    Some(format!("{error:#}"))
+                    subject.rig = Rig::new(subject.driver, Sizes::SMALL)?;
+                    return Ok(Some(Failure { setup, problem: format!("{error:#}"), is_wrong_result: false }));
                 }
-            };
-            if let Some(problem) = problem {
-                return Ok(Some((setup, problem)));
             }
         }
         Ok(None)

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::glsl::{self, Module, STAGES, Source};
+use crate::glsl::{self, GlslShader, Module, STAGES};
 use crate::vulkan::Work;
 
 const HELPERS: &str = include_str!("../shaders/cases.glsl");
@@ -18,7 +18,7 @@ pub struct Case {
     pub name: String,
     pub work: Work,
     gpus: Option<String>,
-    sources: Vec<Source>,
+    sources: Vec<GlslShader>,
 }
 
 impl Case {
@@ -41,7 +41,8 @@ impl Case {
     fn parse(name: &str, text: &str) -> Result<Case> {
         let setting =
             |key: &str| text.lines().find_map(|line| line.strip_prefix("// ")?.strip_prefix(key)?.strip_prefix(": "));
-        let source = |stage, text: &str| Source { stage, text: format!("{HELPERS}#line 1\n{text}"), optimized: false };
+        let source =
+            |stage, text: &str| GlslShader { stage, text: format!("{HELPERS}#line 1\n{text}"), optimized: false };
         let graphics = |part: &str| {
             let (stage, _) = STAGES.iter().find(|(stage, _)| part.starts_with(stage)).context("an unknown stage")?;
             Ok(source(stage, &part[stage.len()..]))
@@ -55,7 +56,9 @@ impl Case {
                 (Work::Dispatch(groups), vec![source("comp", text)])
             }
             (None, Some(count)) => {
-                (Work::Draw(count.parse()?), text.split("// stage: ").skip(1).map(graphics).collect::<Result<_>>()?)
+                let work = Work::Draw(count.parse()?);
+                let stages = text.split("// stage: ").skip(1);
+                (work, stages.map(graphics).collect::<Result<_>>()?)
             }
             _ => bail!("a case has either groups or vertices"),
         };
@@ -71,10 +74,13 @@ impl Case {
     }
 
     pub fn modules_for_lavapipe(&self, folder: &Path) -> Result<Vec<Module>> {
-        let defined = |source: &Source| Source { text: format!("#define LAVAPIPE\n{}", source.text), ..*source };
-        let module = |source: &Source| match source.text.contains("LAVAPIPE") {
-            true => defined(source).module(folder),
-            false => source.module(folder),
+        let module = |source: &GlslShader| {
+            // Most cases do not ask, and share their modules with the other driver.
+            if !source.text.contains("LAVAPIPE") {
+                return source.module(folder);
+            }
+            let text = format!("#define LAVAPIPE\n{}", source.text);
+            GlslShader { text, ..*source }.module(folder)
         };
         self.sources.iter().map(module).collect()
     }

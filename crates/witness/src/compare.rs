@@ -4,6 +4,8 @@ use crate::vulkan::Output;
 
 /// The results from here on are floats, in written cases.
 const FIRST_FLOAT: usize = 4096;
+/// Relative above 1, and absolute below it.
+const FLOAT_ERROR: f32 = 1e-3;
 
 #[derive(Clone, Copy)]
 pub enum Tolerance {
@@ -16,7 +18,7 @@ pub enum Tolerance {
 }
 
 /// Tells of the first dword that disagrees, if more than `allowed` do.
-fn first(
+fn first_difference(
     name: &str,
     [got, expected]: [&[u32]; 2],
     allowed: usize,
@@ -24,7 +26,11 @@ fn first(
 ) -> Option<String> {
     let wrong: Vec<_> =
         (0..got.len()).filter(|&at| got[at] != expected[at] && !agree(at, got[at], expected[at])).collect();
-    let (&at, more) = (wrong.first().filter(|_| wrong.len() > allowed)?, wrong.len() - 1);
+    if wrong.len() <= allowed {
+        return None;
+    }
+    let at = wrong[0];
+    let more = wrong.len() - 1;
     Some(format!("{name}[{at}] is {:#x}, not {:#x}, and {more} more differ", got[at], expected[at]))
 }
 
@@ -34,16 +40,19 @@ pub fn difference(got: &Output, expected: &Output, tolerance: Tolerance) -> Opti
         Tolerance::Near { steps, strays } => (FIRST_FLOAT, steps, strays),
     };
     let floats = |at: usize, got: u32, expected: u32| {
-        let [got, expected] = [got, expected].map(f32::from_bits);
-        at >= floats_from && (got - expected).abs() <= 1e-3 * expected.abs().max(1.0)
+        let got = f32::from_bits(got);
+        let expected = f32::from_bits(expected);
+        at >= floats_from && (got - expected).abs() <= FLOAT_ERROR * expected.abs().max(1.0)
     };
     let colors = |_, got: u32, expected: u32| {
         got.to_le_bytes().into_iter().zip(expected.to_le_bytes()).all(|(got, expected)| got.abs_diff(expected) <= steps)
     };
-    first("results", [&got.results, &expected.results], 0, floats)
-        .or_else(|| first("counts", [&got.counts, &expected.counts], 0, |_, _, _| false))
-        .or_else(|| first("picture", [&got.picture, &expected.picture], 0, colors))
-        .or_else(|| first("target", [&got.target, &expected.target], got.target.len() * strays / 100, colors))
+    first_difference("results", [&got.results, &expected.results], 0, floats)
+        .or_else(|| first_difference("counts", [&got.counts, &expected.counts], 0, |_, _, _| false))
+        .or_else(|| first_difference("picture", [&got.picture, &expected.picture], 0, colors))
+        .or_else(|| {
+            first_difference("target", [&got.target, &expected.target], got.target.len() * strays / 100, colors)
+        })
 }
 
 #[cfg(test)]
@@ -61,8 +70,11 @@ mod tests {
             difference(&got, &expected, tolerance).is_some()
         };
         let near = Tolerance::Near { steps: 2, strays: 1 };
-        assert!(!differs(near, |got| (got.results[5000], got.picture[0], got.target[3]) =
-            (1.0005f32.to_bits(), 0x0102, 99)));
+        assert!(!differs(near, |got| {
+            got.results[5000] = 1.0005f32.to_bits();
+            got.picture[0] = 0x0102;
+            got.target[3] = 99;
+        }));
         assert!(differs(Tolerance::Exact, |got| got.results[5000] += 1));
         assert!(differs(Tolerance::Exact, |got| got.target[0] += 1));
         assert!(differs(near, |got| got.results[5] += 1));

@@ -22,7 +22,7 @@ pub const STAGES: [(&str, Stage); 6] = [
 
 /// A shader without the declarations that all have in common.
 #[derive(Clone)]
-pub struct Source {
+pub struct GlslShader {
     /// As a file's extension: `comp`, `vert` and so on.
     pub stage: &'static str,
     pub text: String,
@@ -30,9 +30,9 @@ pub struct Source {
     pub optimized: bool,
 }
 
-impl Source {
-    fn as_written(&self) -> Source {
-        Source { optimized: false, ..self.clone() }
+impl GlslShader {
+    fn as_written(&self) -> GlslShader {
+        GlslShader { optimized: false, ..self.clone() }
     }
 
     pub fn whole_text(&self) -> String {
@@ -66,13 +66,14 @@ impl Module {
         let name = path.display().to_string();
         let stage = STAGES.iter().find(|(extension, _)| name.ends_with(&format!(".{extension}.spv")));
         let words = File::open(path).and_then(|mut file| ash::util::read_spv(&mut file)).context(name.clone())?;
-        Ok(Module { stage: stage.with_context(|| format!("{name} names no stage"))?.1, words, path: path.into() })
+        let &(_, stage) = stage.with_context(|| format!("{name} names no stage"))?;
+        Ok(Module { stage, words, path: path.into() })
     }
 }
 
 /// Compiles those that the folder lacks. Starting the compiler costs more than a shader does, so give it many.
-pub fn compile<'a>(folder: &Path, sources: impl IntoIterator<Item = &'a Source>) -> Result<()> {
-    let sources: Vec<&Source> = sources.into_iter().collect();
+pub fn compile<'a>(folder: &Path, sources: impl IntoIterator<Item = &'a GlslShader>) -> Result<()> {
+    let sources: Vec<&GlslShader> = sources.into_iter().collect();
     let mut missing = BTreeSet::new();
     for source in sources.iter().map(|source| source.as_written()) {
         if !source.module_path(folder).exists() {
@@ -82,9 +83,12 @@ pub fn compile<'a>(folder: &Path, sources: impl IntoIterator<Item = &'a Source>)
     }
     if !missing.is_empty() {
         let outcome = run(Command::new("glslc").current_dir(folder).args(["-c", TARGET]).args(&missing));
-        missing.iter().try_for_each(|file| fs::remove_file(folder.join(file)))?;
+        for file in &missing {
+            fs::remove_file(folder.join(file))?;
+        }
         outcome?;
     }
+    // What is still missing is to be optimised.
     for source in sources.iter().filter(|source| !source.module_path(folder).exists()) {
         let mut optimizer = Command::new("spirv-opt");
         optimizer.args(["-O", "--skip-validation", TARGET]).arg(source.as_written().module_path(folder));

@@ -147,11 +147,14 @@ fn main() -> Result<()> {
         }
     }
     fs::create_dir_all(folder)?;
-    let (neeps, lavapipe) = (&open_neeps(&options, folder)?, &Driver::open("lavapipe", &options.lavapipe)?);
+    let neeps = &open_neeps(&options, folder)?;
+    let lavapipe = &Driver::open("lavapipe", &options.lavapipe)?;
     let campaign = |generate, Seeds { seed, count, reduce, turnip }| {
         let turnip = turnip.map(Turnip);
-        let codes =
-            turnip.as_ref().map_or(vec![Code::Optimized, Code::Unoptimized], |turnip| vec![Code::Turnip(turnip)]);
+        let codes = match &turnip {
+            Some(turnip) => vec![Code::Turnip(turnip)],
+            None => vec![Code::Optimized, Code::Unoptimized],
+        };
         let reference = Reference { folder, manifest: &options.lavapipe, version: lavapipe.version() };
         Campaign::new(folder, reference, neeps)?.run(generate, &codes, seed..seed.saturating_add(count), reduce)
     };

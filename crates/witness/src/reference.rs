@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::generator::Program;
-use crate::glsl::{Module, Source};
+use crate::glsl::{GlslShader, Module};
 use crate::vulkan::{Driver, Output, Recipe, Rig, Sizes, Work};
 
 pub struct Reference<'a> {
@@ -58,7 +58,7 @@ impl Reference<'_> {
 
     fn job(&self, program: &Program) -> Job {
         let sources = program.sources();
-        let names: String = sources.iter().map(Source::file_name).collect();
+        let names: String = sources.iter().map(GlslShader::file_name).collect();
         Job {
             modules: sources.iter().map(|source| source.module_path(self.folder)).collect(),
             work: program.work,
@@ -78,7 +78,11 @@ pub fn serve(lavapipe: &Driver) -> Result<()> {
         fs::write(&output, [])?;
         match rig.pipeline(Recipe::new(&modules)).and_then(|pipeline| rig.run(&pipeline, work)) {
             Ok(result) => fs::write(output, postcard::to_stdvec(&result)?)?,
-            Err(error) => return fs::remove_file(output).map_err(Into::into).and(Err(error)),
+            Err(error) => {
+                // This is no crash, so it must not be remembered as one.
+                fs::remove_file(output)?;
+                return Err(error);
+            }
         }
     }
     Ok(())

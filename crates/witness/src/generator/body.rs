@@ -1,7 +1,7 @@
 //! Fills templates at random, to make the body of one function.
 
 use super::templates::*;
-use super::tree::{Node, Piece};
+use super::tree::{Declaration, Node, Piece};
 use crate::random::Random;
 
 /// Loop counters, one for each depth of nesting.
@@ -25,6 +25,13 @@ pub struct Rules<'a> {
     pub exits: &'a [&'a str],
     /// Statements that need all invocations together.
     pub collective: &'a [&'a str],
+}
+
+struct Variable {
+    name: String,
+    declaration: String,
+    /// As a `uint`. Empty if it does not count towards the result.
+    value: String,
 }
 
 pub struct Body<'a> {
@@ -57,19 +64,31 @@ impl<'a> Body<'a> {
             }
             statements.push(self.statement());
         }
-        let mut printed = String::new();
-        statements.iter().for_each(|statement| statement.print(&mut printed, 0));
         let variables = self.variables();
-        let is_crowded =
-            |name: &str| name.starts_with(|letter| self.is_crowded(letter)) && name.ends_with(char::is_numeric);
-        let is_used = |name: &str| is_crowded(name) || printed.contains(name);
-        for (index, (_, _, value)) in
-            variables.iter().filter(|(name, _, value)| is_used(name) && !value.is_empty()).enumerate()
-        {
-            statements.push(Node::text(format!("sum[{0}] = sum[{0}] * 31u + {value};", index % 4)));
+        let sums = self.sums(&variables, &statements);
+        statements.extend(sums);
+        for template in ending {
+            statements.push(self.fill(template, 1));
         }
-        statements.extend(ending.iter().map(|template| self.fill(template, 1)));
-        Piece::Body(variables.into_iter().map(|(name, declaration, _)| (name, declaration)).collect(), statements)
+        let declare = |variable: Variable| Declaration { name: variable.name, text: variable.declaration };
+        Piece::Body(variables.into_iter().map(declare).collect(), statements)
+    }
+
+    /// The statements that add up the variables that `statements` name, and all that are there for their pressure.
+    fn sums(&self, variables: &[Variable], statements: &[Node]) -> Vec<Node> {
+        let mut printed = String::new();
+        for statement in statements {
+            statement.print(&mut printed, 0);
+        }
+        let mut sums = Vec::new();
+        for Variable { name, value, .. } in variables {
+            let adds_pressure = name.starts_with(|letter| self.is_crowded(letter)) && name.ends_with(char::is_numeric);
+            if !value.is_empty() && (adds_pressure || printed.contains(name)) {
+                let component = sums.len() % 4;
+                sums.push(Node::text(format!("sum[{component}] = sum[{component}] * 31u + {value};")));
+            }
+        }
+        sums
     }
 
     fn is_crowded(&self, letter: char) -> bool {
@@ -80,28 +99,32 @@ impl<'a> Body<'a> {
         if self.is_crowded(letter) { self.rules.pressure } else { 2 }
     }
 
-    /// Each variable's name, its declaration, and its value as a `uint`.
-    fn variables(&mut self) -> Vec<(String, String, String)> {
+    fn variables(&mut self) -> Vec<Variable> {
         let mut variables = Vec::new();
         for ty in &TYPES {
-            for name in (0..self.count(ty.letter)).map(|index| format!("{}{index}", ty.letter)) {
-                let declaration = format!("{} {name} = {};", ty.name, ty.from_uint.replace('X', &self.first_value()));
-                variables.push((name.clone(), declaration, ty.to_uint.replace('X', &name)));
+            for index in 0..self.count(ty.letter) {
+                let name = format!("{}{index}", ty.letter);
+                let first_value = ty.from_uint.replace('X', &self.first_value());
+                let declaration = format!("{} {name} = {first_value};", ty.name);
+                let value = ty.to_uint.replace('X', &name);
+                variables.push(Variable { name, declaration, value });
             }
         }
         for (index, length) in self.array_lengths.into_iter().enumerate() {
-            let values: Vec<_> = (0..length).map(|_| self.first_value()).collect();
-            let declaration = format!("uint array{index}[] = uint[]({});", values.join(", "));
-            variables.push((
-                format!("array{index}"),
-                declaration,
-                format!("array{index}[seed % {length}u] + array{index}[1]"),
-            ));
+            let name = format!("array{index}");
+            let first_values: Vec<_> = (0..length).map(|_| self.first_value()).collect();
+            let declaration = format!("uint {name}[] = uint[]({});", first_values.join(", "));
+            let value = format!("{name}[seed % {length}u] + {name}[1]");
+            variables.push(Variable { name, declaration, value });
         }
-        let others = AGGREGATES.iter().chain([&["sum", "uvec4 sum = uvec4(0);", ""]]);
-        variables.extend(others.map(|&[name, declaration, value]| (name.into(), declaration.into(), value.into())));
-        variables
-            .extend((0..MAX_NESTING).map(|depth| (format!("k{depth}"), format!("uint k{depth} = 0u;"), String::new())));
+        let sum = ["sum", "uvec4 sum = uvec4(0);", ""];
+        for &[name, declaration, value] in AGGREGATES.iter().chain([&sum]) {
+            variables.push(Variable { name: name.into(), declaration: declaration.into(), value: value.into() });
+        }
+        for depth in 0..MAX_NESTING {
+            let declaration = format!("uint k{depth} = 0u;");
+            variables.push(Variable { name: format!("k{depth}"), declaration, value: String::new() });
+        }
         variables
     }
 
@@ -134,10 +157,13 @@ impl<'a> Body<'a> {
     }
 
     fn block(&mut self, is_loop: bool) -> Piece {
-        let outer = self.in_loop;
-        (self.nesting, self.in_loop) = (self.nesting + 1, outer || is_loop);
-        let statements = (0..=self.random.below(3).min(self.budget)).map(|_| self.statement()).collect();
-        (self.nesting, self.in_loop) = (self.nesting - 1, outer);
+        let was_in_loop = self.in_loop;
+        self.in_loop |= is_loop;
+        self.nesting += 1;
+        let count = 1 + self.random.below(3).min(self.budget);
+        let statements = (0..count).map(|_| self.statement()).collect();
+        self.nesting -= 1;
+        self.in_loop = was_in_loop;
         Piece::Block(statements)
     }
 
@@ -147,35 +173,38 @@ impl<'a> Body<'a> {
 
     fn expression(&mut self, letter: char, depth: usize) -> Piece {
         let ty = TYPES.iter().find(|ty| ty.letter == letter).expect("templates name known types");
-        let outer = self.uniform;
+        let was_uniform = self.uniform;
         self.uniform |= self.random.percent(8);
         let node = if depth > 0 && self.random.percent(85) {
             let loads = letter == 'u' && self.rules.loads && self.random.percent(6);
             let template = self.random.pick(if loads { LOADS } else { ty.templates });
             self.fill(template, depth - 1)
         } else {
-            let leaf = match self.random.below(10) {
-                0 if self.nesting > 0 => format!("k{}", self.random.below(self.nesting)),
-                1 if !self.uniform => self.random.pick(self.rules.inputs).into(),
-                choice if choice == 2 || self.uniform => self.random.pick(UNIFORM_LEAVES).into(),
-                _ => String::new(),
-            };
-            if leaf.is_empty() {
-                Node::text(self.variable(letter))
-            } else {
-                self.fill(&ty.from_uint.replace('X', &leaf), 0)
-            }
+            self.leaf(ty)
         };
-        self.uniform = outer;
+        self.uniform = was_uniform;
         Piece::Expression(letter, node)
+    }
+
+    /// A variable of the type, or a loop counter, an input or a uniform value that is converted to it.
+    fn leaf(&mut self, ty: &Type) -> Node {
+        let uint = match self.random.below(10) {
+            0 if self.nesting > 0 => format!("k{}", self.random.below(self.nesting)),
+            1 if !self.uniform => self.random.pick(self.rules.inputs).into(),
+            choice if choice == 2 || self.uniform => self.random.pick(UNIFORM_LEAVES).into(),
+            _ => return Node::text(self.variable(ty.letter)),
+        };
+        self.fill(&ty.from_uint.replace('X', &uint), 0)
     }
 
     /// Fills a template's holes with expressions of at most `depth` levels.
     fn fill(&mut self, template: &str, depth: usize) -> Node {
-        let (mut pieces, mut rest) = (Vec::new(), template);
+        let mut pieces = Vec::new();
+        let mut rest = template;
         while let Some(at) = rest.find(['$', '@', '#']) {
             pieces.push(Piece::Text(rest[..at].into()));
-            let (mark, letter) = (rest.as_bytes()[at], char::from(rest.as_bytes()[at + 1]));
+            let mark = rest.as_bytes()[at];
+            let letter = char::from(rest.as_bytes()[at + 1]);
             rest = &rest[at + 2..];
             match (mark, letter) {
                 (b'@', _) => pieces.push(Piece::Text(self.variable(letter))),
@@ -186,13 +215,8 @@ impl<'a> Body<'a> {
                 (_, 'A') => {
                     let array = self.random.below(2);
                     let index = if self.random.percent(30) { "#5" } else { "$u" };
-                    pieces.extend(
-                        self.fill(
-                            &format!("array{array}[$W({index} % {}u, #w)]", self.array_lengths[array]),
-                            depth.min(1),
-                        )
-                        .0,
-                    );
+                    let element = format!("array{array}[$W({index} % {}u, #w)]", self.array_lengths[array]);
+                    pieces.extend(self.fill(&element, depth.min(1)).0);
                 }
                 (_, 'F') if self.rules.callees > 0 => {
                     let call = format!("function{}($u, $f, @u)", self.random.below(self.rules.callees));

@@ -1,4 +1,6 @@
 //! Seeded GLSL programs whose results every correct driver must agree on, bit for bit.
+//!
+//! A seed names one program only while the random choices are made in the same order.
 
 mod body;
 mod templates;
@@ -8,7 +10,7 @@ use body::{Body, Rules};
 use templates::{COMPUTE_EFFECTS, DERIVATIVES, EXCHANGE, FRAGMENT_EFFECTS};
 use tree::{Edit, Node, Piece};
 
-use crate::glsl::Source;
+use crate::glsl::GlslShader;
 use crate::random::Random;
 use crate::vulkan::Work;
 
@@ -46,8 +48,8 @@ fn functions<'a>(random: &mut Random, rules: Rules<'a>, pieces: &mut Vec<Piece>)
             ..rules
         };
         let size = 1 + random.below(4);
-        pieces
-            .push(Piece::Text(format!("\nuint function{index}(uint seed, float scale, inout uint shared_value) {{ ")));
+        let header = format!("\nuint function{index}(uint seed, float scale, inout uint shared_value) {{ ");
+        pieces.push(Piece::Text(header));
         let ending = ["shared_value += sum.x + uint(int(scale));".into(), "return sum.y ^ sum.z + sum.w;".into()];
         pieces.push(Body::new(random, rules).generate(size, &ending));
         pieces.push(Piece::Text(" return seed; }\n".into()));
@@ -81,7 +83,8 @@ impl Program {
         let random = &mut Random::new(seed);
         let [width, height] =
             random.pick(&[[1, 1], [7, 3], [32, 1], [64, 1], [8, 8], [100, 1], [16, 8], [16, 15], [500, 1]]);
-        let (fibers, uses_barriers) = (width * height, random.percent(30));
+        let fibers = width * height;
+        let uses_barriers = random.percent(30);
         let declarations = format!(
             "layout(local_size_x = {width}, local_size_y = {height}) in;\nshared uint cells[{}];\nuint id;",
             2 * fibers
@@ -108,7 +111,9 @@ impl Program {
 
     pub fn graphics(seed: u64) -> Program {
         let random = &mut Random::new(!seed);
-        let (first, second) = (1 + random.below(6), 7 + random.below(8));
+        // The locations of two varyings, which leave gaps for the linker to close.
+        let first = 1 + random.below(6);
+        let second = 7 + random.below(8);
         let varyings = |way: &str| {
             format!(
                 "layout(location = 0) {way} vec2 place;\nlayout(location = {first}) flat {way} uvec4 passed;\n\
@@ -123,7 +128,8 @@ impl Program {
         };
         let start = format!("{VERTEX_START}\n    passed = fetched; extra = cell; level = float(cell);");
         let ending = ["passed = sum;".into(), "extra = global0 + $u;".into()];
-        let (declarations, size) = (varyings("out") + "layout(location = 0) in uvec4 fetched;", 2 + random.below(8));
+        let declarations = varyings("out") + "layout(location = 0) in uvec4 fetched;";
+        let size = 2 + random.below(8);
         let vertex = shader(random, rules, [&declarations, &start], size, &ending);
 
         let rules = Rules {
@@ -145,7 +151,8 @@ impl Program {
         let start = format!("{FRAGMENT_START}\n    color = uvec4(1);");
         let ending =
             ["color = sum + global1;".into(), random.pick(&["color += passed;", "color.x += passed.y;"]).into()];
-        let (declarations, size) = (varyings("in") + "layout(location = 0) out uvec4 color;", 3 + random.below(12));
+        let declarations = varyings("in") + "layout(location = 0) out uvec4 color;";
+        let size = 3 + random.below(12);
         let fragment = shader(random, rules, [&declarations, &start], size, &ending);
         Program { stages: vec![("vert", vertex), ("frag", fragment)], optimized: false, work: Work::Draw(48) }
     }
@@ -155,11 +162,11 @@ impl Program {
         Program { optimized: true, ..self.clone() }
     }
 
-    pub fn sources(&self) -> Vec<Source> {
+    pub fn sources(&self) -> Vec<GlslShader> {
         let source = |(stage, node): &(&'static str, Node)| {
             let mut text = String::new();
             node.print(&mut text, 0);
-            Source { stage, text, optimized: self.optimized }
+            GlslShader { stage, text, optimized: self.optimized }
         };
         self.stages.iter().map(source).collect()
     }
@@ -168,20 +175,28 @@ impl Program {
     pub fn reduce(mut self, mut fails: impl FnMut(&Program) -> bool) -> Program {
         use Edit::*;
         for edit in [DropStatement, Unwrap, DropStatement, MakeConstant, Lift(0), Lift(1), Unwrap, DropStatement] {
-            let mut kept = 0;
-            loop {
-                let (mut smaller, mut skip) = (self.clone(), kept);
-                if !smaller.stages.iter_mut().any(|(_, node)| node.edit(edit, &mut skip)) {
-                    break;
-                }
+            // The places where the edit has lost the failure. One where it has not is gone.
+            let mut needed = 0;
+            while let Some(smaller) = self.edited(edit, needed) {
                 if fails(&smaller) {
                     self = smaller;
                 } else {
-                    kept += 1;
+                    needed += 1;
                 }
             }
         }
         self
+    }
+
+    /// The program with an edit made after passing over `skip` places for it, if it has that many.
+    fn edited(&self, edit: Edit, mut skip: usize) -> Option<Program> {
+        let mut program = self.clone();
+        for (_, node) in &mut program.stages {
+            if node.edit(edit, &mut skip) {
+                return Some(program);
+            }
+        }
+        None
     }
 }
 

@@ -1,6 +1,15 @@
 //! A program as text with holes, and the edits that make it smaller.
 
+use std::collections::HashSet;
+
 use super::templates::TYPES;
+
+/// A variable of a function. It is printed only if some statement names it.
+#[derive(Clone)]
+pub struct Declaration {
+    pub name: String,
+    pub text: String,
+}
 
 #[derive(Clone)]
 pub enum Piece {
@@ -8,8 +17,8 @@ pub enum Piece {
     /// Of the type with this letter.
     Expression(char, Node),
     Block(Vec<Node>),
-    /// A function's variables, each with its name, and its statements. Unused variables are not printed.
-    Body(Vec<(String, String)>, Vec<Node>),
+    /// A function's variables and its statements.
+    Body(Vec<Declaration>, Vec<Node>),
 }
 
 #[derive(Clone, Default)]
@@ -32,43 +41,25 @@ impl Node {
     }
 
     pub fn print(&self, out: &mut String, depth: usize) {
-        let indent = |depth: usize| "\n".to_owned() + &"    ".repeat(depth);
         for piece in &self.0 {
-            let (variables, statements) = match piece {
-                Piece::Text(text) => {
-                    *out += text;
-                    continue;
-                }
-                Piece::Expression(_, node) => {
-                    node.print(out, depth);
-                    continue;
-                }
-                Piece::Block(statements) => (&[][..], statements),
-                Piece::Body(variables, statements) => (&variables[..], statements),
-            };
-            let mut body = String::new();
-            for statement in statements {
-                body += &indent(depth + 1);
-                statement.print(&mut body, depth + 1);
+            match piece {
+                Piece::Text(text) => *out += text,
+                Piece::Expression(_, node) => node.print(out, depth),
+                Piece::Block(statements) => print_block(out, &[], statements, depth),
+                Piece::Body(declarations, statements) => print_block(out, declarations, statements, depth),
             }
-            let words: std::collections::HashSet<&str> =
-                if variables.is_empty() { [].into() } else { body.split(|c: char| !c.is_alphanumeric()).collect() };
-            out.push('{');
-            for (_, declaration) in variables.iter().filter(|(name, _)| words.contains(&name[..])) {
-                *out += &(indent(depth + 1) + declaration);
-            }
-            *out += &(body.clone() + &indent(depth) + "}");
         }
     }
 
     /// Makes the edit after passing over `skip` places, outermost first. Tells whether there was such a place.
     pub fn edit(&mut self, edit: Edit, skip: &mut usize) -> bool {
-        let is_chosen = |skip: &mut usize| skip.checked_sub(1).map(|left| *skip = left).is_none();
         for piece in &mut self.0 {
             match piece {
                 Piece::Text(_) => {}
                 Piece::Expression(letter, node) => {
-                    if let Some(smaller) = node.smaller_expression(*letter, edit).filter(|_| is_chosen(skip)) {
+                    if let Some(smaller) = node.smaller_expression(*letter, edit)
+                        && is_chosen(skip)
+                    {
                         *node = smaller;
                         return true;
                     }
@@ -78,13 +69,17 @@ impl Node {
                 }
                 Piece::Block(statements) | Piece::Body(_, statements) => {
                     for index in 0..statements.len() {
-                        if let Some(smaller) = statements[index].smaller_statement(edit).filter(|_| is_chosen(skip)) {
+                        if let Some(smaller) = statements[index].smaller_statement(edit)
+                            && is_chosen(skip)
+                        {
                             statements.splice(index..=index, smaller);
                             return true;
                         }
                     }
-                    if statements.iter_mut().any(|statement| statement.edit(edit, skip)) {
-                        return true;
+                    for statement in statements {
+                        if statement.edit(edit, skip) {
+                            return true;
+                        }
                     }
                 }
             }
@@ -98,10 +93,11 @@ impl Node {
             _ => None,
         });
         match edit {
-            Edit::MakeConstant => operands
-                .next()
-                .and(TYPES.iter().find(|ty| ty.letter == letter))
-                .map(|ty| Node::text(format!("{}(1)", ty.name))),
+            // A leaf is small enough already.
+            Edit::MakeConstant if operands.next().is_some() => {
+                let ty = TYPES.iter().find(|ty| ty.letter == letter)?;
+                Some(Node::text(format!("{}(1)", ty.name)))
+            }
             Edit::Lift(index) => {
                 operands.filter(|&(other, _)| other == letter).nth(index).map(|(_, node)| node.clone())
             }
@@ -110,14 +106,48 @@ impl Node {
     }
 
     fn smaller_statement(&self, edit: Edit) -> Option<Vec<Node>> {
-        let blocks = self
-            .0
-            .iter()
-            .filter_map(|piece| if let Piece::Block(statements) = piece { Some(statements) } else { None });
+        let blocks = self.0.iter().filter_map(|piece| match piece {
+            Piece::Block(statements) => Some(statements),
+            _ => None,
+        });
+        let has_block = blocks.clone().next().is_some();
         match edit {
             Edit::DropStatement => Some(Vec::new()),
-            Edit::Unwrap => blocks.clone().next().map(|_| blocks.flatten().cloned().collect()),
+            Edit::Unwrap if has_block => Some(blocks.flatten().cloned().collect()),
             _ => None,
         }
     }
+}
+
+/// Counts one place for an edit, and tells whether there is none left to pass over.
+fn is_chosen(skip: &mut usize) -> bool {
+    if *skip == 0 {
+        return true;
+    }
+    *skip -= 1;
+    false
+}
+
+fn new_line(out: &mut String, depth: usize) {
+    out.push('\n');
+    out.push_str(&"    ".repeat(depth));
+}
+
+fn print_block(out: &mut String, declarations: &[Declaration], statements: &[Node], depth: usize) {
+    let mut body = String::new();
+    for statement in statements {
+        new_line(&mut body, depth + 1);
+        statement.print(&mut body, depth + 1);
+    }
+    out.push('{');
+    if !declarations.is_empty() {
+        let words: HashSet<&str> = body.split(|c: char| !c.is_alphanumeric()).collect();
+        for declaration in declarations.iter().filter(|declaration| words.contains(declaration.name.as_str())) {
+            new_line(out, depth + 1);
+            out.push_str(&declaration.text);
+        }
+    }
+    out.push_str(&body);
+    new_line(out, depth);
+    out.push('}');
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use neep_compiler::{ConstWord, Parameter, Shader, Varying, VaryingInput, VaryingOutput};
-use neep_hw::gpu::SHARED_MEMORY;
+use neep_hw::Gpu;
 use neep_hw::stage::*;
 use neep_isa::listing::Listing;
 use neep_isa::{Instruction, Opcode};
@@ -14,7 +14,7 @@ use super::{Listings, chained};
 const BRANCH_STACK: u32 = 32;
 const PRIVATE_BYTES: u32 = 4096;
 
-pub fn replace(shaders: &mut [Shader], listings: &Listings) -> Result<()> {
+pub fn replace(shaders: &mut [Shader], listings: &Listings, gpu: &Gpu) -> Result<()> {
     let patch_vertices = shaders.iter().find_map(|shader| match shader.interface {
         Interface::TessControl(interface) => Some(interface.output_vertices),
         _ => None,
@@ -23,12 +23,12 @@ pub fn replace(shaders: &mut [Shader], listings: &Listings) -> Result<()> {
         let name = shader.name();
         let (_, text) =
             listings.iter().find(|(other, _)| other == name).with_context(|| format!("Turnip has no {name}"))?;
-        adopt(shader, text, patch_vertices.unwrap_or(0)).context(name)?;
+        adopt(shader, text, patch_vertices.unwrap_or(0), gpu).context(name)?;
     }
     Ok(())
 }
 
-fn adopt(shader: &mut Shader, text: &str, patch_vertices: u32) -> Result<()> {
+fn adopt(shader: &mut Shader, text: &str, patch_vertices: u32, gpu: &Gpu) -> Result<()> {
     let (listing, header) = (Listing::parse(text)?, &Header(text));
     let code = &listing.instructions;
     shader.code = listing.encode()?;
@@ -65,7 +65,7 @@ fn adopt(shader: &mut Shader, text: &str, patch_vertices: u32) -> Result<()> {
         Interface::Compute(interface) => {
             interface.local_id = header.preload("LOCAL_INVOCATION_ID");
             interface.workgroup_id = header.preload("WORKGROUP_ID");
-            interface.shared_bytes = SHARED_MEMORY;
+            interface.shared_bytes = gpu.limits.shared_bytes;
         }
     }
     Ok(())

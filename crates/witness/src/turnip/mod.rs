@@ -62,7 +62,7 @@ impl Turnip {
         let data = rig.pipeline(recipe)?.cache_data()?;
         let (digest, mut shaders) = cached(&data)?;
         shaders.retain(|shader| !shader.binning);
-        adopt::replace(&mut shaders, &listings)?;
+        adopt::replace(&mut shaders, &listings, neep_hw::Gpu::named(gpu).context("an unknown GPU")?)?;
         let body = postcard::to_stdvec(&(digest, &shaders))?;
         let (checksum, length) = (xxh3_64(&body).to_le_bytes(), (body.len() as u32).to_le_bytes());
         let cache = &[&data[..CACHE_HEADER], &checksum, &length, &body].concat();

@@ -14,6 +14,7 @@ pub use rig::{Output, Rig, Sizes, Work};
 pub use survey::{Creation, Sketch, SketchStage, Statistics, Surveyor};
 
 use std::path::Path;
+use std::ptr::null_mut;
 
 use anyhow::{Context, Result};
 use ash::vk;
@@ -74,7 +75,11 @@ impl Driver {
             self.instance.get_physical_device_features2(self.physical, &mut all);
             let features = vk::PhysicalDeviceFeatures { robust_buffer_access: vk::FALSE, ..all.features };
             v13.robust_image_access = vk::FALSE;
-            (v11.p_next, v12.p_next, v13.p_next, reporting.p_next) = Default::default();
+            // They still point at each other, and are about to be chained again.
+            v11.p_next = null_mut();
+            v12.p_next = null_mut();
+            v13.p_next = null_mut();
+            reporting.p_next = null_mut();
             let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_features(&features);
             let mut info = info.push_next(&mut v11).push_next(&mut v12).push_next(&mut v13);
             let extensions = [vk::KHR_PIPELINE_EXECUTABLE_PROPERTIES_NAME.as_ptr()];

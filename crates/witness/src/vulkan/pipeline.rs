@@ -3,7 +3,6 @@
 use anyhow::Result;
 use ash::vk::{self, ShaderStageFlags as Stage};
 
-use super::Rig;
 use crate::glsl::Module;
 
 /// What a pipeline is made from.
@@ -19,6 +18,15 @@ impl<'a> Recipe<'a> {
     pub fn new(modules: &'a [Module]) -> Self {
         Recipe { modules, flags: vk::PipelineCreateFlags::empty(), cache: &[] }
     }
+}
+
+/// What all the pipelines of one rig have in common.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub api: &'a ash::Device,
+    pub layout: vk::PipelineLayout,
+    pub area: vk::Rect2D,
+    pub target_format: vk::Format,
 }
 
 pub struct Pipeline<'a> {
@@ -41,14 +49,16 @@ impl Drop for Pipeline<'_> {
         unsafe {
             self.api.destroy_pipeline(self.handle, None);
             self.api.destroy_pipeline_cache(self.cache, None);
-            self.modules.iter().for_each(|&module| self.api.destroy_shader_module(module, None));
+            for &module in &self.modules {
+                self.api.destroy_shader_module(module, None);
+            }
         }
     }
 }
 
-impl Rig {
-    pub fn pipeline(&self, recipe: Recipe) -> Result<Pipeline<'_>> {
-        let api = &self.device.api;
+impl<'a> Context<'a> {
+    pub fn pipeline(self, recipe: Recipe) -> Result<Pipeline<'a>> {
+        let api = self.api;
         // SAFETY: the modules are valid SPIR-V, written for the rig's layout.
         unsafe {
             let cache =
@@ -88,8 +98,9 @@ impl Rig {
             if tessellates { vk::PrimitiveTopology::PATCH_LIST } else { vk::PrimitiveTopology::TRIANGLE_LIST };
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(topology);
         let tessellation = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(3);
-        let (side, scissors) = (self.sizes.target_side as f32, [self.area()]);
-        let viewports = [vk::Viewport::default().width(side).height(side).max_depth(1.0)];
+        let vk::Extent2D { width, height } = self.area.extent;
+        let viewports = [vk::Viewport::default().width(width as f32).height(height as f32).max_depth(1.0)];
+        let scissors = [self.area];
         let viewport = vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
         let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
         let samples =
@@ -101,7 +112,7 @@ impl Rig {
         let attachments =
             [vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA)];
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&attachments);
-        let formats = [self.sizes.target_format];
+        let formats = [self.target_format];
         let mut rendering = vk::PipelineRenderingCreateInfo::default()
             .color_attachment_formats(&formats)
             .depth_attachment_format(vk::Format::D32_SFLOAT);
@@ -119,6 +130,7 @@ impl Rig {
             .layout(self.layout)
             .push_next(&mut rendering);
         // SAFETY: the create-info is complete, and all that it points to outlives the call.
-        Ok(unsafe { self.device.api.create_graphics_pipelines(cache, &[info], None) }.map_err(|(_, error)| error)?[0])
+        let created = unsafe { self.api.create_graphics_pipelines(cache, &[info], None) };
+        Ok(created.map_err(|(_, error)| error)?[0])
     }
 }

@@ -11,10 +11,12 @@ impl Rig {
         // SAFETY: the pipeline is live.
         let all = unsafe { self.device.reports.get_pipeline_executable_properties(&info)? };
         let which = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline.handle);
-        (0..)
-            .zip(all)
-            .map(|(index, it)| Ok((it.name_as_c_str()?.to_str()?.into(), which.executable_index(index))))
-            .collect()
+        let mut executables = Vec::new();
+        for (index, properties) in (0..).zip(all) {
+            let name = properties.name_as_c_str()?.to_str()?;
+            executables.push((name.to_owned(), which.executable_index(index)));
+        }
+        Ok(executables)
     }
 
     /// The issue slots that Neep's model has executed of a pipeline that captures statistics.
@@ -39,7 +41,9 @@ impl Rig {
                 let mut texts = api.get_pipeline_executable_internal_representations(&which)?;
                 let mut count = texts.len() as u32;
                 let mut bytes = vec![0u8; texts.last().map_or(0, |last| last.data_size)];
-                texts.last_mut().into_iter().for_each(|last| last.p_data = bytes.as_mut_ptr().cast());
+                if let Some(last) = texts.last_mut() {
+                    last.p_data = bytes.as_mut_ptr().cast();
+                }
                 let fill = api.fp().get_pipeline_executable_internal_representations_khr;
                 fill(api.device(), &which, &mut count, texts.as_mut_ptr()).result()?;
                 Ok((name, String::from_utf8(bytes)?.trim_end_matches('\0').to_owned()))

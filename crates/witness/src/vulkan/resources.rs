@@ -154,7 +154,9 @@ impl Drop for Device {
         // SAFETY: nothing else holds the device. A lost one is idle too.
         unsafe {
             let _ = self.api.device_wait_idle();
-            self.destructors.drain(..).rev().for_each(|destructor| destructor(&self.api));
+            while let Some(destructor) = self.destructors.pop() {
+                destructor(&self.api);
+            }
             self.api.destroy_device(None);
         }
     }

@@ -3,9 +3,10 @@
 use anyhow::Result;
 use ash::vk::{self, DescriptorType as Type, ImageUsageFlags as Usage};
 
+use super::Driver;
+use super::pipeline::{Context, Pipeline, Recipe};
 use super::resources::{Buffer, Device, Image, own, square};
 use super::textures::Textures;
-use super::{Driver, Pipeline};
 use crate::random::Random;
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
@@ -48,7 +49,7 @@ pub struct Output {
 }
 
 pub struct Rig {
-    pub(super) layout: vk::PipelineLayout,
+    layout: vk::PipelineLayout,
     pub sizes: Sizes,
     set: vk::DescriptorSet,
     commands: vk::CommandBuffer,
@@ -80,13 +81,17 @@ impl Rig {
     ];
 
     pub fn new(driver: &Driver, sizes: Sizes) -> Result<Rig> {
-        let (mut device, mut random) = (Device::new(driver)?, Random::new(1));
+        let mut device = Device::new(driver)?;
+        let mut random = Random::new(1);
         let Sizes { dwords, image_side: side, target_side, target_format } = sizes;
-        let target_dwords = target_side.pow(2) * if target_format == vk::Format::R8G8B8A8_UNORM { 1 } else { 4 };
+        let pixel_dwords = if target_format == vk::Format::R8G8B8A8_UNORM { 1 } else { 4 };
+        let target_dwords = target_side.pow(2) * pixel_dwords;
         let mut noise = |count: usize| (0..count).map(|_| random.word()).collect::<Vec<_>>();
         let words = device.buffer(&noise(dwords))?;
+        // Multiples of 1/64 from -4 to 4.
         let reals: Vec<u32> = noise(dwords).iter().map(|word| ((word % 512) as f32 / 64.0 - 4.0).to_bits()).collect();
-        let (reals, results) = (device.buffer(&reals)?, device.buffer(&vec![0; dwords])?);
+        let reals = device.buffer(&reals)?;
+        let results = device.buffer(&vec![0; dwords])?;
         let addresses = [words.address, results.address].map(|address| [address as u32, (address >> 32) as u32]);
         let uniforms = device.buffer(&[&noise(64), addresses.as_flattened()].concat())?;
         let staging = device.buffer(&noise((2 * side * side + target_dwords) as usize))?;
@@ -111,6 +116,16 @@ impl Rig {
         Ok(rig)
     }
 
+    pub fn pipeline(&self, recipe: Recipe) -> Result<Pipeline<'_>> {
+        let context = Context {
+            api: &self.device.api,
+            layout: self.layout,
+            area: self.area(),
+            target_format: self.sizes.target_format,
+        };
+        context.pipeline(recipe)
+    }
+
     fn write_descriptors(&mut self, uniforms: &Buffer, reals: &Buffer, textures: &Textures) -> Result<()> {
         let info = vk::BufferViewCreateInfo::default()
             .buffer(self.words.handle)
@@ -120,7 +135,8 @@ impl Rig {
         let image = |image: &Image| vk::DescriptorImageInfo::default().image_view(image.view).image_layout(GENERAL);
         let buffers = [&self.words, &self.results, uniforms, reals]
             .map(|buffer| [vk::DescriptorBufferInfo::default().buffer(buffer.handle).range(vk::WHOLE_SIZE)]);
-        let (sampled, stored) = (textures.descriptors(), self.written.each_ref().map(image));
+        let sampled = textures.descriptors();
+        let stored = self.written.each_ref().map(image);
         let write = |binding: u32| {
             vk::WriteDescriptorSet::default()
                 .dst_set(self.set)
@@ -162,7 +178,9 @@ impl Rig {
 
     /// Runs commands to their end, and makes what they wrote visible to all that follows.
     fn submit(&self, record: impl FnOnce(&ash::Device, vk::CommandBuffer)) -> Result<()> {
-        let (api, commands, all) = (&self.device.api, self.commands, vk::PipelineStageFlags::ALL_COMMANDS);
+        let api = &self.device.api;
+        let commands = self.commands;
+        let all = vk::PipelineStageFlags::ALL_COMMANDS;
         let visible = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE | vk::AccessFlags::HOST_READ;
         let barrier =
             vk::MemoryBarrier::default().src_access_mask(vk::AccessFlags::MEMORY_WRITE).dst_access_mask(visible);
@@ -202,16 +220,21 @@ impl Rig {
             }
         })?;
         self.execute(pipeline, work)?;
+        let texels = self.sizes.image_side.pow(2) as usize;
         // SAFETY: the staging buffer has room for all three.
         self.submit(|api, commands| unsafe {
             for (index, image) in self.written.iter().enumerate() {
-                let region = image.region(0, index * self.sizes.image_side.pow(2) as usize);
+                let region = image.region(0, index * texels);
                 api.cmd_copy_image_to_buffer(commands, image.handle, GENERAL, self.staging.handle, &[region]);
             }
         })?;
-        let (mut counts, texels) = (self.staging.read(), self.sizes.image_side.pow(2) as usize);
-        let (target, picture) = (counts.split_off(2 * texels), counts.split_off(texels));
-        Ok(Output { results: self.results.read(), counts, picture, target })
+        let staged = self.staging.read();
+        Ok(Output {
+            results: self.results.read(),
+            counts: staged[..texels].to_vec(),
+            picture: staged[texels..2 * texels].to_vec(),
+            target: staged[2 * texels..].to_vec(),
+        })
     }
 
     /// Runs a pipeline on the resources as they are.
@@ -242,7 +265,7 @@ impl Rig {
         })
     }
 
-    pub(super) fn area(&self) -> vk::Rect2D {
+    fn area(&self) -> vk::Rect2D {
         vk::Extent2D { width: self.sizes.target_side, height: self.sizes.target_side }.into()
     }
 }

@@ -42,6 +42,7 @@ impl Textures {
 
     /// In the order of their bindings.
     pub fn descriptors(&self) -> [vk::DescriptorImageInfo; 7] {
+        // Indices of `images` and of `samplers`.
         [(0, 0), (0, 1), (1, 0), (2, 0), (3, 2), (4, 0), (5, 1)].map(|(image, sampler)| vk::DescriptorImageInfo {
             sampler: self.samplers[sampler],
             image_view: self.images[image].view,
@@ -52,7 +53,9 @@ impl Textures {
     /// # Safety
     /// `commands` is recording, the images are in the general layout, and `noise` is twice as large as any level.
     pub unsafe fn fill(&self, api: &ash::Device, commands: vk::CommandBuffer, noise: &Buffer) {
-        let (general, color) = (vk::ImageLayout::GENERAL, vk::ClearColorValue { float32: [0.2, 0.4, 0.6, 0.8] });
+        let general = vk::ImageLayout::GENERAL;
+        let color = vk::ClearColorValue { float32: [0.2, 0.4, 0.6, 0.8] };
+        // Nothing can be copied to the multisampled image.
         let [copied @ .., cleared] = &self.images[..] else { return };
         // SAFETY: as the caller promises.
         unsafe {
