@@ -6,15 +6,17 @@ mod analysis;
 mod back;
 pub mod bvh;
 mod debug;
+#[macro_use]
+mod emit;
 mod error;
 #[cfg(test)]
 mod filetest;
-#[macro_use]
 mod front;
 mod ir;
 mod keys;
 mod layout;
 mod linkage;
+mod matching;
 mod opt;
 mod pipeline;
 mod ray;
@@ -30,10 +32,10 @@ pub use front::{EntryPoint, TessellationModes, entry_points, infer_layout, infer
 pub use keys::{KeyState, assign_keys};
 pub use layout::{Binding, DescriptorKind, Layout};
 pub use linkage::link;
+pub use matching::primitive_name;
 pub use pipeline::compile;
 pub use request::{Options, RayStage, Source, VariantKey};
 pub use shader::{
     ConstWord, Feedback, FeedbackOutput, Overflow, Parameter, Shader, ShaderTable, SourceFile, SourceMap, Varying,
     VaryingInput, VaryingOutput, Workload,
 };
-pub use signature::primitive_name;

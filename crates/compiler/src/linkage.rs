@@ -1,8 +1,8 @@
 //! Routes the outputs of the last stage before rasterisation to the fragment shader, the clipper and transform feedback.
 
 use crate::error::{Error, ErrorKind};
+use crate::matching::check_fit;
 use crate::shader::{Feedback, Shader, Varying, VaryingInput, VaryingOutput};
-use crate::signature::check_fit;
 use neep_hw::stage::{Capture, Linkage, Location, MAX_ROUTES, RegisterNumber, Route};
 
 /// The linkage of two compiled stages. It needs nothing of how they were compiled, so libraries link through it too.

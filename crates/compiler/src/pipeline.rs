@@ -9,7 +9,7 @@ use crate::layout::Layout;
 use crate::opt::{self, Replacement};
 use crate::request::{Options, Source, VariantKey};
 use crate::shader::{Shader, Varying, VaryingInput};
-use crate::{front, ray, signature, varyings};
+use crate::{front, matching, ray, varyings};
 use neep_hw::Stage;
 use neep_hw::gpu::{GRAPHICS_CONSTS, MAX_PRIVATE_BYTES, SAFE_CONSTS};
 
@@ -67,7 +67,7 @@ fn compile_stages(sources: &[Source<'_>], layout: &Layout, options: &Options) ->
     let linked = options.debug.timed(Pass::Link, || link_stages(&units))?;
     let generated = units.iter().zip(&linked).map(|(unit, linked)| unit.generate(linked));
     let mut shaders = generated.collect::<Result<Vec<_>>>()?;
-    shaders.windows(2).try_for_each(|pair| signature::check_fit(&pair[0], &pair[1]))?;
+    shaders.windows(2).try_for_each(|pair| matching::check_fit(&pair[0], &pair[1]))?;
     while let Some(index) = over_const_limit(&shaders) {
         units[index].key.safe_const_len = true;
         shaders[index] = units[index].generate(&linked[index])?;

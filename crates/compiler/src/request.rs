@@ -96,8 +96,6 @@ pub struct Options {
     pub capture_ir: bool,
     /// Runs the IR validator, the allocation checker and the hazard checker. On by default in debug builds.
     pub validate: bool,
-    /// The tessellation levels are a vec4 and a vec2. Otherwise they stay compact arrays. On by default.
-    pub tess_level_vectors: bool,
 }
 
 impl Options {
@@ -110,7 +108,6 @@ impl Options {
             assumes_fragment_shader: false,
             capture_ir: false,
             validate: cfg!(debug_assertions),
-            tess_level_vectors: true,
         }
     }
 }

@@ -1,7 +1,9 @@
 //! Checks that the execution modes of tessellation and geometry stages are all there, and do not contradict each other.
 
+use super::entry::TessellationModes;
+use super::info::ShaderInfo;
+use super::module::Module;
 use super::reader::Instruction;
-use super::translator::Translator;
 use crate::error::Result;
 use neep_hw::Stage;
 use neep_hw::stage::Spacing;
@@ -43,33 +45,23 @@ const GEOMETRY_CHOICES: [Choice; 3] = [
     Choice { subject: "number of output vertices", modes: &[Mode::OutputVertices] },
 ];
 
-pub fn check_modes(stages: &[Translator<'_>]) -> Result<()> {
-    for stage in stages {
-        check_own_modes(stage).map_err(|error| error.in_stage(stage.stage))?;
-    }
-    let find = |wanted: Stage| stages.iter().find(|stage| stage.stage == wanted);
-    match (find(Stage::TessControl), find(Stage::TessEval)) {
-        (Some(control), Some(evaluation)) => check_tessellation(control, evaluation),
-        _ => Ok(()),
-    }
-}
-
-fn check_own_modes(stage: &Translator<'_>) -> Result<()> {
-    let choices: &[Choice] = match stage.stage {
+/// Checks the modes of one entry point.
+pub fn check_own_modes(module: &Module<'_>, info: &ShaderInfo<'_>) -> Result<()> {
+    let choices: &[Choice] = match info.stage() {
         Stage::TessControl | Stage::TessEval => &TESSELLATION_CHOICES,
         Stage::Geometry => &GEOMETRY_CHOICES,
         _ => &[],
     };
+    let is_own = |inst: &&Instruction<'_>| inst.is(Op::ExecutionMode) && inst.optional(1) == Some(info.function());
     for Choice { subject, modes } in choices {
-        let is_own =
-            |inst: &&Instruction<'_>| inst.is(Op::ExecutionMode) && inst.optional(1) == Some(stage.entry.function);
-        let own = stage.module.entry_instructions.iter().filter(is_own);
-        let mut given = own.filter_map(|inst| Some((Mode::from_u32(inst.optional(2)?)?, inst.optional(3))));
-        let Some(first) = given.find(|(mode, _)| modes.contains(mode)) else {
-            ensure!(stage.stage != Stage::Geometry, "the entry point names no {subject}");
+        let own = module.entry_instructions.iter().filter(is_own);
+        let declared = own.filter_map(|inst| Some((Mode::from_u32(inst.optional(2)?)?, inst.optional(3))));
+        let mut chosen = declared.filter(|(mode, _)| modes.contains(mode));
+        let Some(first) = chosen.next() else {
+            ensure!(info.stage() != Stage::Geometry, "the entry point names no {subject}");
             continue;
         };
-        if let Some(second) = given.find(|other| modes.contains(&other.0) && *other != first) {
+        if let Some(second) = chosen.find(|&other| other != first) {
             let [first, second] = [first, second].map(describe);
             return Err(invalid!("the entry point gives its {subject} as both {first} and {second}"));
         }
@@ -81,8 +73,8 @@ fn describe((mode, operand): (Mode, Option<u32>)) -> String {
     operand.map_or_else(|| format!("{mode:?}"), |operand| operand.to_string())
 }
 
-fn check_tessellation(control: &Translator<'_>, evaluation: &Translator<'_>) -> Result<()> {
-    let [control, evaluation] = [control, evaluation].map(|stage| stage.modes.tessellation);
+/// Checks that the two tessellation stages agree on each mode that both give.
+pub fn check_tessellation(control: TessellationModes, evaluation: TessellationModes) -> Result<()> {
     let winding = |clockwise: bool| if clockwise { Mode::VertexOrderCw } else { Mode::VertexOrderCcw };
     agree("domain", control.domain, evaluation.domain)?;
     // Slang gives every evaluation shader equal spacing, whatever its control shader says.

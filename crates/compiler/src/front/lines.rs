@@ -1,9 +1,7 @@
 //! Source positions, from `OpLine` and from NonSemantic.Shader.DebugInfo.100.
 
 use super::module::Module;
-use super::reader::{HEADER_WORDS, Id, Instruction, Text};
-use super::translator::Translator;
-use crate::error::Result;
+use super::reader::{HEADER_WORDS, Id, Text};
 use crate::shader::{SourceFile, SourceMap};
 use rustc_hash::FxHashMap;
 use spirv::Op;
@@ -17,7 +15,7 @@ const DEBUG_NO_LINE: u32 = 104;
 /// Malformed debug instructions are passed over, since they change no code.
 #[derive(Default)]
 pub struct Lines {
-    pub map: SourceMap,
+    map: SourceMap,
     /// By the id of the file's name, or of its `DebugSource`.
     files: FxHashMap<Id, u32>,
     /// The strings that have not become a file's name or text.
@@ -72,28 +70,24 @@ impl Lines {
     }
 
     /// The number of a position, counted from 1.
-    fn number(&mut self, file: Id, line: u32) -> Option<u32> {
-        let position = (self.file(file).filter(|_| line > 0)?, line);
-        Some(*self.numbers.entry(position).or_insert_with(|| {
-            self.map.positions.push(position);
+    pub fn number(&mut self, file: Id, line: u32) -> Option<u32> {
+        let file = self.file(file)?;
+        if line == 0 {
+            return None;
+        }
+        let number = self.numbers.entry((file, line)).or_insert_with(|| {
+            self.map.positions.push((file, line));
             self.map.positions.len() as u32
-        }))
+        });
+        Some(*number)
+    }
+
+    pub fn into_map(self) -> SourceMap {
+        self.map
     }
 }
 
-impl Translator<'_> {
-    pub fn set_line(&mut self, position: Option<(Id, u32)>) -> Result<()> {
-        if let Some(lines) = &mut self.lines {
-            self.b.line = position.and_then(|(file, line)| lines.number(file, line)).unwrap_or(0);
-        }
-        Ok(())
-    }
-
-    pub fn non_semantic(&mut self, inst: Instruction<'_>, set: Text<'_>) -> Result<()> {
-        if self.lines.is_none() || !matches!(inst.word(4)?, DEBUG_LINE | DEBUG_NO_LINE) || !set.is(DEBUG_INFO) {
-            return Ok(());
-        }
-        let line = inst.optional(6).and_then(|line| self.known(line).ok());
-        self.set_line(inst.optional(5).zip(line))
-    }
+/// Whether a non-semantic instruction sets or clears the source position.
+pub fn is_debug_line(set: Text<'_>, instruction: u32) -> bool {
+    matches!(instruction, DEBUG_LINE | DEBUG_NO_LINE) && set.is(DEBUG_INFO)
 }

@@ -46,7 +46,7 @@ enum Long {
 
 /// The places of a block's instructions, in words.
 #[derive(Clone, Copy)]
-pub struct Block {
+pub struct ScannedBlock {
     pub label: Id,
     /// The instruction after the label.
     pub body: u32,
@@ -57,7 +57,7 @@ pub struct Block {
     pub phis_end: u32,
 }
 
-pub struct Function {
+pub struct ScannedFunction {
     pub id: Id,
     /// The instruction after `OpFunction`.
     pub parameters: u32,
@@ -78,8 +78,8 @@ pub struct Module<'a> {
     pub entry_instructions: Vec<Instruction<'a>>,
     /// The words that hold types, constants and global variables.
     pub declarations: Range<u32>,
-    pub functions: Vec<Function>,
-    pub blocks: Vec<Block>,
+    pub functions: Vec<ScannedFunction>,
+    pub blocks: Vec<ScannedBlock>,
 }
 
 impl<'a> Module<'a> {
@@ -153,7 +153,7 @@ impl<'a> Module<'a> {
     /// Records a function's blocks, and returns the place after its end.
     fn scan_function(&mut self, header: Instruction<'a>) -> Result<u32> {
         let first_block = self.blocks.len() as u32;
-        let mut open: Option<Block> = None;
+        let mut open: Option<ScannedBlock> = None;
         let mut inst = header;
         while !inst.is(Op::FunctionEnd) {
             if inst.end() as usize == self.words.len() {
@@ -163,13 +163,17 @@ impl<'a> Module<'a> {
             self.scan_in_function(inst, &mut open).map_err(|error| inst.blame(error))?;
         }
         let id = header.optional(2).unwrap_or(0);
-        self.functions.push(Function { id, parameters: header.end(), blocks: first_block..self.blocks.len() as u32 });
+        self.functions.push(ScannedFunction {
+            id,
+            parameters: header.end(),
+            blocks: first_block..self.blocks.len() as u32,
+        });
         self.place(id, self.functions.len() as u32).map_err(|error| header.blame(error))?;
         Ok(inst.end())
     }
 
     #[inline]
-    fn scan_in_function(&mut self, inst: Instruction<'a>, open: &mut Option<Block>) -> Result<()> {
+    fn scan_in_function(&mut self, inst: Instruction<'a>, open: &mut Option<ScannedBlock>) -> Result<()> {
         self.note_long_value(inst)?;
         match (inst.op(), open.as_mut()) {
             (Some(Op::Label | Op::FunctionEnd | Op::Function), Some(block)) => {
@@ -178,12 +182,12 @@ impl<'a> Module<'a> {
             (Some(Op::Label), None) => {
                 let label = inst.word(1)?;
                 self.place(label, self.blocks.len() as u32 + 1)?;
-                *open = Some(Block { label, body: inst.end(), merge: None, terminator: 0, phis_end: 0 });
+                *open = Some(ScannedBlock { label, body: inst.end(), merge: None, terminator: 0, phis_end: 0 });
             }
             (Some(Op::Phi), Some(block)) => block.phis_end = inst.end(),
             (Some(Op::SelectionMerge | Op::LoopMerge), Some(block)) => block.merge = Some(inst.at),
             (Some(op), Some(block)) if ends_block(op) => {
-                self.blocks.push(Block { terminator: inst.at, ..*block });
+                self.blocks.push(ScannedBlock { terminator: inst.at, ..*block });
                 *open = None;
             }
             (_, Some(_)) => {}
@@ -237,6 +241,11 @@ impl<'a> Module<'a> {
     fn apply_group(&mut self, group: Id, target: Id, member: u32) -> Result<()> {
         let decorations: Vec<Decorated> = self.decorations(group).collect();
         decorations.iter().try_for_each(|found| self.decorate(target, member, found.kind as u32, Some(found.operand)))
+    }
+
+    /// The version of SPIR-V, with the major number from bit 16 and the minor from bit 8.
+    pub fn version(&self) -> u32 {
+        self.words[1]
     }
 
     /// One more than the greatest id.

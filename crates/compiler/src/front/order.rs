@@ -4,7 +4,7 @@
 //! must follow its whole construct, and a continue construct must close its loop. Reverse postorder gives that when
 //! the search takes a header's merge block and continue target before its successors.
 
-use super::module::{Function, Module};
+use super::module::{Module, ScannedFunction};
 use super::reader::{Id, Instruction};
 use crate::error::Result;
 use smallvec::{SmallVec, smallvec};
@@ -17,7 +17,7 @@ enum Step {
 }
 
 /// Adds the blocks that the function's structure reaches to `order`, as indices into its own blocks.
-pub fn structured_order(module: &Module<'_>, function: &Function, order: &mut Vec<u32>) -> Result<()> {
+pub fn structured_order(module: &Module<'_>, function: &ScannedFunction, order: &mut Vec<u32>) -> Result<()> {
     let (start, count) = (order.len(), function.blocks.len());
     ensure!(count > 0, "function %{} has no body", function.id);
     order.reserve(count);
@@ -46,7 +46,7 @@ pub fn structured_order(module: &Module<'_>, function: &Function, order: &mut Ve
 }
 
 /// The index of a block among its function's.
-pub fn local_index(module: &Module<'_>, function: &Function, label: Id) -> Result<u32> {
+pub fn local_index(module: &Module<'_>, function: &ScannedFunction, label: Id) -> Result<u32> {
     let index = module.block_index(label).filter(|index| function.blocks.contains(index));
     Ok(index.ok_or_else(|| invalid!("%{label} is not a block of this function"))? - function.blocks.start)
 }

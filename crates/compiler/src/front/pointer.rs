@@ -1,21 +1,27 @@
-//! Pointers and access chains.
+//! What the front end knows of a pointer.
 //!
-//! A pointer is plain data of the translator's. Only one that is stored, selected or put in a composite is spelled out
-//! as IR values.
+//! A pointer is plain data, and costs no IR until something is loaded or stored through it.
 
-use super::emit::Num;
-use super::io::SlotRange;
-use super::reader::{Id, Instruction};
-use super::translator::{Definition, Meaning, Translator};
-use super::types::{Kind, MatrixLayout, Scalar, TypeId};
+use super::types::{MatrixLayout, TypeId};
 use super::usage::Usage;
-use crate::error::Result;
-use crate::ir::{Local, Number, Op as Ir, Space, Value};
-use spirv::{Op, StorageClass};
+use crate::ir::{Local, Space, Value};
 
-/// Below this size, an offset within an array is a 24-bit product.
-const SMALL_ARRAY_BYTES: u64 = 1 << 23;
+/// The slots of one input or output variable.
+#[derive(Clone, Copy)]
+pub struct SlotRange {
+    pub first: u32,
+    pub len: u32,
+}
 
+impl SlotRange {
+    /// The slot of a pointer's scalar, if its dynamic indices are 0.
+    pub fn slot(self, pointer: Pointer, scalar: u32) -> Option<u32> {
+        let index = pointer.constant.wrapping_add(scalar);
+        (index < self.len).then(|| self.first + index)
+    }
+}
+
+/// The kind of storage that a pointer points into.
 #[derive(Clone, Copy)]
 pub enum Root {
     /// Offsets count scalars.
@@ -28,7 +34,7 @@ pub enum Root {
     Descriptors { space: Option<Space>, stride: u32, count: u32 },
     /// Offsets count bytes. `base` is an address, or a descriptor's index and its set.
     Memory(Space),
-    /// An index into [`Translator::texels`].
+    /// A texel of a storage image, by its number in the value table.
     Texel(u32),
 }
 
@@ -49,252 +55,15 @@ pub struct Pointer {
 
 impl Pointer {
     pub fn new(root: Root, ty: TypeId) -> Self {
-        let (matrix, usage) = Default::default();
-        Self { root, ty, base: [Value::ZERO; 2], offset: Value::ZERO, shift: 0, constant: 0, matrix, usage }
-    }
-}
-
-impl Translator<'_> {
-    #[inline]
-    pub fn keep_pointer(&mut self, pointer: Pointer) -> Meaning {
-        self.work += 4;
-        self.pointers.push(pointer);
-        Meaning::Pointer(self.pointers.len() as u32 - 1)
-    }
-
-    #[inline]
-    pub fn define_pointer(&mut self, id: Id, ty: TypeId, pointer: Pointer) -> Result<()> {
-        let meaning = self.keep_pointer(pointer);
-        self.set_definition(id, ty, meaning)
-    }
-
-    #[inline]
-    pub fn pointer(&mut self, id: Id) -> Result<Pointer> {
-        let mut pointer = match self.definition(id)? {
-            Definition { meaning: Meaning::Pointer(index), .. } => self.pointers[index as usize],
-            _ => self.read_pointer(id)?,
-        };
-        pointer.usage = pointer.usage.with(Usage::NON_UNIFORM, self.module.is_non_uniform(id));
-        Ok(pointer)
-    }
-
-    /// Adds a pointer's IR values to the pool, and gives the first. They are an address, or else: where it is kept,
-    /// counted from 1; its second base plus 1, so that only a null pointer has 0; its first base; and its offset.
-    #[inline(never)]
-    pub fn spell_pointer(&mut self, id: Id, ty: TypeId) -> Result<u32> {
-        let (pointer, first) = (self.pointer(id)?, self.pool.len());
-        if let Root::Memory(Space::Global) = pointer.root {
-            let address = self.whole_address(pointer);
-            self.push(address);
-        } else {
-            self.keep_pointer(pointer);
-            let (origin, set) = (self.b.int(self.pointers.len() as u32), self.b.iadd_imm(pointer.base[1], 1));
-            let offset = ir!(self.b, iadd_imm(shl_imm(pointer.offset, pointer.shift.into()), pointer.constant));
-            self.pool.extend([origin, set, pointer.base[0], offset]);
+        Self {
+            root,
+            ty,
+            base: [Value::ZERO; 2],
+            offset: Value::ZERO,
+            shift: 0,
+            constant: 0,
+            matrix: MatrixLayout::default(),
+            usage: Usage::default(),
         }
-        ensure!(
-            self.pool.len() - first == self.types[ty].scalars as usize,
-            "%{id} points into another storage class than its type says"
-        );
-        Ok(first as u32)
-    }
-
-    fn whole_address(&mut self, pointer: Pointer) -> Num {
-        let base = Num::long(pointer.base[0], pointer.base[1]);
-        let offset = Num::long(self.b.shl_imm(pointer.offset, pointer.shift.into()), Value::ZERO);
-        ir!(self.b, operate_imm(Ir::IAdd, operate(Ir::IAdd, base, offset), pointer.constant.into()))
-    }
-
-    /// The reverse of [`Self::spell_pointer`].
-    #[inline(never)]
-    fn read_pointer(&mut self, id: Id) -> Result<Pointer> {
-        let operand = self.operand(id)?;
-        let Kind::Pointer { class, pointee: Some(ty), .. } = self.types[operand.ty].kind else {
-            return Err(invalid!("%{id} is not a pointer"));
-        };
-        let &[origin, set, index, offset] = &self.pool[operand.range()] else {
-            let base = [0, 1].map(|word| self.pool[operand.first as usize + word]);
-            // Any two addresses may be equal, whatever their types say.
-            return Ok(Pointer { base, usage: Usage::ALIASED, ..Pointer::new(Root::Memory(Space::Global), ty) });
-        };
-        let known = self.b.as_constant(origin).and_then(|origin| self.pointers.get(origin.wrapping_sub(1) as usize));
-        if let Some(&pointer) = known.filter(|pointer| pointer.ty == ty) {
-            return Ok(pointer);
-        }
-        let space = match class {
-            StorageClass::StorageBuffer => Space::Buffer,
-            StorageClass::Workgroup => Space::Shared,
-            _ => {
-                return Err(invalid!(
-                    "%{id} is chosen at run time, which a pointer to the storage class {class:?} may not be"
-                ));
-            }
-        };
-        let base = [index, self.b.iadd_imm(set, u32::MAX)];
-        Ok(Pointer { base, offset, usage: Usage::UNKNOWN, ..Pointer::new(Root::Memory(space), ty) })
-    }
-
-    /// A pointer to descriptors that has reached one buffer is a pointer to its memory.
-    pub fn settled(&self, pointer: Pointer) -> Pointer {
-        match (pointer.root, self.types[pointer.ty].kind) {
-            (_, Kind::Array { .. }) => pointer,
-            (Root::Descriptors { space: Some(space), .. }, _) => Pointer { root: Root::Memory(space), ..pointer },
-            _ => pointer,
-        }
-    }
-
-    /// Whether decorations give the layout of a space.
-    pub fn is_laid_out(&self, space: Space) -> bool {
-        space != Space::Private && (space != Space::Shared || self.shared_is_laid_out)
-    }
-
-    pub fn access_chain(&mut self, inst: Instruction<'_>, has_element: bool) -> Result<()> {
-        let (ty, mut pointer) = (self.result_type(inst)?, self.pointer(inst.word(3)?)?);
-        if has_element {
-            self.step_across(&mut pointer, inst.word(3)?, inst.word(4)?)?;
-        }
-        for &id in inst.rest(4 + usize::from(has_element)) {
-            let index = self.integer(id, Number::Signed)?;
-            if matches!(pointer.root, Root::Descriptors { .. }) && self.module.is_non_uniform(id) {
-                pointer.usage = pointer.usage | Usage::NON_UNIFORM;
-            }
-            self.step_into(&mut pointer, index)?;
-        }
-        let Kind::Pointer { pointee: Some(pointee), .. } = self.types[ty].kind else {
-            return Err(invalid!("the result is not a pointer"));
-        };
-        self.require_type(inst.word(2)?, pointee, pointer.ty)?;
-        self.define_pointer(inst.word(2)?, ty, pointer)
-    }
-
-    /// The distance between the elements of the array that the pointer `id` points into.
-    fn pointer_stride(&mut self, id: Id, pointer: Pointer) -> Result<u32> {
-        let ty = self.definition(id)?.ty;
-        Ok(match (pointer.root, self.types[ty].kind) {
-            (Root::Memory(space), Kind::Pointer { stride: stride @ 1.., .. }) if self.is_laid_out(space) => stride,
-            (Root::Memory(_), _) => self.types[pointer.ty].bytes,
-            (Root::Local(_), _) => self.types[pointer.ty].scalars,
-            _ => 0,
-        })
-    }
-
-    /// The `Element` operand of `OpPtrAccessChain`, which may be negative.
-    fn step_across(&mut self, pointer: &mut Pointer, id: Id, element: Id) -> Result<()> {
-        let (stride, index) = (self.pointer_stride(id, *pointer)?, self.integer(element, Number::Signed)?);
-        match pointer.root {
-            Root::Memory(Space::Global) => {
-                let element = ir!(self.b, extend(self.scalar(element)?, Number::Signed, Scalar::Int64));
-                let base = Num::long(pointer.base[0], pointer.base[1]);
-                let moved = ir!(self.b, operate(Ir::IAdd, base, operate_imm(Ir::IMul, element, stride.into())));
-                pointer.base = [moved.low, moved.high];
-            }
-            // A block is not within an array in memory, so its neighbours are the next descriptors.
-            Root::Memory(Space::Buffer) if self.types[pointer.ty].is_block => {
-                pointer.base[0] = self.b.iadd(pointer.base[0], index);
-                pointer.usage = pointer.usage.without(Usage::BOUND) | Usage::NON_UNIFORM;
-            }
-            _ => self.advance(pointer, index, stride, 0),
-        }
-        Ok(())
-    }
-
-    /// Adds `index` · `stride`, for an array of `length` elements, or of any number if that is 0.
-    #[inline]
-    fn advance(&mut self, pointer: &mut Pointer, mut index: Value, stride: u32, length: u32) {
-        if let Some(index) = self.b.as_constant(index) {
-            pointer.constant = pointer.constant.wrapping_add(index.wrapping_mul(stride));
-            return;
-        }
-        // The hardware checks only what goes through a descriptor.
-        let is_checked = matches!(pointer.root, Root::Memory(Space::Uniform | Space::Buffer));
-        if self.source.key.robust && length > 0 && !is_checked && !matches!(pointer.root, Root::Memory(Space::Global)) {
-            index = ir!(self.b, umin(index, int(length - 1)));
-        }
-        let is_small = length > 0 && u64::from(length) * u64::from(stride) < SMALL_ARRAY_BYTES;
-        let is_bounded = is_small && !(is_checked && self.source.key.robust);
-        let word_shift = if let Root::Memory(space) = pointer.root { space.index_shift(4) } else { 0 };
-        let shift = word_shift.min(stride.trailing_zeros() as u8);
-        if pointer.offset == Value::ZERO {
-            pointer.shift = shift;
-        } else if shift < pointer.shift {
-            pointer.offset = self.b.shl_imm(pointer.offset, (pointer.shift - shift).into());
-            pointer.shift = shift;
-        }
-        pointer.offset = ir!(self.b, iadd(pointer.offset, scale_index(index, stride >> pointer.shift, is_bounded)));
-    }
-
-    /// Moves a pointer to one part of the composite that it points to.
-    #[inline]
-    pub fn step_into(&mut self, pointer: &mut Pointer, index: Value) -> Result<()> {
-        let whole = pointer.ty;
-        let (part, length) = match self.types[whole].kind {
-            Kind::Vector { element, count } | Kind::Matrix { column: element, count } => (element, count),
-            Kind::Array { element, length, .. } => (element, length),
-            Kind::Struct { .. } => return self.step_into_member(pointer, index),
-            _ => return Err(invalid!("type %{} has no parts to index", self.types[whole].id)),
-        };
-        pointer.ty = part;
-        match pointer.root {
-            Root::Memory(space) => {
-                let stride = self.types.stride(whole, self.is_laid_out(space).then_some(pointer.matrix));
-                self.advance(pointer, index, stride, length);
-            }
-            Root::Vertices(slots) => (pointer.root, pointer.base[0]) = (Root::Ports(slots), index),
-            Root::Descriptors { space, stride, count } => {
-                let elements = self.types.element_count(part);
-                // What is left of the binding from the element on.
-                let count =
-                    self.b.as_constant(index).map_or(0, |index| count.saturating_sub(index.saturating_mul(elements)));
-                if count == 0 {
-                    pointer.usage = pointer.usage.without(Usage::BOUND);
-                }
-                pointer.base[0] =
-                    ir!(self.b, iadd(pointer.base[0], scale_index(index, stride.wrapping_mul(elements), true)));
-                *pointer = self.settled(Pointer { root: Root::Descriptors { space, stride, count }, ..*pointer });
-            }
-            _ => self.advance(pointer, index, self.types[part].scalars, length),
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn step_into_member(&mut self, pointer: &mut Pointer, index: Value) -> Result<()> {
-        let member = self.b.as_constant(index).and_then(|index| self.types.members(pointer.ty).get(index as usize));
-        let member =
-            member.ok_or_else(|| invalid!("an index names no member of type %{}", self.types[pointer.ty].id))?;
-        let offset = match pointer.root {
-            Root::Memory(space) if self.is_laid_out(space) => member.offset,
-            Root::Memory(_) => member.plain_offset,
-            _ => member.first_scalar,
-        };
-        (pointer.ty, pointer.matrix, pointer.usage) = (member.ty, member.matrix, pointer.usage | member.usage);
-        pointer.constant = pointer.constant.wrapping_add(offset);
-        Ok(())
-    }
-
-    pub fn compare_pointers(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
-        let left = self.operand(inst.word(3)?)?;
-        let right = self.operand_of(inst.word(4)?, left.ty)?;
-        let pointer = self.pointer(inst.word(3)?)?;
-        // Where a pointer is kept says nothing of what it points to.
-        let is_address = left.len == 2;
-        let words = (u32::from(!is_address)..left.len)
-            .map(|word| [left, right].map(|side| self.pool[(side.first + word) as usize]));
-        let words: smallvec::SmallVec<[[Value; 2]; 3]> = words.collect();
-        if op != Op::PtrDiff {
-            let same = words.iter().fold(Value::ONE, |same, &[x, y]| ir!(self.b, and(same, equal(x, y))));
-            let result = if op == Op::PtrEqual { same } else { self.b.logical_not(same) };
-            return self.define(inst, &[result]);
-        }
-        let [x, y] = [0, 1]
-            .map(|side| if is_address { Num::long(words[0][side], words[1][side]) } else { Num::word(words[2][side]) });
-        let (stride, scalar) = (self.pointer_stride(inst.word(3)?, pointer)?, self.result_shape(inst)?.0);
-        let count = ir!(
-            self.b,
-            extend(signed_quotient(operate(Ir::ISub, x, y), num(x.scalar, stride.into())), Number::Signed, scalar)
-        );
-        let first = self.pool.len();
-        self.push(count);
-        self.define_from(inst, first)
     }
 }

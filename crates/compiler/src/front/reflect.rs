@@ -1,6 +1,7 @@
 //! What a module says about itself, for callers that have no pipeline state.
 
 use super::entry::{Entry, Modes, TessellationModes};
+use super::globals::BindingPoint;
 use super::limits;
 use super::module::Module;
 use super::reach::used_variables;
@@ -9,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::layout::{Binding, DescriptorKind, Layout};
 use crate::request::Source;
 use neep_hw::Stage;
-use neep_hw::gpu::DESCRIPTOR_SETS;
+use neep_hw::gpu::GPUS;
 use spirv::{Capability, Decoration, Dim, Op, StorageClass};
 use std::collections::BTreeMap;
 
@@ -132,15 +133,16 @@ impl Descriptors {
 
     fn pack(self) -> Layout {
         let mut bindings: Vec<Binding> = self.bindings.into_values().collect();
-        let mut next = [0u32; DESCRIPTOR_SETS as usize];
+        let mut set_sizes = vec![0u32; most_sets() as usize];
         for binding in &mut bindings {
             binding.stride = match binding.kind {
                 DescriptorKind::CombinedImageSampler => 2,
                 DescriptorKind::StorageImage if self.has_image_levels => IMAGE_LEVELS,
                 _ => 1,
             };
-            binding.base = next[binding.set as usize];
-            next[binding.set as usize] = binding.base.saturating_add(binding.count.saturating_mul(binding.stride));
+            let set_size = &mut set_sizes[binding.set as usize];
+            binding.base = *set_size;
+            *set_size = binding.base.saturating_add(binding.count.saturating_mul(binding.stride));
         }
         Layout::new(bindings)
     }
@@ -161,10 +163,9 @@ fn common_kind(first: DescriptorKind, second: DescriptorKind) -> Option<Descript
 
 fn declared_binding(module: &Module<'_>, variable: Instruction<'_>) -> Result<Option<Binding>> {
     let id = variable.word(2)?;
-    let Some(binding) = module.decoration(id, Decoration::Binding) else { return Ok(None) };
-    let set = module.decoration(id, Decoration::DescriptorSet).unwrap_or(0);
-    if set >= DESCRIPTOR_SETS {
-        return Err(over_limit!("descriptor set {set} is past the GPU's {DESCRIPTOR_SETS}"));
+    let Some(BindingPoint { set, binding }) = BindingPoint::of(module, id) else { return Ok(None) };
+    if set >= most_sets() {
+        return Err(over_limit!("descriptor set {set} is past the GPU's {}", most_sets()));
     }
     let mut ty = module.declaration(module.declaration(variable.word(1)?)?.word(3)?)?;
     let mut count = 1u32;
@@ -193,4 +194,9 @@ fn declared_binding(module: &Module<'_>, variable: Instruction<'_>) -> Result<Op
         _ => DescriptorKind::UniformBuffer,
     };
     Ok(Some(Binding { set, binding, kind, count, hardware_set: set as u8, base: 0, stride: 1, partially_bound: false }))
+}
+
+/// A layout is inferred for no GPU in particular, so it may have as many sets as any GPU has.
+fn most_sets() -> u32 {
+    GPUS.iter().map(|gpu| gpu.limits.descriptor_sets).max().unwrap_or(0)
 }

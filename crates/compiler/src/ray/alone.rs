@@ -4,7 +4,7 @@
 use super::dispatch::choose;
 use super::split::{Departure, Host, Resumable};
 use super::words::given;
-use crate::front::Emitter;
+use crate::emit::Emitter;
 use crate::ir::{Input, Output, Value, Width};
 use crate::request::RayStage;
 use crate::shader::Varying;
@@ -39,7 +39,7 @@ pub fn run_once(b: &mut Emitter, shaders: &[Resumable<'_>]) {
         b.jump(end);
     };
     let [counter, stack, answer] = [COUNTER, STACK, ANSWER].map(|word| preloaded(b, word));
-    let host = Host { counter, stack: b.cell(stack), given, answer, depart };
+    let host = Host { counter, stack: b.variable(stack), given, answer, depart };
     choose(b, &shaders.iter().collect::<Vec<_>>(), host);
 
     b.enter(end);

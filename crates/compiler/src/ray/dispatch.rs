@@ -5,14 +5,14 @@
 //! whose state then never goes to the stack.
 
 use super::alone;
-use super::hit::{Fact, Record};
+use super::hit::{HitProperty, Record};
 use super::split::{Departure, Host, ID_BITS, Resumable};
 use super::words::given::{ATTRIBUTE_WORDS, PAYLOAD, RECORD, SELECTION};
 use super::words::query::{CANDIDATE, IS_OPAQUE, SHAPE};
-use super::words::*;
+use super::words::{Verdict, Words, *};
 use crate::bvh::{GroupHandle, Shape};
+use crate::emit::{Emitter, Num, Variable};
 use crate::error::{Error, ErrorKind, Result};
-use crate::front::{Cell, Emitter, Num};
 use crate::ir::{Address, Block, Call, Input, Op, Program, Space, Test, Value, Width};
 use crate::request::RayStage;
 use crate::shader::{Parameter, ShaderTable, SourceMap};
@@ -50,8 +50,8 @@ pub fn join(gpu: &'static Gpu, shaders: &[(RayStage, Program)]) -> Result<(Progr
     }
     (b.exact, b.line) = (false, 0);
     if can_launch {
-        let stack = ir!(b, cell(parameter(Parameter::StackBase)));
-        Dispatcher { shaders: &pieces, counter: b.cell(Value::ZERO), stack, given: b.new_words(given::WORDS) }
+        let stack = ir!(b, variable(parameter(Parameter::StackBase)));
+        Dispatcher { shaders: &pieces, counter: b.variable(Value::ZERO), stack, given: b.new_words(given::WORDS) }
             .launch(b, launch_id);
     } else {
         alone::run_once(b, &pieces);
@@ -96,14 +96,14 @@ pub(super) fn choose(b: &mut Emitter, shaders: &[&Resumable<'_>], host: Host<'_>
 }
 
 /// Where the caller's program counter is.
-fn return_address(b: &mut Emitter, stack: Cell) -> Address {
+fn return_address(b: &mut Emitter, stack: Variable) -> Address {
     Address::within(Space::Private, b.get(stack), 4u32.wrapping_neg())
 }
 
 struct Dispatcher<'a> {
     shaders: &'a [Resumable<'a>],
-    counter: Cell,
-    stack: Cell,
+    counter: Variable,
+    stack: Variable,
     /// The arguments of the latest call, and then what the shader that it leads to is given.
     given: Words,
 }
@@ -117,12 +117,12 @@ struct Traversal {
     /// Of the committed hit.
     more_attributes: Words,
     /// Program counters, or 0.
-    intersection: Cell,
-    any_hit: Cell,
+    intersection: Variable,
+    any_hit: Variable,
     /// `given` holds a hit to judge.
-    is_offered: Cell,
-    is_accepted: Cell,
-    is_over: Cell,
+    is_offered: Variable,
+    is_accepted: Variable,
+    is_over: Variable,
 }
 
 impl Dispatcher<'_> {
@@ -215,8 +215,8 @@ impl Dispatcher<'_> {
     fn hit_group(&self, b: &mut Emitter, query: Words, hit: u32) -> ([Value; 3], [Value; 2]) {
         let instance = Record { base: b.read_run(query, STRUCTURE), place: b.read(query, hit + INSTANCE) };
         let ([offset, stride], primitive) = (b.read_run(self.given, SELECTION), b.read(query, hit + PRIMITIVE));
-        let [first, geometry] =
-            [Fact::FirstRecord, Fact::GeometryIndex].map(|fact| b.hit_fact(instance, primitive, fact)[0]);
+        let [first, geometry] = [HitProperty::FirstRecord, HitProperty::GeometryIndex]
+            .map(|property| b.hit_property(instance, primitive, property)[0]);
         let index =
             ir!(b, iadd(iadd(first, and_imm(offset, 15)), imul(and_imm(geometry, 0xff_ffff), and_imm(stride, 15))));
         group(b, ShaderTable::Hit, index)
@@ -224,7 +224,7 @@ impl Dispatcher<'_> {
 
     /// Finds the ray's closest hit, and sets the counter to the shader for that or for a miss.
     fn trace(&self, b: &mut Emitter) {
-        let [intersection, any_hit, is_offered, is_accepted, is_over] = [(); 5].map(|()| b.cell(Value::ZERO));
+        let [intersection, any_hit, is_offered, is_accepted, is_over] = [(); 5].map(|()| b.variable(Value::ZERO));
         let [query, given, more_attributes] = [query::WORDS, given::WORDS, MORE_ATTRIBUTES as u32].map(|count| {
             let (words, undefined) = (b.new_words(count), b.undefined(Width::Full));
             b.write(words, 0, &vec![undefined; count as usize]);
@@ -291,7 +291,7 @@ impl Dispatcher<'_> {
         &self,
         b: &mut Emitter,
         it: Traversal,
-        counter: Cell,
+        counter: Variable,
         depart: &'h dyn Fn(&mut Emitter, RayStage, Departure<'_>),
     ) -> Host<'h> {
         for word in (STRUCTURE..T).chain([PAYLOAD]) {
@@ -319,7 +319,7 @@ impl Dispatcher<'_> {
 
     /// Has any any-hit shader judge the hit that is offered, and acts on the verdict.
     fn judge(&self, b: &mut Emitter, it: Traversal) {
-        let (end, verdict) = (b.new_block(), ir!(b, cell(int(Verdict::Accept as u32))));
+        let (end, verdict) = (b.new_block(), ir!(b, variable(int(Verdict::Accept as u32))));
         let depart = &|b: &mut Emitter, _: RayStage, departure: Departure<'_>| {
             if let Departure::Return(Some(given)) = departure {
                 b.set(verdict, given);

@@ -1,7 +1,7 @@
 //! Reads what an acceleration structure holds about a hit.
 
 use crate::bvh::{Instance, Primitive};
-use crate::front::{Emitter, Matrix, Values};
+use crate::emit::{Emitter, Matrix, Values};
 use crate::ir::{Access, Address, Memory, Space, Value, Width};
 use std::mem::offset_of;
 
@@ -15,7 +15,7 @@ pub struct Record {
 
 /// What a shader can ask about a hit.
 #[derive(Clone, Copy)]
-pub enum Fact {
+pub enum HitProperty {
     InstanceIndex,
     CustomIndex,
     FirstRecord,
@@ -29,12 +29,12 @@ pub enum Fact {
     Direction([Value; 3]),
 }
 
-impl Fact {
+impl HitProperty {
     pub fn words(self) -> usize {
         match self {
-            Fact::ToObject | Fact::ToWorld => 12,
-            Fact::Vertices => 9,
-            Fact::Point(_) | Fact::Direction(_) => 3,
+            HitProperty::ToObject | HitProperty::ToWorld => 12,
+            HitProperty::Vertices => 9,
+            HitProperty::Point(_) | HitProperty::Direction(_) => 3,
             _ => 1,
         }
     }
@@ -53,7 +53,7 @@ impl Emitter {
     pub fn in_object_space(&mut self, instance: Record, vector: [Value; 3], is_point: bool) -> [Value; 3] {
         let matrix: [Value; 12] = self.fields(instance, offset_of!(Instance, to_object));
         let outer = std::mem::replace(&mut self.exact, true);
-        let turned = self.transform(Matrix { cells: matrix[..9].into(), columns: 3 }, vector[..].into());
+        let turned = self.transform(Matrix { elements: matrix[..9].into(), columns: 3 }, vector[..].into());
         let moved =
             [0, 1, 2].map(|axis| if is_point { self.fadd(turned[axis], matrix[9 + axis]) } else { turned[axis] });
         self.exact = outer;
@@ -61,19 +61,19 @@ impl Emitter {
     }
 
     /// `primitive` is a place in the instance's structure.
-    pub fn hit_fact(&mut self, instance: Record, primitive: Value, fact: Fact) -> Values {
+    pub fn hit_property(&mut self, instance: Record, primitive: Value, property: HitProperty) -> Values {
         let primitive = Record { base: self.fields(instance, offset_of!(Instance, structure)), place: primitive };
-        match fact {
-            Fact::InstanceIndex => self.fields::<1>(instance, offset_of!(Instance, index))[..].into(),
-            Fact::CustomIndex => self.fields::<1>(instance, offset_of!(Instance, custom_index))[..].into(),
-            Fact::FirstRecord => self.fields::<1>(instance, offset_of!(Instance, first_record))[..].into(),
-            Fact::ToObject => self.fields::<12>(instance, offset_of!(Instance, to_object))[..].into(),
-            Fact::ToWorld => self.fields::<12>(instance, offset_of!(Instance, to_world))[..].into(),
-            Fact::PrimitiveIndex => self.fields::<1>(primitive, offset_of!(Primitive, index))[..].into(),
-            Fact::GeometryIndex => self.fields::<1>(primitive, offset_of!(Primitive, geometry))[..].into(),
-            Fact::Vertices => self.fields::<9>(primitive, offset_of!(Primitive, vertices))[..].into(),
-            Fact::Point(point) => self.in_object_space(instance, point, true)[..].into(),
-            Fact::Direction(direction) => self.in_object_space(instance, direction, false)[..].into(),
+        match property {
+            HitProperty::InstanceIndex => self.fields::<1>(instance, offset_of!(Instance, index))[..].into(),
+            HitProperty::CustomIndex => self.fields::<1>(instance, offset_of!(Instance, custom_index))[..].into(),
+            HitProperty::FirstRecord => self.fields::<1>(instance, offset_of!(Instance, first_record))[..].into(),
+            HitProperty::ToObject => self.fields::<12>(instance, offset_of!(Instance, to_object))[..].into(),
+            HitProperty::ToWorld => self.fields::<12>(instance, offset_of!(Instance, to_world))[..].into(),
+            HitProperty::PrimitiveIndex => self.fields::<1>(primitive, offset_of!(Primitive, index))[..].into(),
+            HitProperty::GeometryIndex => self.fields::<1>(primitive, offset_of!(Primitive, geometry))[..].into(),
+            HitProperty::Vertices => self.fields::<9>(primitive, offset_of!(Primitive, vertices))[..].into(),
+            HitProperty::Point(point) => self.in_object_space(instance, point, true)[..].into(),
+            HitProperty::Direction(direction) => self.in_object_space(instance, direction, false)[..].into(),
         }
     }
 }

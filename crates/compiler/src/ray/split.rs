@@ -6,8 +6,8 @@
 
 use super::frame::Frame;
 use super::words::{Words, given};
+use crate::emit::{Emitter, Values, Variable};
 use crate::error::Result;
-use crate::front::{Cell, Emitter, Values};
 use crate::ir::{Address, Block, Call, Function, Input, Local, Op, Space, Terminator, Value, Width};
 use crate::request::RayStage;
 
@@ -39,7 +39,7 @@ pub enum Departure<'a> {
 pub struct Host<'a> {
     pub counter: Value,
     /// The start of the running shader's frame.
-    pub stack: Cell,
+    pub stack: Variable,
     pub given: Words,
     /// The result of the call that is resumed.
     pub answer: Value,
@@ -93,7 +93,7 @@ impl<'a> Resumable<'a> {
             shader: self,
             host,
             base,
-            resume: b.cell(resumed),
+            resume: b.variable(resumed),
             variables: b.new_local(2 * function.insts.len() as u32),
             copies: self.fixed.clone(),
             blocks: function.block_ids().map(|_| b.new_block()).collect(),
@@ -111,7 +111,7 @@ struct Copier<'a> {
     /// The start of the frame.
     base: Value,
     /// The call to resume after, or 0 once the shader runs.
-    resume: Cell,
+    resume: Variable,
     /// Two slots for each value: itself, and for a phi what the edge brings.
     variables: Local,
     copies: Vec<Value>,

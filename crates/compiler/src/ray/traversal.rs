@@ -2,9 +2,9 @@
 
 use super::hit::Record;
 use super::words::query::*;
-use super::words::*;
+use super::words::{Words, *};
 use crate::bvh::{Instance, Node, Primitive, ROOT, Shape};
-use crate::front::{Cell, Emitter};
+use crate::emit::{Emitter, Variable};
 use crate::ir::{Test, Value, Width};
 use spirv::RayFlags;
 use std::mem::offset_of;
@@ -49,7 +49,7 @@ impl Emitter {
 
     /// Walks on to the next candidate that a shader must judge, and gives whether there is one.
     pub fn proceed(&mut self, query: Words) -> Value {
-        let (outer, found) = (std::mem::replace(&mut self.exact, true), self.cell(Value::ZERO));
+        let (outer, found) = (std::mem::replace(&mut self.exact, true), self.variable(Value::ZERO));
         self.repeat_until(|b| {
             let is_above = ir!(b, is(read(query, NEXT), 0));
             b.when(Test::Each(is_above), |b| b.return_to_top(query));
@@ -89,7 +89,7 @@ impl Emitter {
         let is_negative = direction.map(|slope| self.shr_imm(slope, 31));
         let inverse = direction.map(|x| ir!(self, rcp(or(fmax(fabs(x), like(x, LEAST_SLOPE)), and_imm(x, 1 << 31)))));
         let octant = self.join(&is_negative, 1, Width::Full);
-        let (leaf, first) = (self.cell(Value::ZERO), self.read(query, NEXT));
+        let (leaf, first) = (self.variable(Value::ZERO), self.read(query, NEXT));
         let step = |b: &mut Self| {
             let node = Record { base, place: b.read(query, NEXT) };
             let [min_x, min_y, min_z, link, max_x, max_y, max_z, swaps] = b.fields(node, offset_of!(Node, min));
@@ -149,7 +149,7 @@ impl Emitter {
             .fold(by_geometry, |so_far, [on, off]| ir!(self, or(on, and(so_far, not(off)))))
     }
 
-    fn visit(&mut self, query: Words, primitive: Record, shape: Value, found: Cell) {
+    fn visit(&mut self, query: Words, primitive: Record, shape: Value, found: Variable) {
         let (is_opaque, is_triangle) = (self.is_opaque(query, primitive), self.is(shape, Shape::Triangle as u32));
         let is_skipped = self.has_either(query, is_triangle, [RayFlags::SKIP_TRIANGLES_KHR, RayFlags::SKIP_AAB_BS_KHR]);
         let is_culled = self.has_either(query, is_opaque, [RayFlags::CULL_OPAQUE_KHR, RayFlags::CULL_NO_OPAQUE_KHR]);

@@ -3,7 +3,7 @@
 //! Vertices are sheared so that the ray is the z axis. Two triangles compute exactly opposite numbers for the edge that
 //! they share, so no ray passes between them.
 
-use crate::front::Emitter;
+use crate::emit::Emitter;
 use crate::ir::{Number, Relation, Value};
 
 pub struct Crossing {

@@ -1,6 +1,6 @@
 //! The state of a ray, as numbered words.
 
-use crate::front::Emitter;
+use crate::emit::Emitter;
 use crate::ir::{Local, Value, Width};
 
 // The ray, and then a hit. A query and a shader's view of its ray both start so.

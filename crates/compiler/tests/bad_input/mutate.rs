@@ -60,7 +60,6 @@ pub fn compile_any(words: &[u32]) -> usize {
     let setting = |bit: u32| words[2] >> bit & 1 != 0;
     let mut options = Options::new(GPUS[usize::from(setting(4))]);
     (options.validate, options.partial, options.capture_ir) = (true, !setting(5), setting(6));
-    options.tess_level_vectors = !setting(7);
     let compiles = |entry: &&neep_compiler::EntryPoint| {
         let mut source = Source::new(entry.stage, words, &entry.name);
         (source.key.unoptimized, source.key.robust) = (setting(2), setting(0));

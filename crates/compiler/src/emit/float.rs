@@ -1,0 +1,203 @@
+//! Float functions that the hardware lacks, within Vulkan's bounds on precision.
+
+use super::Emitter;
+use super::scalar::{Num, Scalar};
+use crate::ir::{Number, Op, Rounding, Scope, Value, Width};
+use std::f32::consts::{FRAC_PI_2, LN_2, LOG2_E, PI, TAU};
+
+/// atan(x) / x as a polynomial in x² on [0, 1]: Abramowitz and Stegun 4.4.47, with an error of 1e-5.
+const ARCTANGENT: [f32; 5] = [0.999_866, -0.330_299_5, 0.180_141, -0.085_133, 0.020_835_1];
+/// acos(x) / √(1 − x) on [0, 1]: Abramowitz and Stegun 4.4.45, with an error of 7e-5.
+const ARCCOSINE: [f32; 4] = [1.570_728_8, -0.212_114_4, 0.074_261, -0.018_729_3];
+const SIGN: u32 = 1 << 31;
+const SMALLEST_HALF: f32 = 1.0 / 16384.0;
+
+impl Emitter {
+    pub fn divide(&mut self, x: Value, y: Value) -> Value {
+        ir!(self, fmul(x, rcp(y)))
+    }
+
+    pub fn fract(&mut self, x: Value) -> Value {
+        ir!(self, fsub(x, floor(x)))
+    }
+
+    /// What is left of `x` after the whole multiples of `y` that `round` picks.
+    pub fn float_remainder(&mut self, round: Op, x: Value, y: Value) -> Value {
+        ir!(self, fsub(x, fmul(y, unary(round, divide(x, y)))))
+    }
+
+    pub fn clamp(&mut self, x: Value, low: Value, high: Value) -> Value {
+        ir!(self, fmin(fmax(x, low), high))
+    }
+
+    /// A float, rounded to the width of `like`.
+    pub fn narrowed(&mut self, x: Value, like: Value) -> Value {
+        let width = self.width(like);
+        self.convert(x, Number::Float, Number::Float, width, Rounding::NearestEven)
+    }
+
+    /// Whether two floats differ and neither is a NaN.
+    pub fn is_less_or_greater(&mut self, x: Value, y: Value) -> Value {
+        match self.as_float(y) {
+            Some(0.0) => ir!(self, flt(y, fabs(x))),
+            _ => ir!(self, or(flt(x, y), flt(y, x))),
+        }
+    }
+
+    pub fn is_uniform(&self, x: Value) -> bool {
+        self.inst(x).scope != Scope::Fiber
+    }
+
+    /// Vulkan allows either formula. The weighted sum is exact at both ends, and is taken where it costs no more.
+    pub fn mix(&mut self, x: Value, y: Value, weight: Value) -> Value {
+        if self.exact || (self.is_uniform(weight) && !(self.is_uniform(x) && self.is_uniform(y))) {
+            ir!(self, fmad(y, weight, fmul(x, fsub(like(x, 1.0), weight))))
+        } else {
+            ir!(self, fmad(fsub(y, x), weight, x))
+        }
+    }
+
+    pub fn smooth_step(&mut self, low: Value, high: Value, x: Value) -> Value {
+        let t = ir!(self, fsat(divide(fsub(x, low), fsub(high, low))));
+        ir!(self, fmul(fmul(t, t), offset(scale(t, -2.0), 3.0)))
+    }
+
+    /// `Op::Sin` or `Op::Cos`. The full instructions are only known to be accurate on [−π, π].
+    pub fn sinusoid(&mut self, op: Op, x: Value) -> Value {
+        if self.width(x) == Width::Half {
+            return self.unary(op, x);
+        }
+        ir!(self, unary(op, fadd(x, scale(round(scale(x, 1.0 / TAU)), -TAU))))
+    }
+
+    pub fn exp(&mut self, x: Value) -> Value {
+        ir!(self, exp2(scale(x, LOG2_E)))
+    }
+
+    pub fn ln(&mut self, x: Value) -> Value {
+        ir!(self, scale(log2(x), LN_2))
+    }
+
+    pub fn pow(&mut self, x: Value, y: Value) -> Value {
+        match self.as_float(y).filter(|_| !self.exact) {
+            Some(1.0) => x,
+            Some(0.5) => self.sqrt(x),
+            Some(2.0) => self.fmul(x, x),
+            Some(3.0) => ir!(self, fmul(fmul(x, x), x)),
+            Some(4.0) => ir!(self, fmul(fmul(x, x), fmul(x, x))),
+            Some(5.0) => ir!(self, fmul(fmul(fmul(x, x), fmul(x, x)), x)),
+            _ => ir!(self, exp2(fmul(log2(x), y))),
+        }
+    }
+
+    fn polynomial(&mut self, x: Value, coefficients: &[f32]) -> Value {
+        let highest = self.like(x, coefficients[coefficients.len() - 1]);
+        coefficients.iter().rev().skip(1).fold(highest, |sum, &term| ir!(self, offset(fmul(sum, x), term)))
+    }
+
+    /// A full `size` that is not negative, with the sign of `sign`.
+    fn with_sign(&mut self, size: Value, sign: Value) -> Value {
+        ir!(self, or(size, and_imm(sign, SIGN)))
+    }
+
+    /// The functions from here to `frexp` take and give full floats.
+    pub fn atan2(&mut self, y: Value, x: Value) -> Value {
+        let (rise, run) = (self.fabs(y), self.fabs(x));
+        // Two zeros or two infinities make a NaN, which the clamp turns into 0.
+        let ratio = ir!(self, fsat(divide(fmin(rise, run), fmax(rise, run))));
+        let angle = ir!(self, fmul(ratio, polynomial(fmul(ratio, ratio), &ARCTANGENT)));
+        let angle = ir!(self, select(flt(run, rise), offset(fneg(angle), FRAC_PI_2), angle));
+        ir!(self, with_sign(select(flt(x, Value::ZERO), offset(fneg(angle), PI), angle), y))
+    }
+
+    pub fn asin(&mut self, x: Value) -> Value {
+        let (size, other) = (self.fabs(x), ir!(self, sqrt(fmul(offset(x, 1.0), offset(fneg(x), 1.0)))));
+        let ratio = ir!(self, divide(fmin(size, other), fmax(size, other)));
+        let angle = ir!(self, fmul(ratio, polynomial(fmul(ratio, ratio), &ARCTANGENT)));
+        ir!(self, with_sign(select(flt(other, size), offset(fneg(angle), FRAC_PI_2), angle), x))
+    }
+
+    pub fn acos(&mut self, x: Value) -> Value {
+        let size = self.fabs(x);
+        let angle = ir!(self, fmul(sqrt(offset(fneg(size), 1.0)), polynomial(size, &ARCCOSINE)));
+        ir!(self, select(flt(x, Value::ZERO), offset(fneg(angle), PI), angle))
+    }
+
+    /// cosh for a `sign` of 1, and sinh for −1.
+    pub fn hyperbolic(&mut self, x: Value, sign: f32) -> Value {
+        ir!(self, scale(fadd(exp(x), scale(exp(fneg(x)), sign)), 0.5))
+    }
+
+    pub fn tanh(&mut self, x: Value) -> Value {
+        // Beyond 10 the result rounds to 1, and the power would soon overflow.
+        let power = ir!(self, exp2(scale(fmin(x, like(x, 10.0)), 2.0 * LOG2_E)));
+        ir!(self, divide(offset(power, -1.0), offset(power, 1.0)))
+    }
+
+    pub fn asinh(&mut self, x: Value) -> Value {
+        ir!(self, with_sign(fabs(ln(fadd(fabs(x), sqrt(offset(fmul(x, x), 1.0))))), x))
+    }
+
+    pub fn acosh(&mut self, x: Value) -> Value {
+        ir!(self, ln(fadd(x, sqrt(offset(fmul(x, x), -1.0)))))
+    }
+
+    pub fn atanh(&mut self, x: Value) -> Value {
+        ir!(self, scale(ln(divide(offset(x, 1.0), offset(fneg(x), 1.0))), 0.5))
+    }
+
+    /// Two factors span every exponent that can give a normal result.
+    pub fn ldexp(&mut self, x: Value, exponent: Value) -> Value {
+        let outer = std::mem::replace(&mut self.exact, true);
+        let exponent = ir!(self, smin(smax(exponent, int(-254i32 as u32)), int(254)));
+        let first = self.ashr_imm(exponent, 1);
+        let parts = [first, self.isub(exponent, first)];
+        let product = parts.into_iter().fold(x, |x, part| ir!(self, fmul(x, shl_imm(iadd_imm(part, 127), 23))));
+        self.exact = outer;
+        product
+    }
+
+    /// The significand and the exponent.
+    pub fn frexp(&mut self, x: Value) -> [Value; 2] {
+        let biased = self.field(x, 23, 8);
+        let significand = ir!(self, or(and_imm(x, 0x807f_ffff), like(x, 0.5)));
+        [
+            ir!(self, select(biased, significand, and_imm(x, SIGN))),
+            ir!(self, select(biased, iadd_imm(biased, -126i32 as u32), Value::ZERO)),
+        ]
+    }
+
+    /// The fraction and the whole part. An infinity's fraction is zero.
+    pub fn modf(&mut self, x: Value) -> [Value; 2] {
+        let whole = self.trunc(x);
+        let zero = ir!(self, and_imm(x, 1 << (self.width(x).bits() - 1)));
+        [ir!(self, select(feq(x, whole), zero, fsub(x, whole))), whole]
+    }
+
+    pub fn quantize_to_half(&mut self, x: Value) -> Value {
+        let half = self.convert(x, Number::Float, Number::Float, Width::Half, Rounding::NearestEven);
+        let is_tiny = ir!(self, flt(fabs(x), like(x, SMALLEST_HALF)));
+        ir!(self, select(is_tiny, and_imm(x, SIGN), resize(half, Number::Float, Width::Full)))
+    }
+
+    /// A float in [0, 1] or [−1, 1] as a field of `bits` bits.
+    pub fn normalize_to_bits(&mut self, x: Value, number: Number, bits: u32) -> Value {
+        let (lowest, steps) = normalized_range(number, bits);
+        let rounded = ir!(self, round(scale(clamp(x, like(x, lowest), like(x, 1.0)), steps)));
+        let integer = self.float_to_integer(rounded, number, Scalar::Int32).low;
+        if number == Number::Signed { self.field(integer, 0, bits) } else { integer }
+    }
+
+    /// The reverse, for field `index` of a word.
+    pub fn normalized_field(&mut self, word: Value, number: Number, bits: u32, index: u32) -> Value {
+        let (lowest, steps) = normalized_range(number, bits);
+        let field = ir!(self, extract_field(number, Num::word(word), int(index * bits), int(bits)));
+        let scaled = ir!(self, scale(integer_to_float(field, number, Width::Full, Rounding::Zero), 1.0 / steps));
+        if number == Number::Signed { ir!(self, fmax(scaled, like(scaled, lowest))) } else { scaled }
+    }
+}
+
+/// The lowest number, and the steps from 0 to 1.
+fn normalized_range(number: Number, bits: u32) -> (f32, f32) {
+    if number == Number::Signed { (-1.0, ((1 << (bits - 1)) - 1) as f32) } else { (0.0, ((1 << bits) - 1) as f32) }
+}

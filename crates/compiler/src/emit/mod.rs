@@ -1,0 +1,130 @@
+//! The IR builder, extended with the sequences that stand for SPIR-V's operations and with structured control flow.
+//!
+//! Nothing here reads a module. The front end and the ray-tracing code both write their IR through an [`Emitter`].
+
+/// Nests builder calls, which the borrow checker forbids: `ir!(b, fadd(x, fmul(y, z)))`.
+/// Every argument of the form `name(...)` is a method of the builder too.
+macro_rules! ir {
+    (@call $b:expr, $method:ident [$($done:ident)*]) => { $b.$method($($done),*) };
+    (@call $b:expr, $method:ident [$($done:ident)*] $inner:ident($($args:tt)*) $(, $($rest:tt)*)?) => {{
+        let argument = ir!($b, $inner($($args)*));
+        ir!(@call $b, $method [$($done)* argument] $($($rest)*)?)
+    }};
+    (@call $b:expr, $method:ident [$($done:ident)*] $plain:expr $(, $($rest:tt)*)?) => {{
+        let argument = $plain;
+        ir!(@call $b, $method [$($done)* argument] $($($rest)*)?)
+    }};
+    ($b:expr, $method:ident($($args:tt)*)) => { ir!(@call $b, $method [] $($args)*) };
+}
+
+mod bytes;
+mod float;
+mod flow;
+mod integer;
+mod linear;
+mod long;
+mod matrix;
+mod scalar;
+mod wave;
+
+pub use bytes::Leaf;
+pub use flow::Variable;
+pub use matrix::Matrix;
+pub use scalar::{Num, Scalar};
+pub use wave::Combine;
+
+use crate::ir::{Builder, Number, Op, Relation, Value};
+use neep_hw::Gpu;
+use smallvec::SmallVec;
+use std::ops::{Deref, DerefMut};
+
+/// The scalars of one SPIR-V value. Up to a 4×4 matrix they stay on the stack.
+pub type Values = SmallVec<[Value; 16]>;
+
+pub struct Emitter {
+    builder: Builder,
+    pub gpu: &'static Gpu,
+    products: Vec<matrix::Product>,
+}
+
+impl Deref for Emitter {
+    type Target = Builder;
+
+    fn deref(&self) -> &Builder {
+        &self.builder
+    }
+}
+
+impl DerefMut for Emitter {
+    fn deref_mut(&mut self) -> &mut Builder {
+        &mut self.builder
+    }
+}
+
+macro_rules! unary_operations {
+    ($($name:ident: $op:ident),*) => {$(
+        pub fn $name(&mut self, x: Value) -> Value {
+            self.unary(Op::$op, x)
+        }
+    )*};
+}
+
+macro_rules! binary_operations {
+    ($($name:ident: $op:ident),*) => {$(
+        pub fn $name(&mut self, x: Value, y: Value) -> Value {
+            self.binary(Op::$op, x, y)
+        }
+    )*};
+}
+
+macro_rules! comparisons {
+    ($($name:ident: $number:ident $relation:ident),*) => {$(
+        pub fn $name(&mut self, x: Value, y: Value) -> Value {
+            self.compare(Number::$number, Relation::$relation, x, y)
+        }
+    )*};
+}
+
+impl Emitter {
+    pub fn new(gpu: &'static Gpu, capacity: usize) -> Self {
+        Self { builder: Builder::new(capacity), gpu, products: Vec::new() }
+    }
+
+    pub fn into_builder(self) -> Builder {
+        self.builder
+    }
+
+    unary_operations!(fabs: FAbs, fsat: FSat, floor: FFloor, trunc: FTrunc, round: FRoundEven, not: Not);
+    unary_operations!(rcp: Rcp, rsq: Rsq, sqrt: Sqrt, exp2: Exp2, log2: Log2);
+    binary_operations!(fmin: FMin, fmax: FMax, shl: Shl, shr: Shr, umin: UMin, smin: SMin, smax: SMax);
+    comparisons!(flt: Float Lt, fge: Float Ge, feq: Float Eq, ult: Unsigned Lt, uge: Unsigned Ge);
+
+    /// A float constant as wide as `x`.
+    pub fn like(&mut self, x: Value, number: f32) -> Value {
+        let width = self.width(x);
+        self.float(width, number)
+    }
+
+    pub fn scale(&mut self, x: Value, factor: f32) -> Value {
+        ir!(self, fmul(x, like(x, factor)))
+    }
+
+    pub fn offset(&mut self, x: Value, term: f32) -> Value {
+        ir!(self, fadd(x, like(x, term)))
+    }
+
+    /// Whether `x` has these bits.
+    pub fn is(&mut self, x: Value, bits: u32) -> Value {
+        ir!(self, equal(x, constant(self.width(x), bits)))
+    }
+
+    /// `count` bits of `x`, from bit `low` up.
+    pub fn field(&mut self, x: Value, low: u32, count: u32) -> Value {
+        ir!(self, and_imm(shr_imm(x, low), u32::MAX >> (32 - count)))
+    }
+
+    /// The choice that `index` names, or the first.
+    pub fn pick(&mut self, index: Value, choices: &[Value]) -> Value {
+        (1..).zip(&choices[1..]).fold(choices[0], |rest, (at, &choice)| ir!(self, select(is(index, at), choice, rest)))
+    }
+}

@@ -1,0 +1,274 @@
+//! SPIR-V's own arithmetic, comparisons and conversions.
+
+use super::Translator;
+use crate::emit::{Emitter, Num, Scalar, Values};
+use crate::error::Result;
+use crate::front::reader::Instruction;
+use crate::front::values::Numbers;
+use crate::ir::{Number, Op as Ir, Relation, Rounding, Value, Width};
+use neep_hw::Stage;
+use spirv::Op;
+
+/// What an instruction's first operand must be made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Takes {
+    Floats,
+    Integers,
+    Booleans,
+}
+
+impl Takes {
+    fn of(scalar: Scalar) -> Self {
+        match scalar {
+            Scalar::Float16 | Scalar::Float32 => Takes::Floats,
+            Scalar::Bool => Takes::Booleans,
+            _ => Takes::Integers,
+        }
+    }
+}
+
+/// Makes one component of a result, whose type it is told.
+type Compute<'a, const N: usize> = &'a dyn Fn(&mut Emitter, [Num; N], Scalar) -> Num;
+
+fn boolean(value: Value) -> Num {
+    Num::new(Scalar::Bool, value)
+}
+
+/// The first operand's word in an instruction.
+fn first_operand(inst: Instruction<'_>) -> usize {
+    if inst.is(Op::ExtInst) { 5 } else { 3 }
+}
+
+impl Translator<'_> {
+    /// Marks what follows as exact if the result has `NoContraction`.
+    #[inline]
+    pub fn honour_precision(&mut self, inst: Instruction<'_>) {
+        self.b.exact = self.info.is_exact() || self.module.forbids_contraction(inst.optional(2).unwrap_or(0));
+    }
+
+    /// `N` operands with as many components each.
+    #[inline]
+    pub fn alike<const N: usize>(&mut self, inst: Instruction<'_>, takes: Takes) -> Result<[Numbers; N]> {
+        let at = first_operand(inst);
+        let mut operands = [self.numbers(inst.word(at)?)?; N];
+        ensure!(
+            Takes::of(operands[0].scalar) == takes,
+            "the operand is not made of {}",
+            format!("{takes:?}").to_lowercase()
+        );
+        for index in 1..N {
+            operands[index] = self.numbers(inst.word(at + index)?)?;
+            ensure!(operands[index].count == operands[0].count, "the operands differ in their number of components");
+        }
+        Ok(operands)
+    }
+
+    /// An operation on each component by itself.
+    pub fn each<const N: usize>(&mut self, inst: Instruction<'_>, takes: Takes, compute: Compute<'_, N>) -> Result<()> {
+        let (operands, scalar) = (self.alike::<N>(inst, takes)?, self.result_shape(inst)?.0);
+        let first = self.values.mark();
+        for index in 0..operands[0].count {
+            let components = operands.map(|operand| self.values.component(operand, index));
+            let result = compute(&mut self.b, components, scalar);
+            ensure!(result.scalar == scalar, "the result type does not suit the operands");
+            self.values.push_num(result);
+        }
+        self.define_from(inst, first)
+    }
+
+    /// The same, where the operands and the result have one type of float.
+    pub fn each_float<const N: usize>(
+        &mut self,
+        inst: Instruction<'_>,
+        compute: &dyn Fn(&mut Emitter, [Value; N]) -> Value,
+    ) -> Result<()> {
+        let (operands, first) = (self.alike::<N>(inst, Takes::Floats)?, self.values.mark());
+        let scalar = self.result_shape(inst)?.0;
+        ensure!(operands.iter().all(|operand| operand.scalar == scalar), "the result type does not suit the operands");
+        for index in 0..operands[0].count {
+            let result = compute(&mut self.b, operands.map(|operand| self.values.get(operand.first + index)));
+            self.values.push(result);
+        }
+        self.define_from(inst, first)
+    }
+
+    pub fn each_integer(&mut self, inst: Instruction<'_>, op: Ir) -> Result<()> {
+        self.each(inst, Takes::Integers, &|b, [x, y], _| b.operate(op, x, y))
+    }
+
+    /// An operation whose result is a struct of two such operands.
+    fn each_pair(&mut self, inst: Instruction<'_>, compute: &dyn Fn(&mut Emitter, Num, Num) -> [Num; 2]) -> Result<()> {
+        let [x, y] = self.alike(inst, Takes::Integers)?;
+        let mut halves = [Values::new(), Values::new()];
+        for index in 0..x.count {
+            let (x, y) = (self.values.component(x, index), self.values.component(y, index));
+            halves.iter_mut().zip(compute(&mut self.b, x, y)).for_each(|(half, result)| half.extend(result.parts()));
+        }
+        self.define(inst, &halves.concat())
+    }
+
+    fn relation(&mut self, inst: Instruction<'_>, number: Number, relation: Relation) -> Result<()> {
+        let takes = if number == Number::Float { Takes::Floats } else { Takes::Integers };
+        self.each(inst, takes, &|b, [x, y], _| boolean(b.relate(number, relation, x, y)))
+    }
+
+    /// Holds unless `opposite` does, so also for NaNs.
+    fn unordered(&mut self, inst: Instruction<'_>, opposite: Relation) -> Result<()> {
+        self.each(inst, Takes::Floats, &|b, [x, y], _| {
+            boolean(ir!(b, logical_not(relate(Number::Float, opposite, x, y))))
+        })
+    }
+
+    fn logic(&mut self, inst: Instruction<'_>, compute: fn(&mut Emitter, Value, Value) -> Value) -> Result<()> {
+        self.each(inst, Takes::Booleans, &|b, [x, y], _| boolean(compute(b, x.low, y.low)))
+    }
+
+    fn derivative(&mut self, inst: Instruction<'_>, vertical: Option<bool>, fine: bool) -> Result<()> {
+        self.info.require_stage(Stage::Fragment)?;
+        let along = |b: &mut Emitter, x: Value, vertical: bool| b.unary(Ir::Derivative { vertical, fine }, x);
+        self.each_float(inst, &|b, [x]| match vertical {
+            Some(vertical) => along(b, x, vertical),
+            None => {
+                let (across, down) = (along(b, x, false), along(b, x, true));
+                ir!(b, fadd(fabs(across), fabs(down)))
+            }
+        })
+    }
+
+    fn rounding(&self, inst: Instruction<'_>) -> Option<Rounding> {
+        [Rounding::NearestEven, Rounding::Zero, Rounding::Up, Rounding::Down]
+            .get(self.module.rounding_mode(inst.optional(2)?)?)
+            .copied()
+    }
+
+    fn integer_to_float(&mut self, inst: Instruction<'_>, number: Number) -> Result<()> {
+        let asked = self.rounding(inst).unwrap_or(Rounding::NearestEven);
+        self.each(inst, Takes::Integers, &|b, [x], to| {
+            let is_exact = to == Scalar::Float32 && !x.is_long() && b.possible_bits(x.low) < 1 << 24;
+            let scalar = if to.is_float() { to } else { Scalar::Float32 };
+            Num::new(scalar, b.integer_to_float(x, number, to.width(), if is_exact { Rounding::Zero } else { asked }))
+        })
+    }
+
+    fn bit_field(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
+        let at = if op == Op::BitFieldInsert { 5 } else { 4 };
+        let (offset, count) =
+            (self.integer(inst.word(at)?, Number::Unsigned)?, self.integer(inst.word(at + 1)?, Number::Unsigned)?);
+        let number = if op == Op::BitFieldSExtract { Number::Signed } else { Number::Unsigned };
+        match op {
+            Op::BitFieldInsert => {
+                self.each(inst, Takes::Integers, &|b, [base, new], _| b.insert_field(base, new, offset, count))
+            }
+            _ => self.each(inst, Takes::Integers, &|b, [base], _| b.extract_field(number, base, offset, count)),
+        }
+    }
+
+    pub fn arithmetic(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
+        use Number::{Float, Signed, Unsigned};
+        use Relation::*;
+        use Takes::*;
+        self.honour_precision(inst);
+        match op {
+            Op::FAdd => self.each_float(inst, &|b, [x, y]| b.fadd(x, y)),
+            Op::FSub => self.each_float(inst, &|b, [x, y]| b.fsub(x, y)),
+            Op::FMul => self.each_float(inst, &|b, [x, y]| b.fmul(x, y)),
+            Op::FDiv => self.each_float(inst, &|b, [x, y]| b.divide(x, y)),
+            Op::FRem => self.each_float(inst, &|b, [x, y]| b.float_remainder(Ir::FTrunc, x, y)),
+            Op::FMod => self.each_float(inst, &|b, [x, y]| b.float_remainder(Ir::FFloor, x, y)),
+            Op::FNegate => self.each_float(inst, &|b, [x]| b.fneg(x)),
+            Op::QuantizeToF16 => self.each_float(inst, &|b, [x]| b.quantize_to_half(x)),
+
+            Op::IAdd => self.each_integer(inst, Ir::IAdd),
+            Op::ISub => self.each_integer(inst, Ir::ISub),
+            Op::IMul => self.each_integer(inst, Ir::IMul),
+            Op::UDiv => self.each_integer(inst, Ir::UDiv),
+            Op::ShiftLeftLogical => self.each_integer(inst, Ir::Shl),
+            Op::ShiftRightLogical => self.each_integer(inst, Ir::Shr),
+            Op::ShiftRightArithmetic => self.each_integer(inst, Ir::Ashr),
+            Op::BitwiseAnd => self.each_integer(inst, Ir::And),
+            Op::BitwiseOr => self.each_integer(inst, Ir::Or),
+            Op::BitwiseXor => self.each_integer(inst, Ir::Xor),
+            Op::SDiv => self.each(inst, Integers, &|b, [x, y], _| b.signed_quotient(x, y)),
+            Op::UMod => self.each(inst, Integers, &|b, [x, y], _| b.remainder(x, y)),
+            Op::SRem => self.each(inst, Integers, &|b, [x, y], _| b.signed_remainder(x, y)),
+            Op::SMod => self.each(inst, Integers, &|b, [x, y], _| b.signed_modulus(x, y)),
+            Op::SNegate => self.each(inst, Integers, &|b, [x], _| b.negate(x)),
+            Op::Not => self.each(inst, Integers, &|b, [x], _| b.operate_imm(Ir::Xor, x, u64::MAX)),
+            Op::BitReverse => self.each(inst, Integers, &|b, [x], _| b.reverse_bits(x)),
+            Op::BitCount => self.each(inst, Integers, &|b, [x], to| {
+                let count = Num::word(b.count_bits(x));
+                b.extend(count, Unsigned, to)
+            }),
+            Op::BitFieldInsert | Op::BitFieldSExtract | Op::BitFieldUExtract => self.bit_field(inst, op),
+            Op::IAddCarry | Op::ISubBorrow => self.each_pair(inst, &|b, x, y| {
+                let result = b.operate(if op == Op::IAddCarry { Ir::IAdd } else { Ir::ISub }, x, y);
+                let wrapped = Num::word(b.relate(Unsigned, Lt, if op == Op::IAddCarry { result } else { x }, y));
+                [result, b.extend(wrapped, Unsigned, x.scalar)]
+            }),
+            Op::UMulExtended => self.each_pair(inst, &|b, x, y| b.wide_product(Unsigned, x, y)),
+            Op::SMulExtended => self.each_pair(inst, &|b, x, y| b.wide_product(Signed, x, y)),
+
+            Op::ConvertFToU => self.each(inst, Floats, &|b, [x], to| b.float_to_integer(x.low, Unsigned, to)),
+            Op::ConvertFToS => self.each(inst, Floats, &|b, [x], to| b.float_to_integer(x.low, Signed, to)),
+            Op::ConvertUToF => self.integer_to_float(inst, Unsigned),
+            Op::ConvertSToF => self.integer_to_float(inst, Signed),
+            Op::UConvert => self.each(inst, Integers, &|b, [x], to| b.extend(x, Unsigned, to)),
+            Op::SConvert => self.each(inst, Integers, &|b, [x], to| b.extend(x, Signed, to)),
+            Op::FConvert => {
+                let default = if self.info.modes().rounds_halves { Rounding::NearestEven } else { Rounding::Zero };
+                let narrowing = self.rounding(inst).unwrap_or(default);
+                self.each(inst, Floats, &|b, [x], to| match to {
+                    Scalar::Float16 => Num::new(to, b.convert(x.low, Float, Float, Width::Half, narrowing)),
+                    _ => Num::new(Scalar::Float32, b.resize(x.low, Float, Width::Full)),
+                })
+            }
+
+            Op::IEqual => self.relation(inst, Unsigned, Eq),
+            Op::INotEqual => self.relation(inst, Unsigned, Ne),
+            Op::ULessThan => self.relation(inst, Unsigned, Lt),
+            Op::ULessThanEqual => self.relation(inst, Unsigned, Le),
+            Op::UGreaterThan => self.relation(inst, Unsigned, Gt),
+            Op::UGreaterThanEqual => self.relation(inst, Unsigned, Ge),
+            Op::SLessThan => self.relation(inst, Signed, Lt),
+            Op::SLessThanEqual => self.relation(inst, Signed, Le),
+            Op::SGreaterThan => self.relation(inst, Signed, Gt),
+            Op::SGreaterThanEqual => self.relation(inst, Signed, Ge),
+            Op::FOrdEqual => self.relation(inst, Float, Eq),
+            Op::FUnordNotEqual => self.relation(inst, Float, Ne),
+            Op::FOrdLessThan => self.relation(inst, Float, Lt),
+            Op::FOrdLessThanEqual => self.relation(inst, Float, Le),
+            Op::FOrdGreaterThan => self.relation(inst, Float, Gt),
+            Op::FOrdGreaterThanEqual => self.relation(inst, Float, Ge),
+            Op::FUnordLessThan => self.unordered(inst, Ge),
+            Op::FUnordLessThanEqual => self.unordered(inst, Gt),
+            Op::FUnordGreaterThan => self.unordered(inst, Le),
+            Op::FUnordGreaterThanEqual => self.unordered(inst, Lt),
+            Op::FOrdNotEqual | Op::FUnordEqual => self.each(inst, Floats, &|b, [x, y], _| {
+                let differs = b.is_less_or_greater(x.low, y.low);
+                boolean(if op == Op::FUnordEqual { b.logical_not(differs) } else { differs })
+            }),
+            Op::IsNan => self.each(inst, Floats, &|b, [x], _| boolean(b.relate(Float, Ne, x, x))),
+            Op::IsInf => {
+                self.each(inst, Floats, &|b, [x], _| boolean(ir!(b, feq(fabs(x.low), like(x.low, f32::INFINITY)))))
+            }
+
+            Op::LogicalAnd => self.logic(inst, |b, x, y| b.and(x, y)),
+            Op::LogicalOr => self.logic(inst, |b, x, y| b.or(x, y)),
+            Op::LogicalEqual => self.logic(inst, |b, x, y| b.equal(x, y)),
+            Op::LogicalNotEqual => self.logic(inst, |b, x, y| b.not_equal(x, y)),
+            Op::LogicalNot => self.each(inst, Booleans, &|b, [x], _| boolean(b.logical_not(x.low))),
+            Op::Any | Op::All => {
+                let ([vector], join) = (self.alike(inst, Booleans)?, if op == Op::Any { Ir::Or } else { Ir::And });
+                let first = self.values.component(vector, 0).low;
+                let all = (1..vector.count)
+                    .fold(first, |all, at| ir!(self.b, binary(join, all, self.values.component(vector, at).low)));
+                self.define(inst, &[all])
+            }
+
+            Op::DPdx | Op::DPdxCoarse | Op::DPdxFine => self.derivative(inst, Some(false), op == Op::DPdxFine),
+            Op::DPdy | Op::DPdyCoarse | Op::DPdyFine => self.derivative(inst, Some(true), op == Op::DPdyFine),
+            Op::Fwidth | Op::FwidthCoarse | Op::FwidthFine => self.derivative(inst, None, op == Op::FwidthFine),
+            _ => Err(unsupported!("this instruction")),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! A stage's inputs and outputs. Each variable is a run of slots, one for each scalar, and each slot has a port.
+
+mod access;
+mod built_in;
+mod chain;
+mod feedback;
+mod fragment;
+mod geometry;
+mod signature;
+mod slots;
+mod stage;
+
+pub use chain::connect;
+
+use crate::emit::{Scalar, Variable};
+use crate::ir::Local;
+use crate::shader::Varying;
+use spirv::BuiltIn;
+use std::ops::Range;
+
+/// What one scalar of an input or output is to the hardware.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Port {
+    /// 4·location + component. A second colour source counts as the next location.
+    Generic(u8),
+    /// A built-in, and the index of the scalar within it.
+    BuiltIn(BuiltIn, u8),
+}
+
+impl Port {
+    /// Whether it is a tessellation level. The levels are a vec4 and a vec2, so a dynamic index chooses among their
+    /// components, and is never part of an address.
+    fn is_level(self) -> bool {
+        matches!(self, Port::BuiltIn(BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner, _))
+    }
+
+    fn varying(self) -> Option<Varying> {
+        Some(match self {
+            Port::Generic(index) => Varying::Generic(index),
+            Port::BuiltIn(BuiltIn::Position, axis @ ..4) => Varying::Position(axis),
+            Port::BuiltIn(BuiltIn::PointSize, 0) => Varying::PointSize,
+            Port::BuiltIn(BuiltIn::ClipDistance, index) => Varying::ClipDistance(index),
+            Port::BuiltIn(BuiltIn::CullDistance, index) => Varying::CullDistance(index),
+            Port::BuiltIn(BuiltIn::Layer, 0) => Varying::Layer,
+            Port::BuiltIn(BuiltIn::ViewportIndex, 0) => Varying::Viewport,
+            Port::BuiltIn(BuiltIn::PrimitiveId, 0) => Varying::PrimitiveId,
+            Port::BuiltIn(..) => return None,
+        })
+    }
+}
+
+/// Where in its pixel a varying is interpolated.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Sampling {
+    #[default]
+    Pixel,
+    Centroid,
+    Sample,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    port: Port,
+    /// Each half of a 64-bit integer is an `Int32`.
+    scalar: Scalar,
+    is_signed: bool,
+    is_flat: bool,
+    is_linear: bool,
+    sampling: Sampling,
+    /// It belongs to a vertex of an array, and not to the patch or the invocation.
+    is_per_vertex: bool,
+    is_read: bool,
+    is_written: bool,
+    /// An index into [`Io::pieces`].
+    piece: u32,
+}
+
+/// A variable, or one member of a block. A dynamic index stays within its piece.
+#[derive(Clone)]
+struct Piece {
+    slots: Range<u32>,
+    is_output: bool,
+    /// Holds an output until the shader ends or emits. A TCS has none, as its outputs are in memory.
+    local: Option<Local>,
+    /// In a GS, holds the vertex that this fiber keeps.
+    kept: Option<Local>,
+}
+
+#[derive(Default)]
+pub struct Io {
+    slots: Vec<Slot>,
+    pieces: Vec<Piece>,
+    captures: feedback::Captures,
+    chain: chain::Chain,
+    emission: Option<geometry::Emission>,
+    /// Whether the fiber has been demoted, if the shader may ask.
+    demoted: Option<Variable>,
+    /// An input makes the shader run for each sample.
+    per_sample: bool,
+}
+
+impl Io {
+    fn is_output(&self, slot: &Slot) -> bool {
+        self.pieces[slot.piece as usize].is_output
+    }
+}

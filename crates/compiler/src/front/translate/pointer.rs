@@ -1,0 +1,265 @@
+//! Access chains, and the instructions that compare pointers.
+//!
+//! Only a pointer that is stored, selected or put in a composite is materialised as IR values.
+
+use super::Translator;
+use crate::emit::{Num, Scalar};
+use crate::error::Result;
+use crate::front::pointer::{Pointer, Root};
+use crate::front::reader::{Id, Instruction};
+use crate::front::types::{Kind, TypeId};
+use crate::front::usage::Usage;
+use crate::front::values::{Definition, Meaning};
+use crate::ir::{Number, Op as Ir, Space, Value};
+use spirv::{Op, StorageClass};
+
+/// What keeping a pointer costs, for the memory that it takes.
+const POINTER_STEPS: usize = 4;
+/// Below this size, an offset within an array is a 24-bit product.
+const SMALL_ARRAY_BYTES: u64 = 1 << 23;
+
+impl Translator<'_> {
+    #[inline]
+    pub fn keep_pointer(&mut self, pointer: Pointer) -> Meaning {
+        self.budget.charge(POINTER_STEPS);
+        Meaning::Pointer(self.values.add_pointer(pointer))
+    }
+
+    #[inline]
+    pub fn define_pointer(&mut self, id: Id, ty: TypeId, pointer: Pointer) -> Result<()> {
+        let meaning = self.keep_pointer(pointer);
+        self.values.define(id, ty, meaning)
+    }
+
+    #[inline]
+    pub fn pointer(&mut self, id: Id) -> Result<Pointer> {
+        let mut pointer = match self.definition(id)? {
+            Definition { meaning: Meaning::Pointer(index), .. } => self.values.pointer(index),
+            _ => self.recover_pointer(id)?,
+        };
+        pointer.usage = pointer.usage.with(Usage::NON_UNIFORM, self.module.is_non_uniform(id));
+        Ok(pointer)
+    }
+
+    /// Adds a pointer's IR values to the pool, and gives the first. They are an address, or else: where it is kept,
+    /// counted from 1; its second base plus 1, so that only a null pointer has 0; its first base; and its offset.
+    #[inline(never)]
+    pub fn materialize_pointer(&mut self, id: Id, ty: TypeId) -> Result<u32> {
+        let (pointer, first) = (self.pointer(id)?, self.values.mark());
+        if let Root::Memory(Space::Global) = pointer.root {
+            let address = self.whole_address(pointer);
+            self.values.push_num(address);
+        } else {
+            self.budget.charge(POINTER_STEPS);
+            let origin = self.b.int(self.values.add_pointer(pointer) + 1);
+            let set = self.b.iadd_imm(pointer.base[1], 1);
+            let offset = ir!(self.b, iadd_imm(shl_imm(pointer.offset, pointer.shift.into()), pointer.constant));
+            self.values.extend(&[origin, set, pointer.base[0], offset]);
+        }
+        ensure!(
+            self.values.mark() - first == self.types[ty].scalars as usize,
+            "%{id} points into another storage class than its type says"
+        );
+        Ok(first as u32)
+    }
+
+    fn whole_address(&mut self, pointer: Pointer) -> Num {
+        let base = Num::long(pointer.base[0], pointer.base[1]);
+        let offset = Num::long(self.b.shl_imm(pointer.offset, pointer.shift.into()), Value::ZERO);
+        ir!(self.b, operate_imm(Ir::IAdd, operate(Ir::IAdd, base, offset), pointer.constant.into()))
+    }
+
+    /// The reverse of [`Self::materialize_pointer`].
+    #[inline(never)]
+    fn recover_pointer(&mut self, id: Id) -> Result<Pointer> {
+        let operand = self.operand(id)?;
+        let Kind::Pointer { class, pointee: Some(ty), .. } = self.types[operand.ty].kind else {
+            return Err(invalid!("%{id} is not a pointer"));
+        };
+        let &[origin, set, index, offset] = self.values.scalars(operand) else {
+            let base = [0, 1].map(|word| self.values.get(operand.first + word));
+            // Any two addresses may be equal, whatever their types say.
+            return Ok(Pointer { base, usage: Usage::ALIASED, ..Pointer::new(Root::Memory(Space::Global), ty) });
+        };
+        let known = self.b.as_constant(origin).and_then(|origin| self.values.find_pointer(origin.wrapping_sub(1)));
+        if let Some(pointer) = known.filter(|pointer| pointer.ty == ty) {
+            return Ok(pointer);
+        }
+        let space = match class {
+            StorageClass::StorageBuffer => Space::Buffer,
+            StorageClass::Workgroup => Space::Shared,
+            _ => {
+                return Err(invalid!(
+                    "%{id} is chosen at run time, which a pointer to the storage class {class:?} may not be"
+                ));
+            }
+        };
+        let base = [index, self.b.iadd_imm(set, u32::MAX)];
+        Ok(Pointer { base, offset, usage: Usage::UNKNOWN, ..Pointer::new(Root::Memory(space), ty) })
+    }
+
+    /// A pointer to descriptors that has reached one buffer is a pointer to its memory.
+    pub fn resolve_buffer(&self, pointer: Pointer) -> Pointer {
+        match (pointer.root, self.types[pointer.ty].kind) {
+            (_, Kind::Array { .. }) => pointer,
+            (Root::Descriptors { space: Some(space), .. }, _) => Pointer { root: Root::Memory(space), ..pointer },
+            _ => pointer,
+        }
+    }
+
+    /// Whether decorations give the layout of a space.
+    pub fn is_laid_out(&self, space: Space) -> bool {
+        space != Space::Private && (space != Space::Shared || self.workgroup.has_explicit_layout())
+    }
+
+    pub fn access_chain(&mut self, inst: Instruction<'_>, has_element: bool) -> Result<()> {
+        let (ty, mut pointer) = (self.result_type(inst)?, self.pointer(inst.word(3)?)?);
+        if has_element {
+            self.step_across(&mut pointer, inst.word(3)?, inst.word(4)?)?;
+        }
+        for &id in inst.rest(4 + usize::from(has_element)) {
+            let index = self.integer(id, Number::Signed)?;
+            if matches!(pointer.root, Root::Descriptors { .. }) && self.module.is_non_uniform(id) {
+                pointer.usage = pointer.usage | Usage::NON_UNIFORM;
+            }
+            self.step_into(&mut pointer, index)?;
+        }
+        let Kind::Pointer { pointee: Some(pointee), .. } = self.types[ty].kind else {
+            return Err(invalid!("the result is not a pointer"));
+        };
+        self.require_type(inst.word(2)?, pointee, pointer.ty)?;
+        self.define_pointer(inst.word(2)?, ty, pointer)
+    }
+
+    /// The distance between the elements of the array that the pointer `id` points into.
+    fn pointer_stride(&mut self, id: Id, pointer: Pointer) -> Result<u32> {
+        let ty = self.definition(id)?.ty;
+        Ok(match (pointer.root, self.types[ty].kind) {
+            (Root::Memory(space), Kind::Pointer { stride: stride @ 1.., .. }) if self.is_laid_out(space) => stride,
+            (Root::Memory(_), _) => self.types[pointer.ty].bytes,
+            (Root::Local(_), _) => self.types[pointer.ty].scalars,
+            _ => 0,
+        })
+    }
+
+    /// The `Element` operand of `OpPtrAccessChain`, which may be negative.
+    fn step_across(&mut self, pointer: &mut Pointer, id: Id, element: Id) -> Result<()> {
+        let (stride, index) = (self.pointer_stride(id, *pointer)?, self.integer(element, Number::Signed)?);
+        match pointer.root {
+            Root::Memory(Space::Global) => {
+                let element = ir!(self.b, extend(self.scalar(element)?, Number::Signed, Scalar::Int64));
+                let base = Num::long(pointer.base[0], pointer.base[1]);
+                let moved = ir!(self.b, operate(Ir::IAdd, base, operate_imm(Ir::IMul, element, stride.into())));
+                pointer.base = [moved.low, moved.high];
+            }
+            // A block is not within an array in memory, so its neighbours are the next descriptors.
+            Root::Memory(Space::Buffer) if self.types[pointer.ty].is_block => {
+                pointer.base[0] = self.b.iadd(pointer.base[0], index);
+                pointer.usage = pointer.usage.without(Usage::BOUND) | Usage::NON_UNIFORM;
+            }
+            _ => self.advance(pointer, index, stride, 0),
+        }
+        Ok(())
+    }
+
+    /// Adds `index` · `stride`, for an array of `length` elements, or of any number if that is 0.
+    #[inline]
+    fn advance(&mut self, pointer: &mut Pointer, mut index: Value, stride: u32, length: u32) {
+        if let Some(index) = self.b.as_constant(index) {
+            pointer.constant = pointer.constant.wrapping_add(index.wrapping_mul(stride));
+            return;
+        }
+        // The hardware checks only what goes through a descriptor.
+        let is_checked = matches!(pointer.root, Root::Memory(Space::Uniform | Space::Buffer));
+        if self.info.key().robust && length > 0 && !is_checked && !matches!(pointer.root, Root::Memory(Space::Global)) {
+            index = ir!(self.b, umin(index, int(length - 1)));
+        }
+        let is_small = length > 0 && u64::from(length) * u64::from(stride) < SMALL_ARRAY_BYTES;
+        let is_bounded = is_small && !(is_checked && self.info.key().robust);
+        let word_shift = if let Root::Memory(space) = pointer.root { space.index_shift(4) } else { 0 };
+        let shift = word_shift.min(stride.trailing_zeros() as u8);
+        if pointer.offset == Value::ZERO {
+            pointer.shift = shift;
+        } else if shift < pointer.shift {
+            pointer.offset = self.b.shl_imm(pointer.offset, (pointer.shift - shift).into());
+            pointer.shift = shift;
+        }
+        pointer.offset = ir!(self.b, iadd(pointer.offset, scale_index(index, stride >> pointer.shift, is_bounded)));
+    }
+
+    /// Moves a pointer to one part of the composite that it points to.
+    #[inline]
+    pub fn step_into(&mut self, pointer: &mut Pointer, index: Value) -> Result<()> {
+        let whole = pointer.ty;
+        let (part, length) = match self.types[whole].kind {
+            Kind::Vector { element, count } | Kind::Matrix { column: element, count } => (element, count),
+            Kind::Array { element, length, .. } => (element, length),
+            Kind::Struct { .. } => return self.step_into_member(pointer, index),
+            _ => return Err(invalid!("type %{} has no parts to index", self.types[whole].id)),
+        };
+        pointer.ty = part;
+        match pointer.root {
+            Root::Memory(space) => {
+                let stride = self.types.stride(whole, self.is_laid_out(space).then_some(pointer.matrix));
+                self.advance(pointer, index, stride, length);
+            }
+            Root::Vertices(slots) => (pointer.root, pointer.base[0]) = (Root::Ports(slots), index),
+            Root::Descriptors { space, stride, count } => {
+                let elements = self.types.element_count(part);
+                // What is left of the binding from the element on.
+                let count =
+                    self.b.as_constant(index).map_or(0, |index| count.saturating_sub(index.saturating_mul(elements)));
+                if count == 0 {
+                    pointer.usage = pointer.usage.without(Usage::BOUND);
+                }
+                pointer.base[0] =
+                    ir!(self.b, iadd(pointer.base[0], scale_index(index, stride.wrapping_mul(elements), true)));
+                *pointer =
+                    self.resolve_buffer(Pointer { root: Root::Descriptors { space, stride, count }, ..*pointer });
+            }
+            _ => self.advance(pointer, index, self.types[part].scalars, length),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn step_into_member(&mut self, pointer: &mut Pointer, index: Value) -> Result<()> {
+        let member = self.b.as_constant(index).and_then(|index| self.types.members(pointer.ty).get(index as usize));
+        let member =
+            member.ok_or_else(|| invalid!("an index names no member of type %{}", self.types[pointer.ty].id))?;
+        let offset = match pointer.root {
+            Root::Memory(space) if self.is_laid_out(space) => member.offset,
+            Root::Memory(_) => member.plain_offset,
+            _ => member.first_scalar,
+        };
+        (pointer.ty, pointer.matrix, pointer.usage) = (member.ty, member.matrix, pointer.usage | member.usage);
+        pointer.constant = pointer.constant.wrapping_add(offset);
+        Ok(())
+    }
+
+    pub fn compare_pointers(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
+        let left = self.operand(inst.word(3)?)?;
+        let right = self.operand_of(inst.word(4)?, left.ty)?;
+        let pointer = self.pointer(inst.word(3)?)?;
+        // Where a pointer is kept says nothing of what it points to.
+        let is_address = left.len == 2;
+        let words =
+            (u32::from(!is_address)..left.len).map(|word| [left, right].map(|side| self.values.get(side.first + word)));
+        let words: smallvec::SmallVec<[[Value; 2]; 3]> = words.collect();
+        if op != Op::PtrDiff {
+            let same = words.iter().fold(Value::ONE, |same, &[x, y]| ir!(self.b, and(same, equal(x, y))));
+            let result = if op == Op::PtrEqual { same } else { self.b.logical_not(same) };
+            return self.define(inst, &[result]);
+        }
+        let [x, y] = [0, 1]
+            .map(|side| if is_address { Num::long(words[0][side], words[1][side]) } else { Num::word(words[2][side]) });
+        let (stride, scalar) = (self.pointer_stride(inst.word(3)?, pointer)?, self.result_shape(inst)?.0);
+        let count = ir!(
+            self.b,
+            extend(signed_quotient(operate(Ir::ISub, x, y), num(x.scalar, stride.into())), Number::Signed, scalar)
+        );
+        let first = self.values.mark();
+        self.values.push_num(count);
+        self.define_from(inst, first)
+    }
+}

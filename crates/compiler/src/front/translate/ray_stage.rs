@@ -1,0 +1,203 @@
+//! The shaders of a ray-tracing pipeline: their variables, their built-ins and their calls.
+
+use super::Translator;
+use crate::emit::{Leaf, Scalar, Values, Variable};
+use crate::error::Result;
+use crate::front::pointer::{Pointer, Root};
+use crate::front::reader::{Id, Instruction};
+use crate::front::types::TypeId;
+use crate::front::usage::Usage;
+use crate::front::values::Meaning;
+use crate::ir::{Block, Call, Input, Number, Op as Ir, Output, Space, Test, Value, Width};
+use crate::ray::hit::{HitProperty, Record};
+use crate::ray::words::given::{ATTRIBUTE_WORDS, LAUNCH_ID, PAYLOAD, RECORD};
+use crate::ray::words::{Verdict, *};
+use crate::request::RayStage::*;
+use crate::shader::Parameter;
+use spirv::{BuiltIn, Decoration, Op, StorageClass};
+
+#[derive(Default)]
+pub struct RayState {
+    /// In an intersection shader, each hit that is accepted shortens the ray.
+    t_max: Option<Variable>,
+    /// An any-hit shader's verdict, and its last block.
+    ending: Option<(Variable, Block)>,
+}
+
+impl<'a> Translator<'a> {
+    fn given(&mut self, word: u32) -> Value {
+        self.b.input(Input::Ray(word as u8))
+    }
+
+    fn given_run<const N: usize>(&mut self, first: u32) -> [Value; N] {
+        std::array::from_fn(|index| self.given(first + index as u32))
+    }
+
+    /// The module's variables of these storage classes.
+    fn variables_of(&mut self, classes: &[StorageClass]) -> Result<Vec<Id>> {
+        self.spend(self.module.declarations.len() as u32 / 16)?;
+        let is_wanted = |inst: &Instruction<'_>| classes.iter().any(|&class| inst.optional(3) == Some(class as u32));
+        let variables = self.module.declared().filter(|inst| inst.is(Op::Variable) && is_wanted(inst));
+        Ok(variables.filter_map(|inst| inst.optional(2)).collect())
+    }
+
+    pub fn ray_variable(&mut self, class: StorageClass, ty: TypeId) -> Result<Pointer> {
+        ensure!(self.info.ray_stage().is_some(), "only a ray-tracing shader has variables of the class {class:?}");
+        let private = Pointer::new(Root::Memory(Space::Private), ty);
+        Ok(match class {
+            StorageClass::HitAttributeKHR if self.types[ty].bytes > 4 * ATTRIBUTE_WORDS => {
+                return Err(over_limit!("the hit attributes take more than {} bytes", 4 * ATTRIBUTE_WORDS));
+            }
+            StorageClass::HitAttributeKHR => self.new_variable(ty)?,
+            StorageClass::ShaderRecordBufferKHR => Pointer {
+                base: self.given_run(RECORD),
+                usage: Usage::NON_WRITABLE,
+                ..Pointer::new(Root::Memory(Space::Global), ty)
+            },
+            StorageClass::RayPayloadKHR | StorageClass::CallableDataKHR => {
+                self.spend_on(ty)?;
+                Pointer { constant: self.b.reserve_private(self.types[ty].bytes), ..private }
+            }
+            _ => Pointer { offset: self.given(PAYLOAD), ..private },
+        })
+    }
+
+    /// Gives the block that an any-hit shader ends in.
+    pub fn begin_ray_stage(&mut self) -> Result<Option<Block>> {
+        match self.info.ray_stage() {
+            Some(Intersection) => self.rays.t_max = Some(ir!(self.b, variable(self.given(T)))),
+            Some(AnyHit | ClosestHit) => self.unpack_attributes()?,
+            _ => {}
+        }
+        if self.info.ray_stage() == Some(AnyHit) {
+            self.rays.ending = Some((ir!(self.b, variable(int(Verdict::Accept as u32))), self.b.new_block()));
+        }
+        Ok(self.rays.ending.map(|(_, end)| end))
+    }
+
+    pub fn end_ray_stage(&mut self) {
+        if let Some((verdict, _)) = self.rays.ending {
+            ir!(self.b, output(Output::Verdict, get(verdict)));
+        }
+    }
+
+    fn unpack_attributes(&mut self) -> Result<()> {
+        for id in self.variables_of(&[StorageClass::HitAttributeKHR])? {
+            let pointer = self.pointer(id)?;
+            let leaves = self.types.plain_leaves(pointer.ty);
+            let unpack = |Leaf { offset, scalar }: Leaf| {
+                let word = self.given(ATTRIBUTES + offset / 4);
+                match scalar.bits() {
+                    _ if scalar == Scalar::Bool => self.b.not_equal(word, Value::ZERO),
+                    32 => word,
+                    bits => self.b.piece(word, bits, offset % 4 * 8 / bits),
+                }
+            };
+            let values: Values = leaves.into_iter().map(unpack).collect();
+            self.store_values(pointer, &values)?;
+        }
+        Ok(())
+    }
+
+    /// The words of the variable that holds this entry point's hit attributes.
+    fn pack_attributes(&mut self) -> Result<[Value; ATTRIBUTE_WORDS as usize]> {
+        let mut words = [self.b.undefined(Width::Full); _];
+        let variables = self.variables_of(&[StorageClass::HitAttributeKHR])?;
+        let is_used = |id: &Id| matches!(self.values.definition(*id).meaning, Meaning::Pointer(_));
+        let Some(&id) = variables.iter().find(|id| is_used(id)).or(variables.first()) else { return Ok(words) };
+        let (pointer, first) = (self.pointer(id)?, self.values.mark());
+        self.load(pointer)?;
+        for (leaf, &value) in self.types.plain_leaves(pointer.ty).into_iter().zip(self.values.since(first)) {
+            let (word, shift) = (&mut words[leaf.offset as usize / 4], leaf.offset % 4 * 8);
+            let bits = ir!(self.b, shl_imm(resize(value, Number::Unsigned, Width::Full), shift));
+            *word = if shift == 0 { bits } else { self.b.or(*word, bits) };
+        }
+        Ok(words)
+    }
+
+    /// Where a payload or callable data is. The NV instructions name it by its location, and the KHR ones by a pointer.
+    fn call_data(&mut self, mut id: Id, classes: [StorageClass; 2], by_location: bool) -> Result<Value> {
+        if by_location {
+            let location = self.known(id)?;
+            let is_there = |id: &Id| self.module.decoration(*id, Decoration::Location) == Some(location);
+            let found = self.variables_of(&classes)?.into_iter().find(is_there);
+            id = found.ok_or_else(|| invalid!("no {:?} variable has the location {location}", classes[0]))?;
+        }
+        let pointer = self.pointer(id)?;
+        ensure!(matches!(pointer.root, Root::Memory(Space::Private)), "%{id} is not a {:?} variable", classes[0]);
+        Ok(self.b.iadd_imm(pointer.offset, pointer.constant))
+    }
+
+    pub fn trace_ray(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
+        self.info.require_ray_stage(&[Generation, ClosestHit, Miss])?;
+        let mut args = self.ray_operands(inst, 1, 7)?;
+        for word in 4..7 {
+            args.push(self.integer(inst.word(word)?, Number::Unsigned)?);
+        }
+        let classes = [StorageClass::RayPayloadKHR, StorageClass::IncomingRayPayloadKHR];
+        args.push(self.call_data(inst.word(11)?, classes, op == Op::TraceNV)?);
+        self.b.apply(Ir::Call(Call::Trace), Width::Full, 0, &args);
+        Ok(())
+    }
+
+    pub fn execute_callable(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
+        self.info.require_ray_stage(&[Generation, ClosestHit, Miss, Callable])?;
+        let classes = [StorageClass::CallableDataKHR, StorageClass::IncomingCallableDataKHR];
+        let index = self.integer(inst.word(1)?, Number::Unsigned)?;
+        let data = self.call_data(inst.word(2)?, classes, op == Op::ExecuteCallableNV)?;
+        self.b.apply(Ir::Call(Call::Callable), Width::Full, 0, &[index, data]);
+        Ok(())
+    }
+
+    pub fn report_intersection(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let t_max = self.rays.t_max.ok_or_else(|| invalid!("only an intersection shader may report one"))?;
+        let (t, t_min) = (self.leading(inst.word(3)?, Number::Float, 1)?[0], self.given(T_MIN));
+        let args = [&[t, self.integer(inst.word(4)?, Number::Unsigned)?][..], &self.pack_attributes()?].concat();
+        let (accepted, is_within) = (self.b.variable(Value::ZERO), ir!(self.b, and(fge(t, t_min), fge(get(t_max), t))));
+        self.b.when(Test::Each(is_within), |b| {
+            let answer = ir!(b, not_equal(apply(Ir::Call(Call::Report), Width::Full, 0, &args), Value::ZERO));
+            b.set(accepted, answer);
+            ir!(b, set(t_max, select(answer, t, get(t_max))));
+        });
+        let accepted = self.b.get(accepted);
+        self.define(inst, &[accepted])
+    }
+
+    /// Ends an any-hit shader, and so the open block, whether or not the instruction is a terminator.
+    pub fn give_verdict(&mut self, op: Op) -> Result<()> {
+        let (variable, end) = self.rays.ending.ok_or_else(|| invalid!("only an any-hit shader may do this"))?;
+        let ignores = matches!(op, Op::IgnoreIntersectionKHR | Op::IgnoreIntersectionNV);
+        ir!(self.b, set(variable, int(if ignores { Verdict::Ignore } else { Verdict::Terminate } as u32)));
+        self.b.jump(end);
+        Ok(())
+    }
+
+    /// Scalar `index` of a built-in, if it is one of ray tracing's.
+    pub fn ray_built_in(&mut self, built_in: BuiltIn, index: u8) -> Option<Value> {
+        let property = match (built_in, u32::from(index)) {
+            (BuiltIn::LaunchIdKHR, axis @ ..3) => return Some(self.given(LAUNCH_ID + axis)),
+            (BuiltIn::LaunchSizeKHR, ..3) => return Some(self.b.parameter(Parameter::LaunchSize(index))),
+            (BuiltIn::WorldRayOriginKHR, axis @ ..3) => return Some(self.given(ORIGIN + axis)),
+            (BuiltIn::WorldRayDirectionKHR, axis @ ..3) => return Some(self.given(DIRECTION + axis)),
+            (BuiltIn::RayTminKHR, 0) => return Some(self.given(T_MIN)),
+            (BuiltIn::RayTmaxKHR | BuiltIn::HitTNV, 0) => {
+                return Some(self.rays.t_max.map(|variable| self.b.get(variable)).unwrap_or_else(|| self.given(T)));
+            }
+            (BuiltIn::IncomingRayFlagsKHR, 0) => return Some(self.given(FLAGS)),
+            (BuiltIn::CullMaskKHR, 0) => return Some(self.given(MASK)),
+            (BuiltIn::HitKindKHR, 0) => return Some(self.given(HIT_KIND)),
+            (BuiltIn::InstanceId, _) => HitProperty::InstanceIndex,
+            (BuiltIn::InstanceCustomIndexKHR, _) => HitProperty::CustomIndex,
+            (BuiltIn::PrimitiveId, _) => HitProperty::PrimitiveIndex,
+            (BuiltIn::RayGeometryIndexKHR, _) => HitProperty::GeometryIndex,
+            (BuiltIn::ObjectToWorldKHR, _) => HitProperty::ToWorld,
+            (BuiltIn::WorldToObjectKHR, _) => HitProperty::ToObject,
+            (BuiltIn::HitTriangleVertexPositionsKHR, _) => HitProperty::Vertices,
+            (BuiltIn::ObjectRayOriginKHR, _) => HitProperty::Point(self.given_run(ORIGIN)),
+            (BuiltIn::ObjectRayDirectionKHR, _) => HitProperty::Direction(self.given_run(DIRECTION)),
+            _ => return None,
+        };
+        let instance = Record { base: self.given_run(STRUCTURE), place: self.given(INSTANCE) };
+        ir!(self.b, hit_property(instance, self.given(PRIMITIVE), property)).get(usize::from(index)).copied()
+    }
+}

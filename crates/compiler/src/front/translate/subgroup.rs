@@ -1,0 +1,193 @@
+//! Subgroup operations. A subgroup is a wave.
+
+use super::Translator;
+use crate::emit::{Combine, Emitter, Num, Scalar, Values};
+use crate::error::Result;
+use crate::front::reader::Instruction;
+use crate::ir::{Number, Op as Ir, QuadDirection, Relation, Shuffle, Test, Value, Width};
+use neep_hw::Stage;
+use spirv::{GroupOperation, Op, Scope};
+
+impl Translator<'_> {
+    fn require_quad_ops(&self) -> Result<()> {
+        if self.b.gpu.has_fiber_ops {
+            Ok(())
+        } else {
+            Err(unsupported!("the {} has no quad operations", self.b.gpu.name))
+        }
+    }
+
+    /// The fiber's place in its wave. A workgroup fills its waves in order.
+    pub fn fiber_id(&mut self) -> Value {
+        let size = self.info.observe_subgroup_size();
+        if self.info.stage() == Stage::Compute {
+            return ir!(self.b, and_imm(self.local_index(), size - 1));
+        }
+        if self.b.gpu.has_fiber_ops {
+            return self.b.apply(Ir::FiberId, Width::Full, 0, &[]);
+        }
+        let words = self.mask_words();
+        self.b.elect_fiber_ids(words)
+    }
+
+    /// The words of a mask that may have an active fiber.
+    fn mask_words(&mut self) -> usize {
+        let fibers = match self.info.stage() {
+            Stage::Compute => self.workgroup.invocations(),
+            Stage::Fragment => u32::MAX,
+            _ => 64,
+        };
+        self.info.observe_subgroup_size().min(fibers).div_ceil(32) as usize
+    }
+
+    /// Defines the result from each component of the operand at word `at`.
+    fn across(&mut self, inst: Instruction<'_>, at: usize, compute: &dyn Fn(&mut Emitter, Num) -> Num) -> Result<()> {
+        let (numbers, first) = (self.numbers(inst.word(at)?)?, self.values.mark());
+        for index in 0..numbers.count {
+            let component = self.values.component(numbers, index);
+            let result = compute(&mut self.b, component);
+            // What comes from an inactive fiber is garbage.
+            let low = self.b.clear_spare_bits(result.scalar, result.low);
+            self.values.push_num(Num { low, ..result });
+        }
+        self.define_from(inst, first)
+    }
+
+    /// The words of a ballot that stand for fibers.
+    fn ballot_operand(&mut self, inst: Instruction<'_>, at: usize) -> Result<Values> {
+        let mut mask = self.words(inst.word(at)?, Number::Unsigned)?;
+        ensure!(mask.len() == 4, "the operand is not a ballot");
+        mask.truncate(self.info.observe_subgroup_size() as usize / 32);
+        Ok(mask)
+    }
+
+    pub fn subgroup(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
+        ensure!(self.known(inst.word(3)?)? == Scope::Subgroup as u32, "the scope is not the subgroup");
+        self.info.observe_subgroup_size();
+        self.b.exact = self.info.is_exact();
+        let result = match op {
+            Op::GroupNonUniformElect => self.b.passes(Test::Elect),
+            Op::GroupNonUniformAll => ir!(self.b, passes(Test::All(self.boolean(inst.word(4)?)?))),
+            Op::GroupNonUniformAny => ir!(self.b, passes(Test::Any(self.boolean(inst.word(4)?)?))),
+            Op::GroupNonUniformAllEqual => {
+                let numbers = self.numbers(inst.word(4)?)?;
+                let number = if numbers.scalar.is_float() { Number::Float } else { Number::Unsigned };
+                let same = (0..numbers.count).fold(Value::ONE, |same, index| {
+                    let x = self.values.component(numbers, index);
+                    ir!(self.b, and(same, relate(number, Relation::Eq, x, read_first(x))))
+                });
+                self.b.passes(Test::All(same))
+            }
+            Op::GroupNonUniformBallot => {
+                let mask = ir!(self.b, ballot(self.boolean(inst.word(4)?)?));
+                return self.define(inst, &mask);
+            }
+            Op::GroupNonUniformInverseBallot | Op::GroupNonUniformBallotBitExtract => {
+                let mask = self.ballot_operand(inst, 4)?;
+                let fiber = match op {
+                    Op::GroupNonUniformInverseBallot => self.fiber_id(),
+                    _ => self.integer(inst.word(5)?, Number::Unsigned)?,
+                };
+                ir!(self.b, and_imm(shr(pick(shr_imm(fiber, 5), &mask), fiber), 1))
+            }
+            Op::GroupNonUniformBallotBitCount => self.count_ballot(inst)?,
+            Op::GroupNonUniformBallotFindLSB | Op::GroupNonUniformBallotFindMSB => {
+                let mask = self.ballot_operand(inst, 4)?;
+                self.b.outermost_fiber(&mask, op == Op::GroupNonUniformBallotFindMSB)
+            }
+            Op::GroupNonUniformBroadcastFirst => return self.across(inst, 4, &Emitter::read_first),
+            Op::GroupNonUniformBroadcast => {
+                let (own, source) = (self.fiber_id(), self.integer(inst.word(5)?, Number::Unsigned)?);
+                return self.across(inst, 4, &|b, x| b.read_fiber(x, own, source));
+            }
+            Op::GroupNonUniformShuffle
+            | Op::GroupNonUniformShuffleXor
+            | Op::GroupNonUniformShuffleUp
+            | Op::GroupNonUniformShuffleDown => return self.shuffle(inst, op),
+            Op::GroupNonUniformQuadBroadcast => {
+                self.require_quad_ops()?;
+                let source = self.integer(inst.word(5)?, Number::Unsigned)?;
+                return self.across(inst, 4, &|b, x| x.map(|part| b.binary(Ir::QuadBroadcast, part, source)));
+            }
+            Op::GroupNonUniformQuadSwap => {
+                self.require_quad_ops()?;
+                let directions = [QuadDirection::Horizontal, QuadDirection::Vertical, QuadDirection::Diagonal];
+                let direction = directions.get(self.known(inst.word(5)?)? as usize);
+                let &direction = direction.ok_or_else(|| invalid!("the direction is unknown"))?;
+                return self.across(inst, 4, &|b, x| x.map(|part| b.unary(Ir::QuadSwap(direction), part)));
+            }
+            _ => return self.reduce(inst, op),
+        };
+        self.define(inst, &[result])
+    }
+
+    fn count_ballot(&mut self, inst: Instruction<'_>) -> Result<Value> {
+        let mut mask = self.ballot_operand(inst, 5)?;
+        let operation = GroupOperation::from_u32(inst.word(4)?);
+        if operation != Some(GroupOperation::Reduce) {
+            let own = self.fiber_id();
+            let counted =
+                ir!(self.b, fibers_below(iadd_imm(own, u32::from(operation == Some(GroupOperation::InclusiveScan)))));
+            mask.iter_mut().zip(counted).for_each(|(word, counted)| *word = self.b.and(*word, counted));
+        }
+        Ok(mask.into_iter().fold(Value::ZERO, |sum, word| ir!(self.b, iadd(sum, count_bits(Num::word(word))))))
+    }
+
+    fn shuffle(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
+        let (own, operand) = (self.fiber_id(), self.integer(inst.word(5)?, Number::Unsigned)?);
+        let (mode, operand) = match op {
+            Op::GroupNonUniformShuffle if self.b.is_uniform(operand) => {
+                return self.across(inst, 4, &|b, x| b.read_fiber(x, own, operand));
+            }
+            Op::GroupNonUniformShuffle => (Shuffle::Xor, self.b.xor(operand, own)),
+            Op::GroupNonUniformShuffleXor => (Shuffle::Xor, operand),
+            Op::GroupNonUniformShuffleUp => (Shuffle::Up, operand),
+            _ => (Shuffle::Down, operand),
+        };
+        self.across(inst, 4, &|b, x| b.shuffle(mode, x, operand))
+    }
+
+    fn reduce(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
+        let scalar = self.numbers(inst.word(5)?)?.scalar;
+        let mut float = |number: f32| {
+            let constant = self.b.float(scalar.width(), number);
+            u64::from(self.b.as_constant(constant).unwrap_or(0))
+        };
+        let (op, identity) = match op {
+            Op::GroupNonUniformIAdd => (Ir::IAdd, 0),
+            Op::GroupNonUniformIMul => (Ir::IMul, 1),
+            Op::GroupNonUniformSMin => (Ir::SMin, scalar.mask() >> 1),
+            Op::GroupNonUniformSMax => (Ir::SMax, !(scalar.mask() >> 1)),
+            Op::GroupNonUniformUMin => (Ir::UMin, u64::MAX),
+            Op::GroupNonUniformUMax => (Ir::UMax, 0),
+            Op::GroupNonUniformFAdd => (Ir::FAdd, 0),
+            Op::GroupNonUniformFMul => (Ir::FMul, float(1.0)),
+            Op::GroupNonUniformFMin => (Ir::FMin, float(f32::INFINITY)),
+            Op::GroupNonUniformFMax => (Ir::FMax, float(f32::NEG_INFINITY)),
+            Op::GroupNonUniformBitwiseAnd => (Ir::And, u64::MAX),
+            Op::GroupNonUniformLogicalAnd => (Ir::And, 1),
+            Op::GroupNonUniformBitwiseOr | Op::GroupNonUniformLogicalOr => (Ir::Or, 0),
+            _ => (Ir::Xor, 0),
+        };
+        ensure!(
+            scalar.is_float() == matches!(op, Ir::FAdd | Ir::FMul | Ir::FMin | Ir::FMax),
+            "the operand does not suit the operation"
+        );
+        ensure!(scalar != Scalar::Bool || identity <= 1, "the operand does not suit the operation");
+        let (combine, words) = (Combine { op, identity: self.b.num(scalar, identity) }, self.mask_words());
+        let size = match GroupOperation::from_u32(inst.word(4)?) {
+            Some(GroupOperation::InclusiveScan) => return self.across(inst, 5, &|b, x| b.scan(combine, x).inclusive),
+            Some(GroupOperation::ExclusiveScan) => return self.across(inst, 5, &|b, x| b.scan(combine, x).exclusive),
+            Some(GroupOperation::Reduce) => self.info.observe_subgroup_size(),
+            Some(GroupOperation::ClusteredReduce) => self.known(inst.word(6)?)?,
+            _ => return Err(unsupported!("this group operation")),
+        };
+        ensure!(size.is_power_of_two(), "the cluster size {size} is not a power of two");
+        let own = self.fiber_id();
+        self.across(inst, 5, &|b, x| match size {
+            1 => x,
+            _ if size as usize >= 32 * words => b.reduce(combine, x, own, words),
+            _ => b.reduce_clusters(combine, x, own, words, size),
+        })
+    }
+}
