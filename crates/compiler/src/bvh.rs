@@ -1,14 +1,14 @@
 //! An acceleration structure in GPU memory, as the driver builds it and compiled code reads it.
 //!
 //! It is a [`Header`], a binary tree of [`Node`]s with the root first and siblings side by side, and then one
-//! [`Primitive`] or [`Instance`] for each leaf. Places count dwords from the header, and 0 stands for none.
+//! [`Primitive`] or [`Instance`] for each leaf. Offsets count dwords from the header, and 0 stands for none.
 //!
 //! A walk needs no stack. Rays fall into eight octants by the signs of their directions, and for each octant a node
 //! says which child is nearer and which node comes after its whole subtree.
 
 use bytemuck::{Pod, Zeroable};
 
-/// The place of the root.
+/// The offset of the root.
 pub const ROOT: u32 = size_of::<Header>() as u32 / 4;
 
 /// What a [`Node::link`] leads to. It is in the link's low two bits.
@@ -44,7 +44,7 @@ pub struct Header {
 pub struct Node {
     /// The lowest corner.
     pub min: [f32; 3],
-    /// A place plus a [`Shape`].
+    /// An offset plus a [`Shape`].
     pub link: u32,
     /// The highest corner.
     pub max: [f32; 3],

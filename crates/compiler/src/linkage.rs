@@ -5,53 +5,73 @@ use crate::matching::check_fit;
 use crate::shader::{Feedback, Shader, Varying, VaryingInput, VaryingOutput};
 use neep_hw::stage::{Capture, Linkage, Location, MAX_ROUTES, RegisterNumber, Route};
 
+/// The most clip distances, and the most cull distances.
+const MOST_DISTANCES: u8 = 8;
+
 /// The linkage of two compiled stages. It needs nothing of how they were compiled, so libraries link through it too.
 pub fn link(last: &Shader, fragment: Option<&Shader>) -> Result<Linkage, Error> {
-    fragment.map_or(Ok(()), |fragment| check_fit(last, fragment))?;
+    if let Some(fragment) = fragment {
+        check_fit(last, fragment)?;
+    }
     link_varyings(&last.outputs, &last.feedback, fragment.map_or(&[], |shader| &shader.inputs))
 }
 
-/// The places of varying storage, and the registers that fill them.
-struct Places<'a> {
+/// The locations that the hardware has for varyings, and the registers that fill them.
+struct VaryingStorage<'a> {
     outputs: &'a [VaryingOutput],
+    /// A bit for each location that is in use. One that is read may have no register.
     taken: u128,
     filled: Vec<(Location, RegisterNumber)>,
 }
 
-impl Places<'_> {
+impl VaryingStorage<'_> {
     fn register(&self, varying: Varying) -> Option<RegisterNumber> {
         self.outputs.iter().find(|output| output.varying == varying).map(|output| output.register)
     }
 
     /// The first of consecutive locations that hold `registers`. It takes new ones unless some hold them already.
     fn place(&mut self, registers: &[Option<RegisterNumber>]) -> Result<Location, Error> {
-        let holds = |first: &Location| {
-            (*first..).zip(registers).all(|(at, register)| register.is_some_and(|it| self.filled.contains(&(at, it))))
-        };
-        let starts = self.filled.iter().filter(|&&(_, register)| Some(register) == registers[0]);
-        if let Some(first) = starts.map(|&(location, _)| location).find(holds) {
+        if let Some(first) = self.find(registers) {
             return Ok(first);
         }
         let run = (1u128 << registers.len()) - 1;
-        let first = (0..=u128::BITS as usize - registers.len()).find(|first| self.taken >> first & run == 0);
-        let first = first
-            .ok_or_else(|| Error::new(ErrorKind::Limit, "the varyings take more than the hardware's 128 components"))?;
+        let last_start = u128::BITS as usize - registers.len();
+        let Some(first) = (0..=last_start).find(|first| self.taken >> first & run == 0) else {
+            return Err(Error::new(ErrorKind::Limit, "the varyings take more than the hardware's 128 components"));
+        };
         self.taken |= run << first;
-        self.filled.extend((first as Location..).zip(registers).filter_map(|(at, register)| Some((at, (*register)?))));
+        for (location, &register) in (first as Location..).zip(registers) {
+            if let Some(register) = register {
+                self.filled.push((location, register));
+            }
+        }
         Ok(first as Location)
     }
 
-    /// Places `varyings` side by side, unless none of them is written.
+    /// The first of consecutive locations that hold all of `registers` already.
+    fn find(&self, registers: &[Option<RegisterNumber>]) -> Option<Location> {
+        let holds = |location: Location, register: Option<RegisterNumber>| {
+            register.is_some_and(|register| self.filled.contains(&(location, register)))
+        };
+        let starts = self.filled.iter().filter(|&&(_, register)| Some(register) == registers[0]);
+        starts.map(|&(first, _)| first).find(|&first| (first..).zip(registers).all(|(at, &it)| holds(at, it)))
+    }
+
+    /// VaryingStorage `varyings` side by side, unless none of them is written.
     fn place_written(&mut self, varyings: impl IntoIterator<Item = Varying>) -> Result<Option<Location>, Error> {
         let registers: Vec<_> = varyings.into_iter().map(|varying| self.register(varying)).collect();
-        registers.iter().any(Option::is_some).then(|| self.place(&registers)).transpose()
+        if registers.iter().all(Option::is_none) {
+            return Ok(None);
+        }
+        self.place(&registers).map(Some)
     }
 
     /// How many of an array's elements there are, up to the last that is written.
     fn written(&self, element: fn(u8) -> Varying) -> u8 {
-        (0..8).rfind(|&index| self.register(element(index)).is_some()).map_or(0, |last| last + 1)
+        (0..MOST_DISTANCES).rfind(|&index| self.register(element(index)).is_some()).map_or(0, |last| last + 1)
     }
 
+    /// Gathers the filled locations into routes. One route copies any of four consecutive registers to four locations.
     fn routes(mut self) -> Result<Vec<Route>, Error> {
         self.filled.sort_unstable();
         let mut routes: Vec<Route> = Vec::new();
@@ -75,12 +95,13 @@ impl Places<'_> {
 fn link_varyings(outputs: &[VaryingOutput], feedback: &Feedback, inputs: &[VaryingInput]) -> Result<Linkage, Error> {
     let mut linkage =
         Linkage { capture_strides: feedback.strides, capture_streams: feedback.streams, ..Linkage::default() };
-    let mut places = Places { outputs, taken: 0, filled: Vec::with_capacity(outputs.len()) };
+    let mut storage = VaryingStorage { outputs, taken: 0, filled: Vec::with_capacity(outputs.len()) };
     for &VaryingInput { varying, location, flat } in inputs {
-        places.taken |= 1 << location;
+        storage.taken |= 1 << location;
         linkage.flat |= u128::from(flat) << location;
-        match (places.register(varying), varying) {
-            (Some(register), _) => places.filled.push((location, register)),
+        match (storage.register(varying), varying) {
+            (Some(register), _) => storage.filled.push((location, register)),
+            // The hardware makes these itself.
             (None, Varying::PrimitiveId) => linkage.primitive_id = Some(location),
             (None, Varying::ViewIndex) => linkage.view_index = Some(location),
             (None, Varying::PointCoord(axis)) => linkage.point_coord[usize::from(axis)] = Some(location),
@@ -88,18 +109,18 @@ fn link_varyings(outputs: &[VaryingOutput], feedback: &Feedback, inputs: &[Varyi
         }
     }
 
-    linkage.position = places.place_written((0..4).map(Varying::Position))?;
-    linkage.clip_count = places.written(Varying::ClipDistance);
-    linkage.cull_count = places.written(Varying::CullDistance);
+    linkage.position = storage.place_written((0..4).map(Varying::Position))?;
+    linkage.clip_count = storage.written(Varying::ClipDistance);
+    linkage.cull_count = storage.written(Varying::CullDistance);
     let clip = (0..linkage.clip_count).map(Varying::ClipDistance);
-    linkage.distances = places.place_written(clip.chain((0..linkage.cull_count).map(Varying::CullDistance)))?;
-    linkage.point_size = places.place_written([Varying::PointSize])?;
-    linkage.layer = places.place_written([Varying::Layer])?;
-    linkage.viewport = places.place_written([Varying::Viewport])?;
+    linkage.distances = storage.place_written(clip.chain((0..linkage.cull_count).map(Varying::CullDistance)))?;
+    linkage.point_size = storage.place_written([Varying::PointSize])?;
+    linkage.layer = storage.place_written([Varying::Layer])?;
+    linkage.viewport = storage.place_written([Varying::Viewport])?;
 
     for output in &feedback.outputs {
         let registers: Vec<_> = (output.register..).take(output.component_count.into()).map(Some).collect();
-        let first = places.place(&registers)?;
+        let first = storage.place(&registers)?;
         linkage.captures.extend((0..output.component_count).map(|component| Capture {
             location: first + component,
             stream: output.stream,
@@ -107,7 +128,7 @@ fn link_varyings(outputs: &[VaryingOutput], feedback: &Feedback, inputs: &[Varyi
             offset: output.offset + u16::from(component),
         }));
     }
-    linkage.routes = places.routes()?;
+    linkage.routes = storage.routes()?;
     Ok(linkage)
 }
 

@@ -48,12 +48,13 @@ fn primitive_mismatch(producer: &Shader, consumer: &Shader) -> Option<String> {
         Domain::Isolines => 2,
         Domain::Triangles | Domain::Quads => 3,
     };
-    let [taken, given] = [geometry.input_vertices, vertices].map(primitive_name);
-    (taken != given).then(|| format!("the geometry shader takes {taken}, but the tessellator gives {given}"))
+    let [taken, produced] = [geometry.input_vertices, vertices].map(primitive_name);
+    (taken != produced).then(|| format!("the geometry shader takes {taken}, but the tessellator gives {produced}"))
 }
 
 fn type_mismatch(producer: &Shader, consumer: &Shader) -> Option<String> {
-    let (outputs, inputs) = (&producer.signature.outputs, &consumer.signature.inputs);
+    let outputs = &producer.signature.outputs;
+    let inputs = &consumer.signature.inputs;
     let different =
         (outputs.floats ^ inputs.floats) | (outputs.narrow ^ inputs.narrow) | (outputs.per_patch ^ inputs.per_patch);
     let index = lowest(different & outputs.used & inputs.used)?;
@@ -64,11 +65,16 @@ fn type_mismatch(producer: &Shader, consumer: &Shader) -> Option<String> {
 
 /// An input that is wider than its output, if what it adds is used.
 fn missing_component(producer: &Shader, consumer: &Shader) -> Option<String> {
-    let (outputs, inputs) = (&producer.signature.outputs, &consumer.signature.inputs);
+    let outputs = &producer.signature.outputs;
+    let inputs = &consumer.signature.inputs;
     let missing = inputs.used & outputs.whole_locations() & !outputs.declared;
-    let index = lowest(missing).and_then(|_| lowest(missing & needed_inputs(consumer)))?;
+    if missing == 0 {
+        return None;
+    }
+    let index = lowest(missing & needed_inputs(consumer))?;
     let [writer, reader] = [producer, consumer].map(|shader| shader.stage.name());
-    let (location, component) = (index / 4, ["x", "y", "z", "w"][index as usize % 4]);
+    let location = index / 4;
+    let component = ["x", "y", "z", "w"][index as usize % 4];
     Some(format!("at location {location}, the {reader} reads component {component}, which the {writer}'s output lacks"))
 }
 

@@ -26,18 +26,29 @@ pub fn read_by(function: &Function, is_live: impl Fn(Value) -> bool) -> Vec<(Var
 
 /// The varyings that the producer makes constant, or equal to an earlier one.
 pub fn replacements(producer: &Function, fragment: &Function) -> Vec<(Varying, Replacement)> {
-    let mut firsts: Vec<(Value, bool, Varying)> = Vec::new();
-    let generic = read_by(fragment, |_| true).into_iter().filter(|(varying, _)| matches!(varying, Varying::Generic(_)));
-    let replaced = generic.filter_map(|(varying, flat)| {
-        let &(_, value) = producer.outputs.iter().find(|&&(output, _)| output == Output::Varying(varying))?;
-        if let Some(bits) = producer.constant(value).filter(|_| producer[value].width == Width::Full) {
-            return Some((varying, Replacement::Constant(bits)));
+    /// The first varying that carries a value, for one way of interpolating it.
+    struct Carrier {
+        varying: Varying,
+        value: Value,
+        flat: bool,
+    }
+    let mut carriers: Vec<Carrier> = Vec::new();
+    let mut replacements = Vec::new();
+    for (varying, flat) in read_by(fragment, |_| true) {
+        if !matches!(varying, Varying::Generic(_)) {
+            continue;
         }
-        let twin = firsts.iter().find(|first| (first.0, first.1) == (value, flat)).map(|first| first.2);
-        firsts.extend(twin.is_none().then_some((value, flat, varying)));
-        Some((varying, Replacement::Varying(twin?)))
-    });
-    replaced.collect()
+        let written = producer.outputs.iter().find(|&&(output, _)| output == Output::Varying(varying));
+        let Some(&(_, value)) = written else { continue };
+        if let Some(bits) = producer.constant(value).filter(|_| producer[value].width == Width::Full) {
+            replacements.push((varying, Replacement::Constant(bits)));
+        } else if let Some(twin) = carriers.iter().find(|it| it.value == value && it.flat == flat) {
+            replacements.push((varying, Replacement::Varying(twin.varying)));
+        } else {
+            carriers.push(Carrier { varying, value, flat });
+        }
+    }
+    replacements
 }
 
 /// Whether an output is constant or equal to an earlier one, so that a linked fragment shader would do without it.

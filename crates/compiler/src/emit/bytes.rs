@@ -34,7 +34,7 @@ fn width_of(bytes: u32) -> Width {
 
 impl Emitter {
     /// The fewest bytes that one access to a space moves.
-    fn smallest_access(&self, space: Space) -> u32 {
+    pub fn smallest_access(&self, space: Space) -> u32 {
         match space {
             Space::Buffer if self.gpu.has_16bit_buffers => 2,
             Space::Buffer | Space::Uniform | Space::Push => 4,
@@ -50,18 +50,21 @@ impl Emitter {
 
     /// The aligned `unit` bytes that hold the byte at `address`, and that byte's place among them in bits.
     fn container(&mut self, address: Address, unit: u32) -> (Address, Value) {
-        let (constant, within) = (address.constant & !(unit - 1), address.constant & (unit - 1));
+        let constant = address.constant & !(unit - 1);
+        let within = address.constant & (unit - 1);
         if self.keeps_alignment(address, unit) {
             return (Address { constant, ..address }, self.int(8 * within));
         }
         let bytes = ir!(self, iadd_imm(byte_offset(address), within));
         let offset = self.and_imm(bytes, !(unit - 1));
         let memory = Memory { shift: 0, ..address.memory };
-        (Address { memory, offset, constant, ..address }, ir!(self, shl_imm(and_imm(bytes, unit - 1), 3)))
+        let shift = ir!(self, shl_imm(and_imm(bytes, unit - 1), 3));
+        (Address { memory, offset, constant, ..address }, shift)
     }
 
     pub fn load_leaf(&mut self, start: Address, leaf: Leaf) -> Value {
-        let (address, smallest) = (advanced(start, leaf.offset), self.smallest_access(start.memory.space));
+        let address = advanced(start, leaf.offset);
+        let smallest = self.smallest_access(start.memory.space);
         let loaded = if leaf.bytes() >= smallest {
             self.load(sized(address, leaf.bytes()), leaf.scalar.width())
         } else {
@@ -77,29 +80,44 @@ impl Emitter {
 
     pub fn store_leaves(&mut self, start: Address, leaves: &[Leaf], values: &[Value]) {
         let smallest = self.smallest_access(start.memory.space);
+        let leaves = &leaves[..leaves.len().min(values.len())];
         let mut next = 0;
-        while next < leaves.len().min(values.len()) {
-            let (leaf, address) = (leaves[next], advanced(start, leaves[next].offset));
+        while let Some(&leaf) = leaves.get(next) {
+            let address = advanced(start, leaf.offset);
             if leaf.bytes() >= smallest {
                 self.store(sized(address, leaf.bytes()), values[next]);
                 next += 1;
-                continue;
-            }
-            // Small neighbours that are known to share a word or a half are stored together.
-            let alignment = [4, 2].into_iter().find(|&unit| self.keeps_alignment(address, unit)).unwrap_or(1);
-            let room = ((alignment - address.constant % alignment) / leaf.bytes()).max(1);
-            let follows = |&(index, other): &(u32, &Leaf)| {
-                other.bytes() == leaf.bytes() && other.offset == leaf.offset.wrapping_add(index * leaf.bytes())
-            };
-            let count = (0..room).zip(&leaves[next..]).take_while(follows).count().min(values.len() - next);
-            let (pieces, bytes) = (&values[next..next + count], count as u32 * leaf.bytes());
-            if bytes >= smallest && bytes != 3 && address.constant.is_multiple_of(bytes) {
-                let joined = self.join(pieces, 8 * leaf.bytes(), width_of(bytes));
-                self.store(address, joined);
             } else {
-                ir!(self, store_within_word(address, bytes, join(pieces, 8 * leaf.bytes(), Width::Full)));
+                let count = self.count_neighbours(address, &leaves[next..]);
+                self.store_small(address, leaf.bytes(), &values[next..next + count]);
+                next += count;
             }
-            next += count;
+        }
+    }
+
+    /// How many of these leaves, from the first at `address` on, are known to lie side by side in one word or half.
+    fn count_neighbours(&self, address: Address, leaves: &[Leaf]) -> usize {
+        let first = leaves[0];
+        let alignment = [4, 2].into_iter().find(|&unit| self.keeps_alignment(address, unit)).unwrap_or(1);
+        let bytes_left = alignment - address.constant % alignment;
+        let capacity = (bytes_left / first.bytes()).max(1);
+        let follows = |&(index, leaf): &(u32, &Leaf)| {
+            leaf.bytes() == first.bytes() && leaf.offset == first.offset.wrapping_add(index * first.bytes())
+        };
+        (0..capacity).zip(leaves).take_while(follows).count()
+    }
+
+    /// Stores neighbours that are each too small for an access.
+    fn store_small(&mut self, address: Address, piece_bytes: u32, pieces: &[Value]) {
+        let bytes = pieces.len() as u32 * piece_bytes;
+        debug_assert!((1..=4).contains(&bytes), "the pieces do not share a word");
+        let is_accessible = bytes >= self.smallest_access(address.memory.space) && bytes.is_power_of_two();
+        if is_accessible && address.constant.is_multiple_of(bytes) {
+            let joined = self.join(pieces, 8 * piece_bytes, width_of(bytes));
+            self.store(address, joined);
+        } else {
+            let joined = self.join(pieces, 8 * piece_bytes, Width::Full);
+            self.store_within_word(address, bytes, joined);
         }
     }
 

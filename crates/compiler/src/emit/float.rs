@@ -10,6 +10,10 @@ const ARCTANGENT: [f32; 5] = [0.999_866, -0.330_299_5, 0.180_141, -0.085_133, 0.
 /// acos(x) / √(1 − x) on [0, 1]: Abramowitz and Stegun 4.4.45, with an error of 7e-5.
 const ARCCOSINE: [f32; 4] = [1.570_728_8, -0.212_114_4, 0.074_261, -0.018_729_3];
 const SIGN: u32 = 1 << 31;
+const FRACTION_BITS: u32 = f32::MANTISSA_DIGITS - 1;
+const EXPONENT_BITS: u32 = 8;
+const EXPONENT_BIAS: u32 = 127;
+/// The smallest normal 16-bit float.
 const SMALLEST_HALF: f32 = 1.0 / 16384.0;
 
 impl Emitter {
@@ -50,7 +54,9 @@ impl Emitter {
 
     /// Vulkan allows either formula. The weighted sum is exact at both ends, and is taken where it costs no more.
     pub fn mix(&mut self, x: Value, y: Value, weight: Value) -> Value {
-        if self.exact || (self.is_uniform(weight) && !(self.is_uniform(x) && self.is_uniform(y))) {
+        // The preamble takes 1 − weight if the weight is uniform, and y − x if both ends are.
+        let has_uniform_ends = || self.is_uniform(x) && self.is_uniform(y);
+        if self.exact || (self.is_uniform(weight) && !has_uniform_ends()) {
             ir!(self, fmad(y, weight, fmul(x, fsub(like(x, 1.0), weight))))
         } else {
             ir!(self, fmad(fsub(y, x), weight, x))
@@ -67,7 +73,9 @@ impl Emitter {
         if self.width(x) == Width::Half {
             return self.unary(op, x);
         }
-        ir!(self, unary(op, fadd(x, scale(round(scale(x, 1.0 / TAU)), -TAU))))
+        let turns = ir!(self, round(scale(x, 1.0 / TAU)));
+        let reduced = ir!(self, fadd(x, scale(turns, -TAU)));
+        self.unary(op, reduced)
     }
 
     pub fn exp(&mut self, x: Value) -> Value {
@@ -90,9 +98,32 @@ impl Emitter {
         }
     }
 
+    /// Horner's rule. The constant coefficient comes first.
     fn polynomial(&mut self, x: Value, coefficients: &[f32]) -> Value {
-        let highest = self.like(x, coefficients[coefficients.len() - 1]);
-        coefficients.iter().rev().skip(1).fold(highest, |sum, &term| ir!(self, offset(fmul(sum, x), term)))
+        let highest = coefficients.len() - 1;
+        let mut sum = self.like(x, coefficients[highest]);
+        for &coefficient in coefficients[..highest].iter().rev() {
+            sum = ir!(self, offset(fmul(sum, x), coefficient));
+        }
+        sum
+    }
+
+    /// The angle of a slope whose rise and run are not negative. `ratio` is the lesser of them over the greater.
+    fn first_quadrant_angle(&mut self, ratio: Value, rise: Value, run: Value) -> Value {
+        let angle = ir!(self, fmul(ratio, polynomial(fmul(ratio, ratio), &ARCTANGENT)));
+        let is_steep = self.flt(run, rise);
+        ir!(self, select(is_steep, offset(fneg(angle), FRAC_PI_2), angle))
+    }
+
+    /// π − `angle` where `x` is negative.
+    fn mirrored_if_negative(&mut self, x: Value, angle: Value) -> Value {
+        let is_negative = self.flt(x, Value::ZERO);
+        ir!(self, select(is_negative, offset(fneg(angle), PI), angle))
+    }
+
+    /// 2 to the power of an integer from −126 to 127.
+    pub(super) fn power_of_two(&mut self, exponent: Value) -> Value {
+        ir!(self, shl_imm(iadd_imm(exponent, EXPONENT_BIAS), FRACTION_BITS))
     }
 
     /// A full `size` that is not negative, with the sign of `sign`.
@@ -102,25 +133,29 @@ impl Emitter {
 
     /// The functions from here to `frexp` take and give full floats.
     pub fn atan2(&mut self, y: Value, x: Value) -> Value {
-        let (rise, run) = (self.fabs(y), self.fabs(x));
+        let rise = self.fabs(y);
+        let run = self.fabs(x);
         // Two zeros or two infinities make a NaN, which the clamp turns into 0.
         let ratio = ir!(self, fsat(divide(fmin(rise, run), fmax(rise, run))));
-        let angle = ir!(self, fmul(ratio, polynomial(fmul(ratio, ratio), &ARCTANGENT)));
-        let angle = ir!(self, select(flt(run, rise), offset(fneg(angle), FRAC_PI_2), angle));
-        ir!(self, with_sign(select(flt(x, Value::ZERO), offset(fneg(angle), PI), angle), y))
+        let angle = self.first_quadrant_angle(ratio, rise, run);
+        let angle = self.mirrored_if_negative(x, angle);
+        self.with_sign(angle, y)
     }
 
+    /// The angle whose sine is x and whose cosine is √((1 + x)(1 − x)).
     pub fn asin(&mut self, x: Value) -> Value {
-        let (size, other) = (self.fabs(x), ir!(self, sqrt(fmul(offset(x, 1.0), offset(fneg(x), 1.0)))));
-        let ratio = ir!(self, divide(fmin(size, other), fmax(size, other)));
-        let angle = ir!(self, fmul(ratio, polynomial(fmul(ratio, ratio), &ARCTANGENT)));
-        ir!(self, with_sign(select(flt(other, size), offset(fneg(angle), FRAC_PI_2), angle), x))
+        let sine = self.fabs(x);
+        let cosine = ir!(self, sqrt(fmul(offset(x, 1.0), offset(fneg(x), 1.0))));
+        let ratio = ir!(self, divide(fmin(sine, cosine), fmax(sine, cosine)));
+        let angle = self.first_quadrant_angle(ratio, sine, cosine);
+        self.with_sign(angle, x)
     }
 
     pub fn acos(&mut self, x: Value) -> Value {
         let size = self.fabs(x);
-        let angle = ir!(self, fmul(sqrt(offset(fneg(size), 1.0)), polynomial(size, &ARCCOSINE)));
-        ir!(self, select(flt(x, Value::ZERO), offset(fneg(angle), PI), angle))
+        let root = ir!(self, sqrt(offset(fneg(size), 1.0)));
+        let angle = ir!(self, fmul(root, polynomial(size, &ARCCOSINE)));
+        self.mirrored_if_negative(x, angle)
     }
 
     /// cosh for a `sign` of 1, and sinh for −1.
@@ -134,8 +169,12 @@ impl Emitter {
         ir!(self, divide(offset(power, -1.0), offset(power, 1.0)))
     }
 
+    /// ln(|x| + √(x² + 1)), with the sign of x. For a negative x the plain formula would cancel.
     pub fn asinh(&mut self, x: Value) -> Value {
-        ir!(self, with_sign(fabs(ln(fadd(fabs(x), sqrt(offset(fmul(x, x), 1.0))))), x))
+        let size = self.fabs(x);
+        let root = ir!(self, sqrt(offset(fmul(x, x), 1.0)));
+        let magnitude = ir!(self, fabs(ln(fadd(size, root))));
+        self.with_sign(magnitude, x)
     }
 
     pub fn acosh(&mut self, x: Value) -> Value {
@@ -148,30 +187,32 @@ impl Emitter {
 
     /// Two factors span every exponent that can give a normal result.
     pub fn ldexp(&mut self, x: Value, exponent: Value) -> Value {
-        let outer = std::mem::replace(&mut self.exact, true);
-        let exponent = ir!(self, smin(smax(exponent, int(-254i32 as u32)), int(254)));
-        let first = self.ashr_imm(exponent, 1);
-        let parts = [first, self.isub(exponent, first)];
-        let product = parts.into_iter().fold(x, |x, part| ir!(self, fmul(x, shl_imm(iadd_imm(part, 127), 23))));
-        self.exact = outer;
-        product
+        const LIMIT: u32 = 2 * EXPONENT_BIAS;
+        self.exactly(|b| {
+            let exponent = ir!(b, smin(smax(exponent, int(LIMIT.wrapping_neg())), int(LIMIT)));
+            let half = b.ashr_imm(exponent, 1);
+            let rest = b.isub(exponent, half);
+            let partial = ir!(b, fmul(x, power_of_two(half)));
+            ir!(b, fmul(partial, power_of_two(rest)))
+        })
     }
 
-    /// The significand and the exponent.
+    /// The significand in [0.5, 1), and the exponent. A subnormal number counts as zero.
     pub fn frexp(&mut self, x: Value) -> [Value; 2] {
-        let biased = self.field(x, 23, 8);
-        let significand = ir!(self, or(and_imm(x, 0x807f_ffff), like(x, 0.5)));
-        [
-            ir!(self, select(biased, significand, and_imm(x, SIGN))),
-            ir!(self, select(biased, iadd_imm(biased, -126i32 as u32), Value::ZERO)),
-        ]
+        const SIGN_AND_FRACTION: u32 = SIGN | ((1 << FRACTION_BITS) - 1);
+        let biased = self.field(x, FRACTION_BITS, EXPONENT_BITS);
+        let normal = ir!(self, or(and_imm(x, SIGN_AND_FRACTION), like(x, 0.5)));
+        let significand = ir!(self, select(biased, normal, and_imm(x, SIGN)));
+        let unbiased = self.iadd_imm(biased, (EXPONENT_BIAS - 1).wrapping_neg());
+        [significand, self.select(biased, unbiased, Value::ZERO)]
     }
 
     /// The fraction and the whole part. An infinity's fraction is zero.
     pub fn modf(&mut self, x: Value) -> [Value; 2] {
         let whole = self.trunc(x);
         let zero = ir!(self, and_imm(x, 1 << (self.width(x).bits() - 1)));
-        [ir!(self, select(feq(x, whole), zero, fsub(x, whole))), whole]
+        let fraction = ir!(self, select(feq(x, whole), zero, fsub(x, whole)));
+        [fraction, whole]
     }
 
     pub fn quantize_to_half(&mut self, x: Value) -> Value {

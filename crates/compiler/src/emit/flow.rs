@@ -1,26 +1,56 @@
-//! Control flow that the front end makes up itself.
+//! Variables, branches and loops that stand for nothing in the module, but are needed to lower an operation.
 
+use super::scalar::{Num, Scalar};
 use super::{Emitter, Values};
-use crate::ir::{Address, Local, Memory, Test, Value, Width};
+use crate::ir::{Local, Test, Value, Width};
 use smallvec::SmallVec;
 
 /// A variable of one scalar, which carries a value between blocks.
 #[derive(Clone, Copy)]
-pub struct Variable(Local, Width);
+pub struct Variable {
+    local: Local,
+    width: Width,
+}
+
+/// The same for a [`Num`].
+#[derive(Clone, Copy)]
+pub(super) struct NumVariable {
+    scalar: Scalar,
+    pub low: Variable,
+    pub high: Variable,
+}
 
 impl Emitter {
     pub fn variable(&mut self, initial: Value) -> Variable {
-        let variable = Variable(self.new_local(1), self.width(initial));
+        let variable = Variable { local: self.new_local(1), width: self.width(initial) };
         self.set(variable, initial);
         variable
     }
 
     pub fn get(&mut self, variable: Variable) -> Value {
-        self.load_local(variable.0, 0, variable.1)
+        self.load_local(variable.local, 0, variable.width)
     }
 
     pub fn set(&mut self, variable: Variable, value: Value) {
-        self.store_local(variable.0, 0, value);
+        self.store_local(variable.local, 0, value);
+    }
+
+    /// A variable for each word that a number may have.
+    pub(super) fn num_variable(&mut self, initial: Num) -> NumVariable {
+        NumVariable { scalar: initial.scalar, low: self.variable(initial.low), high: self.variable(initial.high) }
+    }
+
+    pub(super) fn get_num(&mut self, variable: NumVariable) -> Num {
+        let low = self.get(variable.low);
+        let high = if variable.scalar == Scalar::Int64 { self.get(variable.high) } else { Value::ZERO };
+        Num { scalar: variable.scalar, low, high }
+    }
+
+    pub(super) fn set_num(&mut self, variable: NumVariable, x: Num) {
+        self.set(variable.low, x.low);
+        if x.is_long() {
+            self.set(variable.high, x.high);
+        }
     }
 
     /// Whether a test is known to pass or to fail.
@@ -35,7 +65,8 @@ impl Emitter {
             Some(false) => return,
             None => {}
         }
-        let (inside, after) = (self.new_block(), self.new_block());
+        let inside = self.new_block();
+        let after = self.new_block();
         self.branch_on(test, inside, after);
         if self.enter(inside) {
             body(self);
@@ -49,12 +80,15 @@ impl Emitter {
         if let Some(passes) = self.outcome(test) {
             return arm(self, passes);
         }
-        let [first, second, after] = [(); 3].map(|()| self.new_block());
+        let first = self.new_block();
+        let second = self.new_block();
+        let after = self.new_block();
         self.branch_on(test, first, second);
         let mut variables: SmallVec<[Variable; 4]> = SmallVec::new();
         for (block, passes) in [(first, true), (second, false)] {
             if self.enter(block) {
                 for (index, value) in arm(self, passes).into_iter().enumerate() {
+                    // The first arm that is reached makes the variables.
                     match variables.get(index) {
                         Some(&variable) => self.set(variable, value),
                         None => variables.push(self.variable(value)),
@@ -67,6 +101,14 @@ impl Emitter {
         variables.iter().map(|&variable| self.get(variable)).collect()
     }
 
+    /// Runs `arm(true)` or `arm(false)` as [`Self::either`] does, where there is no result.
+    pub fn if_else(&mut self, test: Test, mut arm: impl FnMut(&mut Self, bool)) {
+        self.either(test, &mut |b, passes| {
+            arm(b, passes);
+            Values::new()
+        });
+    }
+
     /// Whether the fiber passes a test, as a boolean.
     pub fn passes(&mut self, test: Test) -> Value {
         let result = self.variable(Value::ZERO);
@@ -76,40 +118,12 @@ impl Emitter {
 
     /// Runs `body` until the fiber passes the test that it gives.
     pub fn repeat_until(&mut self, body: impl FnOnce(&mut Self) -> Test) {
-        let (header, after) = (self.new_block(), self.new_block());
+        let header = self.new_block();
+        let after = self.new_block();
         self.jump(header);
         self.enter(header);
         let test = body(self);
         self.branch_on(test, after, header);
         self.enter(after);
-    }
-
-    /// Runs `access` with the address in the set that `sets` names, as [`Self::in_set`] does.
-    #[inline]
-    pub fn at_address(
-        &mut self,
-        address: Address,
-        sets: (Value, u8),
-        access: &mut dyn FnMut(&mut Self, Address) -> Values,
-    ) -> Values {
-        self.in_set(sets.0, sets.1, &mut |b, set| {
-            access(b, Address { memory: Memory { set, ..address.memory }, ..address })
-        })
-    }
-
-    /// Runs `access` with the bindless set that `set` holds, which is one of the bits of `candidates`.
-    /// An instruction names its set, so one that is only known at run time takes a branch for each candidate.
-    pub fn in_set(&mut self, set: Value, candidates: u8, access: &mut dyn FnMut(&mut Self, u8) -> Values) -> Values {
-        let (lowest, others) = (candidates.trailing_zeros() as u8 % 8, candidates & candidates.wrapping_sub(1));
-        match self.as_constant(set) {
-            Some(known) if known < 8 && candidates >> known & 1 != 0 => access(self, known as u8),
-            None if others != 0 => {
-                let test = Test::Each(self.is(set, lowest.into()));
-                self.either(test, &mut |b, passes| {
-                    if passes { access(b, lowest) } else { b.in_set(set, others, access) }
-                })
-            }
-            _ => access(self, lowest),
-        }
     }
 }

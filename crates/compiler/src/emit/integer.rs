@@ -1,7 +1,10 @@
 //! Integers of every size, on registers of 16 and 32 bits.
+//!
+//! A byte lives in a 16-bit register whose upper half is zero, so each operation that may set those bits clears them.
+//! A 64-bit integer is two registers: see [`super::long`].
 
+use super::Emitter;
 use super::scalar::{Num, Scalar};
-use super::{Emitter, Values};
 use crate::ir::{Number, Op, Relation, Rounding, Value, Width};
 
 impl Emitter {
@@ -11,6 +14,7 @@ impl Emitter {
         Num { scalar, low: self.constant(scalar.width(), bits as u32), high: self.int((bits >> 32) as u32) }
     }
 
+    /// The bits of a constant.
     pub fn as_bits(&self, x: Num) -> Option<u64> {
         Some(u64::from(self.as_constant(x.high)?) << 32 | u64::from(self.as_constant(x.low)?))
     }
@@ -31,7 +35,7 @@ impl Emitter {
     }
 
     /// The low value, with a signed byte extended to its whole register.
-    fn filled(&mut self, x: Num, number: Number) -> Value {
+    fn fill_register(&mut self, x: Num, number: Number) -> Value {
         if x.scalar == Scalar::Int8 && number == Number::Signed {
             ir!(self, ashr_imm(shl_imm(x.low, 8), 8))
         } else {
@@ -44,7 +48,7 @@ impl Emitter {
         if x.scalar == to {
             return x;
         }
-        let low = ir!(self, resize(filled(x, number), number, to.width()));
+        let low = ir!(self, resize(fill_register(x, number), number, to.width()));
         match (to, number) {
             (Scalar::Int64, Number::Signed) => Num::long(low, self.ashr_imm(low, 31)),
             _ => self.wrapped(to, low),
@@ -59,7 +63,8 @@ impl Emitter {
     /// Any operation of the IR on two numbers. A shift's count may have any size.
     pub fn operate(&mut self, op: Op, x: Num, mut y: Num) -> Num {
         if matches!(op, Op::Shl | Op::Shr | Op::Ashr) {
-            y = self.extend(y, Number::Unsigned, if x.is_long() { Scalar::Int32 } else { x.scalar });
+            let count_type = if x.is_long() { Scalar::Int32 } else { x.scalar };
+            y = self.extend(y, Number::Unsigned, count_type);
         }
         match (x.scalar, op) {
             (Scalar::Int64, _) => self.operate_long(op, x, y),
@@ -69,9 +74,12 @@ impl Emitter {
             }
             // In the upper byte, the register's sign and limits are the byte's.
             (Scalar::Int8, Op::SMin | Op::SMax | Op::SAddSat | Op::UAddSat) => {
-                Num::new(x.scalar, ir!(self, shr_imm(binary(op, shl_imm(x.low, 8), shl_imm(y.low, 8)), 8)))
+                let upper = ir!(self, binary(op, shl_imm(x.low, 8), shl_imm(y.low, 8)));
+                Num::new(x.scalar, self.shr_imm(upper, 8))
             }
-            (Scalar::Int8, Op::Ashr) => ir!(self, wrapped(x.scalar, binary(op, filled(x, Number::Signed), y.low))),
+            (Scalar::Int8, Op::Ashr) => {
+                ir!(self, wrapped(x.scalar, binary(op, fill_register(x, Number::Signed), y.low)))
+            }
             _ => ir!(self, wrapped(x.scalar, binary(op, x.low, y.low))),
         }
     }
@@ -80,13 +88,15 @@ impl Emitter {
         ir!(self, operate(op, x, num(x.scalar, bits)))
     }
 
+    /// A comparison of two numbers, as a boolean.
     pub fn relate(&mut self, number: Number, relation: Relation, x: Num, y: Num) -> Value {
         match x.scalar {
             Scalar::Int64 => self.relate_long(number, relation, x, y),
-            _ => ir!(self, compare(number, relation, filled(x, number), filled(y, number))),
+            _ => ir!(self, compare(number, relation, fill_register(x, number), fill_register(y, number))),
         }
     }
 
+    /// `x` if the condition is not zero, and else `y`.
     pub fn choose(&mut self, condition: Value, x: Num, y: Num) -> Num {
         Num { low: self.select(condition, x.low, y.low), high: self.select(condition, x.high, y.high), ..x }
     }
@@ -108,7 +118,7 @@ impl Emitter {
     pub fn magnitude(&mut self, x: Num) -> Num {
         match x.scalar {
             Scalar::Int64 => ir!(self, negate_where(x, sign_mask(x))),
-            _ => ir!(self, wrapped(x.scalar, unary(Op::IAbs, filled(x, Number::Signed)))),
+            _ => ir!(self, wrapped(x.scalar, unary(Op::IAbs, fill_register(x, Number::Signed)))),
         }
     }
 
@@ -117,10 +127,15 @@ impl Emitter {
         ir!(self, negate_where(quotient, sign_mask(operate(Op::Xor, x, y))))
     }
 
+    /// The remainder of an unsigned division.
     pub fn remainder(&mut self, x: Num, y: Num) -> Num {
         match self.as_bits(y) {
             Some(divisor) if divisor.is_power_of_two() => self.operate_imm(Op::And, x, divisor - 1),
-            _ => ir!(self, operate(Op::ISub, x, operate(Op::IMul, operate(Op::UDiv, x, y), y))),
+            _ => {
+                let quotient = self.operate(Op::UDiv, x, y);
+                let multiple = self.operate(Op::IMul, quotient, y);
+                self.operate(Op::ISub, x, multiple)
+            }
         }
     }
 
@@ -131,13 +146,17 @@ impl Emitter {
 
     /// The remainder with the sign of `y`.
     pub fn signed_modulus(&mut self, x: Num, y: Num) -> Num {
-        if self.as_bits(y).is_some_and(|divisor| divisor.is_power_of_two() && divisor <= y.scalar.mask() >> 1) {
+        let greatest_positive = y.scalar.mask() >> 1;
+        if self.as_bits(y).is_some_and(|divisor| divisor.is_power_of_two() && divisor <= greatest_positive) {
             return self.remainder(x, y);
         }
+        // Where the signs differ, a remainder that is not zero is one divisor off.
         let remainder = self.signed_remainder(x, y);
-        let correction = ir!(self, operate(Op::And, y, sign_mask(operate(Op::Xor, x, y))));
+        let signs_differ = ir!(self, sign_mask(operate(Op::Xor, x, y)));
+        let correction = self.operate(Op::And, y, signs_differ);
         let is_zero = ir!(self, relate(Number::Unsigned, Relation::Eq, remainder, num(x.scalar, 0)));
-        ir!(self, choose(is_zero, remainder, operate(Op::IAdd, remainder, correction)))
+        let corrected = self.operate(Op::IAdd, remainder, correction);
+        self.choose(is_zero, remainder, corrected)
     }
 
     /// The low and the high half of a product.
@@ -151,6 +170,7 @@ impl Emitter {
                 self.extend(high, Number::Unsigned, x.scalar)
             }
         };
+        // Read as unsigned, a negative factor is too large by 2ⁿ, which adds the other factor to the high half.
         if number == Number::Signed {
             for (first, second) in [(x, y), (y, x)] {
                 high = ir!(self, operate(Op::ISub, high, operate(Op::And, sign_mask(first), second)));
@@ -159,67 +179,10 @@ impl Emitter {
         [self.operate(Op::IMul, x, y), high]
     }
 
-    /// The lowest `count` bits set, for a 32-bit `count` up to the whole size.
-    fn low_mask(&mut self, scalar: Scalar, count: Value) -> Num {
-        let unused = Num::word(ir!(self, isub(int(scalar.bits()), count)));
-        ir!(self, choose(count, operate(Op::Shr, num(scalar, u64::MAX), unused), num(scalar, 0)))
-    }
-
-    pub fn extract_field(&mut self, number: Number, base: Num, offset: Value, count: Value) -> Num {
-        if number == Number::Unsigned {
-            return ir!(
-                self,
-                operate(Op::And, operate(Op::Shr, base, Num::word(offset)), low_mask(base.scalar, count))
-            );
-        }
-        let unused = ir!(self, isub(int(base.scalar.bits()), count));
-        let above = Num::word(self.isub(unused, offset));
-        let field = ir!(self, operate(Op::Ashr, operate(Op::Shl, base, above), Num::word(unused)));
-        ir!(self, choose(count, field, num(base.scalar, 0)))
-    }
-
-    pub fn insert_field(&mut self, base: Num, insert: Num, offset: Value, count: Value) -> Num {
-        let mask = ir!(self, operate(Op::Shl, low_mask(base.scalar, count), Num::word(offset)));
-        let field = ir!(self, operate(Op::And, operate(Op::Shl, insert, Num::word(offset)), mask));
-        ir!(self, operate(Op::Or, operate(Op::And, base, operate_imm(Op::Xor, mask, u64::MAX)), field))
-    }
-
-    /// The number of set bits, as 32 bits.
-    pub fn count_bits(&mut self, x: Num) -> Value {
-        let mut sum = self.constant(Width::Half, 0);
-        for part in x.parts() {
-            for low in (0..self.width(part).bits()).step_by(16) {
-                let half = ir!(self, resize(shr_imm(part, low), Number::Unsigned, Width::Half));
-                sum = ir!(self, iadd(sum, unary(Op::BitCount, half)));
-            }
-        }
-        self.resize(sum, Number::Unsigned, Width::Full)
-    }
-
-    pub fn reverse_bits(&mut self, x: Num) -> Num {
-        if x.is_long() {
-            return Num::long(self.unary(Op::BitReverse, x.high), self.unary(Op::BitReverse, x.low));
-        }
-        let reversed = ir!(self, shr_imm(unary(Op::BitReverse, word_of(x, Number::Unsigned)), 32 - x.scalar.bits()));
-        self.extend(Num::word(reversed), Number::Unsigned, x.scalar)
-    }
-
-    /// The place of a word's lowest set bit, or -1.
-    pub fn lowest_bit(&mut self, x: Value) -> Value {
-        ir!(self, unary(Op::Clz, unary(Op::BitReverse, x)))
-    }
-
-    /// The place of a word's highest set bit, or for a signed one the highest that differs from the sign, or -1.
-    pub fn highest_bit(&mut self, number: Number, x: Value) -> Value {
-        let count = self.unary(if number == Number::Signed { Op::ClzSigned } else { Op::Clz }, x);
-        let is_none = self.compare(Number::Signed, Relation::Lt, count, Value::ZERO);
-        ir!(self, select(is_none, count, isub(int(31), count)))
-    }
-
     pub fn integer_to_float(&mut self, x: Num, number: Number, width: Width, rounding: Rounding) -> Value {
         match x.scalar {
             Scalar::Int64 => self.long_to_float(x, number, width, rounding),
-            _ => ir!(self, convert(filled(x, number), number, Number::Float, width, rounding)),
+            _ => ir!(self, convert(fill_register(x, number), number, Number::Float, width, rounding)),
         }
     }
 
@@ -228,52 +191,5 @@ impl Emitter {
             Scalar::Int64 => self.float_to_long(x, number),
             _ => ir!(self, wrapped(to, convert(x, Number::Float, number, to.width(), Rounding::Zero))),
         }
-    }
-
-    /// The dot product of two vectors, each read as `numbers` says. One 32-bit number stands for four bytes.
-    pub fn integer_dot(&mut self, numbers: [Number; 2], x: &[Num], y: &[Num], to: Scalar) -> Num {
-        let is_packed = x.len() == 1;
-        if self.gpu.has_extended_cat3 && (is_packed || x[0].scalar == Scalar::Int8) {
-            let [x, y] =
-                [x, y].map(|bytes| self.join(&bytes.iter().map(|byte| byte.low).collect::<Values>(), 8, Width::Full));
-            let dot = |b: &mut Self, y: Value| {
-                b.apply(Op::Dot4 { mixed: numbers[0] == Number::Signed }, Width::Full, 0, &[x, y, Value::ZERO])
-            };
-            let sum = if numbers[1] == Number::Signed {
-                // The second operand is always unsigned, so it is raised by 128 and the excess is taken away.
-                let bias = self.int(0x8080_8080);
-                let raised = self.xor(y, bias);
-                let (sum, excess) = (dot(self, raised), dot(self, bias));
-                self.isub(sum, excess)
-            } else {
-                dot(self, y)
-            };
-            return self.extend(Num::word(sum), numbers[0], to);
-        }
-        let zero = self.num(to, 0);
-        (0..if is_packed { 4 } else { x.len() }).fold(zero, |sum, index| {
-            let [x, y] = [(x, numbers[0]), (y, numbers[1])].map(|(vector, number)| {
-                let component = if is_packed {
-                    Num::new(Scalar::Int8, self.piece(vector[0].low, 8, index as u32))
-                } else {
-                    vector[index]
-                };
-                self.extend(component, number, to)
-            });
-            ir!(self, operate(Op::IAdd, sum, operate(Op::IMul, x, y)))
-        })
-    }
-
-    /// Joins pieces of `bits` bits each, lowest first, into one value.
-    pub fn join(&mut self, pieces: &[Value], bits: u32, width: Width) -> Value {
-        let zero = self.constant(width, 0);
-        (0..).zip(pieces).fold(zero, |joined, (index, &piece)| {
-            ir!(self, or(joined, shl_imm(resize(piece, Number::Unsigned, width), index * bits)))
-        })
-    }
-
-    /// Piece `index` of `x`, of 8 or 16 bits.
-    pub fn piece(&mut self, x: Value, bits: u32, index: u32) -> Value {
-        ir!(self, field(resize(shr_imm(x, index * bits), Number::Unsigned, Width::Half), 0, bits))
     }
 }

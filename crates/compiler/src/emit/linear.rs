@@ -1,41 +1,61 @@
 //! Vectors and matrices of floats. A matrix is its columns, one after another.
+//!
+//! Unless results must be exact, a factor that all components of a vector share is kept out of the work on them, and
+//! applied once at the end. That saves multiplications, and lets the work overlap the `rsq` of a normalisation.
 
 use super::{Emitter, Values};
 use crate::ir::{Op, Value, Width};
-use smallvec::SmallVec;
 
 impl Emitter {
     /// Starts from the last pair, which is often a constant w, so that it becomes the first `mad`'s addend.
     pub(super) fn sum_of_products(&mut self, count: usize, pair: impl Fn(usize) -> (Value, Value)) -> Value {
         let (x, y) = pair(count - 1);
-        let last = self.fmul(x, y);
-        (0..count - 1).rev().map(pair).fold(last, |sum, (x, y)| self.fmad(x, y, sum))
+        let mut sum = self.fmul(x, y);
+        for (x, y) in (0..count - 1).rev().map(pair) {
+            sum = self.fmad(x, y, sum);
+        }
+        sum
+    }
+
+    /// A value without any negation of it.
+    fn unnegated(&self, value: Value) -> Value {
+        let inst = self.inst(value);
+        if inst.op == Op::FNeg { inst.arg(0) } else { value }
+    }
+
+    /// What `factor` is multiplied by to give ±`value`, if that is a product that may be taken apart.
+    fn cofactor(&self, value: Value, factor: Value) -> Option<Value> {
+        let product = self.inst(self.unnegated(value));
+        if product.op != Op::FMul || product.exact || product.width != Width::Full {
+            return None;
+        }
+        let side = (0..2).find(|&side| product.arg(side) == factor)?;
+        Some(product.arg(1 - side))
     }
 
     /// Writes a vector as another times a factor that all its components share, if there is one that `suits`.
     fn common_factor(&mut self, vector: &[Value], suits: impl Fn(Op) -> bool) -> Option<(Values, Value)> {
-        let unsigned = |value: Value| if self.inst(value).op == Op::FNeg { self.inst(value).arg(0) } else { value };
-        let other = |value: Value, factor: Value| {
-            let product = self.inst(unsigned(value));
-            let is_loose = product.op == Op::FMul && !product.exact && product.width == Width::Full;
-            let side = (0..2).find(|&side| is_loose && product.arg(side) == factor)?;
-            Some((product.arg(1 - side), unsigned(value) != value))
-        };
-        let first = self.inst(unsigned(vector[0]));
+        let first = self.inst(self.unnegated(vector[0]));
         if self.exact || vector.len() < 2 || first.op != Op::FMul {
             return None;
         }
-        let is_shared =
-            |&factor: &Value| suits(self.inst(factor).op) && vector.iter().all(|&x| other(x, factor).is_some());
-        let factor = [first.arg(0), first.arg(1)].into_iter().find(is_shared)?;
-        let rest: SmallVec<[(Value, bool); 4]> = vector.iter().filter_map(|&x| other(x, factor)).collect();
-        Some((rest.into_iter().map(|(x, is_negated)| if is_negated { self.fneg(x) } else { x }).collect(), factor))
+        let is_shared = |factor: Value| vector.iter().all(|&x| self.cofactor(x, factor).is_some());
+        let factor = [first.arg(0), first.arg(1)].into_iter().find(|&it| suits(self.inst(it).op) && is_shared(it))?;
+        let mut rest = Values::new();
+        for &x in vector {
+            let cofactor = self.cofactor(x, factor)?;
+            let is_negated = self.unnegated(x) != x;
+            rest.push(if is_negated { self.fneg(cofactor) } else { cofactor });
+        }
+        Some((rest, factor))
     }
 
     /// A normalised vector as it was before, with its reciprocal length. Work on it need not wait for `rsq`.
     fn unnormalized(&mut self, vector: &[Value]) -> (Values, Option<Value>) {
-        let found = self.common_factor(vector, |op| op == Op::Rsq);
-        found.map_or_else(|| (vector.into(), None), |(rest, factor)| (rest, Some(factor)))
+        match self.common_factor(vector, |op| op == Op::Rsq) {
+            Some((rest, factor)) => (rest, Some(factor)),
+            None => (vector.into(), None),
+        }
     }
 
     fn plain_dot(&mut self, x: &[Value], y: &[Value]) -> Value {
@@ -43,20 +63,28 @@ impl Emitter {
     }
 
     pub fn dot(&mut self, x: &[Value], y: &[Value]) -> Value {
-        let ((x, first), (y, second)) = (self.unnormalized(x), self.unnormalized(y));
-        let sum = self.plain_dot(&x, &y);
-        [first, second].into_iter().flatten().fold(sum, |sum, factor| self.fmul(sum, factor))
+        let (x, x_factor) = self.unnormalized(x);
+        let (y, y_factor) = self.unnormalized(y);
+        let mut product = self.plain_dot(&x, &y);
+        for factor in [x_factor, y_factor].into_iter().flatten() {
+            product = self.fmul(product, factor);
+        }
+        product
     }
 
+    /// A vector times a scalar. If the vector was scaled before, the two factors are multiplied first.
     pub fn scaled(&mut self, vector: &[Value], factor: Value) -> Values {
-        match self.common_factor(vector, |op| op != Op::Const).filter(|_| vector.len() > 2) {
-            Some((rest, earlier))
-                if self.is_uniform(earlier) == self.is_uniform(factor) || !self.is_uniform(rest[0]) =>
-            {
-                ir!(self, plain_scaled(&rest, fmul(earlier, factor)))
+        if let Some((rest, earlier)) = self.common_factor(vector, |op| op != Op::Const)
+            && vector.len() > 2
+        {
+            // Merging must not make each fiber do what the preamble would have done.
+            let is_cheaper = self.is_uniform(earlier) == self.is_uniform(factor) || !self.is_uniform(rest[0]);
+            if is_cheaper {
+                let merged = self.fmul(earlier, factor);
+                return self.plain_scaled(&rest, merged);
             }
-            _ => self.plain_scaled(vector, factor),
         }
+        self.plain_scaled(vector, factor)
     }
 
     fn plain_scaled(&mut self, vector: &[Value], factor: Value) -> Values {
@@ -64,22 +92,43 @@ impl Emitter {
     }
 
     pub fn normalize(&mut self, x: &[Value]) -> Values {
+        if let [only] = *x {
+            return Values::from_slice(&[self.unary(Op::FSign, only)]);
+        }
         let (x, _) = self.unnormalized(x);
         ir!(self, plain_scaled(&x, rsq(plain_dot(&x, &x))))
     }
 
+    /// I − 2 (N · I) N
     pub fn reflect(&mut self, incident: &[Value], normal: &[Value]) -> Values {
-        let ((incident, outer), (normal, inner)) = (self.unnormalized(incident), self.unnormalized(normal));
+        let (incident, incident_factor) = self.unnormalized(incident);
+        let (normal, normal_factor) = self.unnormalized(normal);
         let mut factor = ir!(self, scale(plain_dot(&normal, &incident), -2.0));
-        if let Some(inner) = inner {
-            factor = ir!(self, fmul(fmul(factor, inner), inner));
+        if let Some(normal_factor) = normal_factor {
+            factor = ir!(self, fmul(fmul(factor, normal_factor), normal_factor));
         }
         let reflected: Values = incident.iter().zip(&normal).map(|(&i, &n)| self.fmad(n, factor, i)).collect();
-        outer.map(|outer| self.plain_scaled(&reflected, outer)).unwrap_or(reflected)
+        incident_factor.map(|incident_factor| self.plain_scaled(&reflected, incident_factor)).unwrap_or(reflected)
     }
 
     pub fn length(&mut self, x: &[Value]) -> Value {
         if let [only] = *x { self.fabs(only) } else { ir!(self, sqrt(dot(x, x))) }
+    }
+
+    pub fn distance(&mut self, x: &[Value], y: &[Value]) -> Value {
+        let difference: Values = x.iter().zip(y).map(|(&x, &y)| self.fsub(x, y)).collect();
+        self.length(&difference)
+    }
+
+    pub fn cross(&mut self, x: &[Value], y: &[Value]) -> Values {
+        debug_assert!(x.len() == 3 && y.len() == 3, "only vectors of three have a cross product");
+        [(1, 2), (2, 0), (0, 1)].into_iter().map(|(i, j)| self.minor([x[i], x[j], y[i], y[j]])).collect()
+    }
+
+    /// `normal` if `reference` points against `incident`, and else its opposite.
+    pub fn face_forward(&mut self, normal: &[Value], incident: &[Value], reference: &[Value]) -> Values {
+        let faces = ir!(self, flt(dot(reference, incident), like(normal[0], 0.0)));
+        normal.iter().map(|&n| ir!(self, select(faces, n, fneg(n)))).collect()
     }
 
     /// a·d − b·c
@@ -87,27 +136,39 @@ impl Emitter {
         ir!(self, fsub(fmul(a, d), fmul(b, c)))
     }
 
+    /// Snell's law, as GLSL.std.450 writes it. Total reflection gives a vector of zeros.
     pub fn refract(&mut self, incident: &[Value], normal: &[Value], ratio: Value) -> Values {
-        let (cosine, zero) = (self.dot(normal, incident), self.like(ratio, 0.0));
+        let cosine = self.dot(normal, incident);
+        let zero = self.like(ratio, 0.0);
         let sine_squared = ir!(self, offset(fneg(fmul(cosine, cosine)), 1.0));
         let k = ir!(self, offset(fneg(fmul(fmul(ratio, ratio), sine_squared)), 1.0));
-        let (along_normal, reflects) = (ir!(self, fmad(ratio, cosine, sqrt(k))), self.flt(k, zero));
-        let pairs = incident.iter().zip(normal);
-        pairs.map(|(&i, &n)| ir!(self, select(reflects, zero, fsub(fmul(ratio, i), fmul(along_normal, n))))).collect()
+        let along_normal = ir!(self, fmad(ratio, cosine, sqrt(k)));
+        let reflects = self.flt(k, zero);
+        let mut refracted = Values::new();
+        for (&i, &n) in incident.iter().zip(normal) {
+            let component = ir!(self, fsub(fmul(ratio, i), fmul(along_normal, n)));
+            refracted.push(self.select(reflects, zero, component));
+        }
+        refracted
     }
 
     /// The determinant of what the bits of `columns` and `rows` leave of a matrix with `size` rows.
-    /// Value numbering shares the minors between calls.
+    /// It is the Laplace expansion along the first of those columns. Value numbering shares the minors between calls.
     fn partial_determinant(&mut self, matrix: &[Value], size: usize, columns: u32, rows: u32) -> Value {
         let column = &matrix[columns.trailing_zeros() as usize * size..];
         if rows.is_power_of_two() {
             return column[rows.trailing_zeros() as usize];
         }
+        let later_columns = columns & (columns - 1);
         let mut sum = None;
         for (turn, row) in (0..size).filter(|row| rows >> row & 1 != 0).enumerate() {
-            let minor = self.partial_determinant(matrix, size, columns & (columns - 1), rows & !(1 << row));
+            let minor = self.partial_determinant(matrix, size, later_columns, rows & !(1 << row));
             let term = self.fmul(column[row], minor);
-            sum = Some(sum.map_or(term, |sum| if turn % 2 == 0 { self.fadd(sum, term) } else { self.fsub(sum, term) }));
+            sum = Some(match sum {
+                None => term,
+                Some(sum) if turn % 2 == 0 => self.fadd(sum, term),
+                Some(sum) => self.fsub(sum, term),
+            });
         }
         sum.unwrap_or(column[0])
     }
@@ -116,14 +177,18 @@ impl Emitter {
         self.partial_determinant(matrix, size, (1 << size) - 1, (1 << size) - 1)
     }
 
+    /// Cramer's rule: the transposed cofactors, over the determinant.
     pub fn inverse(&mut self, matrix: &[Value], size: usize) -> Values {
-        let (factor, all) = (ir!(self, rcp(determinant(matrix, size))), (1 << size) - 1);
-        let element = |index: usize| {
-            let (column, row) = (index / size, index % size);
-            let minor = self.partial_determinant(matrix, size, all & !(1 << row), all & !(1 << column));
-            let scaled = self.fmul(minor, factor);
-            if (row + column) % 2 == 0 { scaled } else { self.fneg(scaled) }
-        };
-        (0..size * size).map(element).collect()
+        let factor = ir!(self, rcp(determinant(matrix, size)));
+        let all = (1 << size) - 1;
+        let mut inverse = Values::new();
+        for column in 0..size {
+            for row in 0..size {
+                let minor = self.partial_determinant(matrix, size, all & !(1 << row), all & !(1 << column));
+                let scaled = self.fmul(minor, factor);
+                inverse.push(if (row + column) % 2 == 0 { scaled } else { self.fneg(scaled) });
+            }
+        }
+        inverse
     }
 }

@@ -4,8 +4,8 @@
 //! position alike then get the same bits, as a depth pre-pass needs.
 
 use super::{Emitter, Values};
-use crate::ir::{Op, Width};
-use smallvec::SmallVec;
+use crate::ir::{Op, Value, Width};
+use smallvec::{SmallVec, smallvec};
 
 /// The products that a later one may still be merged with, and the most factors that one keeps apart.
 const REMEMBERED: usize = 8;
@@ -21,14 +21,17 @@ pub struct Matrix {
 }
 
 impl Matrix {
-    fn rows(&self) -> usize {
+    pub fn rows(&self) -> usize {
         self.elements.len() / self.columns
     }
 
     pub fn transposed(&self) -> Self {
-        let (rows, columns) = (self.rows(), self.columns);
-        let elements = (0..self.elements.len()).map(|index| self.elements[index % columns * rows + index / columns]);
-        Self { elements: elements.collect(), columns: rows }
+        let rows = self.rows();
+        let mut elements = Values::new();
+        for row in 0..rows {
+            elements.extend((0..self.columns).map(|column| self.elements[column * rows + row]));
+        }
+        Self { elements, columns: rows }
     }
 }
 
@@ -39,6 +42,7 @@ fn transposed(chain: &[Matrix]) -> Factors {
     chain.iter().rev().map(Matrix::transposed).collect()
 }
 
+/// A product that was made, and what of.
 pub struct Product {
     factors: Factors,
     result: Matrix,
@@ -47,17 +51,29 @@ pub struct Product {
 impl Emitter {
     /// Takes one column through all factors before the next, so that little is live at a time.
     fn multiply_out(&mut self, chain: &[Matrix]) -> Matrix {
-        let (last, others) = (&chain[chain.len() - 1], &chain[..chain.len() - 1]);
+        let last = &chain[chain.len() - 1];
+        let others = &chain[..chain.len() - 1];
         let mut elements = Values::new();
         for column in last.elements.chunks_exact(last.rows()) {
-            elements.extend(others.iter().rev().fold(Values::from_slice(column), |vector, matrix| {
-                let rows = matrix.rows();
-                let element =
-                    |row: usize| self.sum_of_products(vector.len(), |k| (matrix.elements[k * rows + row], vector[k]));
-                (0..rows).map(element).collect()
-            }));
+            let mut vector = Values::from_slice(column);
+            for matrix in others.iter().rev() {
+                vector = self.matrix_times_vector(matrix, &vector);
+            }
+            elements.extend(vector);
         }
         Matrix { elements, columns: last.columns }
+    }
+
+    fn matrix_times_vector(&mut self, matrix: &Matrix, vector: &[Value]) -> Values {
+        debug_assert_eq!(matrix.columns, vector.len());
+        let rows = matrix.rows();
+        let mut product = Values::new();
+        for row in 0..rows {
+            product.push(
+                self.sum_of_products(vector.len(), |column| (matrix.elements[column * rows + row], vector[column])),
+            );
+        }
+        product
     }
 
     /// Whether its rows are what one load brings.
@@ -68,6 +84,7 @@ impl Emitter {
             && beside.is_some_and(|it| it.op == first.op && it.imm == first.imm.wrapping_add(4))
     }
 
+    /// Goes by rows if the last factor is loaded by rows, and else by columns.
     fn product_of(&mut self, chain: &[Matrix]) -> Matrix {
         match chain {
             [_, .., last] if self.is_row_major(last) => self.multiply_out(&transposed(chain)).transposed(),
@@ -91,19 +108,23 @@ impl Emitter {
 
     /// What a matrix is the product of, or itself. HLSL multiplies the transposes of what it then applies.
     fn factors_of(&self, matrix: &Matrix) -> Factors {
-        let is_usable = |product: &&Product| {
-            let mut elements = product.factors.iter().flat_map(|factor| &factor.elements);
-            product.result.elements[0] == matrix.elements[0]
-                && !self.exact
-                && elements.all(|&element| self.is_available(element))
-        };
-        let found = self.products.iter().rev().filter(is_usable).find_map(|Product { factors, result }| {
-            if result == matrix {
-                return Some(factors.clone());
+        for Product { factors, result } in self.products.iter().rev() {
+            // A matrix and its transpose start with the same element.
+            if self.exact || result.elements[0] != matrix.elements[0] {
+                continue;
             }
-            (result.columns > 1 && result.transposed() == *matrix).then(|| transposed(factors))
-        });
-        found.unwrap_or_else(|| [matrix.clone()].into_iter().collect())
+            let mut elements = factors.iter().flat_map(|factor| &factor.elements);
+            if !elements.all(|&element| self.is_available(element)) {
+                continue;
+            }
+            if result == matrix {
+                return factors.clone();
+            }
+            if result.columns > 1 && result.transposed() == *matrix {
+                return transposed(factors);
+            }
+        }
+        smallvec![matrix.clone()]
     }
 
     pub fn matrix_product(&mut self, left: Matrix, right: Matrix) -> Values {
@@ -123,7 +144,9 @@ impl Emitter {
         }
         let mut factors = self.factors_of(&vector);
         factors.insert(0, matrix.clone());
-        let (matrices, start) = (&factors[..factors.len() - 1], &factors[factors.len() - 1]);
+        let matrices = &factors[..factors.len() - 1];
+        let start = &factors[factors.len() - 1];
+        // If a fiber's vector has been through several uniform matrices, the preamble multiplies those instead.
         let composes = matrices.len() >= FEWEST_COMPOSED
             && start.rows() <= vector.rows()
             && matrices.iter().all(|matrix| self.is_all_uniform(matrix))

@@ -3,7 +3,7 @@
 //! Nothing here reads a module. The front end and the ray-tracing code both write their IR through an [`Emitter`].
 
 /// Nests builder calls, which the borrow checker forbids: `ir!(b, fadd(x, fmul(y, z)))`.
-/// Every argument of the form `name(...)` is a method of the builder too.
+/// Every argument of the form `name(...)` is a method of the builder too. Arguments are made from left to right.
 macro_rules! ir {
     (@call $b:expr, $method:ident [$($done:ident)*]) => { $b.$method($($done),*) };
     (@call $b:expr, $method:ident [$($done:ident)*] $inner:ident($($args:tt)*) $(, $($rest:tt)*)?) => {{
@@ -17,7 +17,9 @@ macro_rules! ir {
     ($b:expr, $method:ident($($args:tt)*)) => { ir!(@call $b, $method [] $($args)*) };
 }
 
+mod bits;
 mod bytes;
+mod dot;
 mod float;
 mod flow;
 mod integer;
@@ -25,12 +27,14 @@ mod linear;
 mod long;
 mod matrix;
 mod scalar;
+mod sets;
 mod wave;
 
 pub use bytes::Leaf;
 pub use flow::Variable;
 pub use matrix::Matrix;
 pub use scalar::{Num, Scalar};
+pub use sets::SetChoice;
 pub use wave::Combine;
 
 use crate::ir::{Builder, Number, Op, Relation, Value};
@@ -41,9 +45,11 @@ use std::ops::{Deref, DerefMut};
 /// The scalars of one SPIR-V value. Up to a 4×4 matrix they stay on the stack.
 pub type Values = SmallVec<[Value; 16]>;
 
+/// A [`Builder`] that knows its target, and so which operations need a sequence.
 pub struct Emitter {
     builder: Builder,
     pub gpu: &'static Gpu,
+    /// The latest products of matrices, which a further one may associate differently.
     products: Vec<matrix::Product>,
 }
 
@@ -105,10 +111,12 @@ impl Emitter {
         self.float(width, number)
     }
 
+    /// `x` times a constant.
     pub fn scale(&mut self, x: Value, factor: f32) -> Value {
         ir!(self, fmul(x, like(x, factor)))
     }
 
+    /// `x` plus a constant.
     pub fn offset(&mut self, x: Value, term: f32) -> Value {
         ir!(self, fadd(x, like(x, term)))
     }
@@ -125,6 +133,18 @@ impl Emitter {
 
     /// The choice that `index` names, or the first.
     pub fn pick(&mut self, index: Value, choices: &[Value]) -> Value {
-        (1..).zip(&choices[1..]).fold(choices[0], |rest, (at, &choice)| ir!(self, select(is(index, at), choice, rest)))
+        let mut picked = choices[0];
+        for (at, &choice) in (1..).zip(&choices[1..]) {
+            picked = ir!(self, select(is(index, at), choice, picked));
+        }
+        picked
+    }
+
+    /// Runs `body` with every float result kept to the bit.
+    pub fn exactly<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.exact, true);
+        let result = body(self);
+        self.exact = outer;
+        result
     }
 }

@@ -4,6 +4,9 @@ use super::scalar::Num;
 use super::{Emitter, Values};
 use crate::ir::{Number, Op, Shuffle, Test, Value, Width};
 
+/// The highest number that a fiber can have in its wave.
+const LAST_FIBER: u32 = 127;
+
 /// An associative operation, and the number that it leaves others unchanged by.
 #[derive(Clone, Copy)]
 pub struct Combine {
@@ -34,6 +37,7 @@ impl Emitter {
 
     /// The mask of the fibers below `count`, which is at most 128.
     pub fn fibers_below(&mut self, count: Value) -> [Value; 4] {
+        // The hardware takes the count of a shift modulo 32, so this serves whichever word is partly full.
         let partial = ir!(self, not(shl(int(u32::MAX), count)));
         [0, 32, 64, 96].map(|first| {
             let started = ir!(self, select(uge(count, int(first)), partial, Value::ZERO));
@@ -41,29 +45,40 @@ impl Emitter {
         })
     }
 
-    /// The lowest or the highest fiber in a mask that is not empty.
-    pub fn outermost_fiber(&mut self, mask: &[Value], highest: bool) -> Value {
-        let mut order: Values = mask.into();
-        if !highest {
-            order.reverse();
-        }
-        let first = |turn: usize| 32 * if highest { turn } else { mask.len() - 1 - turn } as u32;
-        let (mut word, mut base) = (order[0], self.int(first(0)));
-        for (turn, &other) in order.iter().enumerate().skip(1) {
-            let start = self.int(first(turn));
-            (word, base) = (self.select(other, other, word), self.select(other, start, base));
-        }
-        let bit = if highest { ir!(self, isub(int(31), unary(Op::Clz, word))) } else { self.lowest_bit(word) };
-        self.iadd(base, bit)
+    /// The lowest fiber in a mask that is not empty.
+    pub fn lowest_fiber(&mut self, mask: &[Value]) -> Value {
+        let (word, first_fiber) = self.last_set_word(mask, (0..mask.len()).rev());
+        ir!(self, iadd(first_fiber, lowest_bit(word)))
     }
 
-    /// Each fiber's place in its wave, without `getfiberid`. The fibers leave a loop one at a time, the lowest first, so
-    /// the lowest bit of the active mask is the one that is about to leave. A mask has `words` words.
+    /// The highest fiber in a mask that is not empty.
+    pub fn highest_fiber(&mut self, mask: &[Value]) -> Value {
+        let (word, first_fiber) = self.last_set_word(mask, 0..mask.len());
+        let bit = ir!(self, isub(int(31), unary(Op::Clz, word)));
+        self.iadd(first_fiber, bit)
+    }
+
+    /// Of a mask's words in the given order, the last that is not zero, and the fiber that its bit 0 stands for.
+    fn last_set_word(&mut self, mask: &[Value], mut order: impl Iterator<Item = usize>) -> (Value, Value) {
+        let start = order.next().unwrap_or(0);
+        let mut word = mask[start];
+        let mut first_fiber = self.int(32 * start as u32);
+        for index in order {
+            let candidate = mask[index];
+            let its_first_fiber = self.int(32 * index as u32);
+            word = self.select(candidate, candidate, word);
+            first_fiber = self.select(candidate, its_first_fiber, first_fiber);
+        }
+        (word, first_fiber)
+    }
+
+    /// Each fiber's place in its wave, without `getfiberid`. The fibers leave a loop one at a time, the lowest first,
+    /// so the lowest bit of the active mask is the one that is about to leave. A mask has `words` words.
     pub fn elect_fiber_ids(&mut self, words: usize) -> Value {
         let id = self.variable(Value::ZERO);
         self.repeat_until(|b| {
             let active = b.active_mask();
-            let lowest = b.outermost_fiber(&active[..words], false);
+            let lowest = b.lowest_fiber(&active[..words]);
             b.set(id, lowest);
             Test::Elect
         });
@@ -79,23 +94,29 @@ impl Emitter {
         if self.gpu.has_fiber_ops {
             return x.map(|part| self.binary(Op::ReadFiber, part, source));
         }
-        // Only votes carry anything from a higher fiber to a lower one, a bit at a time.
         let is_source = self.equal(own, source);
-        x.map(|part| {
-            let (width, wide) = (self.width(part), self.resize(part, Number::Unsigned, Width::Full));
-            let offered = self.select(is_source, wide, Value::ZERO);
-            let (bit, result) = (self.variable(Value::ONE), self.variable(Value::ZERO));
-            self.repeat_until(|b| {
-                let current = b.get(bit);
-                let is_set = ir!(b, not_equal(and(offered, current), Value::ZERO));
-                b.when(Test::Any(is_set), |b| ir!(b, set(result, or(get(result), current))));
-                ir!(b, set(bit, shl_imm(current, 1)));
-                Test::Each(b.is(current, 1 << (width.bits() - 1)))
-            });
-            ir!(self, resize(get(result), Number::Unsigned, width))
-        })
+        x.map(|part| self.broadcast_by_votes(part, is_source))
     }
 
+    /// Only votes carry anything from a higher fiber to a lower one, a bit at a time.
+    fn broadcast_by_votes(&mut self, x: Value, is_source: Value) -> Value {
+        let width = self.width(x);
+        let wide = self.resize(x, Number::Unsigned, Width::Full);
+        let offered = self.select(is_source, wide, Value::ZERO);
+        let bit = self.variable(Value::ONE);
+        let result = self.variable(Value::ZERO);
+        self.repeat_until(|b| {
+            let current = b.get(bit);
+            let is_set = ir!(b, not_equal(and(offered, current), Value::ZERO));
+            b.when(Test::Any(is_set), |b| ir!(b, set(result, or(get(result), current))));
+            ir!(b, set(bit, shl_imm(current, 1)));
+            let top_bit = 1 << (width.bits() - 1);
+            Test::Each(b.is(current, top_bit))
+        });
+        ir!(self, resize(get(result), Number::Unsigned, width))
+    }
+
+    /// A fiber whose source is inactive gets `default`.
     fn shuffle_uniformly(&mut self, mode: Shuffle, x: Num, operand: Value, default: Num) -> Num {
         let mut defaults = default.parts();
         x.map(|part| {
@@ -108,50 +129,54 @@ impl Emitter {
     /// differ, all fibers try one after another together. If the operand proves uniform, the loop folds away.
     pub fn shuffle(&mut self, mode: Shuffle, x: Num, operand: Value) -> Num {
         let first = self.unary(Op::ReadFirst, operand);
-        let result = self.shuffle_uniformly(mode, x, first, x);
-        let (variables, differs) =
-            ([result.low, result.high].map(|part| self.variable(part)), self.not_equal(operand, first));
+        let result = ir!(self, num_variable(shuffle_uniformly(mode, x, first, x)));
+        let differs = self.not_equal(operand, first);
         self.when(Test::Any(differs), |b| {
-            let (wanted, turn) = (b.and_imm(operand, 127), b.variable(Value::ZERO));
+            let wanted = b.and_imm(operand, LAST_FIBER);
+            let turn = b.variable(Value::ZERO);
             b.repeat_until(|b| {
                 let current = b.get(turn);
-                let (found, is_mine) = (b.shuffle_uniformly(mode, x, current, x), b.equal(wanted, current));
-                for (variable, part) in variables.into_iter().zip(found.parts()) {
+                let found = b.shuffle_uniformly(mode, x, current, x);
+                let is_mine = b.equal(wanted, current);
+                for (variable, part) in [result.low, result.high].into_iter().zip(found.parts()) {
                     ir!(b, set(variable, select(is_mine, part, get(variable))));
                 }
                 ir!(b, set(turn, iadd_imm(current, 1)));
                 Test::All(b.uge(current, wanted))
             });
         });
-        Num { low: self.get(variables[0]), high: if x.is_long() { self.get(variables[1]) } else { x.high }, ..x }
+        self.get_num(result)
     }
 
     /// Scans each group of 8 with `brcst.active`. Then a loop takes a group at a time, whose last fiber hands its sum
     /// to the later ones. Without those instructions, each fiber is a group.
     pub fn scan(&mut self, Combine { op, identity }: Combine, x: Num) -> Scan {
-        let (mut inclusive, mut exclusive) = (x, None);
-        for &size in if self.gpu.has_fiber_ops { &[2, 4, 8][..] } else { &[] } {
+        let sizes: &[_] = if self.gpu.has_fiber_ops { &[2, 4, 8] } else { &[] };
+        let mut inclusive = x;
+        let mut exclusive = None;
+        for &size in sizes {
+            // The upper half of each run of `size` gets the sum of the lower half, which itself gets the identity.
             let mut defaults = identity.parts();
             let below =
                 inclusive.map(|part| self.binary(Op::BroadcastActive(size), part, defaults.next().unwrap_or(part)));
             inclusive = self.operate(op, below, inclusive);
             exclusive = Some(exclusive.map_or(below, |nearer| self.operate(op, below, nearer)));
         }
-        let variables = [identity.low, identity.high].map(|part| self.variable(part));
-        let [header, hand_on, after] = [(); 3].map(|()| self.new_block());
+
+        let earlier_groups = self.num_variable(identity);
+        let header = self.new_block();
+        let hand_on = self.new_block();
+        let after = self.new_block();
         self.jump(header);
         self.enter(header);
-        let carry =
-            Num { low: self.get(variables[0]), high: if x.is_long() { self.get(variables[1]) } else { x.high }, ..x };
+        let carry = self.get_num(earlier_groups);
         let inclusive = self.operate(op, carry, inclusive);
         let exclusive = exclusive.map_or(carry, |nearer| self.operate(op, carry, nearer));
         if self.gpu.has_fiber_ops {
             self.branch_on(Test::Last, hand_on, after);
             self.enter(hand_on);
         }
-        for (variable, part) in variables.into_iter().zip(self.read_first(inclusive).parts()) {
-            self.set(variable, part);
-        }
+        ir!(self, set_num(earlier_groups, read_first(inclusive)));
         self.branch_on(Test::Elect, after, header);
         self.enter(after);
         Scan { inclusive, exclusive }
@@ -161,7 +186,7 @@ impl Emitter {
     pub fn reduce(&mut self, combine: Combine, x: Num, own: Value, words: usize) -> Num {
         let sums = self.scan(combine, x).inclusive;
         let active = self.active_mask();
-        ir!(self, read_fiber(sums, own, outermost_fiber(&active[..words], true)))
+        ir!(self, read_fiber(sums, own, highest_fiber(&active[..words])))
     }
 
     /// Combines the numbers in each aligned run of `size` fibers.
@@ -175,8 +200,12 @@ impl Emitter {
             });
             return ir!(self, operate(combine.op, operate(combine.op, a, b), operate(combine.op, c, d)));
         }
+        // One cluster at a time is the only one active, reduces as if it were the wave, and leaves the loop.
         let cluster = self.shr_imm(own, size.ilog2());
-        let [header, inside, latch, after] = [(); 4].map(|()| self.new_block());
+        let header = self.new_block();
+        let inside = self.new_block();
+        let latch = self.new_block();
+        let after = self.new_block();
         self.jump(header);
         self.enter(header);
         let is_my_turn = ir!(self, equal(cluster, unary(Op::ReadFirst, cluster)));

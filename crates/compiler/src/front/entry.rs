@@ -32,16 +32,26 @@ impl<'a> Entry<'a> {
     }
 
     pub fn find(module: &Module<'a>, source: &Source<'_>) -> Result<Self> {
-        let (stages, name) = ((Some(source.stage), source.ray_stage), source.entry_point);
-        Self::all(module)
-            .find(|entry| entry.as_ref().map_or(true, |it| (it.stage(), it.ray_stage()) == stages && it.name.is(name)))
-            .unwrap_or_else(|| Err(invalid!("the module has no {} entry point named {name:?}", source.stage_name())))
+        let name = source.entry_point;
+        for entry in Self::all(module) {
+            let entry = entry?;
+            if entry.stage() == Some(source.stage) && entry.ray_stage() == source.ray_stage && entry.name.is(name) {
+                return Ok(entry);
+            }
+        }
+        Err(invalid!("the module has no {} entry point named {name:?}", source.stage_name()))
     }
 
     pub fn ray_stage(&self) -> Option<RayStage> {
-        use RayStage::*;
-        let index = (self.model as usize).checked_sub(ExecutionModel::RayGenerationKHR as usize)?;
-        [Generation, Intersection, AnyHit, ClosestHit, Miss, Callable].get(index).copied()
+        Some(match self.model {
+            ExecutionModel::RayGenerationKHR => RayStage::Generation,
+            ExecutionModel::IntersectionKHR => RayStage::Intersection,
+            ExecutionModel::AnyHitKHR => RayStage::AnyHit,
+            ExecutionModel::ClosestHitKHR => RayStage::ClosestHit,
+            ExecutionModel::MissKHR => RayStage::Miss,
+            ExecutionModel::CallableKHR => RayStage::Callable,
+            _ => return None,
+        })
     }
 
     /// The hardware stage that it runs as.
@@ -104,6 +114,7 @@ pub struct Modes {
     pub output_vertices: u32,
     pub invocations: u32,
     pub early_tests: bool,
+    /// Transform feedback is on.
     pub captures: bool,
     /// Signed zeros, infinities and NaNs must be kept.
     pub preserves_specials: bool,
@@ -139,7 +150,11 @@ impl Modes {
             Mode::PointMode => self.tessellation.point_mode = true,
             Mode::Quads => self.tessellation.domain = Some(Domain::Quads),
             Mode::Isolines => self.tessellation.domain = Some(Domain::Isolines),
-            Mode::Triangles => (self.tessellation.domain, self.input_vertices) = (Some(Domain::Triangles), 3),
+            // It is a tessellation domain, or a geometry shader's input.
+            Mode::Triangles => {
+                self.tessellation.domain = Some(Domain::Triangles);
+                self.input_vertices = 3;
+            }
             Mode::InputPoints => self.input_vertices = 1,
             Mode::InputLines => self.input_vertices = 2,
             Mode::InputLinesAdjacency => self.input_vertices = 4,

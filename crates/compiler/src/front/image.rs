@@ -8,6 +8,9 @@ use crate::error::Result;
 use crate::ir::{Access, Number, Texture, TextureKind, Value};
 use spirv::{Dim, ImageOperands as Mask};
 
+/// The descriptors of a storage image whose levels a shader may choose among.
+pub const IMAGE_LEVELS: u32 = 15;
+
 /// One descriptor.
 #[derive(Clone, Copy)]
 pub struct Handle {
@@ -22,6 +25,17 @@ pub struct Resource {
     pub ty: ImageType,
     pub image: Handle,
     pub sampler: Option<Handle>,
+}
+
+impl Resource {
+    /// The flags of a read through the texture unit, which uses both descriptors.
+    pub fn texture_access(&self) -> Access {
+        let image = self.image.usage;
+        let sampler = self.sampler.map_or(image, |sampler| sampler.usage);
+        Access::READ_ONLY
+            .with(Access::NON_UNIFORM, (image | sampler).has(Usage::NON_UNIFORM))
+            .with(Access::SPECULATABLE, image.has(Usage::BOUND) && sampler.has(Usage::BOUND))
+    }
 }
 
 /// What `OpImageTexelPointer` points to.
@@ -44,18 +58,19 @@ impl<'a> ImageOperands<'a> {
     }
 
     /// The ids from that of one operand on, if the operand is there. It is `MinLod` or comes before it.
-    pub fn from(self, operand: Mask) -> Result<Option<&'a [Id]>> {
+    pub fn starting_at(self, operand: Mask) -> Result<Option<&'a [Id]>> {
         if !self.mask.contains(operand) {
             return Ok(None);
         }
-        let earlier = self.mask.bits() & (operand.bits() - 1);
-        let start = (earlier.count_ones() + (earlier & Mask::GRAD.bits()).count_ones()) as usize;
-        ensure!(start + usize::from(operand == Mask::GRAD) < self.ids.len(), "an image operand is missing");
+        // Operands come in the order of their bits. `Grad` has two ids, and the others have one.
+        let id_count = |mask: u32| (mask.count_ones() + (mask & Mask::GRAD.bits()).count_ones()) as usize;
+        let start = id_count(self.mask.bits() & (operand.bits() - 1));
+        ensure!(start + id_count(operand.bits()) <= self.ids.len(), "an image operand is missing");
         Ok(Some(&self.ids[start..]))
     }
 
     pub fn get(self, operand: Mask) -> Result<Option<Id>> {
-        Ok(self.from(operand)?.map(|ids| ids[0]))
+        Ok(self.starting_at(operand)?.map(|ids| ids[0]))
     }
 
     pub fn offset(self) -> Result<Option<Id>> {
@@ -83,18 +98,21 @@ impl ImageType {
         (self.axes() + usize::from(self.arrayed)).min(3)
     }
 
+    /// How texels are read and written, given the instruction's operands.
     pub fn number(self, operands: Mask) -> Number {
-        match self.texel.is_float() {
-            true => Number::Float,
-            false if operands.contains(Mask::SIGN_EXTEND) => Number::Signed,
-            false if operands.contains(Mask::ZERO_EXTEND) || !self.signed => Number::Unsigned,
-            false => Number::Signed,
+        if self.texel.is_float() {
+            Number::Float
+        } else if operands.contains(Mask::SIGN_EXTEND) || (self.signed && !operands.contains(Mask::ZERO_EXTEND)) {
+            Number::Signed
+        } else {
+            Number::Unsigned
         }
     }
 
     /// A texture operation with this image's shape, and no descriptors yet.
     pub fn operation(self, kind: TextureKind, number: Number) -> Texture {
-        let (three_d, array) = (self.axes() == 3, self.arrayed);
+        let three_d = self.axes() == 3;
+        let array = self.arrayed;
         Texture {
             kind,
             number,

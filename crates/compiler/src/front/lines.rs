@@ -20,47 +20,60 @@ pub struct Lines {
     files: FxHashMap<Id, u32>,
     /// The strings that have not become a file's name or text.
     strings: FxHashMap<Id, String>,
+    /// By file and line.
     numbers: FxHashMap<(u32, u32), u32>,
 }
 
 impl Lines {
+    /// Collects the names and texts of the module's files. A long text comes in several instructions.
     pub fn new(module: &Module<'_>) -> Self {
-        let (mut lines, mut debug_info, mut latest) = (Self::default(), None, None);
+        let mut lines = Self::default();
+        let mut debug_set = None;
+        // The file that further text belongs to.
+        let mut open_file = None;
         for inst in module.instructions(HEADER_WORDS..u32::MAX).take_while(|inst| !inst.is(Op::Function)) {
             let text = |index: usize| inst.string(index).ok().map(|(text, _)| text.owned());
             let word = |index: usize| inst.optional(index).unwrap_or(0);
-            let is_debug = inst.is(Op::ExtInst) && debug_info == Some(word(3));
-            let more = match inst.op() {
-                Some(Op::ExtInstImport) if text(2).is_some_and(|name| name == DEBUG_INFO) => {
-                    debug_info = Some(word(1));
-                    None
-                }
+            let is_debug = inst.is(Op::ExtInst) && debug_set == Some(word(3));
+            match inst.op() {
+                Some(Op::ExtInstImport) if text(2).is_some_and(|name| name == DEBUG_INFO) => debug_set = Some(word(1)),
                 Some(Op::String) => {
-                    lines.strings.extend(text(2).map(|text| (word(1), text)));
-                    None
+                    if let Some(text) = text(2) {
+                        lines.strings.insert(word(1), text);
+                    }
                 }
                 Some(Op::Source) => {
-                    latest = lines.file(word(3));
-                    text(4)
+                    open_file = lines.file(word(3));
+                    lines.append(open_file, text(4));
                 }
-                Some(Op::SourceContinued) => text(1),
+                Some(Op::SourceContinued) => lines.append(open_file, text(1)),
                 _ if is_debug && word(4) == DEBUG_SOURCE => {
-                    latest = lines.file(word(5));
-                    lines.files.extend(latest.map(|file| (word(2), file)));
+                    let file = lines.file(word(5));
+                    if let Some(file) = file {
+                        lines.files.insert(word(2), file);
+                    }
                     // `OpSource` may have given the same text.
-                    latest = latest.filter(|&file| lines.map.files[file as usize].text.is_none());
-                    lines.strings.remove(&word(6))
+                    open_file = file.filter(|&file| lines.map.files[file as usize].text.is_none());
+                    let text = lines.strings.remove(&word(6));
+                    lines.append(open_file, text);
                 }
-                _ if is_debug && word(4) == DEBUG_SOURCE_CONTINUED => lines.strings.remove(&word(5)),
-                _ => None,
-            };
-            if let Some((file, more)) = latest.zip(more) {
-                lines.map.files[file as usize].text.get_or_insert_default().push_str(&more);
+                _ if is_debug && word(4) == DEBUG_SOURCE_CONTINUED => {
+                    let text = lines.strings.remove(&word(5));
+                    lines.append(open_file, text);
+                }
+                _ => {}
             }
         }
         lines
     }
 
+    fn append(&mut self, file: Option<u32>, text: Option<String>) {
+        if let Some((file, text)) = file.zip(text) {
+            self.map.files[file as usize].text.get_or_insert_default().push_str(&text);
+        }
+    }
+
+    /// The index of a file. A string becomes a file's name when it is first used as one.
     fn file(&mut self, id: Id) -> Option<u32> {
         if let Some(name) = self.strings.remove(&id) {
             self.files.insert(id, self.map.files.len() as u32);

@@ -14,6 +14,7 @@ mod calls;
 mod entry;
 mod globals;
 mod image;
+mod infer;
 mod info;
 mod limits;
 mod lines;
@@ -31,5 +32,6 @@ mod values;
 mod workgroup;
 
 pub use entry::TessellationModes;
+pub use infer::{infer_layout, infer_pipeline_layout};
 pub use pipeline::translate_pipeline;
-pub use reflect::{EntryPoint, entry_points, infer_layout, infer_pipeline_layout};
+pub use reflect::{EntryPoint, entry_points};

@@ -1,9 +1,9 @@
 //! The one scan of a module: where its entry points, declarations, functions and blocks are, and what decorates them.
 
 use super::limits;
-use super::reader::{HEADER_WORDS, Id, Instruction};
+use super::reader::{HEADER_WORDS, Id, Instruction, id_bound};
 use crate::error::Result;
-use spirv::{BuiltIn, Capability, Decoration, Op};
+use spirv::{BuiltIn, Capability, Decoration, FPRoundingMode, Op};
 use std::ops::Range;
 
 /// The member number of a decoration on the id itself.
@@ -22,17 +22,17 @@ pub struct Decorated {
 
 /// What the scan knows of an id. Zeros mean none.
 #[derive(Clone, Copy, Default)]
-struct Facts {
+struct IdInfo {
     /// The word of its declaration, or for a function or label its index counted from 1.
-    place: u32,
+    position: u32,
     /// Its last decoration, counted from 1.
     decoration: u32,
     long: Long,
     /// The decorations that are looked up at every use.
     is_non_uniform: bool,
     forbids_contraction: bool,
-    /// An `FPRoundingMode`, counted from 1.
-    rounding_mode: u8,
+    /// The operand of an `FPRoundingMode`. A byte keeps this table small.
+    rounding_mode: Option<u8>,
 }
 
 /// Whether an id has to do with 64-bit integers, which decides how wide the literals of an `OpSwitch` are.
@@ -68,7 +68,7 @@ pub struct ScannedFunction {
 /// A scanned module.
 pub struct Module<'a> {
     pub words: &'a [u32],
-    facts: Vec<Facts>,
+    ids: Vec<IdInfo>,
     decorations: Vec<Decorated>,
     has_long_type: bool,
     /// A bit for each of the first 64 kinds of decoration that occurs.
@@ -86,7 +86,7 @@ impl<'a> Module<'a> {
     pub fn scan(words: &'a [u32]) -> Result<Self> {
         let mut module = Self {
             words,
-            facts: vec![Facts::default(); id_bound(words)? as usize],
+            ids: vec![IdInfo::default(); id_bound(words)? as usize],
             decorations: Vec::with_capacity(64),
             has_long_type: false,
             decoration_kinds: 0,
@@ -130,24 +130,28 @@ impl<'a> Module<'a> {
                     self.apply_group(inst.word(1)?, pair[0], pair[1])?;
                 }
             }
-            Op::ExtInstImport => self.place(inst.word(1)?, inst.at)?,
-            _ => {
-                ensure!(self.functions.is_empty(), "a declaration follows a function");
-                if self.declarations.is_empty() {
-                    self.declarations.start = inst.at;
-                }
-                self.declarations.end = inst.end();
-                if op != Op::TypeForwardPointer {
-                    self.place(inst.word(if op.is_type() { 1 } else { 2 })?, inst.at)?;
-                }
-                if op == Op::TypeInt && inst.word(2)? == 64 {
-                    self.facts_mut(inst.word(1)?)?.long = Long::Type;
-                    self.has_long_type = true;
-                }
-                self.note_long_value(inst)?;
-            }
+            Op::ExtInstImport => self.define(inst.word(1)?, inst.at)?,
+            _ => self.scan_declaration(inst, op)?,
         }
         Ok(())
+    }
+
+    fn scan_declaration(&mut self, inst: Instruction<'a>, op: Op) -> Result<()> {
+        ensure!(self.functions.is_empty(), "a declaration follows a function");
+        if self.declarations.is_empty() {
+            self.declarations.start = inst.at;
+        }
+        self.declarations.end = inst.end();
+        if op != Op::TypeForwardPointer {
+            // A type has no result type before its id.
+            let id = inst.word(if op.is_type() { 1 } else { 2 })?;
+            self.define(id, inst.at)?;
+        }
+        if op == Op::TypeInt && inst.word(2)? == 64 {
+            self.info_mut(inst.word(1)?)?.long = Long::Type;
+            self.has_long_type = true;
+        }
+        self.note_long_value(inst)
     }
 
     /// Records a function's blocks, and returns the place after its end.
@@ -168,7 +172,7 @@ impl<'a> Module<'a> {
             parameters: header.end(),
             blocks: first_block..self.blocks.len() as u32,
         });
-        self.place(id, self.functions.len() as u32).map_err(|error| header.blame(error))?;
+        self.define(id, self.functions.len() as u32).map_err(|error| header.blame(error))?;
         Ok(inst.end())
     }
 
@@ -181,7 +185,7 @@ impl<'a> Module<'a> {
             }
             (Some(Op::Label), None) => {
                 let label = inst.word(1)?;
-                self.place(label, self.blocks.len() as u32 + 1)?;
+                self.define(label, self.blocks.len() as u32 + 1)?;
                 *open = Some(ScannedBlock { label, body: inst.end(), merge: None, terminator: 0, phis_end: 0 });
             }
             (Some(Op::Phi), Some(block)) => block.phis_end = inst.end(),
@@ -197,22 +201,24 @@ impl<'a> Module<'a> {
         Ok(())
     }
 
+    /// Marks an instruction's result if its type is a 64-bit integer.
     #[inline]
     fn note_long_value(&mut self, inst: Instruction<'a>) -> Result<()> {
-        if self.has_long_type && !inst.is(Op::TypeInt) && self.facts(inst.optional(1).unwrap_or(0)).long == Long::Type {
-            self.facts_mut(inst.word(2)?)?.long = Long::Value;
+        if self.has_long_type && !inst.is(Op::TypeInt) && self.info(inst.optional(1).unwrap_or(0)).long == Long::Type {
+            self.info_mut(inst.word(2)?)?.long = Long::Value;
         }
         Ok(())
     }
 
     #[inline]
-    fn facts_mut(&mut self, id: Id) -> Result<&mut Facts> {
-        self.facts.get_mut(id as usize).filter(|_| id != 0).ok_or_else(|| invalid!("%{id} is outside the id bound"))
+    fn info_mut(&mut self, id: Id) -> Result<&mut IdInfo> {
+        self.ids.get_mut(id as usize).filter(|_| id != 0).ok_or_else(|| invalid!("%{id} is outside the id bound"))
     }
 
+    /// Records where an id is defined.
     #[inline]
-    fn place(&mut self, id: Id, place: u32) -> Result<()> {
-        let previous = std::mem::replace(&mut self.facts_mut(id)?.place, place);
+    fn define(&mut self, id: Id, position: u32) -> Result<()> {
+        let previous = std::mem::replace(&mut self.info_mut(id)?.position, position);
         ensure!(previous == 0, "%{id} is defined twice");
         Ok(())
     }
@@ -226,12 +232,12 @@ impl<'a> Module<'a> {
         self.decoration_kinds |= 1u64.checked_shl(kind as u32).unwrap_or(0);
         self.has_non_uniform |= kind == Decoration::NonUniform;
         let number = self.decorations.len() as u32 + 1;
-        let facts = self.facts_mut(id)?;
-        let previous = std::mem::replace(&mut facts.decoration, number);
+        let info = self.info_mut(id)?;
+        let previous = std::mem::replace(&mut info.decoration, number);
         match kind {
-            Decoration::NonUniform => facts.is_non_uniform = true,
-            Decoration::NoContraction => facts.forbids_contraction = true,
-            Decoration::FPRoundingMode => facts.rounding_mode = operand.map_or(0, |mode| mode.min(4) as u8 + 1),
+            Decoration::NonUniform => info.is_non_uniform = true,
+            Decoration::NoContraction => info.forbids_contraction = true,
+            Decoration::FPRoundingMode => info.rounding_mode = operand.and_then(|mode| u8::try_from(mode).ok()),
             _ => {}
         }
         self.decorations.push(Decorated { member, kind, operand: operand.unwrap_or(0), previous });
@@ -240,7 +246,10 @@ impl<'a> Module<'a> {
 
     fn apply_group(&mut self, group: Id, target: Id, member: u32) -> Result<()> {
         let decorations: Vec<Decorated> = self.decorations(group).collect();
-        decorations.iter().try_for_each(|found| self.decorate(target, member, found.kind as u32, Some(found.operand)))
+        for found in decorations {
+            self.decorate(target, member, found.kind as u32, Some(found.operand))?;
+        }
+        Ok(())
     }
 
     /// The version of SPIR-V, with the major number from bit 16 and the minor from bit 8.
@@ -250,19 +259,19 @@ impl<'a> Module<'a> {
 
     /// One more than the greatest id.
     pub fn bound(&self) -> usize {
-        self.facts.len()
+        self.ids.len()
     }
 
     #[inline]
-    fn facts(&self, id: Id) -> Facts {
-        self.facts.get(id as usize).copied().unwrap_or_default()
+    fn info(&self, id: Id) -> IdInfo {
+        self.ids.get(id as usize).copied().unwrap_or_default()
     }
 
     /// The decorations of an id and of its members, last first.
     #[inline]
     pub fn decorations(&self, id: Id) -> impl Iterator<Item = Decorated> {
         let numbered = |number: u32| self.decorations.get(number.wrapping_sub(1) as usize).copied();
-        std::iter::successors(numbered(self.facts(id).decoration), move |found| numbered(found.previous))
+        std::iter::successors(numbered(self.info(id).decoration), move |found| numbered(found.previous))
     }
 
     /// The operand of a decoration on the id itself.
@@ -278,20 +287,21 @@ impl<'a> Module<'a> {
 
     #[inline]
     pub fn is_non_uniform(&self, id: Id) -> bool {
-        self.has_non_uniform && self.facts(id).is_non_uniform
+        self.has_non_uniform && self.info(id).is_non_uniform
     }
 
     #[inline]
     pub fn forbids_contraction(&self, id: Id) -> bool {
-        self.facts(id).forbids_contraction
+        self.info(id).forbids_contraction
     }
 
-    pub fn rounding_mode(&self, id: Id) -> Option<usize> {
-        usize::from(self.facts(id).rounding_mode).checked_sub(1)
+    pub fn rounding_mode(&self, id: Id) -> Option<FPRoundingMode> {
+        FPRoundingMode::from_u32(self.info(id).rounding_mode?.into())
     }
 
     /// Whether anything has this decoration, which is one of SPIR-V 1.0's.
     pub fn mentions(&self, kind: Decoration) -> bool {
+        debug_assert!((kind as u32) < u64::BITS, "{kind:?} is not recorded");
         self.decoration_kinds >> kind as u32 & 1 != 0
     }
 
@@ -306,11 +316,11 @@ impl<'a> Module<'a> {
 
     /// The instruction that declares a type, constant, global variable or instruction set.
     pub fn declaration(&self, id: Id) -> Result<Instruction<'a>> {
-        let place = self.facts(id).place;
-        if place == 0 || self.function_index(id).is_ok() || self.block_index(id).is_some() {
+        let position = self.info(id).position;
+        if position == 0 || self.function_index(id).is_ok() || self.block_index(id).is_some() {
             return Err(invalid!("%{id} is not defined here"));
         }
-        Instruction::read(self.words, place)
+        Instruction::read(self.words, position)
     }
 
     /// The instructions in [`Self::declarations`].
@@ -320,48 +330,32 @@ impl<'a> Module<'a> {
 
     /// The instructions in a range of words.
     pub fn instructions(&self, range: Range<u32>) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
-        let (words, end) = (self.words, range.end.min(self.words.len() as u32));
+        let words = self.words;
+        let end = range.end.min(self.words.len() as u32);
         let read = move |at: u32| if at < end { Instruction::read(words, at).ok() } else { None };
         std::iter::successors(read(range.start), move |inst| read(inst.end()))
     }
 
     /// The cases of an `OpSwitch`, each as its literal and its label.
     pub fn cases(&self, switch: Instruction<'a>) -> impl DoubleEndedIterator<Item = (u64, Id)> + use<'a> {
-        let long = self.facts(switch.optional(1).unwrap_or(0)).long == Long::Value;
-        switch.rest(3).chunks_exact(2 + usize::from(long)).map(move |case| match *case {
+        let selector = switch.optional(1).unwrap_or(0);
+        let literal_words = if self.info(selector).long == Long::Value { 2 } else { 1 };
+        switch.rest(3).chunks_exact(literal_words + 1).map(move |case| match *case {
             [low, high, label] => (u64::from(high) << 32 | u64::from(low), label),
             _ => (case[0].into(), case[1]),
         })
     }
 
     pub fn function_index(&self, id: Id) -> Result<usize> {
-        let index = self.facts(id).place.wrapping_sub(1) as usize;
+        let index = self.info(id).position.wrapping_sub(1) as usize;
         let found = self.functions.get(index).filter(|function| function.id == id);
         found.map(|_| index).ok_or_else(|| invalid!("%{id} is not a function"))
     }
 
     pub fn block_index(&self, label: Id) -> Option<u32> {
-        let index = self.facts(label).place.wrapping_sub(1);
+        let index = self.info(label).position.wrapping_sub(1);
         self.blocks.get(index as usize).filter(|block| block.label == label).map(|_| index)
     }
-}
-
-/// Checks a module's header, and returns its id bound.
-fn id_bound(words: &[u32]) -> Result<u32> {
-    let &[magic, version, _, bound, _, ..] = words else {
-        return Err(invalid!("{} bytes are too few for a SPIR-V module", 4 * words.len()));
-    };
-    ensure!(magic == spirv::MAGIC_NUMBER, "this is not SPIR-V: it begins with {magic:#010x}");
-    if !(0x1_0000..0x1_0700).contains(&version) {
-        return Err(unsupported!("SPIR-V version {}.{}", version >> 16, version >> 8 & 0xff));
-    }
-    if words.len() > limits::MODULE_WORDS {
-        return Err(over_limit!("the module has more than {} words", limits::MODULE_WORDS));
-    }
-    if bound > limits::ID_BOUND {
-        return Err(over_limit!("the id bound {bound} is above {}", limits::ID_BOUND));
-    }
-    Ok(bound)
 }
 
 fn ends_block(op: Op) -> bool {

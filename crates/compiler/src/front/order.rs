@@ -18,7 +18,8 @@ enum Step {
 
 /// Adds the blocks that the function's structure reaches to `order`, as indices into its own blocks.
 pub fn structured_order(module: &Module<'_>, function: &ScannedFunction, order: &mut Vec<u32>) -> Result<()> {
-    let (start, count) = (order.len(), function.blocks.len());
+    let start = order.len();
+    let count = function.blocks.len();
     ensure!(count > 0, "function %{} has no body", function.id);
     order.reserve(count);
     let mut visited: SmallVec<[bool; 64]> = smallvec![false; count];
@@ -26,10 +27,12 @@ pub fn structured_order(module: &Module<'_>, function: &ScannedFunction, order: 
     while let Some(step) = steps.pop() {
         match step {
             Step::Finish(index) => order.push(index),
-            Step::Visit(index) if std::mem::replace(&mut visited[index as usize], true) => {}
+            Step::Visit(index) if visited[index as usize] => {}
             Step::Visit(index) => {
+                visited[index as usize] = true;
                 steps.push(Step::Finish(index));
                 let block = module.blocks[(function.blocks.start + index) as usize];
+                // What is pushed last is searched first, and so comes last in the order.
                 for at in std::iter::once(block.terminator).chain(block.merge) {
                     let inst = Instruction::read(module.words, at)?;
                     let mut push = |label: Id| {
@@ -48,7 +51,8 @@ pub fn structured_order(module: &Module<'_>, function: &ScannedFunction, order: 
 /// The index of a block among its function's.
 pub fn local_index(module: &Module<'_>, function: &ScannedFunction, label: Id) -> Result<u32> {
     let index = module.block_index(label).filter(|index| function.blocks.contains(index));
-    Ok(index.ok_or_else(|| invalid!("%{label} is not a block of this function"))? - function.blocks.start)
+    let index = index.ok_or_else(|| invalid!("%{label} is not a block of this function"))?;
+    Ok(index - function.blocks.start)
 }
 
 /// Visits the labels that a terminator or merge instruction names, in the order that their blocks should have.
@@ -62,7 +66,9 @@ fn for_each_target<'a>(
         Some(Op::LoopMerge) => visit(inst.word(2)?).and(visit(inst.word(1)?)),
         Some(Op::BranchConditional) => visit(inst.word(2)?).and(visit(inst.word(3)?)),
         Some(Op::Switch) => {
-            module.cases(inst).try_for_each(|(_, label)| visit(label))?;
+            for (_, label) in module.cases(inst) {
+                visit(label)?;
+            }
             visit(inst.word(2)?)
         }
         _ => Ok(()),

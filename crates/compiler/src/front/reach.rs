@@ -21,7 +21,9 @@ pub fn used_variables<'a>(module: &Module<'a>, function: Id) -> Result<Vec<Instr
         }
     };
     // A private pointer may start out at another variable.
-    variables().for_each(&mut note_uses);
+    for variable in variables() {
+        note_uses(variable);
+    }
 
     let mut is_reached = vec![false; module.functions.len()];
     let mut pending = vec![function];

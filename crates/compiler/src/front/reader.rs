@@ -2,16 +2,21 @@
 //!
 //! rspirv's loader allocates for every operand, which would cost more than all the rest of the front end.
 
+use super::limits;
 use crate::error::{Error, Result};
 use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
 use spirv::Op;
 use std::fmt;
+use std::ops::Range;
 
 /// A SPIR-V id.
 pub type Id = u32;
 
 /// The words before a module's first instruction.
 pub const HEADER_WORDS: u32 = 5;
+
+/// SPIR-V 1.0 to 1.6, as a header gives them.
+const VERSIONS: Range<u32> = 0x1_0000..0x1_0700;
 
 /// One instruction. Word 0 holds the opcode, so words are numbered as in the specification.
 #[derive(Clone, Copy)]
@@ -33,15 +38,20 @@ impl<'a> Instruction<'a> {
         }
     }
 
+    #[inline]
+    fn opcode(self) -> u32 {
+        self.words[0] & 0xffff
+    }
+
     /// The opcode, if SPIR-V has it.
     #[inline]
     pub fn op(self) -> Option<Op> {
-        Op::from_u32(self.words[0] & 0xffff)
+        Op::from_u32(self.opcode())
     }
 
     #[inline]
     pub fn is(self, op: Op) -> bool {
-        self.words[0] & 0xffff == op as u32
+        self.opcode() == op as u32
     }
 
     /// The place of the following instruction.
@@ -85,7 +95,7 @@ impl fmt::Display for Instruction<'_> {
     /// Shows ids and numbers as far as the grammar alone can tell them apart.
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN_OPERANDS: usize = 10;
-        let opcode = self.words[0] & 0xffff;
+        let opcode = self.opcode();
         let Some(grammar) = INSTRUCTION_TABLE.lookup_opcode(opcode) else {
             return write!(formatter, "opcode {opcode}");
         };
@@ -134,4 +144,22 @@ impl Text<'_> {
     pub fn owned(self) -> String {
         String::from_utf8_lossy(&self.bytes().collect::<Vec<u8>>()).into_owned()
     }
+}
+
+/// Checks a module's header, and returns its id bound.
+pub fn id_bound(words: &[u32]) -> Result<u32> {
+    let &[magic, version, _, bound, _, ..] = words else {
+        return Err(invalid!("{} bytes are too few for a SPIR-V module", 4 * words.len()));
+    };
+    ensure!(magic == spirv::MAGIC_NUMBER, "this is not SPIR-V: it begins with {magic:#010x}");
+    if !VERSIONS.contains(&version) {
+        return Err(unsupported!("SPIR-V version {}.{}", version >> 16, version >> 8 & 0xff));
+    }
+    if words.len() > limits::MODULE_WORDS {
+        return Err(over_limit!("the module has more than {} words", limits::MODULE_WORDS));
+    }
+    if bound > limits::ID_BOUND {
+        return Err(over_limit!("the id bound {bound} is above {}", limits::ID_BOUND));
+    }
+    Ok(bound)
 }

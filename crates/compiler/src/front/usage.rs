@@ -7,9 +7,12 @@ use spirv::Decoration;
 pub struct Usage(pub u8);
 
 impl Usage {
+    /// Fibers of one wave may choose different descriptors.
     pub const NON_UNIFORM: Self = Self(1);
     pub const NON_WRITABLE: Self = Self(2);
+    /// Each access must happen as written.
     pub const VOLATILE: Self = Self(4);
+    /// Another variable may write the same memory.
     pub const ALIASED: Self = Self(8);
     /// The descriptor is valid whether or not it is reached.
     pub const BOUND: Self = Self(16);
@@ -27,6 +30,7 @@ impl Usage {
         }
     }
 
+    /// Whether any flag of `other` is set.
     pub fn has(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }
@@ -40,6 +44,7 @@ impl Usage {
         Self(self.0 & !other.0)
     }
 
+    /// The flags of an IR access that is used so.
     pub fn access(self) -> Access {
         let is_only_read = self.has(Self::NON_WRITABLE) && !self.has(Self::VOLATILE);
         Access::NONE
@@ -56,5 +61,11 @@ impl std::ops::BitOr for Usage {
 
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+}
+
+impl std::ops::BitOrAssign for Usage {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
     }
 }

@@ -1,16 +1,17 @@
 //! Reads what an acceleration structure holds about a hit.
 
+use super::words::{INSTANCE, STRUCTURE, Words};
 use crate::bvh::{Instance, Primitive};
 use crate::emit::{Emitter, Matrix, Values};
 use crate::ir::{Access, Address, Memory, Space, Value, Width};
 use std::mem::offset_of;
 
-/// A place in GPU memory that does not change while shaders run.
+/// A record in GPU memory that does not change while shaders run.
 #[derive(Clone, Copy)]
 pub struct Record {
     pub base: [Value; 2],
     /// In dwords.
-    pub place: Value,
+    pub offset: Value,
 }
 
 /// What a shader can ask about a hit.
@@ -46,23 +47,28 @@ impl Emitter {
         let memory = Memory { shift: 2, ..Memory::new(Space::Global, 0, Access::READ_ONLY) };
         std::array::from_fn(|index| {
             let constant = (offset + 4 * index) as u32;
-            self.load(Address { memory, base: record.base, offset: record.place, constant }, Width::Full)
+            self.load(Address { memory, base: record.base, offset: record.offset, constant }, Width::Full)
         })
     }
 
     pub fn in_object_space(&mut self, instance: Record, vector: [Value; 3], is_point: bool) -> [Value; 3] {
         let matrix: [Value; 12] = self.fields(instance, offset_of!(Instance, to_object));
-        let outer = std::mem::replace(&mut self.exact, true);
-        let turned = self.transform(Matrix { elements: matrix[..9].into(), columns: 3 }, vector[..].into());
-        let moved =
-            [0, 1, 2].map(|axis| if is_point { self.fadd(turned[axis], matrix[9 + axis]) } else { turned[axis] });
-        self.exact = outer;
-        moved
+        let (linear, translation) = matrix.split_at(9);
+        // The traversal and the shaders must get the same bits.
+        self.exactly(|b| {
+            let turned = b.transform(Matrix { elements: linear.into(), columns: 3 }, vector[..].into());
+            [0, 1, 2].map(|axis| if is_point { b.fadd(turned[axis], translation[axis]) } else { turned[axis] })
+        })
     }
 
-    /// `primitive` is a place in the instance's structure.
+    /// The instance that a query's `COMMITTED` hit or its `CANDIDATE` is in.
+    pub fn hit_instance(&mut self, query: Words, hit: u32) -> Record {
+        Record { base: self.read_run(query, STRUCTURE), offset: self.read(query, hit + INSTANCE) }
+    }
+
+    /// `primitive` is a dword offset into the instance's structure.
     pub fn hit_property(&mut self, instance: Record, primitive: Value, property: HitProperty) -> Values {
-        let primitive = Record { base: self.fields(instance, offset_of!(Instance, structure)), place: primitive };
+        let primitive = Record { base: self.fields(instance, offset_of!(Instance, structure)), offset: primitive };
         match property {
             HitProperty::InstanceIndex => self.fields::<1>(instance, offset_of!(Instance, index))[..].into(),
             HitProperty::CustomIndex => self.fields::<1>(instance, offset_of!(Instance, custom_index))[..].into(),

@@ -1,4 +1,6 @@
 //! The state of a ray, as numbered words.
+//!
+//! A ray query keeps them in a local. A shader of a pipeline gets them as its inputs.
 
 use crate::emit::Emitter;
 use crate::ir::{Local, Value, Width};
@@ -19,14 +21,21 @@ pub const HIT_KIND: u32 = 14;
 /// A triangle's are its two barycentrics.
 pub const ATTRIBUTES: u32 = 15;
 
+/// The words of a ray, up to its end `T`.
+pub const RAY_WORDS: usize = T as usize + 1;
+/// The words of a hit, from `T` to a triangle's attributes.
+pub const HIT_WORDS: usize = (ATTRIBUTES + BARYCENTRICS - T) as usize;
+pub const BARYCENTRICS: u32 = 2;
+
 /// The hit kind of a triangle's front. The back's is one more.
 pub const FRONT_FACE: u32 = 0xfe;
 
 /// The rest of a query, whose first hit is the committed one.
 pub mod query {
     /// A [`Shape`](crate::bvh::Shape), or 0 if nothing is hit.
-    pub const SHAPE: u32 = super::ATTRIBUTES + 2;
-    /// What to add to a word of the committed hit to get the candidate's.
+    pub const SHAPE: u32 = super::ATTRIBUTES + super::BARYCENTRICS;
+    /// What to add to a word of a hit to get that of the committed hit, and that of the candidate.
+    pub const COMMITTED: u32 = 0;
     pub const CANDIDATE: u32 = SHAPE + 1 - super::T;
     pub const IS_OPAQUE: u32 = SHAPE + CANDIDATE + 1;
     /// The next node, and the one to go on with after leaving the instance.
@@ -41,15 +50,17 @@ pub mod query {
 }
 
 /// The rest of what a shader of a pipeline is given, each as an `Input::Ray`.
-pub mod given {
+pub mod inputs {
     pub const ATTRIBUTE_WORDS: u32 = 8;
     /// The address of the data in the shader's record.
     pub const RECORD: u32 = super::ATTRIBUTES + ATTRIBUTE_WORDS;
     /// Where the payload or the callable data is in private memory.
     pub const PAYLOAD: u32 = RECORD + 2;
-    /// A trace's record offset, record stride and miss index.
-    pub const SELECTION: u32 = PAYLOAD + 1;
-    pub const WORDS: u32 = SELECTION + 3;
+    /// How a trace chooses its shaders in the binding tables.
+    pub const RECORD_OFFSET: u32 = PAYLOAD + 1;
+    pub const RECORD_STRIDE: u32 = RECORD_OFFSET + 1;
+    pub const MISS_INDEX: u32 = RECORD_STRIDE + 1;
+    pub const WORDS: u32 = MISS_INDEX + 1;
     /// It never changes, and so is not among the words.
     pub const LAUNCH_ID: u32 = WORDS;
 }
@@ -75,7 +86,8 @@ impl Emitter {
     }
 
     pub fn read(&mut self, words: Words, word: u32) -> Value {
-        ir!(self, load_indexed(words.local, iadd_imm(words.offset, words.first.wrapping_add(word)), Width::Full))
+        let slot = self.iadd_imm(words.offset, words.first.wrapping_add(word));
+        self.load_indexed(words.local, slot, Width::Full)
     }
 
     pub fn read_run<const N: usize>(&mut self, words: Words, first: u32) -> [Value; N] {
@@ -84,7 +96,16 @@ impl Emitter {
 
     pub fn write(&mut self, words: Words, first: u32, values: &[Value]) {
         for (word, &value) in (first..).zip(values) {
-            ir!(self, store_indexed(words.local, iadd_imm(words.offset, words.first.wrapping_add(word)), value));
+            let slot = self.iadd_imm(words.offset, words.first.wrapping_add(word));
+            self.store_indexed(words.local, slot, value);
+        }
+    }
+
+    /// Makes the first `count` words undefined, so that what they held is not kept live.
+    pub fn discard_words(&mut self, words: Words, count: u32) {
+        let undefined = self.undefined(Width::Full);
+        for word in 0..count {
+            self.write(words, word, &[undefined]);
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::front::reader::Instruction;
 use crate::front::values::Numbers;
 use crate::ir::{Number, Op as Ir, Relation, Rounding, Value, Width};
 use neep_hw::Stage;
-use spirv::Op;
+use spirv::{FPRoundingMode, Op};
 
 /// What an instruction's first operand must be made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +18,14 @@ pub enum Takes {
 }
 
 impl Takes {
+    fn name(self) -> &'static str {
+        match self {
+            Takes::Floats => "floats",
+            Takes::Integers => "integers",
+            Takes::Booleans => "booleans",
+        }
+    }
+
     fn of(scalar: Scalar) -> Self {
         match scalar {
             Scalar::Float16 | Scalar::Float32 => Takes::Floats,
@@ -43,19 +51,16 @@ impl Translator<'_> {
     /// Marks what follows as exact if the result has `NoContraction`.
     #[inline]
     pub fn honour_precision(&mut self, inst: Instruction<'_>) {
-        self.b.exact = self.info.is_exact() || self.module.forbids_contraction(inst.optional(2).unwrap_or(0));
+        let result = inst.optional(2).unwrap_or(0);
+        self.b.exact = self.info.is_exact() || self.module.forbids_contraction(result);
     }
 
     /// `N` operands with as many components each.
     #[inline]
-    pub fn alike<const N: usize>(&mut self, inst: Instruction<'_>, takes: Takes) -> Result<[Numbers; N]> {
+    pub fn matching_operands<const N: usize>(&mut self, inst: Instruction<'_>, takes: Takes) -> Result<[Numbers; N]> {
         let at = first_operand(inst);
         let mut operands = [self.numbers(inst.word(at)?)?; N];
-        ensure!(
-            Takes::of(operands[0].scalar) == takes,
-            "the operand is not made of {}",
-            format!("{takes:?}").to_lowercase()
-        );
+        ensure!(Takes::of(operands[0].scalar) == takes, "the operand is not made of {}", takes.name());
         for index in 1..N {
             operands[index] = self.numbers(inst.word(at + index)?)?;
             ensure!(operands[index].count == operands[0].count, "the operands differ in their number of components");
@@ -65,7 +70,8 @@ impl Translator<'_> {
 
     /// An operation on each component by itself.
     pub fn each<const N: usize>(&mut self, inst: Instruction<'_>, takes: Takes, compute: Compute<'_, N>) -> Result<()> {
-        let (operands, scalar) = (self.alike::<N>(inst, takes)?, self.result_shape(inst)?.0);
+        let operands = self.matching_operands::<N>(inst, takes)?;
+        let scalar = self.result_scalar(inst)?;
         let first = self.values.mark();
         for index in 0..operands[0].count {
             let components = operands.map(|operand| self.values.component(operand, index));
@@ -82,11 +88,13 @@ impl Translator<'_> {
         inst: Instruction<'_>,
         compute: &dyn Fn(&mut Emitter, [Value; N]) -> Value,
     ) -> Result<()> {
-        let (operands, first) = (self.alike::<N>(inst, Takes::Floats)?, self.values.mark());
-        let scalar = self.result_shape(inst)?.0;
+        let operands = self.matching_operands::<N>(inst, Takes::Floats)?;
+        let first = self.values.mark();
+        let scalar = self.result_scalar(inst)?;
         ensure!(operands.iter().all(|operand| operand.scalar == scalar), "the result type does not suit the operands");
         for index in 0..operands[0].count {
-            let result = compute(&mut self.b, operands.map(|operand| self.values.get(operand.first + index)));
+            let components = operands.map(|operand| self.values.get(operand.first + index));
+            let result = compute(&mut self.b, components);
             self.values.push(result);
         }
         self.define_from(inst, first)
@@ -98,13 +106,18 @@ impl Translator<'_> {
 
     /// An operation whose result is a struct of two such operands.
     fn each_pair(&mut self, inst: Instruction<'_>, compute: &dyn Fn(&mut Emitter, Num, Num) -> [Num; 2]) -> Result<()> {
-        let [x, y] = self.alike(inst, Takes::Integers)?;
-        let mut halves = [Values::new(), Values::new()];
-        for index in 0..x.count {
-            let (x, y) = (self.values.component(x, index), self.values.component(y, index));
-            halves.iter_mut().zip(compute(&mut self.b, x, y)).for_each(|(half, result)| half.extend(result.parts()));
+        let [left, right] = self.matching_operands(inst, Takes::Integers)?;
+        let mut firsts = Values::new();
+        let mut seconds = Values::new();
+        for index in 0..left.count {
+            let x = self.values.component(left, index);
+            let y = self.values.component(right, index);
+            let [first, second] = compute(&mut self.b, x, y);
+            firsts.extend(first.parts());
+            seconds.extend(second.parts());
         }
-        self.define(inst, &halves.concat())
+        firsts.extend(seconds);
+        self.define(inst, &firsts)
     }
 
     fn relation(&mut self, inst: Instruction<'_>, number: Number, relation: Relation) -> Result<()> {
@@ -123,37 +136,67 @@ impl Translator<'_> {
         self.each(inst, Takes::Booleans, &|b, [x, y], _| boolean(compute(b, x.low, y.low)))
     }
 
-    fn derivative(&mut self, inst: Instruction<'_>, vertical: Option<bool>, fine: bool) -> Result<()> {
+    fn derivative(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
         self.info.require_stage(Stage::Fragment)?;
-        let along = |b: &mut Emitter, x: Value, vertical: bool| b.unary(Ir::Derivative { vertical, fine }, x);
-        self.each_float(inst, &|b, [x]| match vertical {
-            Some(vertical) => along(b, x, vertical),
-            None => {
-                let (across, down) = (along(b, x, false), along(b, x, true));
+        let fine = matches!(op, Op::DPdxFine | Op::DPdyFine | Op::FwidthFine);
+        let along_x = Ir::Derivative { vertical: false, fine };
+        let along_y = Ir::Derivative { vertical: true, fine };
+        match op {
+            Op::DPdx | Op::DPdxCoarse | Op::DPdxFine => self.each_float(inst, &|b, [x]| b.unary(along_x, x)),
+            Op::DPdy | Op::DPdyCoarse | Op::DPdyFine => self.each_float(inst, &|b, [x]| b.unary(along_y, x)),
+            _ => self.each_float(inst, &|b, [x]| {
+                let across = b.unary(along_x, x);
+                let down = b.unary(along_y, x);
                 ir!(b, fadd(fabs(across), fabs(down)))
-            }
-        })
+            }),
+        }
     }
 
+    /// The rounding that the result's decoration asks for.
     fn rounding(&self, inst: Instruction<'_>) -> Option<Rounding> {
-        [Rounding::NearestEven, Rounding::Zero, Rounding::Up, Rounding::Down]
-            .get(self.module.rounding_mode(inst.optional(2)?)?)
-            .copied()
+        Some(match self.module.rounding_mode(inst.optional(2)?)? {
+            FPRoundingMode::RTE => Rounding::NearestEven,
+            FPRoundingMode::RTZ => Rounding::Zero,
+            FPRoundingMode::RTP => Rounding::Up,
+            FPRoundingMode::RTN => Rounding::Down,
+        })
     }
 
     fn integer_to_float(&mut self, inst: Instruction<'_>, number: Number) -> Result<()> {
         let asked = self.rounding(inst).unwrap_or(Rounding::NearestEven);
         self.each(inst, Takes::Integers, &|b, [x], to| {
-            let is_exact = to == Scalar::Float32 && !x.is_long() && b.possible_bits(x.low) < 1 << 24;
+            // An integer that fits the significand needs no rounding, so it gets the hardware's default.
+            let fits = to == Scalar::Float32 && !x.is_long() && b.possible_bits(x.low) < 1 << f32::MANTISSA_DIGITS;
+            let rounding = if fits { Rounding::Zero } else { asked };
+            // `each` refuses a result type that is not what was made.
             let scalar = if to.is_float() { to } else { Scalar::Float32 };
-            Num::new(scalar, b.integer_to_float(x, number, to.width(), if is_exact { Rounding::Zero } else { asked }))
+            Num::new(scalar, b.integer_to_float(x, number, to.width(), rounding))
         })
+    }
+
+    fn convert_float(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let default = if self.info.modes().rounds_halves { Rounding::NearestEven } else { Rounding::Zero };
+        let narrowing = self.rounding(inst).unwrap_or(default);
+        self.each(inst, Takes::Floats, &|b, [x], to| match to {
+            Scalar::Float16 => Num::new(to, b.convert(x.low, Number::Float, Number::Float, Width::Half, narrowing)),
+            _ => Num::new(Scalar::Float32, b.resize(x.low, Number::Float, Width::Full)),
+        })
+    }
+
+    /// Joins the components of a boolean vector with `Or` or `And`.
+    fn join_booleans(&mut self, inst: Instruction<'_>, join: Ir) -> Result<()> {
+        let [vector] = self.matching_operands(inst, Takes::Booleans)?;
+        let mut result = self.values.component(vector, 0).low;
+        for index in 1..vector.count {
+            result = self.b.binary(join, result, self.values.component(vector, index).low);
+        }
+        self.define(inst, &[result])
     }
 
     fn bit_field(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
         let at = if op == Op::BitFieldInsert { 5 } else { 4 };
-        let (offset, count) =
-            (self.integer(inst.word(at)?, Number::Unsigned)?, self.integer(inst.word(at + 1)?, Number::Unsigned)?);
+        let offset = self.integer(inst.word(at)?, Number::Unsigned)?;
+        let count = self.integer(inst.word(at + 1)?, Number::Unsigned)?;
         let number = if op == Op::BitFieldSExtract { Number::Signed } else { Number::Unsigned };
         match op {
             Op::BitFieldInsert => {
@@ -200,10 +243,15 @@ impl Translator<'_> {
                 b.extend(count, Unsigned, to)
             }),
             Op::BitFieldInsert | Op::BitFieldSExtract | Op::BitFieldUExtract => self.bit_field(inst, op),
-            Op::IAddCarry | Op::ISubBorrow => self.each_pair(inst, &|b, x, y| {
-                let result = b.operate(if op == Op::IAddCarry { Ir::IAdd } else { Ir::ISub }, x, y);
-                let wrapped = Num::word(b.relate(Unsigned, Lt, if op == Op::IAddCarry { result } else { x }, y));
-                [result, b.extend(wrapped, Unsigned, x.scalar)]
+            Op::IAddCarry => self.each_pair(inst, &|b, x, y| {
+                let sum = b.operate(Ir::IAdd, x, y);
+                let carry = Num::word(b.relate(Unsigned, Lt, sum, y));
+                [sum, b.extend(carry, Unsigned, x.scalar)]
+            }),
+            Op::ISubBorrow => self.each_pair(inst, &|b, x, y| {
+                let difference = b.operate(Ir::ISub, x, y);
+                let borrow = Num::word(b.relate(Unsigned, Lt, x, y));
+                [difference, b.extend(borrow, Unsigned, x.scalar)]
             }),
             Op::UMulExtended => self.each_pair(inst, &|b, x, y| b.wide_product(Unsigned, x, y)),
             Op::SMulExtended => self.each_pair(inst, &|b, x, y| b.wide_product(Signed, x, y)),
@@ -214,14 +262,7 @@ impl Translator<'_> {
             Op::ConvertSToF => self.integer_to_float(inst, Signed),
             Op::UConvert => self.each(inst, Integers, &|b, [x], to| b.extend(x, Unsigned, to)),
             Op::SConvert => self.each(inst, Integers, &|b, [x], to| b.extend(x, Signed, to)),
-            Op::FConvert => {
-                let default = if self.info.modes().rounds_halves { Rounding::NearestEven } else { Rounding::Zero };
-                let narrowing = self.rounding(inst).unwrap_or(default);
-                self.each(inst, Floats, &|b, [x], to| match to {
-                    Scalar::Float16 => Num::new(to, b.convert(x.low, Float, Float, Width::Half, narrowing)),
-                    _ => Num::new(Scalar::Float32, b.resize(x.low, Float, Width::Full)),
-                })
-            }
+            Op::FConvert => self.convert_float(inst),
 
             Op::IEqual => self.relation(inst, Unsigned, Eq),
             Op::INotEqual => self.relation(inst, Unsigned, Ne),
@@ -257,17 +298,12 @@ impl Translator<'_> {
             Op::LogicalEqual => self.logic(inst, |b, x, y| b.equal(x, y)),
             Op::LogicalNotEqual => self.logic(inst, |b, x, y| b.not_equal(x, y)),
             Op::LogicalNot => self.each(inst, Booleans, &|b, [x], _| boolean(b.logical_not(x.low))),
-            Op::Any | Op::All => {
-                let ([vector], join) = (self.alike(inst, Booleans)?, if op == Op::Any { Ir::Or } else { Ir::And });
-                let first = self.values.component(vector, 0).low;
-                let all = (1..vector.count)
-                    .fold(first, |all, at| ir!(self.b, binary(join, all, self.values.component(vector, at).low)));
-                self.define(inst, &[all])
-            }
+            Op::Any => self.join_booleans(inst, Ir::Or),
+            Op::All => self.join_booleans(inst, Ir::And),
 
-            Op::DPdx | Op::DPdxCoarse | Op::DPdxFine => self.derivative(inst, Some(false), op == Op::DPdxFine),
-            Op::DPdy | Op::DPdyCoarse | Op::DPdyFine => self.derivative(inst, Some(true), op == Op::DPdyFine),
-            Op::Fwidth | Op::FwidthCoarse | Op::FwidthFine => self.derivative(inst, None, op == Op::FwidthFine),
+            Op::DPdx | Op::DPdxCoarse | Op::DPdxFine => self.derivative(inst, op),
+            Op::DPdy | Op::DPdyCoarse | Op::DPdyFine => self.derivative(inst, op),
+            Op::Fwidth | Op::FwidthCoarse | Op::FwidthFine => self.derivative(inst, op),
             _ => Err(unsupported!("this instruction")),
         }
     }

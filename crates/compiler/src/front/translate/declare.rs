@@ -105,13 +105,13 @@ impl<'a> Translator<'a> {
     }
 
     fn declare_number(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
-        let (scalar, first) = (self.result_shape(inst)?.0, self.values.mark());
+        let scalar = self.result_scalar(inst)?;
         ensure!(scalar != Scalar::Bool, "the result is not a number");
-        let written = u64::from(inst.optional(4).unwrap_or(0)) << 32 | u64::from(inst.word(3)?);
-        let given = if op == Op::SpecConstant { self.specialized(inst.word(2)?) } else { None };
-        let number = self.b.num(scalar, given.unwrap_or(written));
-        self.values.push_num(number);
-        self.define_from(inst, first)
+        let low = u64::from(inst.word(3)?);
+        let high = u64::from(inst.optional(4).unwrap_or(0));
+        let specialized = if op == Op::SpecConstant { self.specialized(inst.word(2)?) } else { None };
+        let number = self.b.num(scalar, specialized.unwrap_or(high << 32 | low));
+        self.define_num(inst, number)
     }
 
     /// The builder folds the operation, since its operands are constants.
@@ -125,6 +125,7 @@ impl<'a> Translator<'a> {
                 || is_within(Op::LogicalEqual, Op::Not),
             "opcode {opcode} cannot make a constant"
         );
+        // Write the operation out as the ordinary instruction that it stands for.
         let mut words: SmallVec<[u32; 8]> = SmallVec::from_slice(&[0, inst.word(1)?, inst.word(2)?]);
         words.extend_from_slice(inst.rest(4));
         words[0] = (words.len() as u32) << 16 | opcode;

@@ -2,7 +2,7 @@
 
 use super::Translator;
 use super::arithmetic::Takes;
-use crate::emit::{Emitter, Num, Values};
+use crate::emit::{Emitter, Matrix, Num, Values};
 use crate::error::Result;
 use crate::front::reader::Instruction;
 use crate::ir::{Number, Op, Rounding, Value, Width};
@@ -27,6 +27,7 @@ impl Translator<'_> {
         })
     }
 
+    /// A function of 32-bit integers whose result may be -1, for operands and results of any size.
     fn each_word(
         &mut self,
         inst: Instruction<'_>,
@@ -85,7 +86,9 @@ impl Translator<'_> {
             Glsl::SmoothStep => self.each_float(inst, &|b, [low, high, x]| b.smooth_step(low, high, x)),
             Glsl::Fma => self.each_float(inst, &|b, [x, y, z]| b.fmad(x, y, z)),
             Glsl::Ldexp => self.each(inst, Floats, &|b, [x, exponent], _| {
-                let full = ir!(b, ldexp(resize(x.low, Number::Float, Width::Full), word_of(exponent, Signed)));
+                let widened = b.resize(x.low, Number::Float, Width::Full);
+                let exponent = b.word_of(exponent, Signed);
+                let full = b.ldexp(widened, exponent);
                 Num::new(x.scalar, b.narrowed(full, x.low))
             }),
             Glsl::Modf | Glsl::ModfStruct | Glsl::Frexp | Glsl::FrexpStruct => self.split_float(inst, op),
@@ -119,14 +122,15 @@ impl Translator<'_> {
             Glsl::UnpackUnorm2x16 => self.unpack(inst, Unsigned, 16),
             Glsl::UnpackHalf2x16 => self.unpack(inst, Number::Float, 16),
 
-            Glsl::Determinant | Glsl::MatrixInverse => {
-                let (matrix, size) = self.matrix(inst, 5)?;
-                ensure!(size > 1 && matrix.len() == size * size, "the operand is not a square matrix");
-                let result = match op {
-                    Glsl::Determinant => Values::from_slice(&[self.b.determinant(&matrix, size)]),
-                    _ => self.b.inverse(&matrix, size),
-                };
-                self.define(inst, &result)
+            Glsl::Determinant => {
+                let matrix = self.square_matrix(inst)?;
+                let determinant = self.b.determinant(&matrix.elements, matrix.columns);
+                self.define(inst, &[determinant])
+            }
+            Glsl::MatrixInverse => {
+                let matrix = self.square_matrix(inst)?;
+                let inverse = self.b.inverse(&matrix.elements, matrix.columns);
+                self.define(inst, &inverse)
             }
             Glsl::Length | Glsl::Distance | Glsl::Cross | Glsl::Normalize => self.geometric(inst, op),
             Glsl::FaceForward | Glsl::Reflect | Glsl::Refract => self.geometric(inst, op),
@@ -145,7 +149,8 @@ impl Translator<'_> {
             None => self.types.part(self.result_type(inst)?, 1)?.0,
         };
         let scalar = self.types[second_type].scalar.ok_or_else(|| invalid!("the second result is not a number"))?;
-        let (mut firsts, mut seconds) = (Values::new(), Values::new());
+        let mut firsts = Values::new();
+        let mut seconds = Values::new();
         for x in self.floats(inst.word(5)?)? {
             if matches!(op, Glsl::Modf | Glsl::ModfStruct) {
                 let [fraction, whole] = self.b.modf(x);
@@ -165,55 +170,59 @@ impl Translator<'_> {
         self.define(inst, &firsts)
     }
 
+    fn square_matrix(&mut self, inst: Instruction<'_>) -> Result<Matrix> {
+        let matrix = self.matrix(inst, 5)?;
+        ensure!(matrix.columns > 1 && matrix.rows() == matrix.columns, "the operand is not a square matrix");
+        Ok(matrix)
+    }
+
+    /// Packs floats into fields of `bits` bits: as halves, or normalised as `number` says.
     fn pack(&mut self, inst: Instruction<'_>, number: Number, bits: u32) -> Result<()> {
-        let (components, b) = (self.words(inst.word(5)?, Number::Float)?, &mut self.b);
+        let components = self.words(inst.word(5)?, Number::Float)?;
         ensure!(components.len() as u32 * bits == 32, "the operand does not fill 32 bits");
-        let field = |&x: &Value| match number {
-            Number::Float => b.convert(x, number, number, Width::Half, Rounding::NearestEven),
-            _ => b.normalize_to_bits(x, number, bits),
-        };
-        let fields: Values = components.iter().map(field).collect();
+        let mut fields = Values::new();
+        for x in components {
+            fields.push(match number {
+                Number::Float => self.b.convert(x, number, number, Width::Half, Rounding::NearestEven),
+                _ => self.b.normalize_to_bits(x, number, bits),
+            });
+        }
         let word = self.b.join(&fields, bits, Width::Full);
         self.define(inst, &[word])
     }
 
     fn unpack(&mut self, inst: Instruction<'_>, number: Number, bits: u32) -> Result<()> {
-        let (word, b) = (self.integer(inst.word(5)?, Number::Unsigned)?, &mut self.b);
-        let component = |index: u32| match number {
-            Number::Float => ir!(b, resize(piece(word, bits, index), number, Width::Full)),
-            _ => b.normalized_field(word, number, bits, index),
-        };
-        let components: Values = (0..32 / bits).map(component).collect();
+        let word = self.integer(inst.word(5)?, Number::Unsigned)?;
+        let mut components = Values::new();
+        for index in 0..32 / bits {
+            components.push(match number {
+                Number::Float => ir!(self.b, resize(piece(word, bits, index), number, Width::Full)),
+                _ => self.b.normalized_field(word, number, bits, index),
+            });
+        }
         self.define(inst, &components)
     }
 
     fn geometric(&mut self, inst: Instruction<'_>, op: Glsl) -> Result<()> {
+        let has_second = !matches!(op, Glsl::Length | Glsl::Normalize);
+        let has_third = matches!(op, Glsl::FaceForward | Glsl::Refract);
         let x = self.floats(inst.word(5)?)?;
-        let y = if matches!(op, Glsl::Length | Glsl::Normalize) { x.clone() } else { self.floats(inst.word(6)?)? };
-        let z =
-            if matches!(op, Glsl::FaceForward | Glsl::Refract) { self.floats(inst.word(7)?)? } else { Values::new() };
-        ensure!(
-            x.len() == y.len() && (op != Glsl::Cross || x.len() == 3),
-            "the operands' sizes do not suit each other"
-        );
+        let y = if has_second { self.floats(inst.word(6)?)? } else { x.clone() };
+        let z = if has_third { self.floats(inst.word(7)?)? } else { Values::new() };
+        let suits = x.len() == y.len() && (op != Glsl::Cross || x.len() == 3);
+        ensure!(suits, "the operands' sizes do not suit each other");
         let b = &mut self.b;
-        let result: Values = match op {
-            Glsl::Length => [b.length(&x)].into_iter().collect(),
-            Glsl::Distance => {
-                let difference: Values = x.iter().zip(&y).map(|(&x, &y)| b.fsub(x, y)).collect();
-                [b.length(&difference)].into_iter().collect()
-            }
-            Glsl::Cross => {
-                [(1, 2), (2, 0), (0, 1)].into_iter().map(|(i, j)| b.minor([x[i], x[j], y[i], y[j]])).collect()
-            }
-            Glsl::Normalize if x.len() == 1 => [b.unary(Op::FSign, x[0])].into_iter().collect(),
+        let result = match op {
+            Glsl::Length => Values::from_slice(&[b.length(&x)]),
+            Glsl::Distance => Values::from_slice(&[b.distance(&x, &y)]),
+            Glsl::Cross => b.cross(&x, &y),
             Glsl::Normalize => b.normalize(&x),
-            Glsl::FaceForward => {
-                let faces = ir!(b, flt(dot(&z, &y), like(x[0], 0.0)));
-                x.iter().map(|&n| ir!(b, select(faces, n, fneg(n)))).collect()
-            }
+            Glsl::FaceForward => b.face_forward(&x, &y, &z),
             Glsl::Reflect => b.reflect(&x, &y),
-            _ => ir!(b, refract(&x, &y, narrowed(z[0], x[0]))),
+            _ => {
+                let ratio = b.narrowed(z[0], x[0]);
+                b.refract(&x, &y, ratio)
+            }
         };
         self.define(inst, &result)
     }

@@ -3,36 +3,42 @@
 use super::Translator;
 use crate::emit::{Emitter, Num, Scalar, Values};
 use crate::error::Result;
-use crate::front::image::{Handle, ImageOperands, Resource, Texel};
+use crate::front::image::{Handle, IMAGE_LEVELS, ImageOperands, Resource, Texel};
 use crate::front::pointer::{Pointer, Root};
 use crate::front::reader::{Id, Instruction};
-use crate::front::types::{HANDLE_SCALARS, Kind};
+use crate::front::types::{HANDLE_SCALARS, ImageType, Kind};
 use crate::front::usage::Usage;
 use crate::front::values::Meaning;
 use crate::ir::{Access, Atomic, Image, Number, Op, Texture, TextureKind, Value, Width};
 use crate::layout::DescriptorKind;
 use spirv::{Dim, ImageOperands as Mask};
 
-/// The last level that a storage image may have a descriptor for.
-const LAST_LEVEL: u32 = 14;
+/// What keeping a pointer to a texel costs, for the memory that it takes.
+const TEXEL_STEPS: u32 = 16;
+/// The bits of a storage image's depth, which for a cube array counts faces.
+const DEPTH_MASK: u32 = 0x3fff;
+const CUBE_FACES: u32 = 6;
+/// The results of `TextureKind::Info` that count levels and samples.
+const INFO_LEVELS: usize = 2;
+const INFO_SAMPLES: usize = 3;
 
 impl Translator<'_> {
+    /// The descriptor whose scalars start at `first` in the pool.
     fn handle(&self, first: u32, is_non_uniform: bool) -> Handle {
         let [set, index, flags] = [0, 1, 2].map(|word| self.values.get(first + word));
-        let usage = self
-            .b
-            .as_constant(flags)
-            .map_or(Usage::UNKNOWN, |flags| Usage(flags as u8))
-            .with(Usage::NON_UNIFORM, is_non_uniform);
-        Handle {
-            set,
-            index,
-            usage: if self.b.as_constant(index).is_some() { usage.without(Usage::NON_UNIFORM) } else { usage },
+        // The flags are not constant if the handle has been through a variable or a selection.
+        let mut usage = self.b.as_constant(flags).map_or(Usage::UNKNOWN, |flags| Usage(flags as u8));
+        if self.b.as_constant(index).is_some() {
+            usage = usage.without(Usage::NON_UNIFORM);
+        } else if is_non_uniform {
+            usage |= Usage::NON_UNIFORM;
         }
+        Handle { set, index, usage }
     }
 
     pub fn resource(&mut self, id: Id) -> Result<Resource> {
-        let (operand, is_non_uniform) = (self.operand(id)?, self.module.is_non_uniform(id));
+        let operand = self.operand(id)?;
+        let is_non_uniform = self.module.is_non_uniform(id);
         let (ty, sampler) = match self.types[operand.ty].kind {
             Kind::Image(ty) => (ty, None),
             Kind::SampledImage(ty) => (ty, Some(self.handle(operand.first + HANDLE_SCALARS, is_non_uniform))),
@@ -46,61 +52,47 @@ impl Translator<'_> {
         self.resource(id).map(|resource| Resource { sampler: None, ..resource })
     }
 
+    /// `OpSampledImage`: the image's handle, and then the sampler's.
     pub fn combine(&mut self, inst: Instruction<'_>) -> Result<()> {
-        let mut handles = Values::new();
-        for at in [3, 4] {
-            let copy = self.copy_of(inst.word(at)?)?;
-            match (copy.meaning, at, self.types[copy.ty].kind) {
-                (Meaning::Values(first), 3, Kind::Image(_)) | (Meaning::Values(first), 4, Kind::Sampler) => {
-                    handles.extend_from_slice(self.values.run(first, HANDLE_SCALARS));
-                }
-                _ => return Err(invalid!("the operands are not an image and a sampler")),
-            }
-        }
+        let image = self.copy_of(inst.word(3)?)?;
+        let sampler = self.copy_of(inst.word(4)?)?;
+        let suits = matches!((self.types[image.ty].kind, self.types[sampler.ty].kind), (Kind::Image(_), Kind::Sampler));
+        let (Meaning::Values(image), Meaning::Values(sampler), true) = (image.meaning, sampler.meaning, suits) else {
+            return Err(invalid!("the operands are not an image and a sampler"));
+        };
+        let mut handles = Values::from_slice(self.values.run(image, HANDLE_SCALARS));
+        handles.extend_from_slice(self.values.run(sampler, HANDLE_SCALARS));
         self.define(inst, &handles)
     }
 
+    /// `OpImage`. The image's handle is the start of the sampled image's.
     pub fn separate(&mut self, inst: Instruction<'_>) -> Result<()> {
-        let (ty, copy) = (self.result_type(inst)?, self.copy_of(inst.word(3)?)?);
+        let ty = self.result_type(inst)?;
+        let copy = self.copy_of(inst.word(3)?)?;
         let suits = matches!((self.types[ty].kind, self.types[copy.ty].kind), (Kind::Image(_), Kind::SampledImage(_)));
         ensure!(suits, "the result is not the image of a sampled image");
         self.values.define(inst.word(2)?, ty, copy.meaning)
     }
 
-    /// Runs a texture operation, in whichever sets its descriptors are.
+    /// Runs a texture operation, in whichever sets its descriptors are. `s1` and `s2` are its two vector operands.
     pub fn texture(&mut self, resource: Resource, op: Texture, width: Width, s1: &[Value], s2: &[Value]) -> Values {
-        let (image, sampler) = (resource.image, resource.sampler);
-        let usage = sampler.map_or(image.usage, |sampler| {
-            Usage(image.usage.0 & sampler.usage.0)
-                .with(Usage::NON_UNIFORM, (image.usage | sampler.usage).has(Usage::NON_UNIFORM))
-        });
-        let access = Access::READ_ONLY
-            .with(Access::NON_UNIFORM, usage.has(Usage::NON_UNIFORM))
-            .with(Access::SPECULATABLE, usage.has(Usage::BOUND));
+        use DescriptorKind::{CombinedImageSampler, Sampler};
+        let Resource { image, sampler, .. } = resource;
+        let access = resource.texture_access();
         let indices = [image.index, sampler.map_or(Value::ZERO, |sampler| sampler.index)];
-        let image_sets = self.sets_holding(image.set, |kind| {
-            matches!(kind, DescriptorKind::Texture | DescriptorKind::CombinedImageSampler)
-        });
-        let apart = sampler.filter(|sampler| sampler.set != image.set).map(|sampler| {
-            (
-                sampler.set,
-                self.sets_holding(sampler.set, |kind| {
-                    matches!(kind, DescriptorKind::Sampler | DescriptorKind::CombinedImageSampler)
-                }),
-            )
-        });
-        self.b.in_set(image.set, image_sets, &mut |b, texture_set| {
+        let image_sets =
+            self.sets_holding(image.set, |kind| matches!(kind, DescriptorKind::Texture | CombinedImageSampler));
+        // A sampler that is known to be in the image's set needs no choice of its own.
+        let sampler_sets = sampler
+            .filter(|sampler| sampler.set != image.set)
+            .map(|sampler| self.sets_holding(sampler.set, |kind| matches!(kind, Sampler | CombinedImageSampler)));
+        self.b.in_set(image_sets, &mut |b, texture_set| {
             let mut run = |b: &mut Emitter, sampler_set: u8| {
-                Values::from_slice(&b.texture(
-                    Texture { texture_set, sampler_set, access, ..op },
-                    width,
-                    indices,
-                    s1,
-                    s2,
-                ))
+                let op = Texture { texture_set, sampler_set, access, ..op };
+                Values::from_slice(&b.texture(op, width, indices, s1, s2))
             };
-            match apart {
-                Some((set, candidates)) => b.in_set(set, candidates, &mut run),
+            match sampler_sets {
+                Some(sets) => b.in_set(sets, &mut run),
                 None => run(b, texture_set),
             }
         })
@@ -112,17 +104,17 @@ impl Translator<'_> {
         resource: Resource,
         level: Value,
         number: Number,
-        width: Width,
         rest: &[Value],
         make: &dyn Fn(Image) -> Op,
     ) -> Values {
         let Resource { ty, image, .. } = resource;
+        // The level is added to the descriptor's index.
         let access = image.usage.access().with(Access::NON_UNIFORM, !self.b.is_uniform(level));
         let args: Values = [image.index, level].iter().chain(rest).copied().collect();
-        let candidates = self.sets_holding(image.set, |kind| kind == DescriptorKind::StorageImage);
-        self.b.in_set(image.set, candidates, &mut |b, set| {
+        let sets = self.sets_holding(image.set, |kind| kind == DescriptorKind::StorageImage);
+        self.b.in_set(sets, &mut |b, set| {
             let op = make(Image { set, access, coordinates: ty.storage_coordinates() as u8, number });
-            let first = b.apply(op, width, 0, &args);
+            let first = b.apply(op, Width::Full, 0, &args);
             (0..op.results()).map(|part| first.part(part)).collect()
         })
     }
@@ -150,14 +142,6 @@ impl Translator<'_> {
         self.define_from(inst, first)
     }
 
-    /// The first `count` components of an operand, in 32 bits.
-    pub fn leading(&mut self, id: Id, number: Number, count: usize) -> Result<Values> {
-        let mut words = self.words(id, number)?;
-        ensure!(words.len() >= count, "%{id} has fewer than {count} components");
-        words.truncate(count);
-        Ok(words)
-    }
-
     fn storage_texel(&mut self, resource: Resource, coordinate: Id) -> Result<Values> {
         ensure!(resource.ty.storage, "the image is not a storage image");
         if resource.ty.multisampled {
@@ -175,46 +159,55 @@ impl Translator<'_> {
                 "a level of a storage image is chosen, which needs VK_AMD_shader_image_load_store_lod"
             ));
         }
-        Ok(if self.info.key().robust { ir!(self.b, umin(level.low, int(LAST_LEVEL))) } else { level.low })
+        if self.info.key().robust {
+            return Ok(ir!(self.b, umin(level.low, int(IMAGE_LEVELS - 1))));
+        }
+        Ok(level.low)
     }
 
     pub fn read_image(&mut self, inst: Instruction<'_>, is_sparse: bool) -> Result<()> {
-        let (mut resource, operands) = (self.bare_image(inst.word(3)?)?, ImageOperands::at(inst, 5));
+        let mut resource = self.bare_image(inst.word(3)?)?;
+        let operands = ImageOperands::at(inst, 5);
         if resource.ty.dim == Dim::DimSubpassData {
             return self.fetch(inst, is_sparse);
         }
-        resource.image.usage = resource.image.usage | operands.usage();
-        let (coordinates, level) =
-            (self.storage_texel(resource, inst.word(4)?)?, self.storage_level(resource.image, operands)?);
+        resource.image.usage |= operands.usage();
+        let coordinates = self.storage_texel(resource, inst.word(4)?)?;
+        let level = self.storage_level(resource.image, operands)?;
         let (scalar, count) = self.texel_shape(inst, is_sparse)?;
-        let texel =
-            self.storage(resource, level, resource.ty.number(operands.mask), Width::Full, &coordinates, &Op::ImageLoad);
+        let mut texel = self.storage(resource, level, resource.ty.number(operands.mask), &coordinates, &Op::ImageLoad);
         let number = if scalar.is_float() { Number::Float } else { Number::Unsigned };
-        let texel: Values =
-            texel.iter().take(count).map(|&component| self.b.resize(component, number, scalar.width())).collect();
+        texel.truncate(count);
+        for component in &mut texel {
+            *component = self.b.resize(*component, number, scalar.width());
+        }
         self.define_texel(inst, is_sparse, &texel)
     }
 
     pub fn write_image(&mut self, inst: Instruction<'_>) -> Result<()> {
-        let (mut resource, operands) = (self.bare_image(inst.word(1)?)?, ImageOperands::at(inst, 4));
-        resource.image.usage = resource.image.usage | operands.usage();
-        let (mut rest, level) =
-            (self.storage_texel(resource, inst.word(2)?)?, self.storage_level(resource.image, operands)?);
+        let mut resource = self.bare_image(inst.word(1)?)?;
+        let operands = ImageOperands::at(inst, 4);
+        resource.image.usage |= operands.usage();
+        let mut rest = self.storage_texel(resource, inst.word(2)?)?;
+        let level = self.storage_level(resource.image, operands)?;
         let number = resource.ty.number(operands.mask);
-        rest.extend(self.words(inst.word(3)?, number)?.into_iter().take(resource.ty.channels.into()));
-        self.storage(resource, level, number, Width::Full, &rest, &Op::ImageStore);
+        let texel = self.words(inst.word(3)?, number)?;
+        rest.extend(texel.into_iter().take(resource.ty.channels.into()));
+        self.storage(resource, level, number, &rest, &Op::ImageStore);
         Ok(())
     }
 
     pub fn texel_pointer(&mut self, inst: Instruction<'_>) -> Result<()> {
-        let (ty, image, first) = (self.result_type(inst)?, self.pointer(inst.word(3)?)?, self.values.mark() as u32);
+        let ty = self.result_type(inst)?;
+        let image = self.pointer(inst.word(3)?)?;
+        let first = self.values.mark() as u32;
         let (Kind::Pointer { pointee: Some(pointee), .. }, Kind::Image(image_type)) =
             (self.types[ty].kind, self.types[image.ty].kind)
         else {
             return Err(invalid!("the operand does not point to an image, or the result to a texel"));
         };
         self.load(image)?;
-        self.spend(16)?;
+        self.spend(TEXEL_STEPS)?;
         let resource = Resource { ty: image_type, image: self.handle(first, false), sampler: None };
         let coordinates = self.storage_texel(resource, inst.word(4)?)?;
         let texel = self.values.add_texel(Texel { resource, coordinates });
@@ -224,14 +217,14 @@ impl Translator<'_> {
     /// Adds the texel's old value to the pool. Without an `atomic`, it loads, or stores any `data`.
     pub fn texel_atomic(&mut self, texel: u32, usage: Usage, atomic: Option<Atomic>, data: &[Value]) {
         let Texel { mut resource, coordinates: mut rest } = self.values.texel(texel).clone();
-        resource.image.usage = resource.image.usage | usage;
+        resource.image.usage |= usage;
         rest.extend_from_slice(data);
         let make = |image: Image| match atomic {
             Some(atomic) => Op::ImageAtomic(image, atomic),
             None if data.is_empty() => Op::ImageLoad(image),
             None => Op::ImageStore(image),
         };
-        let old = self.storage(resource, Value::ZERO, resource.ty.number(Mask::NONE), Width::Full, &rest, &make);
+        let old = self.storage(resource, Value::ZERO, resource.ty.number(Mask::NONE), &rest, &make);
         if let Some(&old) = old.first() {
             self.values.push(old);
         }
@@ -239,38 +232,53 @@ impl Translator<'_> {
 
     /// `OpImageFetch`, and `OpImageRead` of an input attachment.
     pub fn fetch(&mut self, inst: Instruction<'_>, is_sparse: bool) -> Result<()> {
-        let (resource, operands) = (self.bare_image(inst.word(3)?)?, ImageOperands::at(inst, 5));
-        let (ty, axes) = (resource.ty, resource.ty.axes());
+        let resource = self.bare_image(inst.word(3)?)?;
+        let operands = ImageOperands::at(inst, 5);
+        let ty = resource.ty;
         ensure!(ty.dim != Dim::DimCube, "a cube has no texels to fetch");
         let mut op = ty.operation(TextureKind::Fetch, ty.number(operands.mask));
-        let mut s1 = self.leading(inst.word(4)?, Number::Signed, axes + usize::from(ty.arrayed))?;
-        let mut offset = operands.offset()?.map(|id| self.leading(id, Number::Signed, axes)).transpose()?;
-        if ty.dim == Dim::DimSubpassData {
-            let [x, y, layer] = self.attachment_texel()?;
-            (offset, op.array) = (Some(Values::from_slice(&[x, y])), true);
-            s1.truncate(2);
-            s1.push(layer);
-        }
-        s1.iter_mut()
-            .zip(offset.into_iter().flatten())
-            .for_each(|(place, offset)| *place = self.b.iadd(*place, offset));
-        if axes == 1 {
-            s1.insert(1, Value::ZERO);
-        }
-        let mut level = operands
-            .get(Mask::LOD)?
-            .map(|id| self.integer(id, Number::Signed))
-            .transpose()?
-            .filter(|&level| level != Value::ZERO);
+        op.array |= ty.dim == Dim::DimSubpassData;
+        let mut coordinates = self.fetch_coordinates(ty, inst.word(4)?, operands)?;
+
+        let level = operands.get(Mask::LOD)?.map(|id| self.integer(id, Number::Signed)).transpose()?;
+        let mut level = level.filter(|&level| level != Value::ZERO);
         if let Some(sample) = operands.get(Mask::SAMPLE)? {
-            (op.kind, level) = (TextureKind::FetchSample, None);
-            s1.push(self.integer(sample, Number::Signed)?);
+            op.kind = TextureKind::FetchSample;
+            level = None;
+            coordinates.push(self.integer(sample, Number::Signed)?);
         } else if level.is_some() {
             op.kind = TextureKind::FetchLod;
         }
+
         let (scalar, count) = self.texel_shape(inst, is_sparse)?;
-        let texel = self.texture(resource, op, scalar.width(), &s1, level.as_slice());
-        self.define_texel(inst, is_sparse, &texel[..count.min(texel.len())])
+        let mut texel = self.texture(resource, op, scalar.width(), &coordinates, level.as_slice());
+        texel.truncate(count);
+        self.define_texel(inst, is_sparse, &texel)
+    }
+
+    /// The coordinates of a fetch, with any offset added, and then the layer.
+    fn fetch_coordinates(&mut self, ty: ImageType, id: Id, operands: ImageOperands<'_>) -> Result<Values> {
+        let axes = ty.axes();
+        let mut coordinates = self.leading(id, Number::Signed, axes + usize::from(ty.arrayed))?;
+        let mut offsets = match operands.offset()? {
+            Some(id) => self.leading(id, Number::Signed, axes)?,
+            None => Values::new(),
+        };
+        // An input attachment's coordinates are relative to the fragment.
+        if ty.dim == Dim::DimSubpassData {
+            let [x, y, layer] = self.attachment_texel()?;
+            offsets = Values::from_slice(&[x, y]);
+            coordinates.truncate(2);
+            coordinates.push(layer);
+        }
+        for (coordinate, offset) in coordinates.iter_mut().zip(offsets) {
+            *coordinate = self.b.iadd(*coordinate, offset);
+        }
+        // A 1D image is a 2D one of a single row.
+        if axes == 1 {
+            coordinates.insert(1, Value::ZERO);
+        }
+        Ok(coordinates)
     }
 
     /// The size of a level, and then the layers.
@@ -279,19 +287,23 @@ impl Translator<'_> {
         self.texture(Resource { sampler: None, ..resource }, op, Width::Full, &[level], &[])
     }
 
+    /// The size of a storage image, and then its layers.
+    fn storage_size(&mut self, resource: Resource) -> Values {
+        let mut sizes = self.storage(resource, Value::ZERO, Number::Unsigned, &[], &Op::ImageSize);
+        let mut layers = sizes.last().copied().unwrap_or(Value::ZERO);
+        if resource.ty.dim == Dim::DimCube {
+            layers = ir!(self.b, binary(Op::UDiv, and_imm(layers, DEPTH_MASK), int(CUBE_FACES)));
+        }
+        sizes.push(layers);
+        sizes
+    }
+
     pub fn query_size(&mut self, inst: Instruction<'_>) -> Result<()> {
         let resource = self.bare_image(inst.word(3)?)?;
         let level = inst.optional(4).map_or(Ok(Value::ZERO), |id| self.integer(id, Number::Signed))?;
         let ty = resource.ty;
         let mut sizes = if ty.storage {
-            let mut sizes = self.storage(resource, Value::ZERO, Number::Unsigned, Width::Full, &[], &Op::ImageSize);
-            let slices = sizes.last().copied().unwrap_or(Value::ZERO);
-            sizes.push(if ty.dim == Dim::DimCube {
-                ir!(self.b, binary(Op::UDiv, and_imm(slices, 0x3fff), int(6)))
-            } else {
-                slices
-            });
-            sizes
+            self.storage_size(resource)
         } else if ty.dim == Dim::DimBuffer {
             self.texture(resource, ty.operation(TextureKind::BufferSize, Number::Signed), Width::Full, &[], &[])
         } else {
@@ -305,17 +317,19 @@ impl Translator<'_> {
 
     pub fn query_count(&mut self, inst: Instruction<'_>, of_samples: bool) -> Result<()> {
         let resource = self.bare_image(inst.word(3)?)?;
-        let info =
-            self.texture(resource, resource.ty.operation(TextureKind::Info, Number::Signed), Width::Full, &[], &[]);
-        self.define_counts(inst, info.get(2 + usize::from(of_samples)).copied().as_slice())
+        let op = resource.ty.operation(TextureKind::Info, Number::Signed);
+        let info = self.texture(resource, op, Width::Full, &[], &[]);
+        let count = info.get(if of_samples { INFO_SAMPLES } else { INFO_LEVELS }).copied();
+        self.define_counts(inst, count.as_slice())
     }
 
+    /// Defines a result of integers of any size from 32-bit ones.
     fn define_counts(&mut self, inst: Instruction<'_>, counts: &[Value]) -> Result<()> {
-        let scalar = self.result_shape(inst)?.0;
-        let counts: Values = counts
-            .iter()
-            .flat_map(|&count| self.b.extend(Num::word(count), Number::Unsigned, scalar).parts())
-            .collect();
-        self.define(inst, &counts)
+        let scalar = self.result_scalar(inst)?;
+        let first = self.values.mark();
+        for &count in counts {
+            self.values.push_num(self.b.extend(Num::word(count), Number::Unsigned, scalar));
+        }
+        self.define_from(inst, first)
     }
 }

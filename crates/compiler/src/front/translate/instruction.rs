@@ -4,7 +4,7 @@ use super::{Translator, WORDS_PER_STEP};
 use crate::error::Result;
 use crate::front::lines::is_debug_line;
 use crate::front::reader::{Id, Instruction, Text};
-use crate::ir::{Op as Ir, Value};
+use crate::ir::Value;
 use neep_hw::Stage;
 use spirv::Op::{self, *};
 
@@ -12,6 +12,7 @@ impl Translator<'_> {
     /// Any instruction but a call, a phi or a terminator.
     #[inline(never)]
     pub fn translate(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
+        // SPIR-V numbers the opcodes of one family consecutively.
         let within = |first: Op, last: Op| (first as u32..=last as u32).contains(&(op as u32));
         match op {
             Load => self.load_instruction(inst),
@@ -33,7 +34,8 @@ impl Translator<'_> {
             Select => self.select(inst),
             Undef => self.fill(inst, true),
             Bitcast => self.bitcast(inst),
-            ConvertPtrToU | ConvertUToPtr => self.convert_address(inst, op),
+            ConvertPtrToU => self.address_to_integer(inst),
+            ConvertUToPtr => self.integer_to_address(inst),
 
             SelectionMerge | LoopMerge | Nop | AssumeTrueKHR | LifetimeStart | LifetimeStop => Ok(()),
             Line | NoLine => {
@@ -51,16 +53,12 @@ impl Translator<'_> {
             ImageQuerySizeLod | ImageQuerySize => self.query_size(inst),
             ImageQueryLevels | ImageQuerySamples => self.query_count(inst, op == ImageQuerySamples),
             ImageQueryLod => self.query_lod(inst),
+            // No image is sparse.
             ImageSparseTexelsResident => self.define(inst, &[Value::ONE]),
 
             ControlBarrier | MemoryBarrier => self.barrier(inst, op),
             EmitVertex | EndPrimitive | EmitStreamVertex | EndStreamPrimitive => self.emit_or_cut(inst, op),
-            DemoteToHelperInvocation => {
-                self.info.require_stage(Stage::Fragment)?;
-                self.b.unary(Ir::Demote, Value::ONE);
-                self.note_demotion();
-                Ok(())
-            }
+            DemoteToHelperInvocation => self.demote(),
             IsHelperInvocationEXT => {
                 self.info.require_stage(Stage::Fragment)?;
                 let is_helper = self.is_helper();

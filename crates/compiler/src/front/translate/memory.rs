@@ -1,11 +1,11 @@
 //! Loads and stores through pointers.
 
 use super::Translator;
-use crate::emit::{Emitter, Leaf, Scalar, Values};
+use crate::emit::{Emitter, Leaf, SetChoice, Values};
 use crate::error::Result;
 use crate::front::pointer::{Pointer, Root};
 use crate::front::reader::{Id, Instruction};
-use crate::front::types::{Kind, MatrixLayout, TypeId, Types};
+use crate::front::types::{Kind, Leaves, TypeId};
 use crate::front::usage::Usage;
 use crate::front::values::Operand;
 use crate::ir::{Access, Address, Local, Memory, Op, Space, Value};
@@ -13,67 +13,26 @@ use crate::layout::DescriptorKind;
 use smallvec::SmallVec;
 use spirv::MemoryAccess;
 
+/// The `maxPushConstantsSize` of the driver.
 const PUSH_CONSTANT_BYTES: u32 = 256;
 
-/// The scalars of an object in memory, in the order of its value's.
-#[derive(Default)]
-struct Leaves {
-    leaves: SmallVec<[Leaf; 16]>,
-    is_volatile: bool,
-}
-
-impl Leaves {
-    /// `layout` is `None` where decorations do not apply.
-    fn add(&mut self, types: &Types, ty: TypeId, offset: u32, layout: Option<MatrixLayout>) {
-        match types[ty].kind {
-            Kind::Struct { .. } => {
-                for member in types.members(ty) {
-                    let within = if layout.is_some() { member.offset } else { member.plain_offset };
-                    self.is_volatile |= member.usage.has(Usage::VOLATILE);
-                    self.add(types, member.ty, offset.wrapping_add(within), layout.map(|_| member.matrix));
-                }
-            }
-            Kind::Vector { element, count }
-            | Kind::Matrix { column: element, count }
-            | Kind::Array { element, length: count, .. } => {
-                let stride = types.stride(ty, layout);
-                (0..count).for_each(|index| {
-                    self.add(types, element, offset.wrapping_add(index.wrapping_mul(stride)), layout)
-                });
-            }
-            _ => {
-                let scalar = types[ty].scalar.filter(|&scalar| scalar != Scalar::Int64).unwrap_or(Scalar::Int32);
-                self.leaves
-                    .extend((0..types[ty].scalars).map(|word| Leaf { offset: offset.wrapping_add(4 * word), scalar }));
-            }
-        }
-    }
-}
-
-impl Types {
-    /// The scalars of a type where no decoration lays it out.
-    pub fn plain_leaves(&self, ty: TypeId) -> SmallVec<[Leaf; 16]> {
-        let mut found = Leaves::default();
-        found.add(self, ty, 0, None);
-        found.leaves
-    }
-}
-
-/// Whether a memory operand asks that the access happen as written.
+/// Makes a pointer volatile if a memory operand asks that the access happen as written.
 #[inline]
 fn with_operands(mut pointer: Pointer, mask: Option<u32>) -> Pointer {
-    if let Some(mask) = mask.map(MemoryAccess::from_bits_retain) {
-        let is_shared = matches!(pointer.root, Root::Memory(Space::Shared));
-        let is_coherent = mask.intersects(MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE);
-        pointer.usage =
-            pointer.usage.with(Usage::VOLATILE, mask.contains(MemoryAccess::VOLATILE) || (is_coherent && !is_shared));
+    let Some(mask) = mask.map(MemoryAccess::from_bits_retain) else { return pointer };
+    let is_coherent = mask.intersects(MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE);
+    // Shared memory has no cache, and so is coherent anyway.
+    let is_shared = matches!(pointer.root, Root::Memory(Space::Shared));
+    if mask.contains(MemoryAccess::VOLATILE) || (is_coherent && !is_shared) {
+        pointer.usage |= Usage::VOLATILE;
     }
     pointer
 }
 
 impl Translator<'_> {
     pub fn load_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
-        let (pointer, first) = (with_operands(self.pointer(inst.word(3)?)?, inst.optional(4)), self.values.mark());
+        let pointer = with_operands(self.pointer(inst.word(3)?)?, inst.optional(4));
+        let first = self.values.mark();
         self.require_type(inst.word(2)?, self.result_type(inst)?, pointer.ty)?;
         self.b.exact = self.info.is_exact();
         self.load(pointer)?;
@@ -87,10 +46,10 @@ impl Translator<'_> {
 
     pub fn copy_memory(&mut self, inst: Instruction<'_>) -> Result<()> {
         // One operand may serve both pointers, and a second seldom differs, so each gets the demands of both.
-        let mask =
-            inst.optional(3).map(|mask| if inst.rest(4).is_empty() { mask } else { mask | second_mask(inst, mask) });
+        let mask = inst.optional(3).map(|mask| mask | second_mask(inst, mask));
         let target = with_operands(self.pointer(inst.word(1)?)?, mask);
-        let (source, first) = (with_operands(self.pointer(inst.word(2)?)?, mask), self.values.mark() as u32);
+        let source = with_operands(self.pointer(inst.word(2)?)?, mask);
+        let first = self.values.mark() as u32;
         self.require_type(inst.word(2)?, source.ty, target.ty)?;
         self.load(source)?;
         self.store(target, Operand { ty: source.ty, first, len: self.values.mark() as u32 - first })
@@ -119,20 +78,26 @@ impl Translator<'_> {
             Root::Descriptors { .. } if self.types[pointer.ty].kind == Kind::AccelerationStructure => {
                 self.load_memory(Space::Uniform, pointer)
             }
-            Root::Descriptors { space: None, stride, .. }
-                if !matches!(self.types[pointer.ty].kind, Kind::Array { .. }) =>
-            {
-                let ([index, set], usage) = (pointer.base, self.b.int(pointer.usage.0.into()));
-                self.values.extend(&[set, index, usage]);
-                if let Kind::SampledImage(_) = self.types[pointer.ty].kind {
-                    self.values.extend(&[set, self.b.iadd_imm(index, u32::from(stride > 1)), usage]);
-                }
+            Root::Descriptors { space: None, stride, .. } if !self.types[pointer.ty].is_array() => {
+                self.load_handles(pointer, stride);
                 Ok(())
             }
             Root::Vertices(_) | Root::Descriptors { .. } => {
                 self.for_each_element(pointer, &mut |this, element, _| this.load(element))
             }
             Root::Texel(_) => Err(invalid!("only atomics may use a pointer to a texel")),
+        }
+    }
+
+    /// Adds the handle of an image or a sampler to the pool, or both of a combined one.
+    fn load_handles(&mut self, pointer: Pointer, stride: u32) {
+        let [index, set] = pointer.base;
+        let usage = self.b.int(pointer.usage.0.into());
+        self.values.extend(&[set, index, usage]);
+        if let Kind::SampledImage(_) = self.types[pointer.ty].kind {
+            // The sampler's descriptor follows the image's, if the binding has one.
+            let sampler = self.b.iadd_imm(index, u32::from(stride > 1));
+            self.values.extend(&[set, sampler, usage]);
         }
     }
 
@@ -143,10 +108,8 @@ impl Translator<'_> {
             Root::Local(local) if pointer.offset == Value::ZERO => self.store_slots(local, pointer.constant, operand),
             Root::Local(local) => {
                 for (slot, &value) in (0..).zip(self.values.scalars(operand)) {
-                    ir!(
-                        self.b,
-                        store_indexed(local, iadd_imm(pointer.offset, pointer.constant.wrapping_add(slot)), value)
-                    );
+                    let offset = self.b.iadd_imm(pointer.offset, pointer.constant.wrapping_add(slot));
+                    self.b.store_indexed(local, offset, value);
                 }
             }
             Root::Ports(slots) => self.store_ports(slots, pointer, operand)?,
@@ -175,23 +138,26 @@ impl Translator<'_> {
         visit: &mut dyn FnMut(&mut Self, Pointer, u32) -> Result<()>,
     ) -> Result<()> {
         self.spend_on(array.ty)?;
-        (0..self.types.part_count(array.ty)).try_for_each(|index| {
-            let (mut element, value) = (array, self.b.int(index));
-            self.step_into(&mut element, value)?;
-            visit(self, element, index)
-        })
+        for index in 0..self.types.part_count(array.ty) {
+            let mut element = array;
+            let constant = self.b.int(index);
+            self.step_into(&mut element, constant)?;
+            visit(self, element, index)?;
+        }
+        Ok(())
     }
 
+    /// Adds a value to the pool from a local's slots, starting at `offset` + `slot`.
     #[inline]
     pub fn load_slots(&mut self, local: Local, offset: Value, mut slot: u32, ty: TypeId) -> Result<()> {
         self.spend_on(ty)?;
-        let (b, pool) = (&mut self.b, &mut self.values);
+        let b = &mut self.b;
         self.types.visit_scalars(ty, &mut |scalar| {
             let loaded = match offset {
                 Value::ZERO => b.load_local(local, slot, scalar.width()),
                 _ => ir!(b, load_indexed(local, iadd_imm(offset, slot), scalar.width())),
             };
-            pool.push(b.clear_spare_bits(scalar, loaded));
+            self.values.push(b.clear_spare_bits(scalar, loaded));
             slot = slot.wrapping_add(1);
         });
         Ok(())
@@ -206,15 +172,18 @@ impl Translator<'_> {
 
     /// The address that a pointer into memory holds, with set 0.
     pub fn address(&self, space: Space, pointer: Pointer) -> Address {
-        let usage = match space {
-            Space::Uniform | Space::Buffer if self.b.as_constant(pointer.base[0]).is_none() => pointer.usage,
-            _ => pointer.usage.without(Usage::NON_UNIFORM),
-        };
-        let usage = match space {
-            Space::Uniform | Space::Push => usage.without(Usage::VOLATILE),
-            Space::Shared => usage.without(Usage::NON_WRITABLE),
-            _ => usage,
-        };
+        let mut usage = pointer.usage;
+        let has_descriptor = matches!(space, Space::Uniform | Space::Buffer);
+        if !has_descriptor || self.b.as_constant(pointer.base[0]).is_some() {
+            usage = usage.without(Usage::NON_UNIFORM);
+        }
+        match space {
+            // These cannot change while the shader runs.
+            Space::Uniform | Space::Push => usage = usage.without(Usage::VOLATILE),
+            // Blocks in shared memory overlay one another, so one that is not written may still change.
+            Space::Shared => usage = usage.without(Usage::NON_WRITABLE),
+            _ => {}
+        }
         let access = usage.access().with(Access::ROBUST, self.info.key().robust && space == Space::Buffer);
         Address {
             memory: Memory { shift: pointer.shift, ..Memory::new(space, 0, access) },
@@ -224,29 +193,27 @@ impl Translator<'_> {
         }
     }
 
-    /// The value that names an address's set, and a bit for each set that it may be.
-    pub fn candidate_sets(&self, address: Address, set: Value) -> (Value, u8) {
+    /// The sets that an address may be in, if it goes through a descriptor. `set` holds the number of the actual one.
+    pub fn candidate_sets(&self, address: Address, set: Value) -> SetChoice {
         match address.memory.space {
-            Space::Uniform | Space::Buffer => {
-                (set, self.sets_holding(set, |kind| kind == DescriptorKind::StorageBuffer))
-            }
-            _ => (Value::ZERO, 1),
+            Space::Uniform | Space::Buffer => self.sets_holding(set, |kind| kind == DescriptorKind::StorageBuffer),
+            _ => SetChoice::NONE,
         }
     }
 
-    /// A bit for each bindless set that the value `set` may name.
-    pub fn sets_holding(&self, set: Value, suits: fn(DescriptorKind) -> bool) -> u8 {
-        let bit = |set: u32| if set < self.b.gpu.limits.descriptor_sets { 1 << set } else { 0 };
+    /// The sets that `set` may name: itself if it is constant, or else each that has a binding that `suits`.
+    pub fn sets_holding(&self, set: Value, suits: fn(DescriptorKind) -> bool) -> SetChoice {
+        let bit = |number: u32| if number < self.b.gpu.limits.descriptor_sets { 1 << number } else { 0 };
         if let Some(known) = self.b.as_constant(set) {
-            return bit(known);
+            return SetChoice { set, candidates: bit(known) };
         }
         let bindings = self.layout.bindings().iter().filter(|binding| suits(binding.kind));
-        bindings.fold(0, |sets, binding| sets | bit(binding.hardware_set.into()))
+        let candidates = bindings.fold(0, |sets, binding| sets | bit(binding.hardware_set.into()));
+        SetChoice { set, candidates }
     }
 
     fn find_leaves(&self, space: Space, mut pointer: Pointer) -> (SmallVec<[Leaf; 16]>, Address) {
-        let mut found = Leaves::default();
-        found.add(&self.types, pointer.ty, 0, self.is_laid_out(space).then_some(pointer.matrix));
+        let found = Leaves::of(&self.types, pointer.ty, self.is_laid_out(space).then_some(pointer.matrix));
         pointer.usage = pointer.usage.with(Usage::VOLATILE, found.is_volatile);
         (found.leaves, self.address(space, pointer))
     }
@@ -255,9 +222,8 @@ impl Translator<'_> {
     fn load_memory(&mut self, space: Space, pointer: Pointer) -> Result<()> {
         self.spend_on(pointer.ty)?;
         let (leaves, address) = self.find_leaves(space, pointer);
-        if space == Space::Push
-            && leaves.iter().any(|leaf| leaf.offset.saturating_add(pointer.constant) >= PUSH_CONSTANT_BYTES)
-        {
+        let is_past_push_constants = |leaf: &Leaf| leaf.offset.saturating_add(pointer.constant) >= PUSH_CONSTANT_BYTES;
+        if space == Space::Push && leaves.iter().any(is_past_push_constants) {
             return Err(over_limit!("the push constants take more than {PUSH_CONSTANT_BYTES} bytes"));
         }
         let sets = self.candidate_sets(address, pointer.base[1]);
@@ -267,7 +233,8 @@ impl Translator<'_> {
     }
 
     pub fn array_length(&mut self, inst: Instruction<'_>) -> Result<()> {
-        let (mut pointer, member) = (self.pointer(inst.word(3)?)?, self.b.int(inst.word(4)?));
+        let mut pointer = self.pointer(inst.word(3)?)?;
+        let member = self.b.int(inst.word(4)?);
         self.step_into(&mut pointer, member)?;
         let (Root::Memory(Space::Buffer), Kind::Array { length: 0, stride: stride @ 1.., .. }) =
             (pointer.root, self.types[pointer.ty].kind)
@@ -277,9 +244,11 @@ impl Translator<'_> {
         let address = self.address(Space::Buffer, pointer);
         let sets = self.candidate_sets(address, pointer.base[1]);
         let length = self.b.at_address(address, sets, &mut |b, address| {
-            let elements =
-                b.unary(Op::BufferSize { set: address.memory.set, access: address.memory.access }, address.base[0]);
-            let bytes = ir!(b, shl_imm(elements, if b.gpu.has_16bit_buffers { 1 } else { 2 }));
+            let Memory { set, access, .. } = address.memory;
+            // The descriptor counts the smallest units that the GPU can access.
+            let units = b.unary(Op::BufferSize { set, access }, address.base[0]);
+            let unit_bytes = b.smallest_access(Space::Buffer);
+            let bytes = b.shl_imm(units, unit_bytes.ilog2());
             // A null descriptor has no bytes, not even those before the array.
             let start = ir!(b, iadd_imm(byte_offset(address), address.constant));
             let within = if start == Value::ZERO { bytes } else { b.binary(Op::USubSat, bytes, start) };

@@ -21,7 +21,8 @@ mod ray_stage;
 mod sample;
 mod subgroup;
 
-mod sync;
+mod atomic;
+mod barrier;
 mod variables;
 
 pub use io::connect;

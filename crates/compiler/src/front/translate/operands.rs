@@ -14,11 +14,11 @@ impl Translator<'_> {
         self.values.type_named(inst.word(1)?)
     }
 
-    /// What the result is made of, and how many components it has.
+    /// What the result is made of.
     #[inline]
-    pub fn result_shape(&self, inst: Instruction<'_>) -> Result<(Scalar, u32)> {
+    pub fn result_scalar(&self, inst: Instruction<'_>) -> Result<Scalar> {
         let ty = &self.types[self.result_type(inst)?];
-        Ok((ty.scalar.ok_or_else(|| invalid!("the result is not a scalar, vector or matrix"))?, ty.components()))
+        ty.scalar.ok_or_else(|| invalid!("the result is not a scalar, vector or matrix"))
     }
 
     /// The definition of a value or a pointer. Global variables get theirs when they are first used.
@@ -34,10 +34,8 @@ impl Translator<'_> {
     #[inline]
     pub fn define_from(&mut self, inst: Instruction<'_>, first: usize) -> Result<()> {
         let ty = self.result_type(inst)?;
-        ensure!(
-            self.values.mark() - first == self.types[ty].scalars as usize,
-            "the result type does not suit the operands"
-        );
+        let scalars = self.values.mark() - first;
+        ensure!(scalars == self.types[ty].scalars as usize, "the result type does not suit the operands");
         self.values.define(inst.word(2)?, ty, Meaning::Values(first as u32))
     }
 
@@ -48,6 +46,13 @@ impl Translator<'_> {
         self.define_from(inst, first)
     }
 
+    pub fn define_num(&mut self, inst: Instruction<'_>, x: Num) -> Result<()> {
+        let first = self.values.mark();
+        self.values.push_num(x);
+        self.define_from(inst, first)
+    }
+
+    /// Any value. A pointer is materialised.
     #[inline]
     pub fn operand(&mut self, id: Id) -> Result<Operand> {
         let Definition { ty, meaning } = self.definition(id)?;
@@ -67,7 +72,8 @@ impl Translator<'_> {
     pub fn require_type(&mut self, id: Id, found: TypeId, wanted: TypeId) -> Result<()> {
         if found != wanted {
             self.spend(self.types[wanted].weight.min(self.types[found].weight))?;
-            let (found_id, wanted_id) = (self.types[found].id, self.types[wanted].id);
+            let found_id = self.types[found].id;
+            let wanted_id = self.types[wanted].id;
             ensure!(self.types.match_logically(found, wanted), "%{id} has type %{found_id}, and not %{wanted_id}");
         }
         Ok(())
@@ -91,21 +97,32 @@ impl Translator<'_> {
     /// The components of an operand as 32-bit floats or integers.
     pub fn words(&mut self, id: Id, number: Number) -> Result<Values> {
         let numbers = self.numbers(id)?;
-        let is_float = number == Number::Float;
-        ensure!(
-            numbers.scalar.is_float() == is_float,
-            "%{id} is not made of {}",
-            if is_float { "floats" } else { "integers" }
-        );
-        let widen = |index: u32| {
+        let wants_floats = number == Number::Float;
+        let wanted = if wants_floats { "floats" } else { "integers" };
+        ensure!(numbers.scalar.is_float() == wants_floats, "%{id} is not made of {wanted}");
+        let mut words = Values::new();
+        for index in 0..numbers.count {
             let x = self.values.component(numbers, index);
-            match x.scalar {
+            words.push(match x.scalar {
                 Scalar::Float32 | Scalar::Int32 | Scalar::Bool => x.low,
                 Scalar::Float16 => self.b.resize(x.low, number, Width::Full),
                 _ => self.b.word_of(x, number),
-            }
-        };
-        Ok((0..numbers.count).map(widen).collect())
+            });
+        }
+        Ok(words)
+    }
+
+    /// The first `count` of those.
+    pub fn leading(&mut self, id: Id, number: Number, count: usize) -> Result<Values> {
+        let mut words = self.words(id, number)?;
+        ensure!(words.len() >= count, "%{id} has fewer than {count} components");
+        words.truncate(count);
+        Ok(words)
+    }
+
+    /// The first component of an operand, as a 32-bit float.
+    pub fn float(&mut self, id: Id) -> Result<Value> {
+        Ok(self.leading(id, Number::Float, 1)?[0])
     }
 
     #[inline]
@@ -134,6 +151,7 @@ impl Translator<'_> {
     pub fn known(&mut self, id: Id) -> Result<u32> {
         let x = self.scalar(id)?;
         let bits = self.b.as_bits(x).filter(|_| x.scalar.is_integer());
-        Ok(bits.ok_or_else(|| invalid!("%{id} is not a constant integer"))?.min(u32::MAX.into()) as u32)
+        let bits = bits.ok_or_else(|| invalid!("%{id} is not a constant integer"))?;
+        Ok(u32::try_from(bits).unwrap_or(u32::MAX))
     }
 }

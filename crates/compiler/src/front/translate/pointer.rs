@@ -7,9 +7,9 @@ use crate::emit::{Num, Scalar};
 use crate::error::Result;
 use crate::front::pointer::{Pointer, Root};
 use crate::front::reader::{Id, Instruction};
-use crate::front::types::{Kind, TypeId};
+use crate::front::types::{Kind, POINTER_SCALARS, TypeId};
 use crate::front::usage::Usage;
-use crate::front::values::{Definition, Meaning};
+use crate::front::values::{Definition, Meaning, Operand};
 use crate::ir::{Number, Op as Ir, Space, Value};
 use spirv::{Op, StorageClass};
 
@@ -41,23 +41,30 @@ impl Translator<'_> {
         Ok(pointer)
     }
 
-    /// Adds a pointer's IR values to the pool, and gives the first. They are an address, or else: where it is kept,
-    /// counted from 1; its second base plus 1, so that only a null pointer has 0; its first base; and its offset.
+    /// Adds a pointer's IR values to the pool, and gives the first. They are the two words of an address, or else:
+    ///
+    /// 1. its number in the value table plus 1, by which it is found again wherever that stays constant;
+    /// 2. its set plus 1, so that only a null pointer has 0;
+    /// 3. its descriptor's index;
+    /// 4. its whole offset.
     #[inline(never)]
     pub fn materialize_pointer(&mut self, id: Id, ty: TypeId) -> Result<u32> {
-        let (pointer, first) = (self.pointer(id)?, self.values.mark());
+        let pointer = self.pointer(id)?;
+        let first = self.values.mark();
         if let Root::Memory(Space::Global) = pointer.root {
             let address = self.whole_address(pointer);
             self.values.push_num(address);
         } else {
             self.budget.charge(POINTER_STEPS);
+            let [index, set] = pointer.base;
             let origin = self.b.int(self.values.add_pointer(pointer) + 1);
-            let set = self.b.iadd_imm(pointer.base[1], 1);
+            let set = self.b.iadd_imm(set, 1);
             let offset = ir!(self.b, iadd_imm(shl_imm(pointer.offset, pointer.shift.into()), pointer.constant));
-            self.values.extend(&[origin, set, pointer.base[0], offset]);
+            self.values.extend(&[origin, set, index, offset]);
         }
+        let scalars = self.values.mark() - first;
         ensure!(
-            self.values.mark() - first == self.types[ty].scalars as usize,
+            scalars == self.types[ty].scalars as usize,
             "%{id} points into another storage class than its type says"
         );
         Ok(first as u32)
@@ -85,6 +92,7 @@ impl Translator<'_> {
         if let Some(pointer) = known.filter(|pointer| pointer.ty == ty) {
             return Ok(pointer);
         }
+        // Otherwise it is a variable pointer, of which only its IR values are known.
         let space = match class {
             StorageClass::StorageBuffer => Space::Buffer,
             StorageClass::Workgroup => Space::Shared,
@@ -109,18 +117,23 @@ impl Translator<'_> {
 
     /// Whether decorations give the layout of a space.
     pub fn is_laid_out(&self, space: Space) -> bool {
-        space != Space::Private && (space != Space::Shared || self.workgroup.has_explicit_layout())
+        match space {
+            Space::Private => false,
+            Space::Shared => self.workgroup.has_explicit_layout(),
+            _ => true,
+        }
     }
 
     pub fn access_chain(&mut self, inst: Instruction<'_>, has_element: bool) -> Result<()> {
-        let (ty, mut pointer) = (self.result_type(inst)?, self.pointer(inst.word(3)?)?);
+        let ty = self.result_type(inst)?;
+        let mut pointer = self.pointer(inst.word(3)?)?;
         if has_element {
             self.step_across(&mut pointer, inst.word(3)?, inst.word(4)?)?;
         }
         for &id in inst.rest(4 + usize::from(has_element)) {
             let index = self.integer(id, Number::Signed)?;
             if matches!(pointer.root, Root::Descriptors { .. }) && self.module.is_non_uniform(id) {
-                pointer.usage = pointer.usage | Usage::NON_UNIFORM;
+                pointer.usage |= Usage::NON_UNIFORM;
             }
             self.step_into(&mut pointer, index)?;
         }
@@ -144,12 +157,14 @@ impl Translator<'_> {
 
     /// The `Element` operand of `OpPtrAccessChain`, which may be negative.
     fn step_across(&mut self, pointer: &mut Pointer, id: Id, element: Id) -> Result<()> {
-        let (stride, index) = (self.pointer_stride(id, *pointer)?, self.integer(element, Number::Signed)?);
+        let stride = self.pointer_stride(id, *pointer)?;
+        let index = self.integer(element, Number::Signed)?;
         match pointer.root {
             Root::Memory(Space::Global) => {
-                let element = ir!(self.b, extend(self.scalar(element)?, Number::Signed, Scalar::Int64));
-                let base = Num::long(pointer.base[0], pointer.base[1]);
-                let moved = ir!(self.b, operate(Ir::IAdd, base, operate_imm(Ir::IMul, element, stride.into())));
+                let element = self.scalar(element)?;
+                let element = self.b.extend(element, Number::Signed, Scalar::Int64);
+                let bytes = self.b.operate_imm(Ir::IMul, element, stride.into());
+                let moved = self.b.operate(Ir::IAdd, Num::long(pointer.base[0], pointer.base[1]), bytes);
                 pointer.base = [moved.low, moved.high];
             }
             // A block is not within an array in memory, so its neighbours are the next descriptors.
@@ -169,13 +184,18 @@ impl Translator<'_> {
             pointer.constant = pointer.constant.wrapping_add(index.wrapping_mul(stride));
             return;
         }
-        // The hardware checks only what goes through a descriptor.
+        // The hardware checks only what goes through a descriptor, and robustness does not cover addresses.
+        let robust = self.info.key().robust;
         let is_checked = matches!(pointer.root, Root::Memory(Space::Uniform | Space::Buffer));
-        if self.info.key().robust && length > 0 && !is_checked && !matches!(pointer.root, Root::Memory(Space::Global)) {
+        let is_address = matches!(pointer.root, Root::Memory(Space::Global));
+        if robust && length > 0 && !is_checked && !is_address {
             index = ir!(self.b, umin(index, int(length - 1)));
         }
+        // An index that the hardware is to catch must not wrap round into the buffer.
         let is_small = length > 0 && u64::from(length) * u64::from(stride) < SMALL_ARRAY_BYTES;
-        let is_bounded = is_small && !(is_checked && self.info.key().robust);
+        let is_bounded = is_small && !(is_checked && robust);
+
+        // The offset counts the largest unit that the hardware can scale and that divides every stride so far.
         let word_shift = if let Root::Memory(space) = pointer.root { space.index_shift(4) } else { 0 };
         let shift = word_shift.min(stride.trailing_zeros() as u8);
         if pointer.offset == Value::ZERO {
@@ -184,7 +204,8 @@ impl Translator<'_> {
             pointer.offset = self.b.shl_imm(pointer.offset, (pointer.shift - shift).into());
             pointer.shift = shift;
         }
-        pointer.offset = ir!(self.b, iadd(pointer.offset, scale_index(index, stride >> pointer.shift, is_bounded)));
+        let scaled = self.b.scale_index(index, stride >> pointer.shift, is_bounded);
+        pointer.offset = self.b.iadd(pointer.offset, scaled);
     }
 
     /// Moves a pointer to one part of the composite that it points to.
@@ -203,7 +224,10 @@ impl Translator<'_> {
                 let stride = self.types.stride(whole, self.is_laid_out(space).then_some(pointer.matrix));
                 self.advance(pointer, index, stride, length);
             }
-            Root::Vertices(slots) => (pointer.root, pointer.base[0]) = (Root::Ports(slots), index),
+            Root::Vertices(slots) => {
+                pointer.root = Root::Ports(slots);
+                pointer.base[0] = index;
+            }
             Root::Descriptors { space, stride, count } => {
                 let elements = self.types.element_count(part);
                 // What is left of the binding from the element on.
@@ -212,10 +236,10 @@ impl Translator<'_> {
                 if count == 0 {
                     pointer.usage = pointer.usage.without(Usage::BOUND);
                 }
-                pointer.base[0] =
-                    ir!(self.b, iadd(pointer.base[0], scale_index(index, stride.wrapping_mul(elements), true)));
-                *pointer =
-                    self.resolve_buffer(Pointer { root: Root::Descriptors { space, stride, count }, ..*pointer });
+                let descriptors = self.b.scale_index(index, stride.wrapping_mul(elements), true);
+                pointer.base[0] = self.b.iadd(pointer.base[0], descriptors);
+                pointer.root = Root::Descriptors { space, stride, count };
+                *pointer = self.resolve_buffer(*pointer);
             }
             _ => self.advance(pointer, index, self.types[part].scalars, length),
         }
@@ -232,34 +256,42 @@ impl Translator<'_> {
             Root::Memory(_) => member.plain_offset,
             _ => member.first_scalar,
         };
-        (pointer.ty, pointer.matrix, pointer.usage) = (member.ty, member.matrix, pointer.usage | member.usage);
+        pointer.ty = member.ty;
+        pointer.matrix = member.matrix;
+        pointer.usage |= member.usage;
         pointer.constant = pointer.constant.wrapping_add(offset);
         Ok(())
     }
 
+    /// `OpPtrEqual`, `OpPtrNotEqual` and `OpPtrDiff`.
     pub fn compare_pointers(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
         let left = self.operand(inst.word(3)?)?;
         let right = self.operand_of(inst.word(4)?, left.ty)?;
         let pointer = self.pointer(inst.word(3)?)?;
-        // Where a pointer is kept says nothing of what it points to.
-        let is_address = left.len == 2;
-        let words =
-            (u32::from(!is_address)..left.len).map(|word| [left, right].map(|side| self.values.get(side.first + word)));
-        let words: smallvec::SmallVec<[[Value; 2]; 3]> = words.collect();
-        if op != Op::PtrDiff {
-            let same = words.iter().fold(Value::ONE, |same, &[x, y]| ir!(self.b, and(same, equal(x, y))));
-            let result = if op == Op::PtrEqual { same } else { self.b.logical_not(same) };
-            return self.define(inst, &[result]);
+        if op == Op::PtrDiff {
+            let stride = self.pointer_stride(inst.word(3)?, pointer)?;
+            let scalar = self.result_scalar(inst)?;
+            let [x, y] = [left, right].map(|side| self.pointer_position(side));
+            let bytes = self.b.operate(Ir::ISub, x, y);
+            let elements = ir!(self.b, signed_quotient(bytes, num(x.scalar, stride.into())));
+            let difference = self.b.extend(elements, Number::Signed, scalar);
+            return self.define_num(inst, difference);
         }
-        let [x, y] = [0, 1]
-            .map(|side| if is_address { Num::long(words[0][side], words[1][side]) } else { Num::word(words[2][side]) });
-        let (stride, scalar) = (self.pointer_stride(inst.word(3)?, pointer)?, self.result_shape(inst)?.0);
-        let count = ir!(
-            self.b,
-            extend(signed_quotient(operate(Ir::ISub, x, y), num(x.scalar, stride.into())), Number::Signed, scalar)
-        );
-        let first = self.values.mark();
-        self.values.push_num(count);
-        self.define_from(inst, first)
+        // A pointer's number in the value table says nothing of what it points to.
+        let first = if left.len == POINTER_SCALARS { 1 } else { 0 };
+        let mut is_same = Value::ONE;
+        for (&x, &y) in self.values.scalars(left).iter().zip(self.values.scalars(right)).skip(first) {
+            is_same = ir!(self.b, and(is_same, equal(x, y)));
+        }
+        let result = if op == Op::PtrEqual { is_same } else { self.b.logical_not(is_same) };
+        self.define(inst, &[result])
+    }
+
+    /// The address or the offset of a materialised pointer.
+    fn pointer_position(&self, pointer: Operand) -> Num {
+        match *self.values.scalars(pointer) {
+            [low, high] => Num::long(low, high),
+            _ => Num::word(self.values.get(pointer.first + POINTER_SCALARS - 1)),
+        }
     }
 }

@@ -8,10 +8,14 @@ use crate::front::pointer::Root;
 use crate::front::reader::{Id, Instruction};
 use crate::front::types::Kind;
 use crate::ir::{Number, Test, Value};
-use crate::ray::hit::{HitProperty, Record};
-use crate::ray::words::query::{CANDIDATE, IS_OPAQUE, SHAPE};
+use crate::ray::hit::HitProperty;
+use crate::ray::words::query::{CANDIDATE, COMMITTED, IS_OPAQUE, SHAPE};
 use crate::ray::words::{Words, *};
+use smallvec::smallvec;
 use spirv::Op::{self, *};
+
+/// The bits of a cull mask that count.
+const CULL_MASK_BITS: u32 = 0xff;
 
 impl Translator<'_> {
     fn query(&mut self, id: Id) -> Result<Words> {
@@ -33,7 +37,9 @@ impl Translator<'_> {
         );
         let mut ray = Values::from_slice(self.values.scalars(structure));
         ray.push(self.integer(inst.word(at + 1)?, Number::Unsigned)?);
-        ray.push(ir!(self.b, and_imm(self.integer(inst.word(at + 2)?, Number::Unsigned)?, 0xff)));
+        let mask = self.integer(inst.word(at + 2)?, Number::Unsigned)?;
+        ray.push(self.b.and_imm(mask, CULL_MASK_BITS));
+        // The origin, the least distance, the direction and the greatest distance.
         for (word, count) in (extent..).zip([3, 1, 3, 1]) {
             ray.extend(self.leading(inst.word(word)?, Number::Float, count)?);
         }
@@ -56,8 +62,8 @@ impl Translator<'_> {
             }
             RayQueryTerminateKHR => self.b.end_walk(query),
             RayQueryGenerateIntersectionKHR => {
-                let t = self.leading(inst.word(2)?, Number::Float, 1)?;
-                self.b.write(query, CANDIDATE + T, &t);
+                let t = self.float(inst.word(2)?)?;
+                self.b.write(query, CANDIDATE + T, &[t]);
                 self.b.commit(query);
             }
             _ => self.b.commit(query),
@@ -65,10 +71,15 @@ impl Translator<'_> {
         Ok(())
     }
 
+    /// The instructions with a result.
     pub fn ask_query(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
         let query = self.query(inst.word(3)?)?;
-        let is_committed = inst.optional(4).map(|id| self.known(id)).transpose()?.is_some_and(|which| which != 0);
-        let (hit, b) = (if is_committed { 0 } else { CANDIDATE }, &mut self.b);
+        let is_committed = match inst.optional(4) {
+            Some(which) => self.known(which)? != 0,
+            None => false,
+        };
+        let hit = if is_committed { COMMITTED } else { CANDIDATE };
+        let b = &mut self.b;
         let mut words = |first: u32, count: u32| (first..first + count).map(|word| b.read(query, word)).collect();
         let answer: Values = match op {
             RayQueryGetRayTMinKHR => words(T_MIN, 1),
@@ -76,14 +87,14 @@ impl Translator<'_> {
             RayQueryGetWorldRayOriginKHR => words(ORIGIN, 3),
             RayQueryGetWorldRayDirectionKHR => words(DIRECTION, 3),
             RayQueryGetIntersectionTKHR => words(hit + T, 1),
-            RayQueryGetIntersectionBarycentricsKHR => words(hit + ATTRIBUTES, 2),
+            RayQueryGetIntersectionBarycentricsKHR => words(hit + ATTRIBUTES, BARYCENTRICS),
             RayQueryGetIntersectionTypeKHR if is_committed => words(SHAPE, 1),
             RayQueryGetIntersectionTypeKHR => {
-                [ir!(b, is(read(query, hit + SHAPE), Shape::Procedural as u32))][..].into()
+                smallvec![ir!(b, is(read(query, hit + SHAPE), Shape::Procedural as u32))]
             }
-            RayQueryGetIntersectionCandidateAABBOpaqueKHR => [ir!(b, is(read(query, IS_OPAQUE), 1))][..].into(),
-            RayQueryGetIntersectionFrontFaceKHR => [ir!(b, is(read(query, hit + HIT_KIND), FRONT_FACE))][..].into(),
-            RayQueryProceedKHR => [b.proceed(query)][..].into(),
+            RayQueryGetIntersectionCandidateAABBOpaqueKHR => smallvec![ir!(b, is(read(query, IS_OPAQUE), 1))],
+            RayQueryGetIntersectionFrontFaceKHR => smallvec![ir!(b, is(read(query, hit + HIT_KIND), FRONT_FACE))],
+            RayQueryProceedKHR => smallvec![b.proceed(query)],
             _ => {
                 let property = match op {
                     RayQueryGetIntersectionInstanceCustomIndexKHR => HitProperty::CustomIndex,
@@ -110,9 +121,9 @@ impl Translator<'_> {
         let shape = self.b.read(query, hit + SHAPE);
         self.b.either(Test::Each(shape), &mut |b, is_hit| {
             if !is_hit {
-                return smallvec::smallvec![Value::ZERO; property.words()];
+                return smallvec![Value::ZERO; property.words()];
             }
-            let instance = Record { base: b.read_run(query, STRUCTURE), place: b.read(query, hit + INSTANCE) };
+            let instance = b.hit_instance(query, hit);
             ir!(b, hit_property(instance, read(query, hit + PRIMITIVE), property))
         })
     }

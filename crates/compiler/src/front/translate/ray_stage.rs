@@ -5,12 +5,12 @@ use crate::emit::{Leaf, Scalar, Values, Variable};
 use crate::error::Result;
 use crate::front::pointer::{Pointer, Root};
 use crate::front::reader::{Id, Instruction};
-use crate::front::types::TypeId;
+use crate::front::types::{Leaves, TypeId};
 use crate::front::usage::Usage;
 use crate::front::values::Meaning;
 use crate::ir::{Block, Call, Input, Number, Op as Ir, Output, Space, Test, Value, Width};
 use crate::ray::hit::{HitProperty, Record};
-use crate::ray::words::given::{ATTRIBUTE_WORDS, LAUNCH_ID, PAYLOAD, RECORD};
+use crate::ray::words::inputs::{ATTRIBUTE_WORDS, LAUNCH_ID, PAYLOAD, RECORD};
 use crate::ray::words::{Verdict, *};
 use crate::request::RayStage::*;
 use crate::shader::Parameter;
@@ -25,17 +25,17 @@ pub struct RayState {
 }
 
 impl<'a> Translator<'a> {
-    fn given(&mut self, word: u32) -> Value {
+    fn ray_input(&mut self, word: u32) -> Value {
         self.b.input(Input::Ray(word as u8))
     }
 
-    fn given_run<const N: usize>(&mut self, first: u32) -> [Value; N] {
-        std::array::from_fn(|index| self.given(first + index as u32))
+    fn ray_inputs<const N: usize>(&mut self, first: u32) -> [Value; N] {
+        std::array::from_fn(|index| self.ray_input(first + index as u32))
     }
 
     /// The module's variables of these storage classes.
     fn variables_of(&mut self, classes: &[StorageClass]) -> Result<Vec<Id>> {
-        self.spend(self.module.declarations.len() as u32 / 16)?;
+        self.budget.charge_search(self.module.declarations.len());
         let is_wanted = |inst: &Instruction<'_>| classes.iter().any(|&class| inst.optional(3) == Some(class as u32));
         let variables = self.module.declared().filter(|inst| inst.is(Op::Variable) && is_wanted(inst));
         Ok(variables.filter_map(|inst| inst.optional(2)).collect())
@@ -50,7 +50,7 @@ impl<'a> Translator<'a> {
             }
             StorageClass::HitAttributeKHR => self.new_variable(ty)?,
             StorageClass::ShaderRecordBufferKHR => Pointer {
-                base: self.given_run(RECORD),
+                base: self.ray_inputs(RECORD),
                 usage: Usage::NON_WRITABLE,
                 ..Pointer::new(Root::Memory(Space::Global), ty)
             },
@@ -58,19 +58,23 @@ impl<'a> Translator<'a> {
                 self.spend_on(ty)?;
                 Pointer { constant: self.b.reserve_private(self.types[ty].bytes), ..private }
             }
-            _ => Pointer { offset: self.given(PAYLOAD), ..private },
+            _ => Pointer { offset: self.ray_input(PAYLOAD), ..private },
         })
     }
 
     /// Gives the block that an any-hit shader ends in.
     pub fn begin_ray_stage(&mut self) -> Result<Option<Block>> {
         match self.info.ray_stage() {
-            Some(Intersection) => self.rays.t_max = Some(ir!(self.b, variable(self.given(T)))),
+            Some(Intersection) => {
+                let t_max = self.ray_input(T);
+                self.rays.t_max = Some(self.b.variable(t_max));
+            }
             Some(AnyHit | ClosestHit) => self.unpack_attributes()?,
             _ => {}
         }
         if self.info.ray_stage() == Some(AnyHit) {
-            self.rays.ending = Some((ir!(self.b, variable(int(Verdict::Accept as u32))), self.b.new_block()));
+            let verdict = ir!(self.b, variable(int(Verdict::Accept as u32)));
+            self.rays.ending = Some((verdict, self.b.new_block()));
         }
         Ok(self.rays.ending.map(|(_, end)| end))
     }
@@ -81,19 +85,19 @@ impl<'a> Translator<'a> {
         }
     }
 
+    /// Copies the hit attributes from the inputs to each variable that holds them.
     fn unpack_attributes(&mut self) -> Result<()> {
         for id in self.variables_of(&[StorageClass::HitAttributeKHR])? {
             let pointer = self.pointer(id)?;
-            let leaves = self.types.plain_leaves(pointer.ty);
-            let unpack = |Leaf { offset, scalar }: Leaf| {
-                let word = self.given(ATTRIBUTES + offset / 4);
-                match scalar.bits() {
+            let mut values = Values::new();
+            for Leaf { offset, scalar } in Leaves::of(&self.types, pointer.ty, None).leaves {
+                let word = self.ray_input(ATTRIBUTES + offset / 4);
+                values.push(match scalar.bits() {
                     _ if scalar == Scalar::Bool => self.b.not_equal(word, Value::ZERO),
                     32 => word,
                     bits => self.b.piece(word, bits, offset % 4 * 8 / bits),
-                }
-            };
-            let values: Values = leaves.into_iter().map(unpack).collect();
+                });
+            }
             self.store_values(pointer, &values)?;
         }
         Ok(())
@@ -105,10 +109,13 @@ impl<'a> Translator<'a> {
         let variables = self.variables_of(&[StorageClass::HitAttributeKHR])?;
         let is_used = |id: &Id| matches!(self.values.definition(*id).meaning, Meaning::Pointer(_));
         let Some(&id) = variables.iter().find(|id| is_used(id)).or(variables.first()) else { return Ok(words) };
-        let (pointer, first) = (self.pointer(id)?, self.values.mark());
+        let pointer = self.pointer(id)?;
+        let first = self.values.mark();
         self.load(pointer)?;
-        for (leaf, &value) in self.types.plain_leaves(pointer.ty).into_iter().zip(self.values.since(first)) {
-            let (word, shift) = (&mut words[leaf.offset as usize / 4], leaf.offset % 4 * 8);
+        let leaves = Leaves::of(&self.types, pointer.ty, None).leaves;
+        for (leaf, &value) in leaves.into_iter().zip(self.values.since(first)) {
+            let word = &mut words[leaf.offset as usize / 4];
+            let shift = leaf.offset % 4 * 8;
             let bits = ir!(self.b, shl_imm(resize(value, Number::Unsigned, Width::Full), shift));
             *word = if shift == 0 { bits } else { self.b.or(*word, bits) };
         }
@@ -131,6 +138,7 @@ impl<'a> Translator<'a> {
     pub fn trace_ray(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
         self.info.require_ray_stage(&[Generation, ClosestHit, Miss])?;
         let mut args = self.ray_operands(inst, 1, 7)?;
+        // The record offset, the record stride and the miss index.
         for word in 4..7 {
             args.push(self.integer(inst.word(word)?, Number::Unsigned)?);
         }
@@ -151,11 +159,16 @@ impl<'a> Translator<'a> {
 
     pub fn report_intersection(&mut self, inst: Instruction<'_>) -> Result<()> {
         let t_max = self.rays.t_max.ok_or_else(|| invalid!("only an intersection shader may report one"))?;
-        let (t, t_min) = (self.leading(inst.word(3)?, Number::Float, 1)?[0], self.given(T_MIN));
-        let args = [&[t, self.integer(inst.word(4)?, Number::Unsigned)?][..], &self.pack_attributes()?].concat();
-        let (accepted, is_within) = (self.b.variable(Value::ZERO), ir!(self.b, and(fge(t, t_min), fge(get(t_max), t))));
+        let t = self.float(inst.word(3)?)?;
+        let t_min = self.ray_input(T_MIN);
+        let hit_kind = self.integer(inst.word(4)?, Number::Unsigned)?;
+        let mut args = Values::from_slice(&[t, hit_kind]);
+        args.extend(self.pack_attributes()?);
+        let accepted = self.b.variable(Value::ZERO);
+        let is_within = ir!(self.b, and(fge(t, t_min), fge(get(t_max), t)));
         self.b.when(Test::Each(is_within), |b| {
-            let answer = ir!(b, not_equal(apply(Ir::Call(Call::Report), Width::Full, 0, &args), Value::ZERO));
+            let returned = b.apply(Ir::Call(Call::Report), Width::Full, 0, &args);
+            let answer = b.not_equal(returned, Value::ZERO);
             b.set(accepted, answer);
             ir!(b, set(t_max, select(answer, t, get(t_max))));
         });
@@ -167,7 +180,8 @@ impl<'a> Translator<'a> {
     pub fn give_verdict(&mut self, op: Op) -> Result<()> {
         let (variable, end) = self.rays.ending.ok_or_else(|| invalid!("only an any-hit shader may do this"))?;
         let ignores = matches!(op, Op::IgnoreIntersectionKHR | Op::IgnoreIntersectionNV);
-        ir!(self.b, set(variable, int(if ignores { Verdict::Ignore } else { Verdict::Terminate } as u32)));
+        let verdict = if ignores { Verdict::Ignore } else { Verdict::Terminate };
+        ir!(self.b, set(variable, int(verdict as u32)));
         self.b.jump(end);
         Ok(())
     }
@@ -175,17 +189,17 @@ impl<'a> Translator<'a> {
     /// Scalar `index` of a built-in, if it is one of ray tracing's.
     pub fn ray_built_in(&mut self, built_in: BuiltIn, index: u8) -> Option<Value> {
         let property = match (built_in, u32::from(index)) {
-            (BuiltIn::LaunchIdKHR, axis @ ..3) => return Some(self.given(LAUNCH_ID + axis)),
+            (BuiltIn::LaunchIdKHR, axis @ ..3) => return Some(self.ray_input(LAUNCH_ID + axis)),
             (BuiltIn::LaunchSizeKHR, ..3) => return Some(self.b.parameter(Parameter::LaunchSize(index))),
-            (BuiltIn::WorldRayOriginKHR, axis @ ..3) => return Some(self.given(ORIGIN + axis)),
-            (BuiltIn::WorldRayDirectionKHR, axis @ ..3) => return Some(self.given(DIRECTION + axis)),
-            (BuiltIn::RayTminKHR, 0) => return Some(self.given(T_MIN)),
+            (BuiltIn::WorldRayOriginKHR, axis @ ..3) => return Some(self.ray_input(ORIGIN + axis)),
+            (BuiltIn::WorldRayDirectionKHR, axis @ ..3) => return Some(self.ray_input(DIRECTION + axis)),
+            (BuiltIn::RayTminKHR, 0) => return Some(self.ray_input(T_MIN)),
             (BuiltIn::RayTmaxKHR | BuiltIn::HitTNV, 0) => {
-                return Some(self.rays.t_max.map(|variable| self.b.get(variable)).unwrap_or_else(|| self.given(T)));
+                return Some(self.rays.t_max.map(|variable| self.b.get(variable)).unwrap_or_else(|| self.ray_input(T)));
             }
-            (BuiltIn::IncomingRayFlagsKHR, 0) => return Some(self.given(FLAGS)),
-            (BuiltIn::CullMaskKHR, 0) => return Some(self.given(MASK)),
-            (BuiltIn::HitKindKHR, 0) => return Some(self.given(HIT_KIND)),
+            (BuiltIn::IncomingRayFlagsKHR, 0) => return Some(self.ray_input(FLAGS)),
+            (BuiltIn::CullMaskKHR, 0) => return Some(self.ray_input(MASK)),
+            (BuiltIn::HitKindKHR, 0) => return Some(self.ray_input(HIT_KIND)),
             (BuiltIn::InstanceId, _) => HitProperty::InstanceIndex,
             (BuiltIn::InstanceCustomIndexKHR, _) => HitProperty::CustomIndex,
             (BuiltIn::PrimitiveId, _) => HitProperty::PrimitiveIndex,
@@ -193,11 +207,12 @@ impl<'a> Translator<'a> {
             (BuiltIn::ObjectToWorldKHR, _) => HitProperty::ToWorld,
             (BuiltIn::WorldToObjectKHR, _) => HitProperty::ToObject,
             (BuiltIn::HitTriangleVertexPositionsKHR, _) => HitProperty::Vertices,
-            (BuiltIn::ObjectRayOriginKHR, _) => HitProperty::Point(self.given_run(ORIGIN)),
-            (BuiltIn::ObjectRayDirectionKHR, _) => HitProperty::Direction(self.given_run(DIRECTION)),
+            (BuiltIn::ObjectRayOriginKHR, _) => HitProperty::Point(self.ray_inputs(ORIGIN)),
+            (BuiltIn::ObjectRayDirectionKHR, _) => HitProperty::Direction(self.ray_inputs(DIRECTION)),
             _ => return None,
         };
-        let instance = Record { base: self.given_run(STRUCTURE), place: self.given(INSTANCE) };
-        ir!(self.b, hit_property(instance, self.given(PRIMITIVE), property)).get(usize::from(index)).copied()
+        let instance = Record { base: self.ray_inputs(STRUCTURE), offset: self.ray_input(INSTANCE) };
+        let primitive = self.ray_input(PRIMITIVE);
+        self.b.hit_property(instance, primitive, property).get(usize::from(index)).copied()
     }
 }

@@ -1,16 +1,22 @@
 //! Sampling and gathering.
 
 use super::Translator;
-use crate::emit::Values;
+use crate::emit::{Emitter, Values};
 use crate::error::Result;
 use crate::front::image::{ImageOperands, Resource};
 use crate::front::reader::{Id, Instruction};
+use crate::front::types::ImageType;
 use crate::ir::{Number, Rounding, Texture, TextureKind, Value, Width};
 use neep_hw::Stage;
 use spirv::{Dim, ImageOperands as Mask, Op};
 
 const GATHERS: [TextureKind; 4] =
     [TextureKind::GatherR, TextureKind::GatherG, TextureKind::GatherB, TextureKind::GatherA];
+
+/// `TextureKind::Lod` gives fixed-point numbers with this many steps to a level.
+const LOD_STEPS: f32 = 256.0;
+/// Gradients start at this component of the first operand, or after the coordinates if those are more.
+const FIRST_GRADIENT: usize = 4;
 
 /// What an opcode says of a sample.
 #[derive(Clone, Copy)]
@@ -23,15 +29,34 @@ struct Form {
 
 impl Form {
     /// The plain and the sparse opcodes have one order: implicit and explicit, then with a reference, then projected.
+    /// The gathers come after those eight.
     fn of(op: Op) -> Self {
+        const COMPARES: u32 = 2;
+        const PROJECTS: u32 = 4;
+        const SAMPLES: u32 = 8;
         let is_sparse = op as u32 >= Op::ImageSparseSampleImplicitLod as u32;
-        let index =
-            op as u32 - if is_sparse { Op::ImageSparseSampleImplicitLod } else { Op::ImageSampleImplicitLod } as u32;
-        let gathers = index >= 8;
-        let compares =
-            if gathers { matches!(op, Op::ImageDrefGather | Op::ImageSparseDrefGather) } else { index & 2 != 0 };
-        Self { is_sparse, compares, projects: !gathers && index & 4 != 0, gathers }
+        let first = if is_sparse { Op::ImageSparseSampleImplicitLod } else { Op::ImageSampleImplicitLod };
+        let index = op as u32 - first as u32;
+        if index < SAMPLES {
+            return Self {
+                is_sparse,
+                compares: index & COMPARES != 0,
+                projects: index & PROJECTS != 0,
+                gathers: false,
+            };
+        }
+        let compares = matches!(op, Op::ImageDrefGather | Op::ImageSparseDrefGather);
+        Self { is_sparse, compares, projects: false, gathers: true }
     }
+}
+
+/// Where a sample is taken.
+struct SamplePoint {
+    /// Two or three, already projected.
+    coordinates: Values,
+    /// The depth to compare with.
+    reference: Option<Value>,
+    layer: Option<Value>,
 }
 
 /// How the level of detail is chosen.
@@ -43,10 +68,6 @@ enum Level {
 }
 
 impl Translator<'_> {
-    fn float(&mut self, id: Id) -> Result<Value> {
-        Ok(self.leading(id, Number::Float, 1)?[0])
-    }
-
     fn sampled_image(&mut self, id: Id) -> Result<Resource> {
         let resource = self.resource(id)?;
         let ty = resource.ty;
@@ -63,28 +84,51 @@ impl Translator<'_> {
         vector
     }
 
-    pub fn sample(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
-        let (form, resource) = (Form::of(op), self.sampled_image(inst.word(3)?)?);
-        let operands = ImageOperands::at(inst, if form.compares || form.gathers { 6 } else { 5 });
-        let (ty, axes) = (resource.ty, resource.ty.axes());
+    fn sample_point(&mut self, inst: Instruction<'_>, form: Form, ty: ImageType) -> Result<SamplePoint> {
         ensure!(!(form.projects && ty.arrayed), "an array cannot be projected");
-        self.b.exact = self.info.is_exact();
-
-        let mut place = self.leading(inst.word(4)?, Number::Float, axes + usize::from(ty.arrayed || form.projects))?;
-        let last = (place.len() > axes).then(|| place.remove(axes));
+        // After the axes comes the layer or the projector.
+        let has_extra = ty.arrayed || form.projects;
+        let mut coordinates = self.leading(inst.word(4)?, Number::Float, ty.axes() + usize::from(has_extra))?;
+        let extra = if has_extra { coordinates.pop() } else { None };
         let mut reference = if form.compares { Some(self.float(inst.word(5)?)?) } else { None };
         // The texture unit has no projector.
-        if let Some(divisor) = last.filter(|_| form.projects) {
-            place.iter_mut().chain(&mut reference).for_each(|x| *x = self.b.divide(*x, divisor));
+        if form.projects
+            && let Some(divisor) = extra
+        {
+            for x in coordinates.iter_mut().chain(&mut reference) {
+                *x = self.b.divide(*x, divisor);
+            }
         }
-        let place = self.with_row(place, 0.5);
-        let mut s1 = place.clone();
-        s1.extend(reference);
-        s1.extend(last.filter(|_| ty.arrayed).map(|layer| self.b.round(layer)));
+        let coordinates = self.with_row(coordinates, 0.5);
+        let layer = extra.filter(|_| ty.arrayed).map(|layer| self.b.round(layer));
+        Ok(SamplePoint { coordinates, reference, layer })
+    }
 
-        let offset = operands.offset()?.map(|id| self.leading(id, Number::Signed, axes)).transpose()?;
-        let offset = offset.filter(|offset| offset.iter().any(|&texels| texels != Value::ZERO));
-        let mut s2 = offset.map(|offset| self.with_row(offset, 0.0)).unwrap_or_default();
+    /// The offset in texels along each axis. It is empty if there is none.
+    fn texel_offset(&mut self, ty: ImageType, operands: ImageOperands<'_>) -> Result<Values> {
+        let Some(id) = operands.offset()? else { return Ok(Values::new()) };
+        let offset = self.leading(id, Number::Signed, ty.axes())?;
+        if offset.iter().all(|&texels| texels == Value::ZERO) {
+            return Ok(Values::new());
+        }
+        Ok(self.with_row(offset, 0.0))
+    }
+
+    /// The hardware takes two vectors. `s1` is the coordinates, the reference, the layer and the gradients. `s2` is the
+    /// offset, and the bias or level.
+    pub fn sample(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
+        let form = Form::of(op);
+        let resource = self.sampled_image(inst.word(3)?)?;
+        let operands = ImageOperands::at(inst, if form.compares || form.gathers { 6 } else { 5 });
+        let ty = resource.ty;
+        self.b.exact = self.info.is_exact();
+
+        let SamplePoint { coordinates, reference, layer } = self.sample_point(inst, form, ty)?;
+        let mut s1 = coordinates.clone();
+        s1.extend(reference);
+        s1.extend(layer);
+        let mut s2 = self.texel_offset(ty, operands)?;
+
         let (scalar, count) = self.texel_shape(inst, form.is_sparse)?;
         let plain = ty.operation(TextureKind::Sample, ty.number(operands.mask));
         let mut op = Texture { shadow: form.compares, offset: !s2.is_empty(), ..plain };
@@ -97,12 +141,12 @@ impl Translator<'_> {
                 return self.define_texel(inst, form.is_sparse, &texels);
             }
         } else {
-            let (kind, operand) = match self.level(resource, operands, &place)? {
+            let (kind, operand) = match self.level(resource, operands, &coordinates)? {
                 Level::Implicit => (TextureKind::Sample, None),
                 Level::Bias(bias) => (TextureKind::SampleBias, Some(bias)),
                 Level::Explicit(lod) => (TextureKind::SampleLod, Some(lod)),
                 Level::Gradients(gradients) => {
-                    s1.resize(s1.len().max(4), Value::ZERO);
+                    s1.resize(s1.len().max(FIRST_GRADIENT), Value::ZERO);
                     s1.extend(gradients.into_iter().flatten());
                     (TextureKind::SampleGradient, None)
                 }
@@ -126,18 +170,24 @@ impl Translator<'_> {
         let operand = self.operand(offsets)?;
         ensure!(operand.len == 8 && !op.three_d, "%{offsets} is not four offsets into a 2D image");
         let offsets = Values::from_slice(self.values.scalars(operand));
-        let gather = |offset: &[Value]| self.texture(resource, Texture { offset: true, ..op }, width, s1, offset).pop();
-        Ok(offsets.chunks(2).filter_map(gather).collect())
+        let op = Texture { offset: true, ..op };
+        let mut texels = Values::new();
+        for offset in offsets.chunks(2) {
+            let mut gathered = self.texture(resource, op, width, s1, offset);
+            texels.extend(gathered.pop());
+        }
+        Ok(texels)
     }
 
-    fn level(&mut self, resource: Resource, operands: ImageOperands<'_>, place: &[Value]) -> Result<Level> {
+    fn level(&mut self, resource: Resource, operands: ImageOperands<'_>, coordinates: &[Value]) -> Result<Level> {
         let level = if let Some(lod) = operands.get(Mask::LOD)? {
             Level::Explicit(self.float(lod)?)
-        } else if let Some(ids) = operands.from(Mask::GRAD)? {
+        } else if let Some(ids) = operands.starting_at(Mask::GRAD)? {
             let axes = resource.ty.axes();
             let gradients = [self.leading(ids[0], Number::Float, axes)?, self.leading(ids[1], Number::Float, axes)?];
             Level::Gradients(gradients.map(|gradient| self.with_row(gradient, 0.0)))
         } else if self.info.stage() != Stage::Fragment {
+            // Only fragments come in quads, from which a level can be derived.
             Level::Explicit(Value::ZERO)
         } else {
             let bias = operands.get(Mask::BIAS)?.map(|id| self.float(id)).transpose()?;
@@ -148,59 +198,67 @@ impl Translator<'_> {
         Ok(match level {
             Level::Explicit(lod) => Level::Explicit(self.b.fmax(lod, least)),
             Level::Gradients(gradients) => {
-                let lod = self.lod_of_gradients(resource, place, gradients);
+                let lod = self.lod_of_gradients(resource, coordinates, gradients);
                 Level::Explicit(self.b.fmax(lod, least))
             }
             Level::Implicit | Level::Bias(_) => {
-                let ([_, lod], bias) = (
-                    self.implicit_lod(resource, place),
-                    if let Level::Bias(bias) = level { bias } else { Value::ZERO },
-                );
+                let bias = if let Level::Bias(bias) = level { bias } else { Value::ZERO };
+                let [_, lod] = self.implicit_lod(resource, coordinates);
                 Level::Bias(ir!(self.b, fmax(bias, fsub(least, lod))))
             }
         })
     }
 
     /// The level that would be read, and the level of detail before it is clamped.
-    fn implicit_lod(&mut self, resource: Resource, place: &[Value]) -> [Value; 2] {
+    fn implicit_lod(&mut self, resource: Resource, coordinates: &[Value]) -> [Value; 2] {
         let op = Texture { array: false, ..resource.ty.operation(TextureKind::Lod, Number::Signed) };
-        let fixed = self.texture(resource, op, Width::Full, place, &[]);
+        let fixed = self.texture(resource, op, Width::Full, coordinates, &[]);
         [0, 1].map(|part| {
             let fixed = fixed.get(part).copied().unwrap_or(Value::ZERO);
-            ir!(self.b, scale(convert(fixed, Number::Signed, Number::Float, Width::Full, Rounding::Zero), 1.0 / 256.0))
+            let steps = self.b.convert(fixed, Number::Signed, Number::Float, Width::Full, Rounding::Zero);
+            self.b.scale(steps, 1.0 / LOD_STEPS)
         })
     }
 
-    fn lod_of_gradients(&mut self, resource: Resource, place: &[Value], gradients: [Values; 2]) -> Value {
-        let (mut sizes, b) = (self.texture_size(resource, Value::ZERO), &mut self.b);
+    /// The logarithm of the longer gradient's length in texels, as Vulkan's scale factor operation defines it.
+    fn lod_of_gradients(&mut self, resource: Resource, coordinates: &[Value], gradients: [Values; 2]) -> Value {
+        let mut sizes = self.texture_size(resource, Value::ZERO);
+        let b = &mut self.b;
         sizes.resize(3, Value::ZERO);
-        sizes
-            .iter_mut()
-            .for_each(|size| *size = b.convert(*size, Number::Unsigned, Number::Float, Width::Full, Rounding::Zero));
-        let [across, down] = gradients.map(|gradient| {
-            let texels: Values = match (resource.ty.dim, place) {
-                (Dim::DimCube, &[x, y, z]) => {
-                    // On the face of the major axis m, a coordinate s is s / |m| / 2 + 1 / 2.
-                    let is_x = ir!(b, flt(fmax(fabs(y), fabs(z)), fabs(x)));
-                    let is_y = ir!(b, flt(fabs(z), fabs(y)));
-                    let [major, change] = [place, &gradient]
-                        .map(|vector| ir!(b, select(is_x, vector[0], select(is_y, vector[1], vector[2]))));
-                    let (rate, factor) = (b.divide(change, major), ir!(b, divide(scale(sizes[0], 0.5), major)));
-                    place.iter().zip(&gradient).map(|(&s, &ds)| ir!(b, fmul(fsub(ds, fmul(s, rate)), factor))).collect()
-                }
-                _ => gradient.iter().zip(&sizes).map(|(&ds, &size)| b.fmul(ds, size)).collect(),
+        for size in &mut sizes {
+            *size = b.convert(*size, Number::Unsigned, Number::Float, Width::Full, Rounding::Zero);
+        }
+        let [across_squared, down_squared] = gradients.map(|gradient| {
+            let texels: Values = match (resource.ty.dim, coordinates) {
+                (Dim::DimCube, &[x, y, z]) => gradient_on_face(b, [x, y, z], &gradient, sizes[0]),
+                _ => gradient.iter().zip(&sizes).map(|(&change, &size)| b.fmul(change, size)).collect(),
             };
             b.dot(&texels, &texels)
         });
-        ir!(b, scale(log2(fmax(across, down)), 0.5))
+        ir!(b, scale(log2(fmax(across_squared, down_squared)), 0.5))
     }
 
     pub fn query_lod(&mut self, inst: Instruction<'_>) -> Result<()> {
         self.info.require_stage(Stage::Fragment)?;
         let resource = self.sampled_image(inst.word(3)?)?;
-        let place = self.leading(inst.word(4)?, Number::Float, resource.ty.axes())?;
-        let (place, width) = (self.with_row(place, 0.5), self.result_shape(inst)?.0.width());
-        let levels = self.implicit_lod(resource, &place).map(|level| self.b.resize(level, Number::Float, width));
+        let coordinates = self.leading(inst.word(4)?, Number::Float, resource.ty.axes())?;
+        let coordinates = self.with_row(coordinates, 0.5);
+        let width = self.result_scalar(inst)?.width();
+        let levels = self.implicit_lod(resource, &coordinates).map(|level| self.b.resize(level, Number::Float, width));
         self.define(inst, &levels)
     }
+}
+
+/// The gradient of a direction, in texels of the cube's face that the direction meets.
+///
+/// On the face of the major axis m, a coordinate s is s / |m| / 2 + 1 / 2. This is the derivative of that.
+fn gradient_on_face(b: &mut Emitter, direction: [Value; 3], gradient: &[Value], face_size: Value) -> Values {
+    let [x, y, z] = direction;
+    let is_x = ir!(b, flt(fmax(fabs(y), fabs(z)), fabs(x)));
+    let is_y = ir!(b, flt(fabs(z), fabs(y)));
+    let major = ir!(b, select(is_x, x, select(is_y, y, z)));
+    let major_change = ir!(b, select(is_x, gradient[0], select(is_y, gradient[1], gradient[2])));
+    let rate = b.divide(major_change, major);
+    let to_texels = ir!(b, divide(scale(face_size, 0.5), major));
+    direction.iter().zip(gradient).map(|(&s, &change)| ir!(b, fmul(fsub(change, fmul(s, rate)), to_texels))).collect()
 }

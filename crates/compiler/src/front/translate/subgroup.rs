@@ -3,25 +3,26 @@
 use super::Translator;
 use crate::emit::{Combine, Emitter, Num, Scalar, Values};
 use crate::error::Result;
-use crate::front::reader::Instruction;
+use crate::front::info::NARROW_WAVE;
+use crate::front::reader::{Id, Instruction};
 use crate::ir::{Number, Op as Ir, QuadDirection, Relation, Shuffle, Test, Value, Width};
 use neep_hw::Stage;
 use spirv::{GroupOperation, Op, Scope};
 
 impl Translator<'_> {
     fn require_quad_ops(&self) -> Result<()> {
-        if self.b.gpu.has_fiber_ops {
-            Ok(())
-        } else {
-            Err(unsupported!("the {} has no quad operations", self.b.gpu.name))
+        if !self.b.gpu.has_fiber_ops {
+            return Err(unsupported!("the {} has no quad operations", self.b.gpu.name));
         }
+        Ok(())
     }
 
     /// The fiber's place in its wave. A workgroup fills its waves in order.
     pub fn fiber_id(&mut self) -> Value {
         let size = self.info.observe_subgroup_size();
         if self.info.stage() == Stage::Compute {
-            return ir!(self.b, and_imm(self.local_index(), size - 1));
+            let index = self.local_index();
+            return self.b.and_imm(index, size - 1);
         }
         if self.b.gpu.has_fiber_ops {
             return self.b.apply(Ir::FiberId, Width::Full, 0, &[]);
@@ -35,14 +36,15 @@ impl Translator<'_> {
         let fibers = match self.info.stage() {
             Stage::Compute => self.workgroup.invocations(),
             Stage::Fragment => u32::MAX,
-            _ => 64,
+            _ => NARROW_WAVE,
         };
         self.info.observe_subgroup_size().min(fibers).div_ceil(32) as usize
     }
 
     /// Defines the result from each component of the operand at word `at`.
     fn across(&mut self, inst: Instruction<'_>, at: usize, compute: &dyn Fn(&mut Emitter, Num) -> Num) -> Result<()> {
-        let (numbers, first) = (self.numbers(inst.word(at)?)?, self.values.mark());
+        let numbers = self.numbers(inst.word(at)?)?;
+        let first = self.values.mark();
         for index in 0..numbers.count {
             let component = self.values.component(numbers, index);
             let result = compute(&mut self.b, component);
@@ -63,82 +65,123 @@ impl Translator<'_> {
 
     pub fn subgroup(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
         ensure!(self.known(inst.word(3)?)? == Scope::Subgroup as u32, "the scope is not the subgroup");
+        // Even a vote shows which fibers share a wave.
         self.info.observe_subgroup_size();
         self.b.exact = self.info.is_exact();
-        let result = match op {
-            Op::GroupNonUniformElect => self.b.passes(Test::Elect),
-            Op::GroupNonUniformAll => ir!(self.b, passes(Test::All(self.boolean(inst.word(4)?)?))),
-            Op::GroupNonUniformAny => ir!(self.b, passes(Test::Any(self.boolean(inst.word(4)?)?))),
-            Op::GroupNonUniformAllEqual => {
-                let numbers = self.numbers(inst.word(4)?)?;
-                let number = if numbers.scalar.is_float() { Number::Float } else { Number::Unsigned };
-                let same = (0..numbers.count).fold(Value::ONE, |same, index| {
-                    let x = self.values.component(numbers, index);
-                    ir!(self.b, and(same, relate(number, Relation::Eq, x, read_first(x))))
-                });
-                self.b.passes(Test::All(same))
-            }
+        match op {
+            Op::GroupNonUniformElect
+            | Op::GroupNonUniformAll
+            | Op::GroupNonUniformAny
+            | Op::GroupNonUniformAllEqual => self.vote(inst, op),
             Op::GroupNonUniformBallot => {
-                let mask = ir!(self.b, ballot(self.boolean(inst.word(4)?)?));
-                return self.define(inst, &mask);
+                let condition = self.boolean(inst.word(4)?)?;
+                let mask = self.b.ballot(condition);
+                self.define(inst, &mask)
             }
             Op::GroupNonUniformInverseBallot | Op::GroupNonUniformBallotBitExtract => {
-                let mask = self.ballot_operand(inst, 4)?;
-                let fiber = match op {
-                    Op::GroupNonUniformInverseBallot => self.fiber_id(),
-                    _ => self.integer(inst.word(5)?, Number::Unsigned)?,
-                };
-                ir!(self.b, and_imm(shr(pick(shr_imm(fiber, 5), &mask), fiber), 1))
+                self.extract_from_ballot(inst, op)
             }
-            Op::GroupNonUniformBallotBitCount => self.count_ballot(inst)?,
+            Op::GroupNonUniformBallotBitCount => self.count_ballot(inst),
             Op::GroupNonUniformBallotFindLSB | Op::GroupNonUniformBallotFindMSB => {
                 let mask = self.ballot_operand(inst, 4)?;
-                self.b.outermost_fiber(&mask, op == Op::GroupNonUniformBallotFindMSB)
+                let fiber = if op == Op::GroupNonUniformBallotFindMSB {
+                    self.b.highest_fiber(&mask)
+                } else {
+                    self.b.lowest_fiber(&mask)
+                };
+                self.define(inst, &[fiber])
             }
-            Op::GroupNonUniformBroadcastFirst => return self.across(inst, 4, &Emitter::read_first),
+            Op::GroupNonUniformBroadcastFirst => self.across(inst, 4, &Emitter::read_first),
             Op::GroupNonUniformBroadcast => {
-                let (own, source) = (self.fiber_id(), self.integer(inst.word(5)?, Number::Unsigned)?);
-                return self.across(inst, 4, &|b, x| b.read_fiber(x, own, source));
+                let own = self.fiber_id();
+                let source = self.integer(inst.word(5)?, Number::Unsigned)?;
+                self.across(inst, 4, &|b, x| b.read_fiber(x, own, source))
             }
             Op::GroupNonUniformShuffle
             | Op::GroupNonUniformShuffleXor
             | Op::GroupNonUniformShuffleUp
-            | Op::GroupNonUniformShuffleDown => return self.shuffle(inst, op),
+            | Op::GroupNonUniformShuffleDown => self.shuffle(inst, op),
             Op::GroupNonUniformQuadBroadcast => {
                 self.require_quad_ops()?;
                 let source = self.integer(inst.word(5)?, Number::Unsigned)?;
-                return self.across(inst, 4, &|b, x| x.map(|part| b.binary(Ir::QuadBroadcast, part, source)));
+                self.across(inst, 4, &|b, x| x.map(|part| b.binary(Ir::QuadBroadcast, part, source)))
             }
             Op::GroupNonUniformQuadSwap => {
                 self.require_quad_ops()?;
-                let directions = [QuadDirection::Horizontal, QuadDirection::Vertical, QuadDirection::Diagonal];
-                let direction = directions.get(self.known(inst.word(5)?)? as usize);
-                let &direction = direction.ok_or_else(|| invalid!("the direction is unknown"))?;
-                return self.across(inst, 4, &|b, x| x.map(|part| b.unary(Ir::QuadSwap(direction), part)));
+                let direction = match self.known(inst.word(5)?)? {
+                    0 => QuadDirection::Horizontal,
+                    1 => QuadDirection::Vertical,
+                    2 => QuadDirection::Diagonal,
+                    _ => return Err(invalid!("the direction is unknown")),
+                };
+                self.across(inst, 4, &|b, x| x.map(|part| b.unary(Ir::QuadSwap(direction), part)))
             }
-            _ => return self.reduce(inst, op),
+            _ => self.reduce(inst, op),
+        }
+    }
+
+    fn vote(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
+        let test = match op {
+            Op::GroupNonUniformElect => Test::Elect,
+            Op::GroupNonUniformAll => Test::All(self.boolean(inst.word(4)?)?),
+            Op::GroupNonUniformAny => Test::Any(self.boolean(inst.word(4)?)?),
+            _ => Test::All(self.equals_first_fiber(inst.word(4)?)?),
         };
+        let result = self.b.passes(test);
         self.define(inst, &[result])
     }
 
-    fn count_ballot(&mut self, inst: Instruction<'_>) -> Result<Value> {
+    /// Whether this fiber has the same value of `id` as the first active one.
+    fn equals_first_fiber(&mut self, id: Id) -> Result<Value> {
+        let numbers = self.numbers(id)?;
+        let number = if numbers.scalar.is_float() { Number::Float } else { Number::Unsigned };
+        let mut is_same = Value::ONE;
+        for index in 0..numbers.count {
+            let own = self.values.component(numbers, index);
+            let first = self.b.read_first(own);
+            is_same = ir!(self.b, and(is_same, relate(number, Relation::Eq, own, first)));
+        }
+        Ok(is_same)
+    }
+
+    fn extract_from_ballot(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
+        let mask = self.ballot_operand(inst, 4)?;
+        let fiber = match op {
+            Op::GroupNonUniformInverseBallot => self.fiber_id(),
+            _ => self.integer(inst.word(5)?, Number::Unsigned)?,
+        };
+        let word = ir!(self.b, pick(shr_imm(fiber, u32::BITS.ilog2()), &mask));
+        // The hardware takes the count of a shift modulo 32.
+        let bit = ir!(self.b, and_imm(shr(word, fiber), 1));
+        self.define(inst, &[bit])
+    }
+
+    fn count_ballot(&mut self, inst: Instruction<'_>) -> Result<()> {
         let mut mask = self.ballot_operand(inst, 5)?;
         let operation = GroupOperation::from_u32(inst.word(4)?);
         if operation != Some(GroupOperation::Reduce) {
+            let counts_own = operation == Some(GroupOperation::InclusiveScan);
             let own = self.fiber_id();
-            let counted =
-                ir!(self.b, fibers_below(iadd_imm(own, u32::from(operation == Some(GroupOperation::InclusiveScan)))));
-            mask.iter_mut().zip(counted).for_each(|(word, counted)| *word = self.b.and(*word, counted));
+            let counted = ir!(self.b, fibers_below(iadd_imm(own, counts_own.into())));
+            for (word, counted) in mask.iter_mut().zip(counted) {
+                *word = self.b.and(*word, counted);
+            }
         }
-        Ok(mask.into_iter().fold(Value::ZERO, |sum, word| ir!(self.b, iadd(sum, count_bits(Num::word(word))))))
+        let mut count = Value::ZERO;
+        for word in mask {
+            count = ir!(self.b, iadd(count, count_bits(Num::word(word))));
+        }
+        self.define(inst, &[count])
     }
 
     fn shuffle(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
-        let (own, operand) = (self.fiber_id(), self.integer(inst.word(5)?, Number::Unsigned)?);
+        let own = self.fiber_id();
+        let operand = self.integer(inst.word(5)?, Number::Unsigned)?;
         let (mode, operand) = match op {
             Op::GroupNonUniformShuffle if self.b.is_uniform(operand) => {
                 return self.across(inst, 4, &|b, x| b.read_fiber(x, own, operand));
             }
+            // The hardware has only relative shuffles.
             Op::GroupNonUniformShuffle => (Shuffle::Xor, self.b.xor(operand, own)),
             Op::GroupNonUniformShuffleXor => (Shuffle::Xor, operand),
             Op::GroupNonUniformShuffleUp => (Shuffle::Up, operand),
@@ -147,8 +190,8 @@ impl Translator<'_> {
         self.across(inst, 4, &|b, x| b.shuffle(mode, x, operand))
     }
 
-    fn reduce(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
-        let scalar = self.numbers(inst.word(5)?)?.scalar;
+    /// The operation of a reduction or a scan, and its identity.
+    fn combiner(&mut self, op: Op, scalar: Scalar) -> Result<Combine> {
         let mut float = |number: f32| {
             let constant = self.b.float(scalar.width(), number);
             u64::from(self.b.as_constant(constant).unwrap_or(0))
@@ -169,12 +212,16 @@ impl Translator<'_> {
             Op::GroupNonUniformBitwiseOr | Op::GroupNonUniformLogicalOr => (Ir::Or, 0),
             _ => (Ir::Xor, 0),
         };
-        ensure!(
-            scalar.is_float() == matches!(op, Ir::FAdd | Ir::FMul | Ir::FMin | Ir::FMax),
-            "the operand does not suit the operation"
-        );
+        let takes_floats = matches!(op, Ir::FAdd | Ir::FMul | Ir::FMin | Ir::FMax);
+        ensure!(scalar.is_float() == takes_floats, "the operand does not suit the operation");
         ensure!(scalar != Scalar::Bool || identity <= 1, "the operand does not suit the operation");
-        let (combine, words) = (Combine { op, identity: self.b.num(scalar, identity) }, self.mask_words());
+        Ok(Combine { op, identity: self.b.num(scalar, identity) })
+    }
+
+    fn reduce(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
+        let scalar = self.numbers(inst.word(5)?)?.scalar;
+        let combine = self.combiner(op, scalar)?;
+        let words = self.mask_words();
         let size = match GroupOperation::from_u32(inst.word(4)?) {
             Some(GroupOperation::InclusiveScan) => return self.across(inst, 5, &|b, x| b.scan(combine, x).inclusive),
             Some(GroupOperation::ExclusiveScan) => return self.across(inst, 5, &|b, x| b.scan(combine, x).exclusive),

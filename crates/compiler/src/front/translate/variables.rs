@@ -34,7 +34,10 @@ impl Translator<'_> {
         ensure!(class == StorageClass::Function, "a variable in a function has the storage class {class:?}");
         let pointer = self.new_variable(pointee)?;
         self.define_pointer(inst.word(2)?, ty, pointer)?;
-        inst.optional(4).map_or(Ok(()), |initializer| self.store_id(pointer, initializer))
+        if let Some(initializer) = inst.optional(4) {
+            self.store_id(pointer, initializer)?;
+        }
+        Ok(())
     }
 
     pub fn new_variable(&mut self, ty: TypeId) -> Result<Pointer> {
@@ -70,8 +73,9 @@ impl Translator<'_> {
             }
             _ => return Err(unsupported!("%{id}, a variable of the storage class {class:?}")),
         };
-        let own = self.module.decorations(id).filter(|found| found.member == WHOLE);
-        pointer.usage = own.fold(pointer.usage, |usage, found| usage | Usage::decorated(found.kind));
+        for found in self.module.decorations(id).filter(|found| found.member == WHOLE) {
+            pointer.usage |= Usage::decorated(found.kind);
+        }
         self.define_pointer(id, ty, pointer)?;
         Ok(self.values.definition(id))
     }
@@ -132,7 +136,8 @@ impl Translator<'_> {
     }
 
     fn initialize(&mut self, inst: Instruction<'_>) -> Result<()> {
-        let (id, class) = (inst.word(2)?, self.variable_type(inst)?.0);
+        let id = inst.word(2)?;
+        let class = self.variable_type(inst)?.0;
         self.budget.charge_search(self.info.interface().len());
         // A private variable that is missing from the interface may be used all the same, and its value costs nothing
         // if it is not.
@@ -145,6 +150,7 @@ impl Translator<'_> {
             return Ok(());
         }
         match class {
+            // Looking it up allocates it, so that it is among what is cleared.
             StorageClass::Workgroup if self.info.stage() == Stage::Compute => self.pointer(id).map(drop),
             StorageClass::Workgroup => Ok(()),
             StorageClass::Private | StorageClass::Output => {

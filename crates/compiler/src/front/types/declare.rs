@@ -1,6 +1,8 @@
 //! Reads the instructions that declare types.
 
-use super::{HANDLE_SCALARS, ImageType, Kind, MatrixLayout, Member, POINTER_SCALARS, Type, TypeId, Types};
+use super::{
+    HANDLE_SCALARS, ImageType, Kind, MatrixLayout, Member, POINTER_SCALARS, STORAGE_IMAGE, Type, TypeId, Types,
+};
 use crate::emit::Scalar;
 use crate::error::Result;
 use crate::front::limits;
@@ -26,13 +28,15 @@ impl Types {
             Op::TypeBool => Type::of_scalar(id, Scalar::Bool, false),
             Op::TypeInt | Op::TypeFloat => number_type(inst, op)?,
             Op::TypeVector => {
-                let (element, count) = (find(inst.word(2)?)?, inst.word(3)?);
+                let element = find(inst.word(2)?)?;
+                let count = inst.word(3)?;
                 ensure!(self[element].kind == Kind::Scalar && (2..=4).contains(&count), "a vector has 2 to 4 scalars");
                 let vector = self[element].repeated(id, Kind::Vector { element, count }, count);
                 Type { locations: vector.scalars.div_ceil(4), ..vector }
             }
             Op::TypeMatrix => {
-                let (column, count) = (find(inst.word(2)?)?, inst.word(3)?);
+                let column = find(inst.word(2)?)?;
+                let count = inst.word(3)?;
                 let is_vector = matches!(self[column].kind, Kind::Vector { .. });
                 let holds_floats = self[column].scalar.is_some_and(Scalar::is_float);
                 ensure!(is_vector && holds_floats && (2..=4).contains(&count), "a matrix has 2 to 4 float vectors");
@@ -48,6 +52,7 @@ impl Types {
                 let class = StorageClass::from_u32(inst.word(2)?).ok_or_else(|| invalid!("the class is unknown"))?;
                 let pointee = if op == Op::TypePointer { Some(find(inst.word(3)?)?) } else { None };
                 let ty = pointer_type(id, class, pointee, stride());
+                // The pointer takes the place of its forward declaration, which structs may hold already.
                 if let Ok(forward) = find(id) {
                     let declared = self[forward].kind == Kind::Pointer { class, pointee: None, stride: stride() };
                     ensure!(declared, "it differs from its forward declaration");
@@ -57,7 +62,9 @@ impl Types {
                 ty
             }
             Op::TypeImage => {
-                Type::opaque(id, Kind::Image(image_type(inst, &self[find(inst.word(2)?)?])?), HANDLE_SCALARS)
+                let texel = find(inst.word(2)?)?;
+                let image = image_type(inst, &self[texel])?;
+                Type::opaque(id, Kind::Image(image), HANDLE_SCALARS)
             }
             Op::TypeSampler => Type::opaque(id, Kind::Sampler, HANDLE_SCALARS),
             Op::TypeSampledImage => match self[find(inst.word(2)?)?].kind {
@@ -82,13 +89,15 @@ impl Types {
         inst: Instruction<'_>,
         find: impl Fn(Id) -> Result<TypeId>,
     ) -> Result<Type> {
-        let (id, first) = (inst.word(1)?, self.members.len());
+        let id = inst.word(1)?;
+        let first = self.members.len();
         let mut whole = Type::empty(id, Kind::Struct { first: first as u32, count: inst.rest(2).len() as u32 });
         for &member in inst.rest(2) {
             let ty = find(member)?;
             let part = self[ty];
             let offset = whole.bytes.checked_next_multiple_of(part.alignment).unwrap_or(u32::MAX);
-            let (matrix, usage) = Default::default();
+            let matrix = MatrixLayout::default();
+            let usage = Usage::default();
             self.members.push(Member { ty, first_scalar: whole.scalars, offset, plain_offset: offset, matrix, usage });
             whole.scalars = whole.scalars.saturating_add(part.scalars);
             whole.locations = whole.locations.saturating_add(part.locations);
@@ -101,7 +110,13 @@ impl Types {
             whole.depth = whole.depth.max(part.depth + 1);
         }
         whole.bytes = whole.bytes.checked_next_multiple_of(whole.alignment).unwrap_or(u32::MAX);
-        for found in module.decorations(id) {
+        self.decorate_struct(module, &mut whole, first)?;
+        Ok(whole)
+    }
+
+    /// Applies the decorations of a struct whose members are the last ones, from `first` on.
+    fn decorate_struct(&mut self, module: &Module<'_>, whole: &mut Type, first: usize) -> Result<()> {
+        for found in module.decorations(whole.id) {
             if found.member == WHOLE {
                 whole.is_block |= matches!(found.kind, Decoration::Block | Decoration::BufferBlock);
                 whole.is_buffer_block |= found.kind == Decoration::BufferBlock;
@@ -113,15 +128,16 @@ impl Types {
                 Decoration::Offset => member.offset = found.operand,
                 Decoration::MatrixStride => member.matrix.stride = found.operand,
                 Decoration::RowMajor => member.matrix.row_major = true,
-                other => member.usage = member.usage | Usage::decorated(other),
+                other => member.usage |= Usage::decorated(other),
             }
         }
+        // A stray `RowMajor` must not change the stride of a vector.
         for index in first..self.members.len() {
             if !matches!(self[self.innermost(self.members[index].ty)].kind, Kind::Matrix { .. }) {
                 self.members[index].matrix = MatrixLayout::default();
             }
         }
-        Ok(whole)
+        Ok(())
     }
 }
 
@@ -198,7 +214,7 @@ fn image_type(inst: Instruction<'_>, sampled: &Type) -> Result<ImageType> {
         dim,
         arrayed: inst.word(5)? != 0,
         multisampled: inst.word(6)? != 0,
-        storage: inst.word(7)? == 2 && dim != Dim::DimSubpassData,
+        storage: inst.word(7)? == STORAGE_IMAGE && dim != Dim::DimSubpassData,
         channels,
     })
 }

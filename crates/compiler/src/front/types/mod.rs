@@ -1,6 +1,9 @@
 //! The module's types, with the sizes that splitting values into scalars needs.
 
 mod declare;
+mod leaves;
+
+pub use leaves::Leaves;
 
 use super::reader::Id;
 use super::usage::Usage;
@@ -14,6 +17,9 @@ pub const HANDLE_SCALARS: u32 = 3;
 /// The IR values that stand for a pointer that is not an address: its origin, then a buffer's set and index, then an
 /// offset.
 pub const POINTER_SCALARS: u32 = 4;
+
+/// The `Sampled` operand of an image type that is used without a sampler.
+pub const STORAGE_IMAGE: u32 = 2;
 
 /// An index into [`Types`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -89,6 +95,7 @@ pub struct Type {
     pub is_buffer_block: bool,
     /// The types that a walk of it visits, which bounds the work even where there are no scalars.
     pub weight: u32,
+    /// It holds 16-bit IR values, and 32-bit ones.
     pub has_half: bool,
     pub has_full: bool,
     /// It holds a boolean or a byte, whose register has bits that must stay clear.
@@ -152,6 +159,15 @@ impl Type {
         }
     }
 
+    pub fn is_array(&self) -> bool {
+        matches!(self.kind, Kind::Array { .. })
+    }
+
+    /// Whether it is a pointer that is held as a 64-bit address.
+    pub fn is_address(&self) -> bool {
+        matches!(self.kind, Kind::Pointer { class: StorageClass::PhysicalStorageBuffer, .. })
+    }
+
     /// The components of a scalar, vector or matrix.
     #[inline]
     pub fn components(&self) -> u32 {
@@ -205,7 +221,8 @@ impl Types {
     pub fn element_count(&self, mut ty: TypeId) -> u32 {
         let mut count = 1u32;
         while let Kind::Array { element, length, .. } = self[ty].kind {
-            (ty, count) = (element, count.saturating_mul(length));
+            ty = element;
+            count = count.saturating_mul(length);
         }
         count
     }
@@ -221,6 +238,7 @@ impl Types {
     pub fn stride(&self, ty: TypeId, layout: Option<MatrixLayout>) -> u32 {
         match (self[ty].kind, layout) {
             (Kind::Array { stride: stride @ 1.., .. }, Some(_)) => stride,
+            // In a row-major matrix, a column's components are a row apart, and the columns one scalar.
             (Kind::Vector { .. }, Some(MatrixLayout { stride, row_major: true })) => stride,
             (Kind::Matrix { .. }, Some(MatrixLayout { row_major: true, .. })) => self[ty].alignment,
             (Kind::Matrix { .. }, Some(MatrixLayout { stride: stride @ 1.., .. })) => stride,
@@ -256,13 +274,17 @@ impl Types {
         let scalar = match whole.scalar {
             Some(scalar @ (Scalar::Bool | Scalar::Int8)) => scalar,
             _ if is_mixed => {
-                let parts = (0..self.part_count(ty)).filter_map(|index| self.part(ty, index).ok());
-                return parts.for_each(|(part, _)| self.visit_scalars(part, visit));
+                for (part, _) in (0..self.part_count(ty)).filter_map(|index| self.part(ty, index).ok()) {
+                    self.visit_scalars(part, visit);
+                }
+                return;
             }
             _ if whole.has_half => Scalar::Int16,
             _ => Scalar::Int32,
         };
-        (0..whole.scalars).for_each(|_| visit(scalar));
+        for _ in 0..whole.scalars {
+            visit(scalar);
+        }
     }
 
     /// The number of a composite's parts.

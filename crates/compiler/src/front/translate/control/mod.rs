@@ -62,7 +62,7 @@ impl<'a> Translator<'a> {
         let function = &self.module.functions[index];
         let positions = self.calls.enter(self.module, index)?;
         self.spend(function.blocks.len() as u32)?;
-        let mut frame = Activation {
+        let mut call = Activation {
             function,
             targets: smallvec![Target::default(); function.blocks.len() + 1],
             pending: Some(0),
@@ -71,63 +71,65 @@ impl<'a> Translator<'a> {
             switches: Switches::default(),
         };
         for position in positions.clone() {
-            frame.targets[self.calls.block_at(position) as usize].position = position;
+            call.targets[self.calls.block_at(position) as usize].position = position;
         }
         for position in positions {
             let index = self.calls.block_at(position);
             let block = &self.module.blocks[(function.blocks.start + index) as usize];
-            if self.begin_block(&mut frame, index, block)? {
-                self.open_construct(&frame, position, block)?;
-                self.run_block(&mut frame, index, block)?;
+            if self.begin_block(&mut call, index, block)? {
+                self.open_construct(&call, position, block)?;
+                self.run_block(&mut call, index, block)?;
             }
         }
         self.calls.leave();
-        self.finish_call(&mut frame)
+        self.finish_call(&mut call)
     }
 
     /// Counts the selection or loop that a block is the header of, if any.
-    fn open_construct(&mut self, frame: &Activation<'_>, position: u32, block: &ScannedBlock) -> Result<()> {
+    fn open_construct(&mut self, call: &Activation<'_>, position: u32, block: &ScannedBlock) -> Result<()> {
         let Some(at) = block.merge else { return Ok(()) };
         let merge = Instruction::read(self.module.words, at)?;
-        let index = local_index(self.module, frame.function, merge.word(1)?)?;
-        let end = frame.targets[index as usize].position;
+        let index = local_index(self.module, call.function, merge.word(1)?)?;
+        let end = call.targets[index as usize].position;
         self.calls.open_construct(position, end).map_err(|error| merge.blame(error))
     }
 
-    fn block_of(&mut self, frame: &mut Activation<'_>, index: u32) -> Block {
-        *frame.targets[index as usize].block.get_or_insert_with(|| self.b.new_block())
+    /// The IR block of one of the function's blocks, made if need be.
+    fn block_of(&mut self, call: &mut Activation<'_>, index: u32) -> Block {
+        *call.targets[index as usize].block.get_or_insert_with(|| self.b.new_block())
     }
 
     /// Makes the pending jump.
-    fn close_block(&mut self, frame: &mut Activation<'_>) {
-        let Some(index) = frame.pending.take() else { return };
-        if let Some(returned) = frame.returned.take() {
-            let local = *frame.targets[index as usize].arguments.get_or_insert_with(|| self.b.new_local(returned.len));
+    fn close_block(&mut self, call: &mut Activation<'_>) {
+        let Some(index) = call.pending.take() else { return };
+        if let Some(returned) = call.returned.take() {
+            let result = &mut call.targets[index as usize].arguments;
+            let local = *result.get_or_insert_with(|| self.b.new_local(returned.len));
             self.store_slots(local, 0, returned);
         }
-        let target = self.block_of(frame, index);
+        let target = self.block_of(call, index);
         self.b.jump(target);
     }
 
     /// Starts a block, unless nothing leads to it.
-    fn begin_block(&mut self, frame: &mut Activation<'_>, index: u32, scanned: &ScannedBlock) -> Result<bool> {
-        let target = frame.targets[index as usize];
+    fn begin_block(&mut self, call: &mut Activation<'_>, index: u32, scanned: &ScannedBlock) -> Result<bool> {
+        let target = call.targets[index as usize];
         let is_jumped_to = target.block.is_some();
-        if !is_jumped_to && frame.pending != Some(index) {
+        if !is_jumped_to && call.pending != Some(index) {
             return Ok(false);
         }
         let merge = scanned.merge.map(|at| Instruction::read(self.module.words, at)).transpose()?;
         let loop_merge = merge.filter(|merge| merge.is(Op::LoopMerge));
         // A loop's header needs an IR block of its own, for the back edge that is yet to come.
         if !is_jumped_to && loop_merge.is_none() {
-            frame.pending = None;
+            call.pending = None;
             return Ok(true);
         }
 
-        self.close_block(frame);
-        let block = self.block_of(frame, index);
+        self.close_block(call);
+        let block = self.block_of(call, index);
         if let Some(guard) = target.guard {
-            frame.switches.emit_guard(&mut self.b, guard, block);
+            call.switches.emit_guard(&mut self.b, guard, block);
         }
         let control = LoopControl::from_bits_truncate(loop_merge.and_then(|merge| merge.optional(3)).unwrap_or(0));
         if control.contains(LoopControl::UNROLL) {
@@ -139,53 +141,55 @@ impl<'a> Translator<'a> {
     }
 
     /// Joins the function's returns, and gives the first scalar of its result.
-    fn finish_call(&mut self, frame: &mut Activation<'_>) -> Result<u32> {
-        let exit = frame.exit();
+    fn finish_call(&mut self, call: &mut Activation<'_>) -> Result<u32> {
+        let exit = call.exit();
         let first = self.values.mark() as u32;
         // If the open block holds the only return, the caller goes on in it and the result needs no variable.
-        let falls_through = frame.pending == Some(exit) && frame.targets[exit as usize].block.is_none();
+        let falls_through = call.pending == Some(exit) && call.targets[exit as usize].block.is_none();
         if !falls_through {
-            self.close_block(frame);
-            let Target { block, arguments, .. } = frame.targets[exit as usize];
+            self.close_block(call);
+            let Target { block, arguments, .. } = call.targets[exit as usize];
             let is_reached = block.is_some_and(|block| self.b.enter(block));
             if is_reached && let Some(local) = arguments {
-                self.load_slots(local, Value::ZERO, 0, frame.result_type)?;
+                self.load_slots(local, Value::ZERO, 0, call.result_type)?;
                 return Ok(first);
             }
         }
-        if let Some(returned) = frame.returned {
+        if let Some(returned) = call.returned {
             return Ok(returned.first);
         }
-        self.push_filler(frame.result_type, true)?;
+        self.push_filler(call.result_type, true)?;
         Ok(first)
     }
 
-    fn run_block(&mut self, frame: &mut Activation<'a>, index: u32, block: &ScannedBlock) -> Result<()> {
-        let (mut at, mut phi_slot) = (block.body, 0);
+    fn run_block(&mut self, call: &mut Activation<'a>, index: u32, block: &ScannedBlock) -> Result<()> {
+        let mut at = block.body;
+        let mut phi_slot = 0;
         while at != block.terminator {
             let inst = Instruction::read(self.module.words, at)?;
             let done = match inst.op() {
                 Some(Op::FunctionCall) => {
                     let (callee, ty) = self.pass_parameters(inst).map_err(|error| inst.blame(error))?;
                     let first = self.inline(callee, ty)?;
+                    // The callee never returns, so the rest of the block is dead.
                     if !self.b.is_open() {
                         return Ok(());
                     }
                     self.values.define(inst.word(2)?, ty, Meaning::Values(first))
                 }
-                Some(Op::Phi) => self.load_phi(inst, frame.targets[index as usize].arguments, &mut phi_slot),
+                Some(Op::Phi) => self.load_phi(inst, call.targets[index as usize].arguments, &mut phi_slot),
                 Some(op) => self.translate(inst, op),
                 None => Err(invalid!("the opcode is unknown")),
             };
-            done.and_then(|()| self.spend(1 + (inst.end() - at) / WORDS_PER_STEP))
-                .map_err(|error| inst.blame(error))?;
+            let steps = 1 + (inst.end() - at) / WORDS_PER_STEP;
+            done.and_then(|()| self.spend(steps)).map_err(|error| inst.blame(error))?;
             if !self.b.is_open() {
                 return Ok(());
             }
             at = inst.end();
         }
         let inst = Instruction::read(self.module.words, at)?;
-        self.terminate(frame, index, block.label, inst).and_then(|()| self.spend(1)).map_err(|error| inst.blame(error))
+        self.terminate(call, index, block.label, inst).and_then(|()| self.spend(1)).map_err(|error| inst.blame(error))
     }
 
     /// Defines the callee's parameters, and gives its index and its result type.
@@ -198,7 +202,8 @@ impl<'a> Translator<'a> {
             self.spend(1)?;
             if inst.is(Op::FunctionParameter) {
                 let &argument = arguments.next().ok_or_else(|| invalid!("an argument is missing"))?;
-                let (ty, definition) = (self.result_type(inst)?, self.copy_of(argument)?);
+                let ty = self.result_type(inst)?;
+                let definition = self.copy_of(argument)?;
                 self.require_type(argument, definition.ty, ty)?;
                 let meaning = self.qualified(inst.word(2)?, definition.meaning);
                 self.values.define(inst.word(2)?, ty, meaning)?;
@@ -218,14 +223,16 @@ impl<'a> Translator<'a> {
         }
         let mut pointer = self.values.pointer(index);
         // The function does not write through this parameter, but its caller may.
-        pointer.usage = pointer.usage | usage.without(Usage::NON_WRITABLE);
+        pointer.usage |= usage.without(Usage::NON_WRITABLE);
         self.keep_pointer(pointer)
     }
 
+    /// A block's phis lie one after another in `arguments`. `slot` is where this one starts, and moves on to the next.
     #[inline(never)]
     fn load_phi(&mut self, inst: Instruction<'_>, arguments: Option<Local>, slot: &mut u32) -> Result<()> {
         let local = arguments.ok_or_else(|| invalid!("no branch leads to the phi"))?;
-        let (ty, first) = (self.result_type(inst)?, self.values.mark());
+        let ty = self.result_type(inst)?;
+        let first = self.values.mark();
         self.load_slots(local, Value::ZERO, *slot, ty)?;
         *slot = slot.saturating_add(self.types[ty].scalars);
         self.define_from(inst, first)
@@ -233,8 +240,8 @@ impl<'a> Translator<'a> {
 
     /// Stores what the phis of block `to` take from the block `from`. Nothing else reads those variables, so it does
     /// no harm if the branch then goes elsewhere.
-    fn pass_phis(&mut self, frame: &mut Activation<'_>, from: Id, to: u32) -> Result<()> {
-        let block = self.module.blocks[(frame.function.blocks.start + to) as usize];
+    fn pass_phis(&mut self, call: &mut Activation<'_>, from: Id, to: u32) -> Result<()> {
+        let block = self.module.blocks[(call.function.blocks.start + to) as usize];
         if block.phis_end == 0 {
             return Ok(());
         }
@@ -248,7 +255,7 @@ impl<'a> Translator<'a> {
         }
         let slots = operands.iter().fold(0, |sum: u32, operand| sum.saturating_add(operand.len));
         self.spend(slots)?;
-        let local = *frame.targets[to as usize].arguments.get_or_insert_with(|| self.b.new_local(slots));
+        let local = *call.targets[to as usize].arguments.get_or_insert_with(|| self.b.new_local(slots));
         let mut slot = 0;
         for operand in operands {
             self.store_slots(local, slot, operand);
@@ -257,46 +264,47 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    fn go_to(&mut self, frame: &mut Activation<'_>, from: Id, label: Id) -> Result<()> {
-        let to = local_index(self.module, frame.function, label)?;
-        frame.pending = Some(to);
-        self.pass_phis(frame, from, to)
+    /// Jumps to a label, once it is known that its block does not simply come next.
+    fn go_to(&mut self, call: &mut Activation<'_>, from: Id, label: Id) -> Result<()> {
+        let to = local_index(self.module, call.function, label)?;
+        call.pending = Some(to);
+        self.pass_phis(call, from, to)
     }
 
-    fn branch(&mut self, frame: &mut Activation<'_>, from: Id, inst: Instruction<'_>) -> Result<()> {
+    fn branch(&mut self, call: &mut Activation<'_>, from: Id, inst: Instruction<'_>) -> Result<()> {
         let condition = self.boolean(inst.word(1)?)?;
         let if_true = inst.word(2)?;
         let if_false = inst.word(3)?;
         match self.b.as_constant(condition) {
-            Some(0) => self.go_to(frame, from, if_false),
+            Some(0) => self.go_to(call, from, if_false),
             None if if_true != if_false => {
-                let if_true = self.prepare_edge(frame, from, if_true)?;
-                let if_false = self.prepare_edge(frame, from, if_false)?;
+                let if_true = self.prepare_edge(call, from, if_true)?;
+                let if_false = self.prepare_edge(call, from, if_false)?;
                 self.b.branch(condition, if_true, if_false);
                 Ok(())
             }
-            _ => self.go_to(frame, from, if_true),
+            _ => self.go_to(call, from, if_true),
         }
     }
 
     /// Stores the phis of one of a branch's targets, and gives its IR block.
-    fn prepare_edge(&mut self, frame: &mut Activation<'_>, from: Id, label: Id) -> Result<Block> {
-        let to = local_index(self.module, frame.function, label)?;
-        self.pass_phis(frame, from, to)?;
-        Ok(self.block_of(frame, to))
+    fn prepare_edge(&mut self, call: &mut Activation<'_>, from: Id, label: Id) -> Result<Block> {
+        let to = local_index(self.module, call.function, label)?;
+        self.pass_phis(call, from, to)?;
+        Ok(self.block_of(call, to))
     }
 
     #[inline(never)]
-    fn terminate(&mut self, frame: &mut Activation<'a>, index: u32, label: Id, inst: Instruction<'a>) -> Result<()> {
+    fn terminate(&mut self, call: &mut Activation<'a>, index: u32, label: Id, inst: Instruction<'a>) -> Result<()> {
         match inst.op() {
-            Some(Op::Branch) => self.go_to(frame, label, inst.word(1)?)?,
-            Some(Op::BranchConditional) => self.branch(frame, label, inst)?,
-            Some(Op::Switch) => self.switch(frame, index, label, inst)?,
-            Some(Op::Return | Op::Unreachable) => frame.pending = Some(frame.exit()),
+            Some(Op::Branch) => self.go_to(call, label, inst.word(1)?)?,
+            Some(Op::BranchConditional) => self.branch(call, label, inst)?,
+            Some(Op::Switch) => self.switch(call, index, label, inst)?,
+            Some(Op::Return | Op::Unreachable) => call.pending = Some(call.exit()),
             Some(Op::ReturnValue) => {
-                self.spend_on(frame.result_type)?;
-                frame.returned = Some(self.operand_of(inst.word(1)?, frame.result_type)?);
-                frame.pending = Some(frame.exit());
+                self.spend_on(call.result_type)?;
+                call.returned = Some(self.operand_of(inst.word(1)?, call.result_type)?);
+                call.pending = Some(call.exit());
             }
             Some(Op::Kill | Op::TerminateInvocation) => {
                 self.info.require_stage(Stage::Fragment)?;

@@ -80,7 +80,7 @@ impl<'a> Translator<'a> {
     /// Translates the `OpSwitch` that ends the block with this index and label.
     pub(super) fn switch(
         &mut self,
-        frame: &mut Activation<'a>,
+        call: &mut Activation<'a>,
         index: u32,
         label: Id,
         inst: Instruction<'a>,
@@ -94,31 +94,31 @@ impl<'a> Translator<'a> {
         let known = self.b.as_bits(selector);
         if known.is_some() || cases.peek().is_none() {
             let taken = cases.find(|&(literal, _)| Some(literal & selector.scalar.mask()) == known);
-            return self.go_to(frame, label, taken.map_or(default_label, |(_, to)| to));
+            return self.go_to(call, label, taken.map_or(default_label, |(_, to)| to));
         }
 
-        let start = frame.switches.cases.len();
-        let default = local_index(self.module, frame.function, default_label)?;
+        let start = call.switches.cases.len();
+        let default = local_index(self.module, call.function, default_label)?;
         for (literal, to) in cases.chain([(0, default_label)]) {
-            let target = local_index(self.module, frame.function, to)?;
-            let position = frame.targets[target as usize].position;
-            frame.switches.cases.push(Case { position, target, literal });
+            let target = local_index(self.module, call.function, to)?;
+            let position = call.targets[target as usize].position;
+            call.switches.cases.push(Case { position, target, literal });
         }
-        frame.switches.cases[start..].sort_unstable();
-        let first_position = frame.switches.cases[start].position;
-        ensure!(first_position > frame.targets[index as usize].position, "a case comes before its switch");
+        call.switches.cases[start..].sort_unstable();
+        let first_position = call.switches.cases[start].position;
+        ensure!(first_position > call.targets[index as usize].position, "a case comes before its switch");
 
-        let arms = frame.switches.arms(start);
+        let arms = call.switches.arms(start);
         for &(target, _) in &arms {
-            self.pass_phis(frame, label, target)?;
+            self.pass_phis(call, label, target)?;
         }
-        self.chain_tests(frame, selector, &arms, default)
+        self.chain_tests(call, selector, &arms, default)
     }
 
     /// Emits the first arm's test, and leaves each other test for when its arm begins.
     fn chain_tests(
         &mut self,
-        frame: &mut Activation<'a>,
+        call: &mut Activation<'a>,
         selector: Num,
         arms: &[(u32, Range<usize>)],
         default: u32,
@@ -127,17 +127,17 @@ impl<'a> Translator<'a> {
         let last = arms.len() - 1;
         let mut test_block = None;
         for (number, &(target, ref own_cases)) in arms[..last].iter().enumerate() {
-            let next = if number + 1 == last { self.block_of(frame, arms[last].0) } else { self.b.new_block() };
-            let block = self.block_of(frame, target);
+            let next = if number + 1 == last { self.block_of(call, arms[last].0) } else { self.b.new_block() };
+            let block = self.block_of(call, target);
             let is_default = target == default;
-            let cases = if is_default { own_cases.end..frame.switches.cases.len() } else { own_cases.clone() };
+            let cases = if is_default { own_cases.end..call.switches.cases.len() } else { own_cases.clone() };
             let guard = Guard { selector, cases, is_default, next };
             match test_block {
-                None => frame.switches.emit_test(&mut self.b, &guard, block),
+                None => call.switches.emit_test(&mut self.b, &guard, block),
                 Some(test_block) => {
-                    let other = frame.targets[target as usize].guard.replace(frame.switches.guards.len() as u32);
+                    let other = call.targets[target as usize].guard.replace(call.switches.guards.len() as u32);
                     ensure!(other.is_none(), "two switches share a case");
-                    frame.switches.guards.push((test_block, guard));
+                    call.switches.guards.push((test_block, guard));
                 }
             }
             test_block = Some(next);

@@ -1,5 +1,6 @@
 //! The values of built-in inputs.
 
+use super::chain::{GS_PRIMITIVE_ID, TCS_PRIMITIVE_ID};
 use crate::error::Result;
 use crate::front::translate::Translator;
 use crate::ir::{Input, Op, Value, Width};
@@ -23,9 +24,12 @@ impl Translator<'_> {
         id
     }
 
+    /// The fiber's number in its workgroup.
     pub fn local_index(&mut self) -> Value {
-        let ([x, y, z], [width, height, _]) = ([0, 1, 2].map(|axis| self.local_id(axis)), self.workgroup.size());
-        ir!(self.b, iadd(x, imul_imm(iadd(y, imul_imm(z, height)), width)))
+        let [x, y, z] = [0, 1, 2].map(|axis| self.local_id(axis));
+        let [width, height, _] = self.workgroup.size();
+        let row = ir!(self.b, iadd(y, imul_imm(z, height)));
+        ir!(self.b, iadd(x, imul_imm(row, width)))
     }
 
     pub(super) fn view_index(&mut self) -> Result<Value> {
@@ -40,8 +44,12 @@ impl Translator<'_> {
 
     /// One word of the mask of the fibers that stand in some relation to this one.
     fn subgroup_mask(&mut self, built_in: BuiltIn, word: usize) -> Result<Value> {
-        let (own, size) = (self.fiber_id(), self.info.observe_subgroup_size());
-        let [below, up_to] = [0, 1].map(|more| ir!(self.b, fibers_below(iadd_imm(own, more)))[word]);
+        let own = self.fiber_id();
+        let size = self.info.observe_subgroup_size();
+        let [below, up_to] = [0, 1].map(|counts_own| {
+            let count = self.b.iadd_imm(own, counts_own);
+            self.b.fibers_below(count)[word]
+        });
         Ok(match built_in {
             _ if 32 * word as u32 >= size => Value::ZERO,
             BuiltIn::SubgroupLtMask => below,
@@ -66,9 +74,9 @@ impl Translator<'_> {
             (DeviceIndex, _, 0) => Value::ZERO,
 
             (InvocationId, TessControl | Geometry, 0) => self.invocation_id(),
-            (PrimitiveId, TessControl, 0) => self.b.input(Input::Chained(2)),
+            (PrimitiveId, TessControl, 0) => self.b.input(Input::Chained(TCS_PRIMITIVE_ID)),
             (PrimitiveId, TessEval, 0) => self.b.input(Input::PrimitiveId),
-            (PrimitiveId, Geometry, 0) => self.b.input(Input::Chained(1)),
+            (PrimitiveId, Geometry, 0) => self.b.input(Input::Chained(GS_PRIMITIVE_ID)),
             (PatchVertices, TessControl, 0) => self.b.parameter(Parameter::PatchVertices),
             (PatchVertices, TessEval, 0) => self.b.int(self.io.chain.patch_vertices),
             (TessCoord, TessEval, ..3) => self.tess_coord(index),
@@ -82,18 +90,21 @@ impl Translator<'_> {
             }
             (WorkgroupSize, Compute, ..3) => self.b.int(self.workgroup.size()[usize::from(index)]),
             (GlobalInvocationId, Compute, ..3) => {
-                let (group, local) = (self.workgroup_id(index), self.local_id(index));
+                let group = self.workgroup_id(index);
+                let local = self.local_id(index);
                 ir!(self.b, iadd(imul_imm(group, self.workgroup.size()[usize::from(index)]), local))
             }
             (LocalInvocationIndex, Compute, 0) => self.local_index(),
 
-            (SubgroupSize, _, 0) => ir!(self.b, int(self.info.observe_subgroup_size())),
+            (SubgroupSize, _, 0) => self.b.int(self.info.observe_subgroup_size()),
             (SubgroupLocalInvocationId, _, 0) => self.fiber_id(),
             (NumSubgroups, Compute, 0) => {
-                ir!(self.b, int(self.workgroup.invocations().div_ceil(self.info.observe_subgroup_size())))
+                let size = self.info.observe_subgroup_size();
+                self.b.int(self.workgroup.invocations().div_ceil(size))
             }
             (SubgroupId, Compute, 0) => {
-                ir!(self.b, shr_imm(self.local_index(), self.info.observe_subgroup_size().ilog2()))
+                let index = self.local_index();
+                self.b.shr_imm(index, self.info.observe_subgroup_size().ilog2())
             }
             (SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask, _, ..4) => {
                 self.subgroup_mask(built_in, index.into())?

@@ -1,6 +1,6 @@
 //! The transform-feedback table.
 
-use super::slots::Qualifiers;
+use super::qualifiers::Qualifiers;
 use crate::emit::Scalar;
 use crate::error::Result;
 use crate::front::translate::Translator;
@@ -56,21 +56,45 @@ impl Captures {
         let Some(offset) = offset else { return Ok(()) };
         if scalar.bits() != 32 {
             return Err(unsupported!("transform feedback of {}-bit numbers", scalar.bits()));
-        } else if offset.saturating_add(4 * count) > MOST_DATA {
+        }
+        if offset.saturating_add(4 * count) > MOST_DATA {
             return Err(over_limit!(
                 "an output at offset {offset} passes the {MOST_DATA} bytes that a vertex may write to a buffer"
             ));
         }
         ensure!(offset.is_multiple_of(4), "the transform-feedback offset {offset} is not a multiple of 4");
-        let (buffer, stream) = (buffer as u8, stream as u8);
-        self.captures.extend((0..count).map(|index| Capture {
-            slot: first + index,
-            buffer,
-            stream,
-            offset: (offset / 4 + index) as u16,
-        }));
+        let buffer = buffer as u8;
+        let stream = stream as u8;
+        for index in 0..count {
+            let offset = (offset / 4 + index) as u16;
+            self.captures.push(Capture { slot: first + index, buffer, stream, offset });
+        }
         Ok(())
     }
+
+    /// Checks that the captures fit their buffers and do not overlap, and gives the stream that feeds each buffer.
+    fn check(&self) -> Result<[Option<u8>; BUFFERS]> {
+        let mut streams = [None; BUFFERS];
+        // A bit for each dword of each buffer's record.
+        let mut taken = [0u128; BUFFERS];
+        for &Capture { buffer, stream, offset, .. } in &self.captures {
+            let buffer = usize::from(buffer);
+            let bytes = 4 * offset;
+            ensure!(*streams[buffer].get_or_insert(stream) == stream, "two streams share buffer {buffer}");
+            ensure!(offset < self.strides[buffer], "an output at offset {bytes} passes the stride of buffer {buffer}");
+            ensure!(taken[buffer] >> offset & 1 == 0, "two outputs share offset {bytes} of buffer {buffer}");
+            taken[buffer] |= 1 << offset;
+        }
+        Ok(streams)
+    }
+}
+
+/// Whether `next` is the component after those of `run`, both in its vec4 and in its buffer.
+fn continues(run: &FeedbackOutput, next: &FeedbackOutput) -> bool {
+    let is_same_vector = split(run.varying).0 == split(next.varying).0;
+    let is_next_component = run.first_component + run.component_count == next.first_component;
+    let is_next_dword = run.buffer == next.buffer && run.offset + u16::from(run.component_count) == next.offset;
+    is_same_vector && is_next_component && is_next_dword
 }
 
 /// The vec4 that holds a varying, and its component there.
@@ -87,50 +111,23 @@ fn split(varying: Varying) -> (Varying, u8) {
 impl Translator<'_> {
     /// The table of the last stage before rasterisation. It lists only outputs that the shader writes.
     pub fn feedback_table(&self) -> Result<Feedback> {
-        if self.io.chain.feeds.is_some()
-            || !matches!(self.info.stage(), Stage::Vertex | Stage::TessEval | Stage::Geometry)
-        {
+        let may_be_last = matches!(self.info.stage(), Stage::Vertex | Stage::TessEval | Stage::Geometry);
+        if !may_be_last || self.io.chain.feeds.is_some() {
             return Ok(Feedback::default());
         }
-        let Captures { strides, captures } = &self.io.captures;
-        let (mut outputs, mut taken): (Vec<FeedbackOutput>, _) = (Vec::new(), [0u128; BUFFERS]);
-        let mut streams = [None; BUFFERS];
-        for &Capture { slot, buffer, stream, offset } in captures {
-            ensure!(*streams[usize::from(buffer)].get_or_insert(stream) == stream, "two streams share buffer {buffer}");
-            ensure!(
-                offset < strides[usize::from(buffer)],
-                "an output at offset {} passes the stride of buffer {buffer}",
-                4 * offset
-            );
-            ensure!(
-                taken[usize::from(buffer)] >> offset & 1 == 0,
-                "two outputs share offset {} of buffer {buffer}",
-                4 * offset
-            );
-            taken[usize::from(buffer)] |= 1 << offset;
-            let slot = self.io.slots[slot as usize];
+        let streams = self.io.captures.check()?;
+        let mut outputs: Vec<FeedbackOutput> = Vec::new();
+        for &Capture { slot, buffer, stream, offset } in &self.io.captures.captures {
+            let slot = self.io.slot(slot);
             let Some(varying) = slot.port.varying().filter(|_| slot.is_written) else { continue };
-            let (vector, first_component) = split(varying);
+            let (_, first_component) = split(varying);
+            let output =
+                FeedbackOutput { varying, register: 0, first_component, component_count: 1, buffer, offset, stream };
             match outputs.last_mut() {
-                Some(last)
-                    if (split(last.varying).0, last.first_component + last.component_count)
-                        == (vector, first_component)
-                        && (last.buffer, last.stream, last.offset + u16::from(last.component_count))
-                            == (buffer, stream, offset) =>
-                {
-                    last.component_count += 1;
-                }
-                _ => outputs.push(FeedbackOutput {
-                    varying,
-                    register: 0,
-                    first_component,
-                    component_count: 1,
-                    buffer,
-                    offset,
-                    stream,
-                }),
+                Some(run) if continues(run, &output) => run.component_count += 1,
+                _ => outputs.push(output),
             }
         }
-        Ok(Feedback { strides: *strides, streams, outputs })
+        Ok(Feedback { strides: self.io.captures.strides, streams, outputs })
     }
 }

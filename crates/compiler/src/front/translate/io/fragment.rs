@@ -11,6 +11,9 @@ use neep_hw::Stage;
 use neep_hw::stage::Barycentric;
 use spirv::{BuiltIn, Capability, GlslStd450Op as Glsl};
 
+/// The hardware gives the window position as fixed-point numbers with this many bits of fraction.
+const SUBPIXEL_BITS: u32 = 4;
+
 /// Where an instruction of GLSL.std.450 asks for a varying.
 #[derive(Clone, Copy)]
 pub enum Weights {
@@ -32,18 +35,29 @@ impl Translator<'_> {
     }
 
     fn barycentrics(&mut self, is_linear: bool, sampling: Sampling) -> [Value; 2] {
-        use Barycentric::*;
-        let kinds = if is_linear {
-            [LinearPixel, LinearCentroid, LinearSample]
-        } else {
-            [PerspectivePixel, PerspectiveCentroid, PerspectiveSample]
+        let kind = match (is_linear, sampling) {
+            (true, Sampling::Pixel) => Barycentric::LinearPixel,
+            (true, Sampling::Centroid) => Barycentric::LinearCentroid,
+            (true, Sampling::Sample) => Barycentric::LinearSample,
+            (false, Sampling::Pixel) => Barycentric::PerspectivePixel,
+            (false, Sampling::Centroid) => Barycentric::PerspectiveCentroid,
+            (false, Sampling::Sample) => Barycentric::PerspectiveSample,
         };
-        [0, 1].map(|axis| self.b.input(Input::Barycentric(kinds[sampling as usize], axis)))
+        [0, 1].map(|axis| self.b.input(Input::Barycentric(kind, axis)))
+    }
+
+    /// The barycentrics at an offset from the pixel's centre.
+    fn barycentrics_at(&mut self, is_linear: bool, [x, y]: [Value; 2]) -> [Value; 2] {
+        let planes = self.planes(is_linear);
+        let [i, j, one] = planes.map(|[centre, across, down]| ir!(self.b, fmad(down, y, fmad(across, x, centre))));
+        // All three are still divided by w.
+        [i, j].map(|weight| self.b.divide(weight, one))
     }
 
     /// i / w, j / w and 1 / w at the pixel's centre, which are linear on the screen, each with its two derivatives.
     fn planes(&mut self, is_linear: bool) -> [[Value; 3]; 3] {
-        let ([i, j], b) = (self.barycentrics(is_linear, Sampling::Pixel), &mut self.b);
+        let [i, j] = self.barycentrics(is_linear, Sampling::Pixel);
+        let b = &mut self.b;
         let terms = if is_linear {
             [i, j, b.float(Width::Full, 1.0)]
         } else {
@@ -63,12 +77,7 @@ impl Translator<'_> {
             return Ok(self.flat(varying));
         }
         let ij = match weights {
-            Some(Weights::Offset([x, y])) => {
-                let [i, j, w] = self
-                    .planes(slot.is_linear)
-                    .map(|[centre, across, down]| ir!(self.b, fmad(down, y, fmad(across, x, centre))));
-                [i, j].map(|weight| self.b.divide(weight, w))
-            }
+            Some(Weights::Offset(offset)) => self.barycentrics_at(slot.is_linear, offset),
             Some(Weights::Centroid) => self.barycentrics(slot.is_linear, Sampling::Centroid),
             None if slot.sampling == Sampling::Pixel && self.info.key().per_sample => {
                 self.barycentrics(slot.is_linear, Sampling::Sample)
@@ -104,9 +113,17 @@ impl Translator<'_> {
 
     /// A sample's place, from the pixel's centre.
     fn sample_offset(&mut self, sample: Value) -> [Value; 2] {
-        let (kind, number, access) = (TextureKind::SamplePosition, Number::Float, Access::READ_ONLY);
-        let (texture_set, sampler_set, three_d, array, shadow, offset) = Default::default();
-        let op = Texture { kind, number, texture_set, sampler_set, access, three_d, array, shadow, offset };
+        let op = Texture {
+            kind: TextureKind::SamplePosition,
+            number: Number::Float,
+            texture_set: 0,
+            sampler_set: 0,
+            access: Access::READ_ONLY,
+            three_d: false,
+            array: false,
+            shadow: false,
+            offset: false,
+        };
         let [x, y, ..] = self.b.texture(op, Width::Full, [Value::ZERO; 2], &[sample], &[]);
         [x, y]
     }
@@ -115,10 +132,13 @@ impl Translator<'_> {
         ir!(self.b, resize(input(Input::SampleId), Number::Unsigned, Width::Full))
     }
 
-    pub fn note_demotion(&mut self) {
+    pub fn demote(&mut self) -> Result<()> {
+        self.info.require_stage(Stage::Fragment)?;
+        self.b.unary(Op::Demote, Value::ONE);
         if let Some(demoted) = self.io.demoted {
             self.b.set(demoted, Value::ONE);
         }
+        Ok(())
     }
 
     /// A fiber that starts as a helper has no samples.
@@ -130,21 +150,17 @@ impl Translator<'_> {
     /// The column, row and layer that this fragment reads of an input attachment.
     pub fn attachment_texel(&mut self) -> Result<[Value; 3]> {
         self.info.require_stage(Stage::Fragment)?;
-        let [x, y] = [0, 1].map(|axis| ir!(self.b, shr_imm(input(Input::FragCoord(axis)), 4)));
-        Ok([x, y, if self.info.key().view_mask == 0 { self.flat(Varying::Layer) } else { self.view_index()? }])
+        let [x, y] = [0, 1].map(|axis| ir!(self.b, shr_imm(input(Input::FragCoord(axis)), SUBPIXEL_BITS)));
+        let layer = if self.info.key().view_mask == 0 { self.flat(Varying::Layer) } else { self.view_index()? };
+        Ok([x, y, layer])
     }
 
     pub(super) fn fragment_built_in(&mut self, built_in: BuiltIn, index: u8) -> Option<Value> {
         Some(match (built_in, index) {
             (BuiltIn::FragCoord, 0 | 1) => {
-                let sixteenths = self.b.input(Input::FragCoord(index));
-                ir!(
-                    self.b,
-                    scale(
-                        convert(sixteenths, Number::Unsigned, Number::Float, Width::Full, Rounding::Zero),
-                        1.0 / 16.0
-                    )
-                )
+                let fixed = self.b.input(Input::FragCoord(index));
+                let subpixels = self.b.convert(fixed, Number::Unsigned, Number::Float, Width::Full, Rounding::Zero);
+                self.b.scale(subpixels, 1.0 / (1 << SUBPIXEL_BITS) as f32)
             }
             (BuiltIn::FragCoord, 2 | 3) => self.b.input(Input::FragCoord(index)),
             (BuiltIn::FrontFacing, 0) => ir!(self.b, is(input(Input::Face), 0)),
@@ -155,7 +171,8 @@ impl Translator<'_> {
             (BuiltIn::SampleId, 0) => self.sample_id(),
             (BuiltIn::SamplePosition, 0 | 1) => {
                 let sample = self.sample_id();
-                ir!(self.b, offset(self.sample_offset(sample)[usize::from(index)], 0.5))
+                let from_centre = self.sample_offset(sample)[usize::from(index)];
+                self.b.offset(from_centre, 0.5)
             }
             (BuiltIn::SampleMask, 0) => self.b.input(Input::SampleMask),
             (BuiltIn::SampleMask, _) => Value::ZERO,

@@ -6,7 +6,8 @@
 //! A strip's vertices must be in consecutive fibers. So a shader that builds strips in several streams runs twice: once
 //! to count each stream's vertices, and once to emit them stream by stream.
 
-use crate::emit::Variable;
+use super::Io;
+use crate::emit::{Emitter, Variable};
 use crate::error::Result;
 use crate::front::reader::Instruction;
 use crate::front::translate::Translator;
@@ -16,10 +17,10 @@ use neep_hw::stage::OutputPrimitive;
 use spirv::Op;
 
 const STREAMS: usize = 4;
+/// A vertex's flags are its stream, and this bit.
 const STARTS_STRIP: u32 = 4;
-const MOST_VERTICES: u32 = 256;
-const MOST_INVOCATIONS: u32 = 32;
 
+/// The variables of one run of the entry point.
 #[derive(Clone, Copy)]
 pub(super) struct Emission {
     /// The vertices of all streams.
@@ -31,20 +32,11 @@ pub(super) struct Emission {
     is_second_run: bool,
     /// The flags of each stream's next vertex.
     next_flags: [Variable; STREAMS],
+    /// The flags of the vertex that this fiber keeps.
     kept_flags: Variable,
 }
 
 impl Translator<'_> {
-    pub(super) fn check_geometry_modes(&self) -> Result<()> {
-        ensure!(self.info.modes().input_vertices > 0, "the entry point names no input primitive");
-        if self.info.modes().output_vertices > MOST_VERTICES || self.info.modes().invocations > MOST_INVOCATIONS {
-            return Err(over_limit!(
-                "a geometry shader has at most {MOST_INVOCATIONS} invocations of {MOST_VERTICES} vertices"
-            ));
-        }
-        Ok(())
-    }
-
     pub(super) fn begin_geometry(&mut self) {
         for piece in self.io.pieces.iter_mut().filter(|piece| piece.is_output) {
             piece.kept = Some(self.b.new_local(piece.slots.len() as u32));
@@ -91,18 +83,11 @@ impl Translator<'_> {
             return Ok(());
         }
         self.spend(self.io.slots.len() as u32)?;
-        let (own, b) = (self.output_vertex(), &mut self.b);
-        let is_mine = ir!(b, equal(get(if is_second_run { stream_count } else { count }), own));
-        for piece in &self.io.pieces {
-            let Some((local, kept)) = piece.local.zip(piece.kept) else { continue };
-            for (at, index) in (0..).zip(piece.slots.clone()) {
-                let width = self.io.slots[index as usize].scalar.width();
-                ir!(
-                    b,
-                    store_local(kept, at, select(is_mine, load_local(local, at, width), load_local(kept, at, width)))
-                );
-            }
-        }
+        let own = self.output_vertex();
+        let b = &mut self.b;
+        let keeping_fiber = b.get(if is_second_run { stream_count } else { count });
+        let is_mine = b.equal(keeping_fiber, own);
+        keep_outputs(b, &self.io, is_mine);
         ir!(b, set(kept_flags, select(is_mine, get(next_flags), get(kept_flags))));
         ir!(b, set(next_flags, int(stream)));
         ir!(b, set(count, iadd_imm(get(count), 1)));
@@ -112,9 +97,24 @@ impl Translator<'_> {
 
     pub(super) fn end_geometry(&mut self) {
         let Some(Emission { count, kept_flags, .. }) = self.io.emission else { return };
-        let (own, b) = (self.output_vertex(), &mut self.b);
+        let own = self.output_vertex();
+        let b = &mut self.b;
         let is_unused = ir!(b, uge(own, get(count)));
         b.unary(Ir::Demote, is_unused);
         ir!(b, output(Output::VertexFlags, get(kept_flags)));
+    }
+}
+
+/// Makes the outputs as they are now the fiber's vertex, if the condition holds.
+fn keep_outputs(b: &mut Emitter, io: &Io, condition: Value) {
+    for piece in &io.pieces {
+        let Some((local, kept)) = piece.local.zip(piece.kept) else { continue };
+        for (at, index) in (0..).zip(piece.slots.clone()) {
+            let width = io.slot(index).scalar.width();
+            let current = b.load_local(local, at, width);
+            let earlier = b.load_local(kept, at, width);
+            let chosen = b.select(condition, current, earlier);
+            b.store_local(kept, at, chosen);
+        }
     }
 }

@@ -1,16 +1,23 @@
-//! A stage's inputs and outputs. Each variable is a run of slots, one for each scalar, and each slot has a port.
+//! A stage's inputs and outputs.
+//!
+//! Each variable is a run of [`Slot`]s, one for each scalar, and each slot has a [`Port`]. Inputs are read where they
+//! are loaded. Outputs are held in locals and written when the shader ends, except those of a TCS, which its other
+//! invocations may read.
 
 mod access;
 mod built_in;
 mod chain;
+mod connect;
 mod feedback;
 mod fragment;
 mod geometry;
+mod qualifiers;
+mod record;
 mod signature;
 mod slots;
 mod stage;
 
-pub use chain::connect;
+pub use connect::connect;
 
 use crate::emit::{Scalar, Variable};
 use crate::ir::Local;
@@ -32,6 +39,14 @@ impl Port {
     /// components, and is never part of an address.
     fn is_level(self) -> bool {
         matches!(self, Port::BuiltIn(BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner, _))
+    }
+
+    /// The port that lies `count` scalars further on.
+    fn advanced(self, count: u8) -> Self {
+        match self {
+            Port::Generic(index) => Port::Generic(index + count),
+            Port::BuiltIn(built_in, index) => Port::BuiltIn(built_in, index + count),
+        }
     }
 
     fn varying(self) -> Option<Varying> {
@@ -58,6 +73,7 @@ enum Sampling {
     Sample,
 }
 
+/// One scalar of an input or output.
 #[derive(Clone, Copy)]
 struct Slot {
     port: Port,
@@ -91,7 +107,7 @@ pub struct Io {
     slots: Vec<Slot>,
     pieces: Vec<Piece>,
     captures: feedback::Captures,
-    chain: chain::Chain,
+    chain: record::Chain,
     emission: Option<geometry::Emission>,
     /// Whether the fiber has been demoted, if the shader may ask.
     demoted: Option<Variable>,
@@ -100,7 +116,15 @@ pub struct Io {
 }
 
 impl Io {
+    fn slot(&self, index: u32) -> Slot {
+        self.slots[index as usize]
+    }
+
+    fn piece(&self, slot: &Slot) -> &Piece {
+        &self.pieces[slot.piece as usize]
+    }
+
     fn is_output(&self, slot: &Slot) -> bool {
-        self.pieces[slot.piece as usize].is_output
+        self.piece(slot).is_output
     }
 }

@@ -1,5 +1,6 @@
 //! Splits the entry point's inputs and outputs into slots.
 
+use super::qualifiers::Qualifiers;
 use super::{Piece, Port, Sampling, Slot};
 use crate::emit::Scalar;
 use crate::error::Result;
@@ -12,51 +13,15 @@ use crate::front::types::{Kind, TypeId};
 use crate::front::values::Meaning;
 use neep_hw::Stage;
 use smallvec::{SmallVec, smallvec};
-use spirv::{BuiltIn, Decoration, Op, StorageClass};
+use spirv::{BuiltIn, Op, StorageClass};
 
 const LOCATIONS: u32 = 32;
 const COLOR_TARGETS: u32 = 8;
 const DISTANCES: u32 = 8;
+/// What making a slot costs.
+const SLOT_STEPS: u32 = 8;
 /// Of the largest built-in of ray tracing.
 const MATRIX_SCALARS: u32 = 12;
-
-/// The decorations of a variable or a member, with those that it inherits.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Qualifiers {
-    built_in: Option<u32>,
-    location: Option<u32>,
-    component: u32,
-    index: u32,
-    is_flat: bool,
-    is_linear: bool,
-    sampling: Sampling,
-    is_patch: bool,
-    pub buffer: Option<u32>,
-    pub stride: Option<u32>,
-    pub offset: Option<u32>,
-    pub stream: u32,
-}
-
-impl Qualifiers {
-    fn add(&mut self, kind: Decoration, operand: u32) {
-        match kind {
-            Decoration::BuiltIn => self.built_in = Some(operand),
-            Decoration::Location => self.location = Some(operand),
-            Decoration::Component => self.component = operand,
-            Decoration::Index => self.index = operand,
-            Decoration::Flat => self.is_flat = true,
-            Decoration::NoPerspective => self.is_linear = true,
-            Decoration::Centroid => self.sampling = Sampling::Centroid,
-            Decoration::Sample => self.sampling = Sampling::Sample,
-            Decoration::Patch => self.is_patch = true,
-            Decoration::XfbBuffer => self.buffer = Some(operand),
-            Decoration::XfbStride => self.stride = Some(operand),
-            Decoration::Offset => self.offset = Some(operand),
-            Decoration::Stream => self.stream = operand,
-            _ => {}
-        }
-    }
-}
 
 /// The state of a walk over one variable's type.
 struct Walk {
@@ -85,18 +50,19 @@ impl Translator<'_> {
 
     fn declare_port(&mut self, id: Id, inst: Instruction<'_>) -> Result<()> {
         let (class, pointer_type, whole) = self.variable_type(inst)?;
-        let (is_output, mut qualifiers) = (class == StorageClass::Output, Qualifiers::default());
-        self.module
-            .decorations(id)
-            .filter(|found| found.member == WHOLE)
-            .for_each(|found| qualifiers.add(found.kind, found.operand));
+        let is_output = class == StorageClass::Output;
+        let mut qualifiers = Qualifiers::default();
+        for found in self.module.decorations(id).filter(|found| found.member == WHOLE) {
+            qualifiers.add(found.kind, found.operand);
+        }
         let element = self.vertex_element(whole, qualifiers, is_output)?;
         let ty = element.unwrap_or(whole);
-        let (first, len) = (self.io.slots.len() as u32, self.spend_on(ty)?);
+        let first = self.io.slots.len() as u32;
+        let len = self.spend_on(ty)?;
         if len > limits::INTERFACE_SCALARS {
             return Err(over_limit!("an input or output has more than {} scalars", limits::INTERFACE_SCALARS));
         }
-        self.spend(8 * len)?;
+        self.spend(SLOT_STEPS * len)?;
         let mut walk = Walk {
             is_output,
             is_per_vertex: element.is_some(),
@@ -108,11 +74,8 @@ impl Translator<'_> {
             self.end_piece(first, is_output);
         }
         let slots = SlotRange { first, len };
-        self.define_pointer(
-            id,
-            pointer_type,
-            Pointer::new(if element.is_some() { Root::Vertices(slots) } else { Root::Ports(slots) }, whole),
-        )
+        let root = if element.is_some() { Root::Vertices(slots) } else { Root::Ports(slots) };
+        self.define_pointer(id, pointer_type, Pointer::new(root, whole))
     }
 
     /// The type of one vertex's part, if the variable is an array over vertices.
@@ -131,8 +94,8 @@ impl Translator<'_> {
         if !has_vertices || qualifiers.is_patch || !qualifiers.built_in.is_none_or(is_of_vertex) {
             return Ok(None);
         }
-        let is_patch =
-            self.member_qualifiers(self.types.innermost(ty), qualifiers)?.iter().any(|member| member.is_patch);
+        let members = self.member_qualifiers(self.types.innermost(ty), qualifiers)?;
+        let is_patch = members.iter().any(|member| member.is_patch);
         match self.types[ty].kind {
             _ if is_patch => Ok(None),
             Kind::Array { element, .. } => Ok(Some(element)),
@@ -149,55 +112,60 @@ impl Translator<'_> {
                 member.add(found.kind, found.operand);
             }
         }
-        self.spend(members.len() as u32).map(|()| members)
+        self.spend(members.len() as u32)?;
+        Ok(members)
     }
 
     /// Makes a piece of the slots from `first` on.
     fn end_piece(&mut self, first: u32, is_output: bool) {
         let slots = first..self.io.slots.len() as u32;
-        let local =
-            (is_output && self.info.stage() != Stage::TessControl).then(|| self.b.new_local(slots.len() as u32));
+        let needs_local = is_output && self.info.stage() != Stage::TessControl;
+        let local = needs_local.then(|| self.b.new_local(slots.len() as u32));
         self.io.pieces.push(Piece { slots, is_output, local, kept: None });
     }
 
     fn add_slots(&mut self, walk: &mut Walk, ty: TypeId, qualifiers: Qualifiers, is_outermost: bool) -> Result<()> {
         match self.types[ty].kind {
-            Kind::Struct { .. } => {
-                let is_block = self.types[ty].is_block || is_outermost;
-                self.align_capture(walk, ty);
-                for (index, member) in self.member_qualifiers(ty, qualifiers)?.into_iter().enumerate() {
-                    walk.location = member.location.or(walk.location);
-                    // A member of a block is captured if it or the whole block has an offset.
-                    if is_block && (member.offset.is_some() || qualifiers.offset.is_none()) {
-                        walk.offset = member.offset;
-                    }
-                    let first = self.io.slots.len() as u32;
-                    self.add_slots(walk, self.types.members(ty)[index].ty, member, false)?;
-                    if is_outermost {
-                        self.end_piece(first, walk.is_output);
-                    }
-                }
-                self.align_capture(walk, ty);
-                Ok(())
-            }
+            Kind::Struct { .. } => self.add_members(walk, ty, qualifiers, is_outermost),
             _ if qualifiers.built_in.is_some() => self.add_leaf(walk, ty, qualifiers),
             Kind::Array { element, length: count, .. } | Kind::Matrix { column: element, count } => {
-                // Each block of an array goes to a buffer of its own.
-                let blocks = if self.types[self.types.innermost(element)].is_block {
-                    self.types.element_count(element)
-                } else {
-                    0
-                };
-                (0..count).try_for_each(|index| {
-                    if blocks > 0 {
-                        walk.offset = qualifiers.offset;
-                    }
-                    let buffer = qualifiers.buffer.map(|buffer| buffer.saturating_add(index.saturating_mul(blocks)));
-                    self.add_slots(walk, element, Qualifiers { buffer, ..qualifiers }, false)
-                })
+                self.add_elements(walk, element, count, qualifiers)
             }
             _ => self.add_leaf(walk, ty, qualifiers),
         }
+    }
+
+    fn add_members(&mut self, walk: &mut Walk, ty: TypeId, qualifiers: Qualifiers, is_outermost: bool) -> Result<()> {
+        let is_block = self.types[ty].is_block || is_outermost;
+        self.align_capture(walk, ty);
+        for (index, member) in self.member_qualifiers(ty, qualifiers)?.into_iter().enumerate() {
+            walk.location = member.location.or(walk.location);
+            // A member of a block is captured if it or the whole block has an offset.
+            if is_block && (member.offset.is_some() || qualifiers.offset.is_none()) {
+                walk.offset = member.offset;
+            }
+            let first = self.io.slots.len() as u32;
+            self.add_slots(walk, self.types.members(ty)[index].ty, member, false)?;
+            if is_outermost {
+                self.end_piece(first, walk.is_output);
+            }
+        }
+        self.align_capture(walk, ty);
+        Ok(())
+    }
+
+    fn add_elements(&mut self, walk: &mut Walk, element: TypeId, count: u32, qualifiers: Qualifiers) -> Result<()> {
+        // Each block of an array is captured to a buffer of its own.
+        let holds_blocks = self.types[self.types.innermost(element)].is_block;
+        let buffers_each = if holds_blocks { self.types.element_count(element) } else { 0 };
+        for index in 0..count {
+            if buffers_each > 0 {
+                walk.offset = qualifiers.offset;
+            }
+            let buffer = qualifiers.buffer.map(|first| first.saturating_add(index.saturating_mul(buffers_each)));
+            self.add_slots(walk, element, Qualifiers { buffer, ..qualifiers }, false)?;
+        }
+        Ok(())
     }
 
     fn align_capture(&self, walk: &mut Walk, ty: TypeId) {
@@ -207,12 +175,12 @@ impl Translator<'_> {
 
     /// The slots of a scalar, a vector or a whole built-in.
     fn add_leaf(&mut self, walk: &mut Walk, ty: TypeId, qualifiers: Qualifiers) -> Result<()> {
-        let (count, element) = (self.types[ty].scalars, &self.types[self.types.innermost(ty)]);
-        let (scalar, is_signed) = match (element.scalar, element.kind) {
-            (Some(Scalar::Int64), _) | (_, Kind::Pointer { class: StorageClass::PhysicalStorageBuffer, .. }) => {
-                (Scalar::Int32, false)
-            }
-            (Some(scalar), _) => (scalar, element.signed),
+        let count = self.types[ty].scalars;
+        let element = &self.types[self.types.innermost(ty)];
+        let (scalar, is_signed) = match element.scalar {
+            _ if element.is_address() => (Scalar::Int32, false),
+            Some(Scalar::Int64) => (Scalar::Int32, false),
+            Some(scalar) => (scalar, element.signed),
             _ => return Err(invalid!("type %{} cannot be an input or output", element.id)),
         };
         let first = match qualifiers.built_in {
@@ -228,23 +196,26 @@ impl Translator<'_> {
             self.io.captures.add(self.io.slots.len() as u32, count, scalar, qualifiers, walk.offset)?;
         }
         walk.offset = walk.offset.map(|offset| offset.saturating_add(self.types[ty].bytes));
-        let Qualifiers { is_flat, is_linear, sampling, .. } = qualifiers;
-        let (is_flat, is_per_vertex, piece) =
-            (is_flat || !scalar.is_float(), walk.is_per_vertex, self.io.pieces.len() as u32);
-        self.io.slots.extend((0..count as u8).map(|index| {
-            let port = match first {
-                Port::Generic(first) => Port::Generic(first + index),
-                Port::BuiltIn(built_in, _) => Port::BuiltIn(built_in, index),
-            };
-            let (is_read, is_written) = (false, false);
-            Slot { port, scalar, is_signed, is_flat, is_linear, sampling, is_per_vertex, is_read, is_written, piece }
-        }));
+        let slot = Slot {
+            port: first,
+            scalar,
+            is_signed,
+            is_flat: qualifiers.is_flat || !scalar.is_float(),
+            is_linear: qualifiers.is_linear,
+            sampling: qualifiers.sampling,
+            is_per_vertex: walk.is_per_vertex,
+            is_read: false,
+            is_written: false,
+            piece: self.io.pieces.len() as u32,
+        };
+        self.io.slots.extend((0..count as u8).map(|index| Slot { port: first.advanced(index), ..slot }));
         Ok(())
     }
 
     fn checked_built_in(&self, number: u32, scalars: u32) -> Result<BuiltIn> {
         let built_in = BuiltIn::from_u32(number).ok_or_else(|| invalid!("built-in {number} is unknown"))?;
-        if scalars > DISTANCES && self.info.ray_stage().is_none() || scalars > MATRIX_SCALARS {
+        let limit = if self.info.ray_stage().is_some() { MATRIX_SCALARS } else { DISTANCES };
+        if scalars > limit {
             return Err(over_limit!("{built_in:?} has more than {DISTANCES} elements"));
         }
         Ok(built_in)
@@ -254,12 +225,13 @@ impl Translator<'_> {
     fn take_locations(&self, walk: &mut Walk, ty: TypeId, qualifiers: Qualifiers) -> Result<u8> {
         ensure!(self.info.stage() != Stage::Compute, "a compute shader has only built-in inputs");
         let location = walk.location.ok_or_else(|| invalid!("an input or output has no location"))?;
-        let (scalars, is_color) = (self.types[ty].scalars, self.info.stage() == Stage::Fragment && walk.is_output);
-        ensure!(
-            qualifiers.component < 4 && (qualifiers.component == 0 || qualifiers.component + scalars <= 4),
-            "the components pass the end of their location"
-        );
+        let scalars = self.types[ty].scalars;
+        let is_color = self.info.stage() == Stage::Fragment && walk.is_output;
+        // Only a vector of 64-bit numbers may run on into the next location, and it starts at component 0.
+        let fits = qualifiers.component == 0 || qualifiers.component.saturating_add(scalars) <= 4;
+        ensure!(fits, "the components pass the end of their location");
         let end = location.saturating_add(self.types[ty].locations);
+        // A second colour source counts as the next location.
         let (shift, limit) = if is_color { (qualifiers.index.min(1), COLOR_TARGETS) } else { (0, LOCATIONS) };
         if end > limit - shift {
             return Err(over_limit!("location {} is past the GPU's {limit}", end - 1));

@@ -1,12 +1,14 @@
 //! What a stage does before and after its entry point, and what it tells the hardware of itself.
 
 use super::Port;
+use super::chain::{GS_PRIMITIVE_ID, HEADER, TCS_PRIMITIVE_ID};
 use crate::emit::Scalar;
 use crate::error::Result;
 use crate::front::translate::Translator;
 use crate::ir::{Block, Input, Op, Output, Width};
 use neep_hw::Stage;
 use neep_hw::stage::*;
+use smallvec::SmallVec;
 use spirv::BuiltIn;
 
 impl Translator<'_> {
@@ -27,13 +29,17 @@ impl Translator<'_> {
         if self.b.gpu.tessellates_through_shared {
             self.b.apply(Op::Barrier { global: false }, Width::Full, 0, &[]);
         }
-        let (invocation, body, after) = (self.invocation_id(), self.b.new_block(), self.b.new_block());
+        // The wave may have more fibers for a patch than the patch has output vertices.
+        let invocation = self.invocation_id();
+        let body = self.b.new_block();
+        let after = self.b.new_block();
         ir!(self.b, branch(ult(invocation, int(self.io.chain.patch_vertices)), body, after));
         self.b.enter(body);
         self.store_primitive_id();
         after
     }
 
+    /// `after` is what [`Self::begin_stage`] gave.
     pub fn end_stage(&mut self, after: Option<Block>) -> Result<()> {
         if let Some(after) = after {
             if self.b.is_open() {
@@ -47,66 +53,53 @@ impl Translator<'_> {
         self.end_geometry();
         self.end_ray_stage();
         self.write_outputs()?;
-        let passed_on = match self.io.chain.feeds {
-            Some(Stage::TessControl) => 3,
-            Some(_) => 2,
-            None => 0,
+        let last_handed_on = match self.io.chain.feeds {
+            Some(Stage::TessControl) => TCS_PRIMITIVE_ID,
+            Some(_) => GS_PRIMITIVE_ID,
+            None => return Ok(()),
         };
-        (0..passed_on)
-            .for_each(|register| ir!(self.b, output(Output::Chained(register), input(Input::Chained(register)))));
+        for register in HEADER..=last_handed_on {
+            let value = self.b.input(Input::Chained(register));
+            self.b.output(Output::Chained(register), value);
+        }
         Ok(())
     }
 
+    /// Hands each output that the shader has stored to the hardware, or to the next stage in the wave.
     fn write_outputs(&mut self) -> Result<()> {
-        let (mut generics, mut built_ins) = (0u128, smallvec::SmallVec::<[Port; 8]>::new());
-        for index in 0..self.io.slots.len() {
-            let slot = self.io.slots[index];
-            let piece = &self.io.pieces[slot.piece as usize];
+        let stage = self.info.stage();
+        let mut written = PortSet::default();
+        for index in 0..self.io.slots.len() as u32 {
+            let slot = self.io.slot(index);
+            let piece = self.io.piece(&slot);
             let Some(local) = piece.kept.or(piece.local).filter(|_| slot.is_written) else { continue };
-            let mut value = self.b.load_local(local, index as u32 - piece.slots.start, slot.scalar.width());
-            let output = match (slot.port, self.info.stage()) {
-                (Port::Generic(index), Stage::Fragment) => {
-                    Some(Output::Color { target: index / 4, component: index % 4 })
-                }
-                (Port::BuiltIn(BuiltIn::FragDepth, 0), Stage::Fragment) => Some(Output::Depth),
-                (Port::BuiltIn(BuiltIn::SampleMask, 0), Stage::Fragment) => Some(Output::SampleMask),
-                (Port::BuiltIn(BuiltIn::SampleMask, _), Stage::Fragment) => continue,
-                (Port::BuiltIn(BuiltIn::FragStencilRefEXT, 0), Stage::Fragment) => Some(Output::StencilReference),
-                (_, Stage::Fragment | Stage::Compute) => None,
-                (port, _) => port.varying().map(Output::Varying),
-            };
-            let is_new = match slot.port {
-                Port::Generic(index) => {
-                    let before = generics;
-                    generics |= 1 << index;
-                    generics != before
-                }
-                Port::BuiltIn(built_in, _) if output.is_none() => {
-                    return Err(unsupported!(
-                        "the built-in {built_in:?} as an output of a {}",
-                        self.info.stage().name()
-                    ));
-                }
-                port => {
-                    built_ins.push(port);
-                    !built_ins[..built_ins.len() - 1].contains(&port)
-                }
-            };
-            ensure!(is_new, "two outputs are written to one place");
-            if !matches!((output, slot.scalar), (Some(Output::Color { .. }), Scalar::Float16)) {
-                value = self.widened(slot, value);
+            let mut value = self.b.load_local(local, index - piece.slots.start, slot.scalar.width());
+            // No GPU has more samples than the first word of the mask holds.
+            if stage == Stage::Fragment && matches!(slot.port, Port::BuiltIn(BuiltIn::SampleMask, 1..)) {
+                continue;
             }
-            match (self.io.chain.feeds, output) {
-                (Some(consumer), _) => self.hand_on(consumer, slot.port, value),
-                (None, Some(output)) => self.b.output(output, value),
-                (None, None) => {}
+            let output = hardware_output(slot.port, stage);
+            if let (Port::BuiltIn(built_in, _), None) = (slot.port, output) {
+                return Err(unsupported!("the built-in {built_in:?} as an output of a {}", stage.name()));
+            }
+            ensure!(written.insert(slot.port), "two outputs are written to one place");
+            let stays_half = slot.scalar == Scalar::Float16 && matches!(output, Some(Output::Color { .. }));
+            if !stays_half {
+                value = self.widen_for_port(slot, value);
+            }
+            if let Some(consumer) = self.io.chain.feeds {
+                self.hand_on(consumer, slot.port, value);
+            } else if let Some(output) = output {
+                self.b.output(output, value);
             }
         }
         Ok(())
     }
 
+    /// The modes and sizes that the hardware needs to know.
     pub fn interface(&self) -> Interface {
-        let (chain, modes) = (&self.io.chain, &self.info.modes());
+        let chain = &self.io.chain;
+        let modes = &self.info.modes();
         let chained_vertex_dwords = chain.output.dwords();
         match self.info.stage() {
             Stage::Vertex => Interface::Vertex(VertexInterface { chained_vertex_dwords, ..Default::default() }),
@@ -140,5 +133,36 @@ impl Translator<'_> {
                 ..Default::default()
             }),
         }
+    }
+}
+
+fn hardware_output(port: Port, stage: Stage) -> Option<Output> {
+    match (port, stage) {
+        (Port::Generic(index), Stage::Fragment) => Some(Output::Color { target: index / 4, component: index % 4 }),
+        (Port::BuiltIn(BuiltIn::FragDepth, 0), Stage::Fragment) => Some(Output::Depth),
+        (Port::BuiltIn(BuiltIn::SampleMask, 0), Stage::Fragment) => Some(Output::SampleMask),
+        (Port::BuiltIn(BuiltIn::FragStencilRefEXT, 0), Stage::Fragment) => Some(Output::StencilReference),
+        (_, Stage::Fragment | Stage::Compute) => None,
+        _ => port.varying().map(Output::Varying),
+    }
+}
+
+#[derive(Default)]
+struct PortSet {
+    generic: u128,
+    built_in: SmallVec<[Port; 8]>,
+}
+
+impl PortSet {
+    /// Gives whether the port is new.
+    fn insert(&mut self, port: Port) -> bool {
+        if let Port::Generic(index) = port {
+            let is_new = self.generic >> index & 1 == 0;
+            self.generic |= 1 << index;
+            return is_new;
+        }
+        let is_new = !self.built_in.contains(&port);
+        self.built_in.push(port);
+        is_new
     }
 }
