@@ -4,15 +4,30 @@ use super::limits::MAX_CUSTOM_BORDERS;
 use super::{Device, allocate};
 use crate::icd::error::Result;
 use ash::vk;
-use neep_gpu::{AddressSpace, Allocation};
-use neep_hw::descriptor::BORDER_COLOR_BYTES;
+use neep_gpu::{AddressSpace, Allocation, pack_texel};
+use neep_hw::border::{BORDER_COLOR_BYTES, BorderField};
 use parking_lot::Mutex;
 use std::sync::Arc;
 
+/// The bits of four channels.
+#[derive(Clone, Copy)]
+pub enum BorderColor {
+    Floats([u32; 4]),
+    Integers([u32; 4]),
+}
+
 /// The colours that `VkBorderColor` numbers, which start the table.
-pub const STANDARD_BORDERS: [[u32; 4]; 6] = {
+pub const STANDARD_BORDERS: [BorderColor; 6] = {
+    use BorderColor::{Floats, Integers};
     const ONE: u32 = 1f32.to_bits();
-    [[0; 4], [0; 4], [0, 0, 0, ONE], [0, 0, 0, 1], [ONE; 4], [1; 4]]
+    [
+        Floats([0; 4]),
+        Integers([0; 4]),
+        Floats([0, 0, 0, ONE]),
+        Integers([0, 0, 0, 1]),
+        Floats([ONE; 4]),
+        Integers([1; 4]),
+    ]
 };
 
 pub struct BorderColors {
@@ -34,9 +49,21 @@ impl BorderColors {
         self.table.address()
     }
 
-    fn write(&self, index: u32, color: [u32; 4]) -> Result {
-        let offset = (index * BORDER_COLOR_BYTES) as usize;
-        Ok(self.table.span().write(offset, color.map(u32::to_le_bytes).as_flattened())?)
+    fn write(&self, index: u32, color: BorderColor) -> Result {
+        let fill = |field: BorderField, channels: [u32; 4]| {
+            let offset = index * BORDER_COLOR_BYTES + field.offset;
+            self.table.span().write(offset as usize, &pack_texel(field.format.into(), channels))
+        };
+        match color {
+            BorderColor::Floats(floats) => {
+                BorderField::OF_FLOATS.into_iter().try_for_each(|field| fill(field, floats))?
+            }
+            BorderColor::Integers(integers) => {
+                fill(BorderField::WIDE_INTEGERS, integers)?;
+                fill(BorderField::NARROW_INTEGERS, integers.map(|integer| integer & 0xffff))?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -47,7 +74,7 @@ pub struct CustomBorder {
 }
 
 impl CustomBorder {
-    pub fn new(device: &Arc<Device>, color: [u32; 4]) -> Result<Self> {
+    pub fn new(device: &Arc<Device>, color: BorderColor) -> Result<Self> {
         let index = device.border_colors.free.lock().pop().ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
         device.border_colors.write(index, color)?;
         Ok(Self { device: device.clone(), index })

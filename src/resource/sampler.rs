@@ -1,7 +1,7 @@
 //! Samplers.
 
 use crate::device::Device;
-use crate::device::border_colors::{CustomBorder, STANDARD_BORDERS};
+use crate::device::border_colors::{BorderColor, CustomBorder, STANDARD_BORDERS};
 use crate::icd::error::{Error, Result};
 use crate::icd::{Allocator, App, Out, Owned, color_bits, create, object};
 use ash::vk;
@@ -34,7 +34,9 @@ pub fn vkCreateSampler(
     let reductions = [Reduction::Average, Reduction::Min, Reduction::Max];
     let is_custom = matches!(info.border_color, vk::BorderColor::FLOAT_CUSTOM_EXT | vk::BorderColor::INT_CUSTOM_EXT);
     let custom = info.next::<vk::SamplerCustomBorderColorCreateInfoEXT>().filter(|_| is_custom);
-    let color = custom.map(|custom| color_bits(custom.custom_border_color));
+    let kind =
+        if info.border_color == vk::BorderColor::INT_CUSTOM_EXT { BorderColor::Integers } else { BorderColor::Floats };
+    let color = custom.map(|custom| kind(color_bits(custom.custom_border_color)));
     let border = color.map(|color| CustomBorder::new(device, color)).transpose()?;
     let standard_border = (info.border_color.as_raw() as u32).min(STANDARD_BORDERS.len() as u32 - 1);
     let anisotropy = if info.anisotropy_enable == vk::FALSE { 1 } else { info.max_anisotropy as u32 };
@@ -53,6 +55,7 @@ pub fn vkCreateSampler(
         cube_seams: info.flags.contains(vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT),
         reduction: numbered(&reductions, reduction),
         border_color: border.as_ref().map_or(standard_border, |border| border.index),
+        fast_border: None,
     };
     create(out, Sampler { descriptor: descriptor.pack(), _border: border })
 }

@@ -24,9 +24,9 @@ pub fn blit(memory: &Memory, blit: &Blit) -> Result<(), Fault> {
             let stencil = if codec.format == Format::Z24UnormS8Uint { value[1] << STENCIL_SHIFT } else { 0 };
             target.fill(codec.pack(value.map(f32::from_bits)) | u128::from(stencil))
         }
-        BlitSource::Copy { surface, origin } => target.copy(&Texels::new(memory, &surface)?, origin),
+        BlitSource::Copy { surface, origin } => target.copy(&Texels::whole(memory, &surface)?, origin),
         BlitSource::Scaled { surface, start, end, filter, opaque } => {
-            let source = Texels::new(memory, &surface)?;
+            let source = Texels::whole(memory, &surface)?;
             let step = [0, 1, 2].map(|axis| f64::from(end[axis] - start[axis]) / f64::from(blit.region.extent[axis]));
             // Equal encodings move their bits, which keeps the stencil of a packed format.
             let exact = filter == Filter::Nearest && surface.encoding == blit.target.encoding;
@@ -34,7 +34,7 @@ pub fn blit(memory: &Memory, blit: &Blit) -> Result<(), Fault> {
             Ok(())
         }
         BlitSource::Resolved { surface, origin, mode } => {
-            target.resolve(&Texels::new(memory, &surface)?, origin, mode);
+            target.resolve(&Texels::whole(memory, &surface)?, origin, mode);
             Ok(())
         }
     }
@@ -85,7 +85,7 @@ fn moved(origin: [u32; 3], by: [u32; 3]) -> [u32; 3] {
 
 impl<'a> Target<'a> {
     fn new(memory: &'a Memory, blit: &Blit) -> Result<Target<'a>, Fault> {
-        let texels = Texels::new(memory, &blit.target)?;
+        let texels = Texels::whole(memory, &blit.target)?;
         let origin = elements(&texels, blit.region.origin);
         let count = fitting(&texels, origin, elements(&texels, blit.region.extent));
         let written: [u8; 16] = std::array::from_fn(|byte| if blit.bytes >> byte & 1 != 0 { 0xff } else { 0 });
@@ -116,7 +116,7 @@ impl<'a> Target<'a> {
     }
 
     fn fill(&self, bits: u128) -> Result<(), Fault> {
-        if self.mask.is_some() {
+        if self.mask.is_some() || !self.texels.has_rows() {
             self.write_each(|_, _| bits);
             return Ok(());
         }
@@ -173,7 +173,7 @@ impl<'a> Target<'a> {
                 target.write_each(|at, sample| bits(at, sample) << STENCIL_SHIFT)
             }
             _ if from.bytes != to.bytes => return Err(Fault::new("blit", "a copy changes the size of an element")),
-            _ if target.mask.is_some() => target.write_each(bits),
+            _ if target.mask.is_some() || !source.has_rows() || !target.texels.has_rows() => target.write_each(bits),
             _ => {
                 let mut row = vec![0; (target.count[0] * source.samples) as usize * from.bytes];
                 for (y, z) in rows(target.count) {

@@ -18,6 +18,6 @@ pub use draw::{Draw, DrawShader, draw};
 pub use fault::{Fault, FaultSite};
 pub use memory::{AddressSpace, Allocation, Memory, Span};
 pub use shader::{Bindings, Executed, Program, Settings};
-pub use texel::read_texel;
+pub use texel::{Gmem, pack_texel, read_texel};
 
 use shader::{Launch, Stop, Surroundings, Varyings, Wave};

@@ -1,5 +1,7 @@
 //! The hardware's formats for texels and vertex attributes (`a6xx_format`).
 
+use crate::bits::{Bits, Reserved, codes};
+
 /// How the bits of a channel are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Numeric {
@@ -25,6 +27,7 @@ macro_rules! formats {
     (
         plain { $($name:ident = $number:literal: $numeric:ident $bytes:literal $bits:expr,)* }
         compressed { $($packed:ident = $code:literal: $kind:ident $size:literal $block:expr, $channels:literal,)* }
+        aliases { $($alias:literal => $meant:ident,)* }
     ) => {
         /// A format, by its hardware number. Names list the channels from the lowest bits up, before any [`Swap`].
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,6 +46,7 @@ macro_rules! formats {
                 match number {
                     $($number => Some(Format::$name),)*
                     $($code => Some(Format::$packed),)*
+                    $($alias => Some(Format::$meant),)*
                     _ => None,
                 }
             }
@@ -72,6 +76,7 @@ formats! {
         R8Sint = 0x06: Sint 1 [8, 0, 0, 0],
         Rgba4Unorm = 0x08: Unorm 2 [4, 4, 4, 4],
         Rgb5A1Unorm = 0x0a: Unorm 2 [5, 5, 5, 1],
+        A1Rgb5Unorm = 0x0c: Unorm 2 [5, 5, 5, 1],
         R5G6B5Unorm = 0x0e: Unorm 2 [5, 6, 5, 0],
         Rg8Unorm = 0x0f: Unorm 2 [8, 8, 0, 0],
         Rg8Snorm = 0x10: Snorm 2 [8, 8, 0, 0],
@@ -124,6 +129,7 @@ formats! {
         Rgba32Uint = 0x83: Uint 16 [32, 32, 32, 32],
         Rgba32Sint = 0x84: Sint 16 [32, 32, 32, 32],
         Z24UnormS8Uint = 0xa0: Unorm 4 [24, 0, 0, 0],
+        Z24UintS8Uint = 0xea: Uint 4 [24, 8, 0, 0],
     }
     compressed {
         EacRg11Unorm = 0xab: Unorm 16 [4, 4], 2,
@@ -157,6 +163,17 @@ formats! {
         Astc10x10 = 0xcc: Unorm 16 [10, 10], 4,
         Astc12x10 = 0xcd: Unorm 16 [12, 10], 4,
         Astc12x12 = 0xce: Unorm 16 [12, 12], 4,
+    }
+    aliases {
+        // The render back end's number.
+        0x37 => Rgb10A2Unorm,
+        // Depth and stencil as four bytes. It differs only in how UBWC compresses it.
+        0x91 => Rgba8Unorm,
+        // Each RGTC format has a fast decoder and an exact one.
+        0xb6 => Bc4Unorm,
+        0xb9 => Bc4Snorm,
+        0xba => Bc5Unorm,
+        0xbd => Bc5Snorm,
     }
 }
 
@@ -232,4 +249,19 @@ impl Swizzle {
     pub const ALL: [Swizzle; 6] = [Swizzle::X, Swizzle::Y, Swizzle::Z, Swizzle::W, Swizzle::Zero, Swizzle::One];
     /// Leaves the components where they are.
     pub const IDENTITY: [Swizzle; 4] = [Swizzle::X, Swizzle::Y, Swizzle::Z, Swizzle::W];
+}
+
+impl Bits for Format {
+    fn pack(self) -> u32 {
+        self as u32
+    }
+
+    fn unpack(bits: u32) -> Result<Format, Reserved> {
+        u8::try_from(bits).ok().and_then(Format::from_number).ok_or(Reserved { field: "Format", bits })
+    }
+}
+
+codes! {
+    impl Swap { Rgba = 0, Bgra = 1, Argb = 2, Abgr = 3 }
+    impl Swizzle { X = 0, Y = 1, Z = 2, W = 3, Zero = 4, One = 5 }
 }

@@ -1,34 +1,68 @@
 //! Where the texels of an image lie. The driver allocates by this rule, and the texture unit follows it from the
 //! fields of a descriptor.
 //!
-//! Images are linear. The samples of a texel are adjacent, and rows are aligned to 64 bytes. An array holds all the
-//! levels of one layer and then the next layer's; a volume holds all the slices of one level and then the next level's.
-//! Layers and slices are aligned to 4 KiB, the unit of a descriptor's stride.
+//! The samples of a texel are adjacent. An array holds all the levels of one layer and then the next layer's; a volume
+//! holds all the slices of one level and then the next level's. A level's pitch and slice size follow from the first
+//! level's, not from its own extent.
 
 use crate::Gpu;
-use crate::format::{Encoding, Format};
+use crate::bits::codes;
+use crate::format::{Encoding, Format, Swap};
+use crate::tile::{Banks, has_tall_blocks};
 
-/// The alignment of rows, of levels and of an image's address.
+/// The least alignment of rows, of levels and of an image's address.
 pub const PITCH_ALIGNMENT: u32 = 64;
 /// The alignment of the stride between layers or slices.
 pub const LAYER_ALIGNMENT: u64 = 4096;
+/// Levels narrower than this many texels are linear, unless a layout tiles them all.
+const NARROWEST_TILED: u32 = 16;
+/// The largest power of two that a descriptor can give as a volume's least slice.
+const MAX_LEAST_SLICE: u64 = 8 * LAYER_ALIGNMENT;
 
-/// The order of a surface's texels (`a6xx_tile_mode`).
+codes! {
+    /// How registers and descriptors name a [`Tiling`] (`a6xx_tile_mode`).
+    enum TileMode { Linear = 0, Bin = 2, Tiled = 3 }
+}
+
+/// The order of a surface's texels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tiling {
     /// Rows at the surface's pitch.
     #[default]
     Linear,
     /// `TILE6_3`.
-    Tiled,
+    Tiled(Banks),
     /// `TILE6_2`, a bin in GMEM: rows at the surface's pitch, of which the first texel is the framebuffer's `origin`.
     Bin { origin: [u32; 2] },
 }
 
 impl Tiling {
     /// `TILE6_3`, as this GPU orders it.
-    pub fn tiled(_: &Gpu) -> Tiling {
-        Tiling::Tiled
+    pub fn tiled(gpu: &Gpu) -> Tiling {
+        let chip = &gpu.chip;
+        let eight_channels = chip.macrotile_mode == 1;
+        Tiling::Tiled(Banks { highest_bank_bit: chip.highest_bank_bit, swizzle: chip.ubwc_swizzle, eight_channels })
+    }
+
+    pub fn mode(self) -> TileMode {
+        match self {
+            Tiling::Linear => TileMode::Linear,
+            Tiling::Tiled(_) => TileMode::Tiled,
+            Tiling::Bin { .. } => TileMode::Bin,
+        }
+    }
+
+    /// The coordinates of the texel at a surface's address.
+    pub fn origin(self) -> [u32; 2] {
+        if let Tiling::Bin { origin } = self { origin } else { [0; 2] }
+    }
+
+    /// The rows of memory that `rows` rows of texels or blocks take.
+    fn padded_rows(self, rows: u32, format: Format, samples: u32) -> u32 {
+        match self {
+            Tiling::Tiled(_) => rows.next_multiple_of(if has_tall_blocks(format, samples) { 32 } else { 16 }),
+            Tiling::Linear | Tiling::Bin { .. } => rows,
+        }
     }
 }
 
@@ -45,6 +79,7 @@ pub struct Level {
     pub slice_bytes: u64,
     /// The bytes from one layer or slice to the next.
     pub layer_stride: u64,
+    pub tiling: Tiling,
 }
 
 /// The shape of an image in memory.
@@ -57,41 +92,87 @@ pub struct ImageLayout {
     pub volume: bool,
     pub levels: u32,
     pub samples: u32,
-    /// The first level's pitch. The others follow from their widths.
+    /// The first level's pitch. Each level halves it, and rounds up to `pitch_alignment`.
     pub pitch: u32,
+    /// A power of two, from 64.
+    pub pitch_alignment: u32,
     /// The stride of an array's layers, or of the slices of a volume's first level.
     pub layer_stride: u64,
+    /// Each level of a volume quarters the stride of its slices, down to this.
+    pub least_slice: u64,
+    /// Of the first level.
+    pub tiling: Tiling,
+    /// Narrow levels are tiled too.
+    pub tile_all: bool,
+    /// The image has UBWC's flags, so what follows a tiled level is aligned to 4 KiB.
+    pub ubwc: bool,
 }
 
 impl ImageLayout {
-    /// The tightest layout of an image.
+    /// A linear layout in which every level has room.
     pub fn new(format: Format, extent: [u32; 3], volume: bool, levels: u32, samples: u32) -> ImageLayout {
-        let mut layout = ImageLayout { format, extent, volume, levels, samples, pitch: 0, layer_stride: 0 };
-        layout.pitch = layout.tight_pitch(extent[0]);
-        let spanned = if volume { 1 } else { levels as usize };
-        let bytes: u64 = layout.all_levels().take(spanned).map(|level| level.slice_bytes).sum();
-        layout.layer_stride = bytes.next_multiple_of(LAYER_ALIGNMENT);
+        let bytes = format.bytes() * samples;
+        // With this much alignment halving never drops a bit, so a view from a later level finds the same pitches.
+        let pitch_alignment = PITCH_ALIGNMENT * if levels > 1 { bytes.next_power_of_two().max(2) } else { 1 };
+        let pitch = (extent[0].div_ceil(format.element().block[0]) * bytes).next_multiple_of(pitch_alignment);
+        let mut layout = ImageLayout {
+            format,
+            extent,
+            volume,
+            levels,
+            samples,
+            pitch,
+            pitch_alignment,
+            layer_stride: 0,
+            least_slice: 0,
+            tiling: Tiling::Linear,
+            tile_all: false,
+            ubwc: false,
+        };
+        if volume && levels > 1 {
+            layout.fit_slices();
+        } else {
+            let bytes: u64 = layout.all_levels().map(|level| level.slice_bytes).sum();
+            layout.layer_stride = bytes.next_multiple_of(LAYER_ALIGNMENT);
+        }
         layout
     }
 
-    fn tight_pitch(&self, width: u32) -> u32 {
-        let element = self.format.element();
-        (width.div_ceil(element.block[0]) * element.bytes * self.samples).next_multiple_of(PITCH_ALIGNMENT)
+    /// Makes a volume's first slices so large that each level still fits in its quarter.
+    fn fit_slices(&mut self) {
+        let rounded = |bytes: u64| bytes.next_power_of_two().max(LAYER_ALIGNMENT);
+        let least_slice = rounded(self.level(1).slice_bytes).min(MAX_LEAST_SLICE);
+        let large_levels = self.all_levels().zip(0..).filter(|(level, _)| level.slice_bytes > least_slice);
+        let needs = large_levels.map(|(level, index)| level.slice_bytes << (2 * index));
+        self.layer_stride = rounded(needs.fold(least_slice, u64::max));
+        self.least_slice = least_slice;
     }
 
     /// The levels, from the largest.
     pub fn all_levels(&self) -> impl Iterator<Item = Level> + '_ {
         (0..self.levels).scan(0, |next: &mut u64, index| {
-            let [width, height, depth] = self.extent.map(|size| (size >> index).max(1));
-            let pitch = if index == 0 { self.pitch } else { self.tight_pitch(width) };
-            let slice_bytes = u64::from(pitch) * u64::from(height.div_ceil(self.format.element().block[1]));
-            let shrinks = self.volume && index > 0;
-            let layer_stride = if shrinks { slice_bytes.next_multiple_of(LAYER_ALIGNMENT) } else { self.layer_stride };
-            let extent = [width, height, if self.volume { depth } else { self.extent[2] }];
-            let offset = *next;
-            *next += if self.volume { layer_stride * u64::from(depth) } else { slice_bytes };
-            Some(Level { offset, extent, pitch, slice_bytes, layer_stride })
+            let level = self.level_at(index, *next);
+            *next += if self.volume { level.layer_stride * u64::from(level.extent[2]) } else { level.slice_bytes };
+            if self.ubwc && level.tiling != Tiling::Linear {
+                *next = next.next_multiple_of(LAYER_ALIGNMENT);
+            }
+            Some(level)
         })
+    }
+
+    fn level_at(&self, index: u32, offset: u64) -> Level {
+        let [width, height, depth] = self.extent.map(|size| (size >> index).max(1));
+        let extent = [width, height, if self.volume { depth } else { self.extent[2] }];
+        let is_first = index == 0;
+        let tiling = if is_first || self.tile_all || width >= NARROWEST_TILED { self.tiling } else { Tiling::Linear };
+        let pitch =
+            if is_first { self.pitch } else { (self.pitch >> index).max(1).next_multiple_of(self.pitch_alignment) };
+        let rows = height.div_ceil(self.format.element().block[1]);
+        let slice_bytes = u64::from(pitch) * u64::from(tiling.padded_rows(rows, self.format, self.samples));
+        let shrinks = self.volume && !is_first;
+        let layer_stride =
+            if shrinks { (self.layer_stride >> (2 * index)).max(self.least_slice) } else { self.layer_stride };
+        Level { offset, extent, pitch, slice_bytes, layer_stride, tiling }
     }
 
     /// One level, or an empty one past the last.
@@ -117,7 +198,7 @@ impl ImageLayout {
             samples: self.samples,
             pitch: level.pitch,
             layer_stride: level.layer_stride,
-            tiling: Tiling::Linear,
+            tiling: level.tiling,
         }
     }
 }
@@ -136,17 +217,28 @@ pub struct Surface {
 }
 
 impl Surface {
-    /// The bytes from the first texel to the end of the last.
+    /// The bytes from the first texel to the end of the last, or of the last row of tiles.
     pub fn size(&self) -> u64 {
-        if self.extent.contains(&0) {
+        let format = self.encoding.format;
+        let element = format.element();
+        let origin = self.tiling.origin();
+        let [columns, rows] =
+            [0, 1].map(|axis| self.extent[axis].saturating_sub(origin[axis]).div_ceil(element.block[axis]));
+        if [columns, rows, self.extent[2]].contains(&0) {
             return 0;
         }
-        let element = self.encoding.format.element();
-        let columns = u64::from(self.extent[0].div_ceil(element.block[0]));
-        let rows = u64::from(self.extent[1].div_ceil(element.block[1]));
-        self.layer_stride * u64::from(self.extent[2] - 1)
-            + u64::from(self.pitch) * (rows - 1)
-            + columns * u64::from(element.bytes * self.samples)
+        let pitch = u64::from(self.pitch);
+        let last_layer = match self.tiling {
+            Tiling::Tiled(_) => pitch * u64::from(self.tiling.padded_rows(rows, format, self.samples)),
+            _ => pitch * u64::from(rows - 1) + u64::from(columns) * u64::from(element.bytes * self.samples),
+        };
+        self.layer_stride * u64::from(self.extent[2] - 1) + last_layer
+    }
+
+    /// The surface as the render back end sees it, which swaps channels only in linear memory.
+    pub fn as_target(&self) -> Surface {
+        let swap = if self.tiling == Tiling::Linear { self.encoding.swap } else { Swap::Rgba };
+        Surface { encoding: Encoding { swap, ..self.encoding }, ..*self }
     }
 }
 
@@ -175,7 +267,43 @@ mod tests {
     #[test]
     fn layers_hold_all_their_levels() {
         let image = ImageLayout::new(Format::Rgba8Unorm, [32, 32, 2], false, 3, 1);
-        assert_eq!(image.all_levels().map(|level| level.offset).collect::<Vec<_>>(), [0, 4096, 5120]);
-        assert_eq!((image.layer_stride, image.size()), (8192, 8192 + 5120 + 512));
+        assert_eq!(image.all_levels().map(|level| level.offset).collect::<Vec<_>>(), [0, 8192, 12288]);
+        assert_eq!((image.layer_stride, image.size()), (16384, 16384 + 14336));
+    }
+
+    #[test]
+    fn every_level_has_room() {
+        for extent in [[1, 1, 1], [301, 77, 9], [3, 2048, 5], [2047, 2, 33], [513, 513, 3]] {
+            for format in [Format::R8Unorm, Format::Bc1, Format::Astc12x10, Format::Rgba32Float] {
+                for level in ImageLayout::new(format, extent, true, 12, 1).all_levels() {
+                    assert!(level.pitch >= level.extent[0].div_ceil(format.element().block[0]) * format.bytes());
+                    assert!(level.layer_stride >= level.slice_bytes, "{format:?} {extent:?}");
+                    assert!(level.layer_stride.is_multiple_of(LAYER_ALIGNMENT));
+                }
+            }
+        }
+    }
+
+    fn tiled(extent: [u32; 3], volume: bool) -> ImageLayout {
+        let tiling = Tiling::tiled(&crate::gpu::A660);
+        ImageLayout { tiling, ..ImageLayout::new(Format::Rgba8Unorm, extent, volume, 6, 1) }
+    }
+
+    #[test]
+    fn pitches_come_from_the_first_pitch_and_narrow_levels_are_linear() {
+        let image = tiled([129, 40, 1], false);
+        let shape = |level: Level| (level.pitch, level.slice_bytes / u64::from(level.pitch));
+        // The second level is 64 texels wide, which 256 bytes would hold.
+        let shapes: Vec<_> = image.all_levels().map(shape).collect();
+        assert_eq!(shapes, [(768, 48), (512, 32), (256, 16), (256, 16), (256, 2), (256, 1)]);
+        assert_eq!([3, 4].map(|index| image.level(index).tiling), [image.tiling, Tiling::Linear]);
+        assert_eq!(shape(ImageLayout { tile_all: true, ..image }.level(5)), (256, 16));
+    }
+
+    #[test]
+    fn slices_are_quartered_down_to_the_least() {
+        let volume = ImageLayout { layer_stride: 0x1_0000, least_slice: 0x2000, ..tiled([128, 128, 4], true) };
+        let places: Vec<_> = volume.all_levels().take(4).map(|level| (level.offset, level.layer_stride)).collect();
+        assert_eq!(places, [(0, 0x1_0000), (0x4_0000, 0x4000), (0x4_8000, 0x2000), (0x4_a000, 0x2000)]);
     }
 }

@@ -4,6 +4,7 @@
 
 pub mod bits;
 pub mod blit;
+pub mod border;
 pub mod descriptor;
 pub mod draw;
 pub mod format;
@@ -12,6 +13,7 @@ pub mod image;
 pub mod packets;
 pub mod registers;
 pub mod stage;
+pub mod tile;
 
 pub use gpu::Gpu;
 pub use stage::Stage;

@@ -34,7 +34,7 @@ impl<'a> Blender<'a> {
         let mut blenders = Vec::new();
         for (target, source) in colors.targets.iter().zip(interface.colors) {
             let (Some(target), Some(source)) = (target, source) else { continue };
-            let texels = Texels::new(memory, &target.surface)?;
+            let texels = Texels::new(memory, &target.surface.as_target())?;
             let codec = texels.codec;
             let mode = match (colors.logic_op, target.blend) {
                 (Some(op), _) if codec.numeric != Numeric::Float && !codec.srgb => Mode::Logic(op),

@@ -2,7 +2,7 @@
 
 use super::blend::Blender;
 use super::depth::{DepthTester, Exports};
-use super::quad::{CENTRE, Coverage, EACH_PIXEL, PIXEL_SAMPLES, Quad, Subpixel, pixels_of};
+use super::quad::{CENTRE, Coverage, EACH_PIXEL, PIXEL_SAMPLES, Quad, Subpixel, pixels_of, samples_of};
 use super::stage::{expect_stop, preload};
 use super::varyings::{Storage, WaveVaryings};
 use crate::mask::{MAX_LANES, first_lanes, has_lane};
@@ -69,6 +69,15 @@ impl<'a> PixelPipeline<'a> {
         Ok(pipeline)
     }
 
+    /// Registers give no size for an attachment, so only the pixels that are drawn must lie in its allocation.
+    #[inline]
+    fn check_memory(&self, quad: &Quad) -> Result<(), Fault> {
+        for texels in self.attachments().filter(|texels| !texels.is_whole) {
+            samples_of(quad.coverage).try_for_each(|(pixel, _)| texels.check(quad.texel(pixel)))?;
+        }
+        Ok(())
+    }
+
     pub fn attachments(&self) -> impl Iterator<Item = &Texels<'a>> {
         self.blenders.iter().map(|blender| &blender.texels).chain(self.depth.attachments())
     }
@@ -118,6 +127,7 @@ impl<'a> Fragments<'a> {
 
     #[inline]
     pub fn push(&mut self, mut quad: Quad<'a>) -> Result<(), Fault> {
+        self.pipeline.check_memory(&quad)?;
         let covered = quad.coverage;
         if self.early_tests {
             quad.coverage = self.pipeline.depth.test(&quad, &Exports::default());

@@ -23,6 +23,8 @@ use std::sync::OnceLock;
 use neep_hw::Gpu;
 use neep_hw::descriptor::SLOT_BYTES;
 
+use crate::texel::Gmem;
+use crate::texture;
 use crate::{Fault, Memory};
 
 /// The most bindless descriptor sets of any GPU.
@@ -56,6 +58,8 @@ pub struct Bindings {
     pub textures: u64,
     /// Their samplers, 16 bytes each.
     pub samplers: u64,
+    /// While a bin is drawn.
+    pub gmem: Option<Gmem>,
 }
 
 /// What the waves of one stage of a draw or dispatch have in common.
@@ -93,6 +97,11 @@ impl<'a> Launch<'a> {
 
     pub fn with_stack(self, bytes: u32) -> Self {
         Launch { private_bytes: self.private_bytes + bytes as usize, ..self }
+    }
+
+    fn texture_unit(&self) -> texture::Unit<'a> {
+        let Bindings { border_colors, gmem, .. } = self.bindings;
+        texture::Unit { gpu: self.gpu(), memory: self.memory, border_colors, gmem }
     }
 
     /// The address of a bindless descriptor.

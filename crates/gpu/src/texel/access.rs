@@ -2,28 +2,35 @@
 
 use super::{Codec, Color, compressed};
 use crate::{Fault, Memory, Span};
-use neep_hw::image::{Surface, Tiling};
+use neep_hw::format::{Encoding, Format};
+use neep_hw::image::{Level, Surface, Tiling};
+use neep_hw::tile::TileOrder;
 
-/// A surface whose bytes are known to be in GPU memory, so that no access within its extent can fault.
+/// The texels of a surface. An access beyond its allocation reads zero or is dropped, so a user must either make it
+/// with [`Self::whole`] or [`check`](Self::check) each texel.
 #[derive(Clone, Copy)]
 pub(crate) struct Texels<'a> {
+    /// Starts at the surface's address.
     pub span: Span<'a>,
     pub codec: Codec,
     pub extent: [u32; 3],
     pub samples: u32,
-    pub pitch: usize,
-    pub layer_stride: usize,
+    pitch: usize,
+    layer_stride: usize,
     /// The coordinates of the first texel.
     origin: [u32; 2],
+    tiles: Option<TileOrder>,
     /// The size of a compressed format's blocks.
     pub block: Option<[u32; 2]>,
+    /// All of the extent lies in the span.
+    pub is_whole: bool,
 }
 
 impl<'a> Texels<'a> {
+    /// A surface whose extent may be only an upper bound.
     pub fn new(memory: &'a Memory, surface: &Surface) -> Result<Texels<'a>, Fault> {
         let format = surface.encoding.format;
-        let span =
-            if surface.extent.contains(&0) { Span::EMPTY } else { memory.span(surface.address, surface.size())? };
+        let span = if surface.extent.contains(&0) { Span::EMPTY } else { memory.span_from(surface.address)? };
         Ok(Texels {
             span,
             codec: Codec::new(surface.encoding),
@@ -31,9 +38,47 @@ impl<'a> Texels<'a> {
             samples: surface.samples,
             pitch: surface.pitch as usize,
             layer_stride: surface.layer_stride as usize,
-            origin: if let Tiling::Bin { origin } = surface.tiling { origin } else { [0; 2] },
+            origin: surface.tiling.origin(),
+            tiles: tile_order(surface.tiling, format, surface.samples, surface.pitch)?,
             block: format.is_compressed().then(|| format.element().block),
+            is_whole: surface.size() <= span.len() as u64,
         })
+    }
+
+    /// A surface that must lie in one allocation.
+    pub fn whole(memory: &'a Memory, surface: &Surface) -> Result<Texels<'a>, Fault> {
+        let texels = Texels::new(memory, surface)?;
+        if !texels.is_whole {
+            memory.span(surface.address, surface.size())?;
+        }
+        Ok(texels)
+    }
+
+    /// Another level of the image whose first level this is. It must lie in the allocation.
+    pub fn later_level(&self, level: &Level) -> Result<Texels<'a>, Fault> {
+        let bytes = level.layer_stride * u64::from(level.extent[2] - 1) + level.slice_bytes;
+        Ok(Texels {
+            span: self.span.slice(level.offset as usize, bytes as usize)?,
+            extent: level.extent,
+            pitch: level.pitch as usize,
+            layer_stride: level.layer_stride as usize,
+            tiles: tile_order(level.tiling, self.codec.format, self.samples, level.pitch)?,
+            ..*self
+        })
+    }
+
+    /// Faults if an element within the extent lies beyond the allocation.
+    #[inline(always)]
+    pub fn check(&self, element: [u32; 3]) -> Result<(), Fault> {
+        if !self.is_whole {
+            self.span.slice(self.offset(element, 0), self.codec.bytes * self.samples as usize)?;
+        }
+        Ok(())
+    }
+
+    /// The texels of a row follow each other.
+    pub fn has_rows(&self) -> bool {
+        self.tiles.is_none()
     }
 
     #[inline(always)]
@@ -44,10 +89,14 @@ impl<'a> Texels<'a> {
     /// Where an element starts. Coordinates count blocks in a compressed surface.
     #[inline(always)]
     pub fn offset(&self, [x, y, z]: [u32; 3], sample: u32) -> usize {
-        let [x, y] = [x.wrapping_sub(self.origin[0]), y.wrapping_sub(self.origin[1])];
-        z as usize * self.layer_stride
-            + y as usize * self.pitch
-            + (x * self.samples + sample) as usize * self.codec.bytes
+        let within_layer = match &self.tiles {
+            Some(tiles) => tiles.offset(x, y),
+            None => {
+                let (column, row) = (x.wrapping_sub(self.origin[0]), y.wrapping_sub(self.origin[1]));
+                row as usize * self.pitch + column as usize * self.samples as usize * self.codec.bytes
+            }
+        };
+        z as usize * self.layer_stride + within_layer + sample as usize * self.codec.bytes
     }
 
     #[inline(always)]
@@ -65,7 +114,7 @@ impl<'a> Texels<'a> {
     pub fn store(&self, offset: usize, bits: u128) {
         let bytes = bits.to_le_bytes();
         // Constant lengths make plain stores.
-        let stored = match self.codec.bytes {
+        let _beyond_the_allocation = match self.codec.bytes {
             4 => self.span.write(offset, &bytes[..4]),
             1 => self.span.write(offset, &bytes[..1]),
             2 => self.span.write(offset, &bytes[..2]),
@@ -73,7 +122,6 @@ impl<'a> Texels<'a> {
             16 => self.span.write(offset, &bytes),
             count => self.span.write(offset, &bytes[..count]),
         };
-        debug_assert!(stored.is_ok(), "callers keep within the extent");
     }
 
     /// Replaces only the bits in `mask`.
@@ -93,6 +141,16 @@ impl<'a> Texels<'a> {
                 compressed::texel(&self.codec, block, within_block as usize)
             }
         }
+    }
+}
+
+fn tile_order(tiling: Tiling, format: Format, samples: u32, pitch: u32) -> Result<Option<TileOrder>, Fault> {
+    let Tiling::Tiled(banks) = tiling else {
+        return Ok(None);
+    };
+    match TileOrder::new(banks, format, samples, pitch) {
+        None => Err(Fault::new("surface", format!("{format:?} with {samples} samples cannot be tiled"))),
+        order => Ok(order),
     }
 }
 
@@ -117,7 +175,13 @@ pub(crate) fn load_bits(span: Span, offset: usize, count: usize) -> u128 {
 }
 
 /// The channels of the uncompressed texel at an address, as a vertex shader would get them.
-pub fn read_texel(memory: &Memory, address: u64, encoding: neep_hw::format::Encoding) -> Result<Color, Fault> {
+pub fn read_texel(memory: &Memory, address: u64, encoding: Encoding) -> Result<Color, Fault> {
     let codec = Codec::new(encoding);
     Ok(codec.unpack(load_bits(memory.span(address, codec.bytes as u64)?, 0, codec.bytes)))
+}
+
+/// The bytes of the uncompressed texel nearest to four floats or integers, whichever the format holds.
+pub fn pack_texel(encoding: Encoding, color: [u32; 4]) -> Vec<u8> {
+    let codec = Codec::new(encoding);
+    codec.pack(color.map(f32::from_bits)).to_le_bytes()[..codec.bytes].to_vec()
 }

@@ -4,10 +4,12 @@ mod access;
 mod astc;
 mod compressed;
 mod float;
+mod gmem;
 pub(crate) mod srgb;
 
-pub use access::read_texel;
 pub(crate) use access::{Texels, load_bits};
+pub use access::{pack_texel, read_texel};
+pub use gmem::Gmem;
 
 use crate::mask::components;
 use half::f16;
@@ -49,7 +51,12 @@ impl Codec {
         let element = format.element();
         let mut shifts = [0; 4];
         let mut next = 0;
-        for channel in swap.order() {
+        let mut order = swap.order();
+        if format == Format::A1Rgb5Unorm {
+            // What the swap puts last comes first.
+            order.rotate_right(1);
+        }
+        for channel in order {
             shifts[channel] = next;
             next += element.bits[channel];
         }
@@ -106,8 +113,12 @@ impl Codec {
             let has_color = mask & 0b0111 != 0;
             return if has_color { u32::MAX.into() } else { 0 };
         }
-        let bits = |channel: usize| ((1u128 << self.widths[channel]) - 1) << self.shifts[channel];
+        let bits = |channel: usize| self.channel_max(channel) << self.shifts[channel];
         components(mask).map(usize::from).map(bits).sum()
+    }
+
+    fn channel_max(&self, channel: usize) -> u128 {
+        (1 << self.widths[channel]) - 1
     }
 
     /// The colour of a texel that is not compressed.

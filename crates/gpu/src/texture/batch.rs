@@ -159,8 +159,7 @@ impl Batch<'_> {
         // The common formats are loaded lane by lane, and then decoded as vectors.
         let words = lanes(|lane| {
             let texels = self.level(levels[lane]);
-            let row = self.layers[lane] as usize * texels.layer_stride + rows[lane] as usize * texels.pitch;
-            texels.load_dword(row + 4 * columns[lane] as usize)
+            texels.load_dword(texels.offset([columns[lane], rows[lane], self.layers[lane]], 0))
         });
         if encoding.format == Format::R32Float {
             *colors = red(lanes(|lane| f32::from_bits(words[lane])));

@@ -12,10 +12,11 @@ mod view;
 mod tests;
 
 pub use storage::StorageImage;
+pub use view::Unit;
 
+use crate::Fault;
 use crate::mask::{MAX_LANES, lanes_of};
 use crate::texel::Color;
-use crate::{Fault, Memory};
 use filter::Lookup;
 use lod::{Footprint, Gradients};
 use neep_hw::descriptor::TextureKind;
@@ -171,15 +172,8 @@ impl Request<'_> {
 }
 
 /// Runs `request` with the descriptors at `texture` and `sampler`. A null descriptor gives zeros.
-pub fn execute(
-    memory: &Memory,
-    texture: u64,
-    sampler: u64,
-    border_colors: u64,
-    request: &Request,
-    out: &mut Results,
-) -> Result<(), Fault> {
-    let Some(view) = View::load(memory, texture)? else {
+pub fn execute(unit: &Unit, texture: u64, sampler: u64, request: &Request, out: &mut Results) -> Result<(), Fault> {
+    let Some(view) = View::load(unit, texture)? else {
         request.answer(out, |_| [0; 4]);
         return Ok(());
     };
@@ -197,7 +191,7 @@ pub fn execute(
                 let message = format!("the instruction's coordinates do not suit a {:?} texture", descriptor.kind);
                 return Err(Fault::new("descriptor", message));
             }
-            let sampler = Sampler::load(memory, sampler, border_colors, &view)?;
+            let sampler = Sampler::load(unit, sampler, &view)?;
             sample(&sampler, request, out);
         }
     }

@@ -1,9 +1,10 @@
 //! A sampler descriptor, resolved against the texture that it reads.
 
-use super::view::View;
-use crate::texel::Color;
-use crate::{Fault, Memory};
-use neep_hw::descriptor::{BORDER_COLOR_BYTES, Filter, SamplerDescriptor, TextureKind, Wrap};
+use super::view::{Unit, View};
+use crate::Fault;
+use crate::texel::{Color, read_texel};
+use neep_hw::border::{BORDER_COLOR_BYTES, BorderField};
+use neep_hw::descriptor::{FastBorder, Filter, SamplerDescriptor, TextureKind, Wrap};
 
 /// A sampler, bound to the texture that it reads.
 pub struct Sampler<'a> {
@@ -16,16 +17,15 @@ pub struct Sampler<'a> {
 }
 
 impl<'a> Sampler<'a> {
-    pub fn load(memory: &Memory, address: u64, border_colors: u64, view: &'a View<'a>) -> Result<Sampler<'a>, Fault> {
-        let mut state = SamplerDescriptor::unpack(&memory.load_dwords(address)?);
+    pub fn load(unit: &Unit, address: u64, view: &'a View<'a>) -> Result<Sampler<'a>, Fault> {
+        let unpacked = SamplerDescriptor::unpack(&unit.memory.load_dwords(address)?);
+        let mut state = unpacked.map_err(|reserved| Fault::new("descriptor", format!("in a sampler, {reserved}")))?;
         let codec = view.codec();
         let seamless = view.descriptor.kind == TextureKind::Cube && !state.cube_seams;
         // The table of border colours need not exist unless this sampler can reach its border.
         let mut border = [0.0; 4];
         if !seamless && state.wrap[..view.axes()].contains(&Wrap::ClampToBorder) {
-            let entry = border_colors + u64::from(state.border_color) * u64::from(BORDER_COLOR_BYTES);
-            let color = memory.load_dwords(entry)?.map(f32::from_bits);
-            border = codec.complete(codec.clamp(color));
+            border = codec.complete(codec.clamp(border_color(unit, &state, view)?));
         }
         // Integers cannot be blended.
         if codec.is_integer() {
@@ -36,4 +36,13 @@ impl<'a> Sampler<'a> {
         }
         Ok(Sampler { view, state, border, seamless })
     }
+}
+
+fn border_color(unit: &Unit, state: &SamplerDescriptor, view: &View) -> Result<Color, Fault> {
+    if let Some(FastBorder { white, opaque }) = state.fast_border {
+        return Ok([white, white, white, opaque].map(|is_one| if is_one { view.codec().one() } else { 0.0 }));
+    }
+    let field = BorderField::of(view.descriptor.encoding);
+    let offset = u64::from(state.border_color) * u64::from(BORDER_COLOR_BYTES) + u64::from(field.offset);
+    read_texel(unit.memory, unit.border_colors.wrapping_add(offset), field.format.into())
 }

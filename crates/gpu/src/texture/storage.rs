@@ -1,8 +1,8 @@
 //! Typed access to storage images and texel buffers: `ldib`, `stib`, atomics and `resinfo`.
 
-use super::view::first_level;
+use super::view::Unit;
+use crate::Fault;
 use crate::texel::Texels;
-use crate::{Fault, Memory};
 use neep_hw::descriptor::{TextureDescriptor, TextureKind};
 
 /// A descriptor's first level. Reads outside it give zero and writes are dropped, as with a null descriptor.
@@ -10,14 +10,14 @@ pub struct StorageImage<'a>(Option<(TextureDescriptor, Texels<'a>)>);
 
 impl<'a> StorageImage<'a> {
     /// The image whose descriptor is at `address`.
-    pub fn load(memory: &'a Memory, address: u64) -> Result<StorageImage<'a>, Fault> {
-        let Some(descriptor) = TextureDescriptor::unpack(&memory.load_dwords(address)?) else {
+    pub fn load(unit: &Unit<'a>, address: u64) -> Result<StorageImage<'a>, Fault> {
+        let Some(descriptor) = TextureDescriptor::unpack(&unit.memory.load_dwords(address)?) else {
             return Ok(StorageImage(None));
         };
         if descriptor.encoding.format.is_compressed() {
             return Err(Fault::new("descriptor", "a compressed texture is accessed as a storage image"));
         }
-        let texels = Texels::new(memory, &first_level(&descriptor))?;
+        let texels = unit.first_level(&descriptor)?;
         Ok(StorageImage(Some((descriptor, texels))))
     }
 

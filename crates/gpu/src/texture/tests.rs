@@ -1,5 +1,5 @@
 use super::*;
-use crate::{AddressSpace, Allocation};
+use crate::{AddressSpace, Allocation, Memory};
 use neep_hw::descriptor::{Compare, Filter, Reduction, SamplerDescriptor, TextureDescriptor, Wrap};
 use neep_hw::format::Format;
 use neep_hw::image::ImageLayout;
@@ -35,6 +35,15 @@ impl Fixture {
         fixture
     }
 
+    fn unit(&self) -> Unit<'_> {
+        Unit {
+            gpu: &neep_hw::gpu::A660,
+            memory: &self.memory,
+            border_colors: self.block.address() + BORDERS,
+            gmem: None,
+        }
+    }
+
     fn write(&self, offset: u64, words: &[u32]) {
         let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
         self.memory.write(self.block.address() + offset, &bytes).unwrap();
@@ -50,7 +59,7 @@ impl Fixture {
         let request = Request { first: &first, second: &second, ..request };
         assert_eq!(request.operand_counts(), (first.len(), second.len()));
         let (base, mut out) = (self.block.address(), [[0; 128]; 4]);
-        execute(&self.memory, base, base + SAMPLER, base + BORDERS, &request, &mut out).unwrap();
+        execute(&self.unit(), base, base + SAMPLER, &request, &mut out).unwrap();
         out.map(|row| f32::from_bits(row[0]))
     }
 
@@ -156,7 +165,7 @@ fn a_whole_wave_gets_what_its_quads_would_get_alone() {
         let rows: Vec<&[u32]> = rows.iter().map(Vec::as_slice).collect();
         let request = Request { first: &rows[..count], second: &rows[count..][..levels], lanes: 0x1111, ..request };
         let (base, mut out) = (image.block.address(), [[7; 128]; 4]);
-        execute(&image.memory, base, base + SAMPLER, base + BORDERS, &request, &mut out).unwrap();
+        execute(&image.unit(), base, base + SAMPLER, &request, &mut out).unwrap();
         for (quad, expected) in alone.into_iter().enumerate() {
             assert_eq!(out.map(|row| f32::from_bits(row[4 * quad])), expected, "case {case}");
             assert_eq!(out[0][4 * quad + 1], 7);

@@ -1,10 +1,11 @@
 //! A texture descriptor, resolved to the texels of its levels.
 
-use crate::texel::{Codec, Color, Texels};
+use crate::texel::{Codec, Color, Gmem, Texels};
 use crate::{Fault, Memory};
+use neep_hw::Gpu;
 use neep_hw::descriptor::{TextureDescriptor, TextureKind};
 use neep_hw::format::Swizzle;
-use neep_hw::image::{Surface, Tiling};
+use neep_hw::image::{Surface, TileMode};
 
 /// The most levels that a descriptor has.
 pub const MAX_LEVELS: usize = 16;
@@ -14,36 +15,50 @@ pub struct View<'a> {
     pub levels: [Texels<'a>; MAX_LEVELS],
 }
 
-/// The first level of an image, or the elements of a buffer as one row.
-pub fn first_level(descriptor: &TextureDescriptor) -> Surface {
-    Surface {
-        address: descriptor.start(),
-        encoding: descriptor.encoding,
-        extent: descriptor.layout().extent,
-        samples: descriptor.samples,
-        pitch: descriptor.pitch,
-        layer_stride: descriptor.layer_stride,
-        tiling: Tiling::Linear,
+/// What the texture unit needs besides an instruction's descriptors.
+#[derive(Clone, Copy)]
+pub struct Unit<'a> {
+    pub gpu: &'static Gpu,
+    pub memory: &'a Memory,
+    /// The address of their table.
+    pub border_colors: u64,
+    /// While a bin is drawn.
+    pub gmem: Option<Gmem>,
+}
+
+impl<'a> Unit<'a> {
+    /// The first level of an image, or the elements of a buffer as one row.
+    pub(super) fn first_level(&self, descriptor: &TextureDescriptor) -> Result<Texels<'a>, Fault> {
+        let layout = descriptor.layout(self.gpu);
+        let surface = Surface {
+            address: descriptor.start(),
+            encoding: descriptor.encoding,
+            extent: layout.extent,
+            samples: layout.samples,
+            pitch: layout.pitch,
+            layer_stride: layout.layer_stride,
+            tiling: layout.tiling,
+        };
+        if descriptor.tile_mode == TileMode::Bin {
+            // The extent is the framebuffer's, of which GMEM holds only a part.
+            return Texels::new(self.memory, &Gmem::locate(self.gmem, &surface)?);
+        }
+        Texels::whole(self.memory, &surface)
     }
 }
 
 impl<'a> View<'a> {
     /// `None` is a null descriptor.
-    pub fn load(memory: &'a Memory, address: u64) -> Result<Option<View<'a>>, Fault> {
-        let Some(descriptor) = TextureDescriptor::unpack(&memory.load_dwords(address)?) else {
+    pub fn load(unit: &Unit<'a>, address: u64) -> Result<Option<View<'a>>, Fault> {
+        let Some(descriptor) = TextureDescriptor::unpack(&unit.memory.load_dwords(address)?) else {
             return Ok(None);
         };
-        let first = Texels::new(memory, &first_level(&descriptor))?;
-        let mut levels = [first; MAX_LEVELS];
+        let mut levels = [unit.first_level(&descriptor)?; MAX_LEVELS];
         if descriptor.levels > 1 {
-            let layout = descriptor.layout();
-            let whole = memory.span(descriptor.address, layout.size())?;
-            for (texels, level) in levels.iter_mut().zip(layout.all_levels()) {
-                let offset = level.offset as usize;
-                texels.span = whole.slice(offset, whole.len().saturating_sub(offset))?;
-                texels.extent = level.extent;
-                texels.pitch = level.pitch as usize;
-                texels.layer_stride = level.layer_stride as usize;
+            let layout = descriptor.layout(unit.gpu);
+            let first = levels[0];
+            for (texels, level) in levels.iter_mut().zip(layout.all_levels()).skip(1) {
+                *texels = first.later_level(&level)?;
             }
         }
         Ok(Some(View { descriptor, levels }))

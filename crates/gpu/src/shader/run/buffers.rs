@@ -207,8 +207,9 @@ impl Run<'_> {
     /// `atomic.b`.
     fn update_element(&mut self, instruction: &Instruction, descriptor: u64, lanes: u128) -> Result<(), Fault> {
         let memory = self.launch.memory;
+        let unit = self.launch.texture_unit();
         let Wave { registers, texture_rows, .. } = &mut *self.wave;
-        let image = instruction.has(Flags::TYPED).then(|| StorageImage::load(memory, descriptor)).transpose()?;
+        let image = instruction.has(Flags::TYPED).then(|| StorageImage::load(&unit, descriptor)).transpose()?;
         let cells = if image.is_some() { &[] } else { storage_buffer(memory, descriptor)?.cells::<u32>()? };
         simd::try_each(lanes, |lane| {
             let cell = match &image {
@@ -227,7 +228,7 @@ impl Run<'_> {
 
     /// Typed `ldib` and `stib`, and `resinfo`.
     fn access_image(&mut self, instruction: &Instruction, descriptor: u64, lanes: u128) -> Result<(), Fault> {
-        let image = StorageImage::load(self.launch.memory, descriptor)?;
+        let image = StorageImage::load(&self.launch.texture_unit(), descriptor)?;
         let Wave { registers, texture_rows, scratch, .. } = &mut *self.wave;
         let results = &mut texture_rows.results;
         match instruction.opcode {

@@ -41,7 +41,7 @@ impl Wave {
         let request =
             Request { first: &[s, t], lanes: self.control.running, ..request(&Instruction::new(Opcode::Sam)) };
         let results = &mut self.texture_rows.results;
-        texture::execute(launch.memory, texture, sampler, launch.bindings.border_colors, &request, results)?;
+        texture::execute(&launch.texture_unit(), texture, sampler, &request, results)?;
 
         for component in components(prefetch.mask) {
             // Faults if the register is outside the footprint.
@@ -161,6 +161,6 @@ impl Run<'_> {
             };
         }
         let request = Request { first: &rows[..first_count], second: &rows[first_count..count], lanes, ..request };
-        texture::execute(self.launch.memory, texture, sampler, self.launch.bindings.border_colors, &request, results)
+        texture::execute(&self.launch.texture_unit(), texture, sampler, &request, results)
     }
 }

@@ -1,0 +1,142 @@
+//! The order of texels in a `TILE6_3` image.
+//!
+//! Texels are grouped in blocks of 256 bytes, and four rows of blocks make a band. Within a band, blocks are shuffled so
+//! that neighbours fall in different memory channels and banks. The order for R8G8 and for texels above 16 bytes is
+//! not known, and is ours.
+
+use crate::format::Format;
+
+const BLOCK_BYTES: usize = 256;
+/// The rows of blocks in a band.
+const BAND_BLOCKS: u32 = 4;
+
+/// How a system's memory is wired, which the kernel reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Banks {
+    pub highest_bank_bit: u32,
+    /// Bits 1, 2 and 0 enable the swizzle of the first, second and third bit of a band's number.
+    pub swizzle: u32,
+    /// Macrotile mode 1.
+    pub eight_channels: bool,
+}
+
+/// Whether texels of one byte, or R8G8's, make the blocks eight rows high.
+pub fn has_tall_blocks(format: Format, samples: u32) -> bool {
+    let is_two_bytes = format.element().bits == [8, 8, 0, 0];
+    samples == 1 && (format.bytes() == 1 || is_two_bytes)
+}
+
+/// Finds the texels of one layer of one level.
+#[derive(Clone, Copy, Debug)]
+pub struct TileOrder {
+    /// Of a texel with all its samples.
+    bytes: usize,
+    /// The base 2 logarithms of a block's width and height.
+    block_log2: [u8; 2],
+    /// The bits of a block's column that flip the same bits of its place.
+    column_flips: u8,
+    /// The same for its row.
+    row_flips: u8,
+    /// The bits of a band's number that flip banks, and the bit of the offset that the lowest flips.
+    bank_mask: u8,
+    bank_shift: u8,
+    band_bytes: usize,
+}
+
+impl TileOrder {
+    /// `None` if blocks cannot hold whole texels of this size.
+    pub fn new(banks: Banks, format: Format, samples: u32, pitch: u32) -> Option<TileOrder> {
+        let bytes = format.bytes() * samples;
+        let is_tall = has_tall_blocks(format, samples);
+        let block_log2 = match bytes {
+            1 => [5, 3],
+            2 if is_tall => [4, 3],
+            2 => [5, 2],
+            4 => [4, 2],
+            8 => [3, 2],
+            16 => [2, 2],
+            32 => [2, 1],
+            64 => [1, 1],
+            _ => return None,
+        };
+        let band_bytes = (BAND_BLOCKS << block_log2[1]) as usize * pitch as usize;
+        let flips_bank = |level: u32| {
+            let is_enabled = banks.swizzle & [2, 4, 1][level as usize] != 0;
+            is_enabled && band_bytes.is_multiple_of(1 << (banks.highest_bank_bit + level + u32::from(is_tall)))
+        };
+        let (column_flips, row_flips) = match (bytes < 16, banks.eight_channels) {
+            (false, _) => (0, 0),
+            (true, false) => (0b010, 0),
+            (true, true) => (0b110, 0b100),
+        };
+        Some(TileOrder {
+            bytes: bytes as usize,
+            block_log2,
+            column_flips,
+            row_flips,
+            bank_mask: (0..3).map(|level| u8::from(flips_bank(level)) << level).sum(),
+            bank_shift: banks.highest_bank_bit as u8 - 1,
+            band_bytes,
+        })
+    }
+
+    /// The bytes from the start of the layer to the first sample of a texel.
+    #[inline(always)]
+    pub fn offset(&self, x: u32, y: u32) -> usize {
+        let [width_log2, height_log2] = self.block_log2;
+        let (column, row) = (x >> width_log2, y >> height_log2);
+        let of_column = ((column & 1) * 0b111) ^ (column >> 1 << 3) ^ (column & u32::from(self.column_flips));
+        let of_row = ((row & 1) * 0b110) ^ ((row >> 1 & 1) * 0b011) ^ (row & u32::from(self.row_flips));
+        let band = (row / BAND_BLOCKS) as usize;
+        let banks = (band & usize::from(self.bank_mask)) << self.bank_shift;
+        let block = ((of_column ^ of_row) as usize * BLOCK_BYTES) ^ banks;
+        let texel = self.index_in_block(x - (column << width_log2), y - (row << height_log2));
+        band * self.band_bytes + block + texel as usize * self.bytes
+    }
+
+    /// From the lowest bit: x0, y0, x1, y1, the rest of x, y2.
+    #[inline(always)]
+    fn index_in_block(&self, x: u32, y: u32) -> u32 {
+        let interleaved = (x & 1) | (y & 1) << 1 | (x & 2) << 1 | (y & 2) << 2;
+        interleaved | (x >> 2) << 4 | (y >> 2) << (self.block_log2[0] + 2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FOUR_CHANNELS: Banks = Banks { highest_bank_bit: 15, swizzle: 6, eight_channels: false };
+    const EIGHT_CHANNELS: Banks = Banks { highest_bank_bit: 16, swizzle: 6, eight_channels: true };
+
+    #[test]
+    fn texels_of_four_bytes_lie_where_the_rule_says() {
+        // Bands take 32 KiB, so the first bit of a band's number flips bit 14 on the GPU whose bank bit is 15.
+        let offsets = |banks| {
+            let order = TileOrder::new(banks, Format::Rgba8Unorm, 1, 2048).unwrap();
+            [[1, 0], [0, 1], [6, 3], [16, 0], [0, 4], [0, 8], [32, 0], [64, 0], [0, 16]]
+                .map(|[x, y]| order.offset(x, y))
+        };
+        assert_eq!(offsets(FOUR_CHANNELS), [4, 8, 120, 0x700, 0x600, 0x300, 0xa00, 0x1000, 0xc000]);
+        assert_eq!(offsets(EIGHT_CHANNELS), [4, 8, 120, 0x700, 0x600, 0x300, 0xa00, 0x1400, 0x8400]);
+    }
+
+    #[test]
+    fn texels_fill_their_layer_without_overlap() {
+        use Format::*;
+        let sizes =
+            [(R8Uint, 1), (Rg8Uint, 1), (R8Uint, 2), (R32Uint, 1), (R16Uint, 4), (Rg32Uint, 4), (Rgba32Uint, 4)];
+        for (format, samples) in sizes {
+            for (banks, width) in [(FOUR_CHANNELS, 1024), (EIGHT_CHANNELS, 384)] {
+                let bytes = format.bytes() * samples;
+                let order = TileOrder::new(banks, format, samples, width * bytes).unwrap();
+                let mut offsets: Vec<_> = (0..64 * width).map(|at| order.offset(at % width, at / width)).collect();
+                offsets.sort_unstable();
+                assert!(
+                    offsets.into_iter().eq((0..64 * width).map(|at| (at * bytes) as usize)),
+                    "{format:?} {samples}"
+                );
+            }
+        }
+    }
+}
