@@ -31,7 +31,7 @@ impl Graphics {
         Ok(DrawState {
             call: DrawCall { topology: state.hardware_topology()?, ..DrawCall::default() },
             attributes: self.attributes()?,
-            tessellation: Tessellation { factor_address, lower_left: state.lower_left_domain },
+            tessellation: Tessellation { factor_address, lower_left: state.lower_left_domain, subdraw_patches: None },
             viewports: (0..state.viewport_count as usize).map(|index| state.viewport(index)).collect(),
             raster: Raster { window: rendering.area, layers: rendering.layers, ..state.raster()? },
             multisample: Multisample {

@@ -102,10 +102,11 @@ impl<'a> Executor<'a> {
                 program: stage.program(self.device)?,
                 interface: &stage.shader.interface,
                 consts,
+                bindings,
             });
         }
         let settings = &self.device.settings;
-        let draw = Draw { gpu: settings.gpu, state, linkage, bindings, settings: settings.model, shaders: &shaders };
+        let draw = Draw { gpu: settings.gpu, state, linkage, settings: settings.model, shaders: &shaders };
         Ok(neep_gpu::draw(&self.memory(), &draw)?)
     }
 }

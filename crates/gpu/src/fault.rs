@@ -13,6 +13,8 @@ struct Details {
     rule: &'static str,
     message: String,
     place: Option<FaultSite>,
+    /// The packet of a command stream that was running.
+    packet: Option<String>,
 }
 
 /// The instruction that faulted.
@@ -30,7 +32,7 @@ impl Fault {
     /// `rule` is a hazard's name, such as "H10", or a word such as "operand", "memory", "descriptor" or "budget".
     #[cold]
     pub fn new(rule: &'static str, message: impl Into<String>) -> Self {
-        Fault(Box::new(Details { rule, message: message.into(), place: None }))
+        Fault(Box::new(Details { rule, message: message.into(), place: None, packet: None }))
     }
 
     pub fn rule(&self) -> &'static str {
@@ -46,6 +48,12 @@ impl Fault {
         self.0.place.get_or_insert(place);
         self
     }
+
+    /// Names the packet, unless one that it has called is named already.
+    pub(crate) fn in_packet(mut self, packet: impl fmt::Display) -> Self {
+        self.0.packet.get_or_insert_with(|| packet.to_string());
+        self
+    }
 }
 
 /// The model's own failure: the host has no memory for its working storage.
@@ -58,10 +66,11 @@ impl From<std::collections::TryReserveError> for Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.0.rule, self.0.message)?;
-        match &self.0.place {
-            Some(FaultSite { stage, code, index, text }) => {
-                write!(f, " ({} at {code:#x}, instruction {index}: {text})", stage.name())
-            }
+        if let Some(FaultSite { stage, code, index, text }) = &self.0.place {
+            write!(f, " ({} at {code:#x}, instruction {index}: {text})", stage.name())?;
+        }
+        match &self.0.packet {
+            Some(packet) => write!(f, ", in {packet}"),
             None => Ok(()),
         }
     }

@@ -1,6 +1,7 @@
 //! A strict model of an Adreno a6xx GPU.
 
 mod blit;
+mod command;
 mod dispatch;
 mod draw;
 mod fault;
@@ -13,6 +14,7 @@ mod texel;
 pub mod texture;
 
 pub use blit::blit;
+pub use command::{CommandBuffer, Processor, timestamp};
 pub use dispatch::{Dispatch, dispatch};
 pub use draw::{Draw, DrawShader, draw};
 pub use fault::{Fault, FaultSite};

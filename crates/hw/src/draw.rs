@@ -70,6 +70,23 @@ pub enum Topology {
     TriangleStripWithAdjacency,
     /// Of this many control points.
     Patches(u32),
+    /// Two vertices are opposite corners, in pixels.
+    Rectangles,
+}
+
+impl Topology {
+    /// The vertices of one primitive, the adjacent ones too.
+    pub fn corners(self) -> u32 {
+        use Topology::*;
+        match self {
+            Points => 1,
+            Lines | LineStrip | Rectangles => 2,
+            Triangles | TriangleStrip | TriangleFan => 3,
+            LinesWithAdjacency | LineStripWithAdjacency => 4,
+            TrianglesWithAdjacency | TriangleStripWithAdjacency => 6,
+            Patches(points) => points,
+        }
+    }
 }
 
 /// What is drawn (`CP_DRAW_INDX_OFFSET`).
@@ -91,6 +108,8 @@ pub struct Tessellation {
     pub factor_address: u64,
     /// The domain's origin is at the lower left, which reverses the winding.
     pub lower_left: bool,
+    /// The most patches that are in the buffers at one time. `None` is as many as fit.
+    pub subdraw_patches: Option<u32>,
 }
 
 /// A rectangle of pixels, without its right and bottom edges.
@@ -98,6 +117,21 @@ pub struct Tessellation {
 pub struct Rect {
     pub min: [u32; 2],
     pub max: [u32; 2],
+}
+
+impl Rect {
+    #[inline]
+    pub fn intersect(self, other: Rect) -> Rect {
+        Rect {
+            min: [0, 1].map(|axis| self.min[axis].max(other.min[axis])),
+            max: [0, 1].map(|axis| self.max[axis].min(other.max[axis])),
+        }
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.min[0] >= self.max[0] || self.min[1] >= self.max[1]
+    }
 }
 
 /// The map from normalised device coordinates to the window (`GRAS_CL_VPORT`).

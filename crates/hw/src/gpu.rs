@@ -39,6 +39,8 @@ pub struct Chip {
     pub macrotile_mode: u32,
 }
 
+/// The vec4 of the const file in which all stages can see the same push constants.
+pub const SHARED_CONSTS: std::ops::Range<u32> = 504..512;
 /// The address at which textures and blits find GMEM.
 pub const GMEM_BASE: u64 = 0x10_0000;
 

@@ -8,7 +8,6 @@ codes! {
         Nop = 0x10,
         WaitMemWrites = 0x12,
         WaitForMe = 0x13,
-        WaitMemGte = 0x14,
         DrawPredEnableGlobal = 0x19,
         DrawPredEnableLocal = 0x1a,
         SkipIb2EnableGlobal = 0x1d,
@@ -41,7 +40,6 @@ codes! {
         ScratchToReg = 0x4d,
         DrawPredSet = 0x4e,
         SetAmble = 0x55,
-        SetPseudoReg = 0x56,
         ContextRegBunch = 0x5c,
         SetMode = 0x63,
         SetVisibilityOverride = 0x64,
@@ -171,6 +169,20 @@ bitfields! {
     }
 }
 
+impl Opcode {
+    /// The name that Mesa's tools print, such as `CP_WAIT_FOR_IDLE`.
+    pub fn name(self) -> String {
+        let mut name = String::from("CP");
+        for letter in format!("{self:?}").chars() {
+            if letter.is_ascii_uppercase() {
+                name.push('_');
+            }
+            name.push(letter.to_ascii_uppercase());
+        }
+        name
+    }
+}
+
 /// The first dword of a packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Header {
@@ -239,6 +251,7 @@ mod tests {
     #[test]
     fn headers_have_odd_parity() {
         let wait = Header::Command { opcode: Opcode::WaitForIdle, count: 0 };
+        assert_eq!(Opcode::LoadState6Frag.name(), "CP_LOAD_STATE6_FRAG");
         assert_eq!(wait.pack(), 0x7026_8000);
         assert_eq!(Header::unpack(0x7026_8000), Ok(wait));
         assert_eq!(Header::unpack(0x7026_0000), Err(BadHeader::Parity));

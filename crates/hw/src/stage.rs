@@ -29,7 +29,7 @@ impl Stage {
 }
 
 /// What a program takes from the core (`SP_xS_CTRL_REG0` and its neighbours).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Footprint {
     /// R, in full vec4.
     pub registers: u32,
@@ -164,6 +164,17 @@ pub struct Prefetch {
     pub half: bool,
 }
 
+impl Prefetch {
+    pub fn pack_sets(sets: Option<[u8; 2]>) -> u8 {
+        sets.map_or(u8::MAX, |[texture, sampler]| texture & 7 | ((texture ^ sampler) & 7) << 4)
+    }
+
+    /// The descriptor sets of the texture and the sampler. `None` names the stage's own tables.
+    pub fn sets(&self) -> Option<[u8; 2]> {
+        (self.set != u8::MAX).then_some([self.set & 7, (self.set ^ self.set >> 4) & 7])
+    }
+}
+
 /// The four consecutive registers of a colour output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ColorSource {
@@ -244,11 +255,15 @@ pub struct Linkage {
     pub routes: Vec<Route>,
     /// Four consecutive locations.
     pub position: Option<Location>,
+    /// The positions that follow it, one for each further view.
+    pub extra_positions: u8,
     pub point_size: Option<Location>,
     pub layer: Option<Location>,
     pub viewport: Option<Location>,
     /// Clip distances, then cull distances, at consecutive locations.
     pub distances: Option<Location>,
+    /// Where the fifth distance is, if it does not follow the fourth.
+    pub later_distances: Option<Location>,
     pub clip_count: u8,
     pub cull_count: u8,
     /// The hardware writes the primitive id here, for pipelines without a GS.
@@ -259,9 +274,23 @@ pub struct Linkage {
     pub point_coord: [Option<Location>; 2],
     /// One bit for each location that takes the provoking vertex's bits.
     pub flat: u128,
+    /// One bit for each location that reads as 0, and as 1.0.
+    pub zero: u128,
+    pub one: u128,
     pub captures: Vec<Capture>,
     /// The stride of each transform-feedback buffer, in dwords.
     pub capture_strides: [u16; 4],
     /// The stream that feeds each buffer, if one does.
     pub capture_streams: [Option<u8>; 4],
+}
+
+impl Linkage {
+    /// The location of one of the clip and cull distances.
+    #[inline]
+    pub fn distance(&self, index: usize) -> usize {
+        match self.later_distances {
+            Some(fifth) if index >= 4 => usize::from(fifth) + index - 4,
+            _ => usize::from(self.distances.unwrap_or(0)) + index,
+        }
+    }
 }

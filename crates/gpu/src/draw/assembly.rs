@@ -101,7 +101,7 @@ impl<'a> Assembler<'a> {
         use Topology::*;
         match (self.call.topology, self.keeps_adjacency) {
             (Points, _) => vec![0],
-            (Lines | LineStrip, _) => vec![0, 1],
+            (Lines | LineStrip | Rectangles, _) => vec![0, 1],
             (Triangles | TriangleStrip | TriangleFan, _) => vec![0, 1, 2],
             (LinesWithAdjacency | LineStripWithAdjacency, true) => (0..4).collect(),
             (LinesWithAdjacency | LineStripWithAdjacency, false) => vec![1, 2],
@@ -139,7 +139,7 @@ impl<'a> Assembler<'a> {
 pub fn primitive_count(topology: Topology, vertices: u32) -> u32 {
     match topology {
         Topology::Points => vertices,
-        Topology::Lines => vertices / 2,
+        Topology::Lines | Topology::Rectangles => vertices / 2,
         Topology::LineStrip => vertices.saturating_sub(1),
         Topology::Triangles => vertices / 3,
         Topology::TriangleStrip | Topology::TriangleFan => vertices.saturating_sub(2),
@@ -156,7 +156,7 @@ pub fn position(topology: Topology, index: u32, count: u32, corner: u32, provoki
     let odd = index % 2 == 1;
     match topology {
         Topology::Points => index,
-        Topology::Lines => 2 * index + corner,
+        Topology::Lines | Topology::Rectangles => 2 * index + corner,
         Topology::Triangles => 3 * index + corner,
         Topology::LinesWithAdjacency => 4 * index + corner,
         Topology::TrianglesWithAdjacency => 6 * index + corner,

@@ -44,8 +44,7 @@ impl Corner {
 pub struct Clipper<'a> {
     /// The varyings of the three vertices. A point or a line repeats its last.
     vertices: [&'a [u32]; 3],
-    /// The location of the first clip distance.
-    distances: usize,
+    linkage: &'a Linkage,
     depth_negative_one: bool,
     pub corners: [Corner; 3],
     /// The planes that some vertex is outside.
@@ -53,17 +52,28 @@ pub struct Clipper<'a> {
 }
 
 impl<'a> Clipper<'a> {
-    /// `None` if nothing of the primitive is left.
+    /// Leaves the primitive as it is.
     #[inline]
-    pub fn new(vertices: [&'a [u32]; 3], position: usize, linkage: &Linkage, raster: &Raster) -> Option<Clipper<'a>> {
+    pub fn disabled(vertices: [&'a [u32]; 3], position: usize, linkage: &'a Linkage) -> Clipper<'a> {
         let corner = |index: usize, weights: [f64; 2]| Corner {
             position: std::array::from_fn(|axis| f32::from_bits(vertices[index][position + axis]).into()),
             weights,
         };
         let corners = [corner(0, [0.0, 0.0]), corner(1, [1.0, 0.0]), corner(2, [0.0, 1.0])];
-        let distances = linkage.distances.unwrap_or(0).into();
-        let mut clipper =
-            Clipper { vertices, distances, depth_negative_one: raster.depth_negative_one, corners, crossed: 0 };
+        Clipper { vertices, linkage, depth_negative_one: false, corners, crossed: 0 }
+    }
+
+    /// `None` if nothing of the primitive is left.
+    #[inline]
+    pub fn new(
+        vertices: [&'a [u32]; 3],
+        position: usize,
+        linkage: &'a Linkage,
+        raster: &Raster,
+    ) -> Option<Clipper<'a>> {
+        let mut clipper = Clipper::disabled(vertices, position, linkage);
+        clipper.depth_negative_one = raster.depth_negative_one;
+        let corners = clipper.corners;
         let enabled_planes = if raster.depth_clip { !0 } else { !NEAR_AND_FAR };
         let distance_count = usize::from(linkage.clip_count + linkage.cull_count);
         let mut all_outside = !0;
@@ -90,7 +100,7 @@ impl<'a> Clipper<'a> {
             outcode |= u32::from(distance < 0.0) << plane;
         }
         for index in 0..distance_count {
-            let distance = f32::from_bits(vertex[self.distances + index]);
+            let distance = f32::from_bits(vertex[self.linkage.distance(index)]);
             outcode |= u32::from(distance < 0.0) << (FIXED_PLANES as usize + index);
         }
         outcode
@@ -111,7 +121,7 @@ impl<'a> Clipper<'a> {
         if plane < FIXED_PLANES {
             return self.fixed_distances(corner)[plane as usize];
         }
-        let location = self.distances + (plane - FIXED_PLANES) as usize;
+        let location = self.linkage.distance((plane - FIXED_PLANES) as usize);
         let [a, b, c] = self.vertices.map(|vertex| f64::from(f32::from_bits(vertex[location])));
         let [i, j] = corner.weights;
         (1.0 - i - j) * a + i * b + j * c

@@ -266,21 +266,29 @@ impl<'a> Fragments<'a> {
     fn preload_weights(&mut self, shader: &FragmentStage) -> Result<(), Fault> {
         use Barycentric::*;
         let interface = shader.interface;
-        // The prefetches go with the last of these, so that no other pair is written over their results.
-        for kind in
-            [PerspectiveCentroid, PerspectiveSample, LinearPixel, LinearCentroid, LinearSample, PerspectivePixel]
-        {
+        let kinds =
+            [PerspectivePixel, PerspectiveCentroid, PerspectiveSample, LinearPixel, LinearCentroid, LinearSample];
+        let mut in_r0 = None;
+        for kind in kinds {
             let Some(register) = interface.barycentrics[kind as usize] else { continue };
             let rows = self.weights(kind, interface.per_sample);
             self.preload_pair(register, &rows)?;
-            if kind == PerspectivePixel {
-                self.run_prefetches(shader, &rows)?;
+            if register == 0 && !interface.prefetches.is_empty() {
+                in_r0 = Some(rows);
             }
         }
-        if !interface.prefetches.is_empty() && interface.barycentrics[PerspectivePixel as usize] != Some(0) {
-            return Err(super::bad_state("a prefetch needs the pixel's (i, j) in r0.x"));
+        if interface.prefetches.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        // They use the pair in r0.x. A shader that needs no pair itself may leave the pixel's without a register.
+        let rows = match in_r0 {
+            Some(rows) => rows,
+            None if interface.barycentrics[PerspectivePixel as usize].is_none() => {
+                self.weights(PerspectivePixel, false)
+            }
+            None => return Err(super::bad_state("a prefetch needs its (i, j) in r0.x")),
+        };
+        self.run_prefetches(shader, &rows)
     }
 
     fn run_prefetches(&mut self, shader: &FragmentStage, [i, j]: &[Row; 2]) -> Result<(), Fault> {

@@ -51,6 +51,7 @@ pub struct DrawShader<'a> {
     pub interface: &'a Interface,
     /// The start of its const file.
     pub consts: &'a [u32],
+    pub bindings: Bindings,
 }
 
 /// All that the GPU is told for one draw.
@@ -59,7 +60,6 @@ pub struct Draw<'a> {
     pub gpu: &'a Gpu,
     pub state: &'a DrawState,
     pub linkage: &'a Linkage,
-    pub bindings: Bindings,
     pub settings: Settings,
     /// In any order. Only the vertex shader is needed.
     pub shaders: &'a [DrawShader<'a>],
@@ -98,7 +98,7 @@ impl<'a> Stages<'a> {
         let mut geometry = None;
         let mut fragment = None;
         for shader in draw.shaders {
-            let launch = Launch::new(shader.program, memory, draw.bindings, shader.consts, draw.settings);
+            let launch = Launch::new(shader.program, memory, shader.bindings, shader.consts, draw.settings);
             match shader.interface {
                 Interface::Vertex(interface) => vertex = Some(VertexStage::new(memory, draw.state, launch, interface)?),
                 Interface::TessControl(interface) => control = Some((launch, interface)),

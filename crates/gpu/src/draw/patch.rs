@@ -21,6 +21,8 @@ pub struct PatchStage<'a> {
     interface: &'a TessEvalInterface,
     tessellator: Tessellator,
     factors: Span<'a>,
+    /// The patches that the factor and parameter buffers hold at one time.
+    capacity: usize,
     /// The VS's fibers and the TCS's need not be in the same wave.
     through_shared: bool,
 }
@@ -47,8 +49,9 @@ impl<'a> PatchStage<'a> {
         (evaluation, interface): (Launch<'a>, &'a TessEvalInterface),
     ) -> Result<PatchStage<'a>, Fault> {
         let state = draw.state.tessellation;
-        let fits = 4 * control_interface.patch_dwords <= TESS_PARAMETER_BYTES;
-        if !fits || !(1..=MAX_PATCH_POINTS).contains(&control_interface.output_vertices) {
+        let fitting = TESS_PARAMETER_BYTES / (4 * control_interface.patch_dwords).max(1);
+        let capacity = state.subdraw_patches.unwrap_or(fitting) as usize;
+        if capacity == 0 || !(1..=MAX_PATCH_POINTS).contains(&control_interface.output_vertices) {
             return Err(super::bad_state("the TCS's output patch is empty or too large"));
         }
         Ok(PatchStage {
@@ -58,6 +61,7 @@ impl<'a> PatchStage<'a> {
             interface,
             tessellator: Tessellator::new(interface, state.lower_left),
             factors: memory.span(state.factor_address, TESS_FACTOR_BYTES.into())?,
+            capacity,
             through_shared: draw.gpu.tessellates_through_shared,
         })
     }
@@ -72,10 +76,8 @@ impl<'a> PatchStage<'a> {
         let outputs = self.control_interface.output_vertices as usize;
         // Where the VS and the TCS share their fibers, a patch takes as many as the larger of the two needs.
         let fibers = if self.through_shared { outputs } else { outputs.max(mesh.arity) };
-        let patch_bytes = 4 * self.control_interface.patch_dwords;
-        let parameter_capacity = (TESS_PARAMETER_BYTES / patch_bytes.max(1)) as usize;
         let mut chain = Chain::new(vs, mesh.arity)?;
-        let patches_per_wave = chain.capacity.min(WAVE / fibers).min(parameter_capacity);
+        let patches_per_wave = chain.capacity.min(WAVE / fibers).min(self.capacity);
         for (corners, ids) in mesh.groups(patches_per_wave) {
             with_wave(|wave| self.run_control(wave, &mut chain, corners, ids, fibers))?;
             primitives.counters.patches += ids.len() as u64;

@@ -8,7 +8,7 @@ use super::varyings::Storage;
 use super::{Draw, bad_state};
 use crate::mask::component_span;
 use crate::{Fault, Memory};
-use neep_hw::draw::{Counters, DrawState};
+use neep_hw::draw::{Counters, DrawState, Topology};
 use neep_hw::stage::{Linkage, MAX_ROUTES};
 
 /// The scalar places in a vertex's varying storage.
@@ -42,14 +42,14 @@ fn used_locations(linkage: &Linkage) -> usize {
     let routes = linkage.routes.iter().map(|route| end(Some(route.location), component_span(route.mask)));
     let captures = linkage.captures.iter().map(|capture| end(Some(capture.location), 1));
     let built_in = [
-        end(linkage.position, 4),
+        end(linkage.position, 4 * (1 + usize::from(linkage.extra_positions))),
         end(linkage.point_size, 1),
         end(linkage.layer, 1),
         end(linkage.viewport, 1),
-        end(linkage.distances, (linkage.clip_count + linkage.cull_count).into()),
     ];
+    let distances = (0..usize::from(linkage.clip_count + linkage.cull_count)).map(|index| linkage.distance(index) + 1);
     // At least one, so that storage can be divided by it.
-    routes.chain(captures).chain(built_in).fold(1, usize::max)
+    routes.chain(captures).chain(built_in).chain(distances).fold(1, usize::max)
 }
 
 impl<'a> Primitives<'a> {
@@ -143,7 +143,8 @@ impl<'a> Primitives<'a> {
             && !self.shapes.is_empty()
         {
             let Self { linkage, stride, view, .. } = *self;
-            let storage = Storage { vertices: &self.vertices, stride, linkage, view };
+            let has_rectangles = self.state.call.topology == Topology::Rectangles;
+            let storage = Storage { vertices: &self.vertices, stride, linkage, view, has_rectangles };
             let tally = rasterizer.draw(&self.shapes, &storage)?;
             self.counters.samples_passed += tally.samples_passed;
             self.counters.fragment_invocations += tally.invocations;

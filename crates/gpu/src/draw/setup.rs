@@ -7,7 +7,7 @@
 //! a pixel.
 
 use super::clip::{Clipper, Corner};
-use neep_hw::draw::{DrawState, POINT_SIZES, PolygonMode, Rect, SUBPIXEL_BITS, Viewport};
+use neep_hw::draw::{DrawState, POINT_SIZES, PolygonMode, Rect, SUBPIXEL_BITS, Topology, Viewport};
 use neep_hw::format::Format;
 use neep_hw::stage::{Linkage, Location};
 
@@ -166,10 +166,6 @@ impl Planes {
     }
 }
 
-fn intersect(a: Rect, b: Rect) -> Rect {
-    Rect { min: [0, 1].map(|axis| a.min[axis].max(b.min[axis])), max: [0, 1].map(|axis| a.max[axis].min(b.max[axis])) }
-}
-
 /// The pixels that may be touched through one viewport.
 struct Scissors {
     /// A wide point may reach beyond the viewport.
@@ -184,8 +180,8 @@ impl Scissors {
         let edge = |side: f32| {
             [0, 1].map(|axis| (viewport.offset[axis] + side * viewport.scale[axis].abs() - 0.5).ceil() as u32)
         };
-        let points = intersect(window, viewport.scissor);
-        Scissors { points, others: intersect(points, Rect { min: edge(-1.0), max: edge(1.0) }) }
+        let points = window.intersect(viewport.scissor);
+        Scissors { points, others: points.intersect(Rect { min: edge(-1.0), max: edge(1.0) }) }
     }
 }
 
@@ -202,7 +198,7 @@ pub struct Setup<'a> {
 impl<'a> Setup<'a> {
     /// `extent` is what all the attachments have.
     pub fn new(state: &'a DrawState, linkage: &'a Linkage, position: Location, extent: [u32; 3]) -> Setup<'a> {
-        let window = intersect(state.raster.window, Rect { min: [0; 2], max: [extent[0], extent[1]] });
+        let window = state.raster.window.intersect(Rect { min: [0; 2], max: [extent[0], extent[1]] });
         let scissors = state.viewports.iter().map(|viewport| Scissors::new(viewport, window));
         let layers = if state.view_mask == 0 { extent[2].min(state.raster.layers) } else { extent[2] };
         Setup { state, linkage, position: position.into(), layers, scissors: scissors.collect() }
@@ -213,9 +209,14 @@ impl<'a> Setup<'a> {
         let last = starts.len() - 1;
         let vertices = [0, 1, 2].map(|corner| starts[corner.min(last)]);
         let varyings = vertices.map(|start| &storage[start as usize..]);
-        let Some(clipper) = Clipper::new(varyings, self.position, self.linkage, &self.state.raster) else {
-            return 0;
+        let position = self.position + 4 * view.min(self.linkage.extra_positions.into()) as usize;
+        let is_rectangle = self.state.call.topology == Topology::Rectangles && starts.len() == 2;
+        let clipper = if is_rectangle {
+            Some(Clipper::disabled(varyings, position, self.linkage))
+        } else {
+            Clipper::new(varyings, position, self.linkage, &self.state.raster)
         };
+        let Some(clipper) = clipper else { return 0 };
         let provoking = starts[if self.state.raster.provoking_last { last } else { 0 }];
         let scalar = |location: Option<Location>| {
             location.map_or(0, |location| storage[provoking as usize + usize::from(location)])
@@ -239,6 +240,7 @@ impl<'a> Setup<'a> {
         };
         match starts.len() {
             1 => job.point(0),
+            2 if is_rectangle => job.rectangle(),
             2 => job.line(0, 1),
             _ => return job.triangle(),
         }
@@ -368,8 +370,22 @@ impl Job<'_> {
         // A corner of a triangle takes its varyings from its own vertex alone.
         let whole = self.inputs;
         self.inputs = PrimitiveInputs { vertices: [whole.vertices[corner]; 3], w: [w as f32; 2], ..whole };
-        self.fill(corners, Planes::of_point(centre, w, size), Kind::Point);
+        self.fill(corners, Planes::of_point(centre, w, size), Kind::Unclipped);
         self.inputs = whole;
+    }
+
+    /// Its corners are in window coordinates already, and s and t run from the first to the second.
+    fn rectangle(&mut self) {
+        let [[left, top, depth, _], [right, bottom, ..], _] = self.clipper.corners.map(|corner| corner.position);
+        let planes = Planes {
+            origin: [left, top],
+            depth: Plane::constant(depth),
+            reciprocal_w: Plane::constant(1.0),
+            weights: [[1.0 / (right - left), 0.0], [0.0, 1.0 / (bottom - top)]]
+                .map(|slope| Plane { at_origin: 0.0, slope }),
+        };
+        self.inputs.w = [1.0; 2];
+        self.fill([[left, top], [right, top], [right, bottom], [left, bottom]], planes, Kind::Unclipped);
     }
 
     fn point_size(&self, corner: usize) -> f64 {
@@ -400,8 +416,8 @@ impl Job<'_> {
             max: [0, 1].map(|axis| pixel(most(axis) - margin + PIXEL)),
         };
         let scissors = &self.setup.scissors[usize::from(self.inputs.viewport)];
-        let bounds = intersect(touched, if kind == Kind::Point { scissors.points } else { scissors.others });
-        if area == 0 || bounds.min[0] >= bounds.max[0] || bounds.min[1] >= bounds.max[1] {
+        let bounds = touched.intersect(if kind == Kind::Unclipped { scissors.points } else { scissors.others });
+        if area == 0 || bounds.is_empty() {
             return;
         }
 
@@ -415,5 +431,6 @@ impl Job<'_> {
 enum Kind {
     Polygon,
     BresenhamLine,
-    Point,
+    /// A point or a rectangle, which may reach beyond the viewport.
+    Unclipped,
 }

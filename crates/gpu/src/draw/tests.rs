@@ -89,12 +89,16 @@ impl Bench {
             Interface::Fragment(fragment),
         ];
         let programs = [self.program(Stage::Vertex, self.vertex), self.program(Stage::Fragment, self.fragment)];
-        let shaders =
-            [0, 1].map(|index| DrawShader { program: &programs[index], interface: &interfaces[index], consts: &[] });
-        let (bindings, settings) = Default::default();
+        let shaders = [0, 1].map(|index| DrawShader {
+            program: &programs[index],
+            interface: &interfaces[index],
+            consts: &[],
+            bindings: Default::default(),
+        });
+        let settings = Default::default();
         draw(
             &self.space.view(),
-            &Draw { gpu: &A660, state: &self.state, linkage: &self.linkage, bindings, settings, shaders: &shaders },
+            &Draw { gpu: &A660, state: &self.state, linkage: &self.linkage, settings, shaders: &shaders },
         )
     }
 

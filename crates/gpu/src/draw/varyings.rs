@@ -11,6 +11,7 @@ pub struct Storage<'a> {
     pub stride: usize,
     pub linkage: &'a Linkage,
     pub view: u32,
+    pub has_rectangles: bool,
 }
 
 /// The varyings of the quads in one wave.
@@ -27,16 +28,36 @@ impl Storage<'_> {
     }
 }
 
+fn is_among(locations: u128, location: Location) -> bool {
+    locations >> (u32::from(location) % u128::BITS) & 1 != 0
+}
+
+impl WaveVaryings<'_> {
+    /// A varying runs from one corner's value to the other's along just one axis.
+    fn along_rectangle(&self, location: Location, weights: &[u32], out: &mut [u32]) {
+        for ((quad, weights), out) in self.quads.iter().zip(weights.chunks(4)).zip(out.chunks_mut(4)) {
+            let [from, to, _] = quad.shape.primitive.vertices.map(|vertex| self.storage.read(vertex, location));
+            let [from, to] = [from, to].map(f32::from_bits);
+            for (out, &weight) in out.iter_mut().zip(weights) {
+                *out = (from + f32::from_bits(weight) * (to - from)).to_bits();
+            }
+        }
+    }
+}
+
 impl Varyings for WaveVaryings<'_> {
     fn interpolate(&self, location: Location, i: &[u32], j: &[u32], out: &mut [u32]) {
         let linkage = self.storage.linkage;
         let generated = [linkage.primitive_id, linkage.view_index].contains(&Some(location));
-        let is_flat = linkage.flat >> (u32::from(location) % u128::BITS) & 1 != 0;
-        if generated || is_flat {
+        if generated || is_among(linkage.flat | linkage.zero | linkage.one, location) {
             return self.flat(location, out);
         }
-        // A point has its s and t in place of the weights.
-        if let Some(axis) = linkage.point_coord.iter().position(|&place| place == Some(location)) {
+        // Points and rectangles have their s and t in place of the weights.
+        let axis = linkage.point_coord.iter().position(|&place| place == Some(location));
+        if self.storage.has_rectangles {
+            return self.along_rectangle(location, [i, j][axis.unwrap_or(0)], out);
+        }
+        if let Some(axis) = axis {
             return out.copy_from_slice([i, j][axis]);
         }
         let weights = i.as_chunks::<4>().0.iter().zip(j.as_chunks::<4>().0);
@@ -61,6 +82,8 @@ impl Varyings for WaveVaryings<'_> {
             out.fill(match Some(location) {
                 place if place == linkage.primitive_id => primitive.id,
                 place if place == linkage.view_index => *view,
+                _ if is_among(linkage.zero, location) => 0,
+                _ if is_among(linkage.one, location) => 1f32.to_bits(),
                 _ => self.storage.read(primitive.provoking, location),
             });
         }

@@ -21,7 +21,7 @@ pub(crate) use wave::{Stop, Surroundings, Varyings, Wave};
 use std::sync::OnceLock;
 
 use neep_hw::Gpu;
-use neep_hw::descriptor::SLOT_BYTES;
+use neep_hw::descriptor::{SLOT_BYTES, UNIFORM_TABLE_STRIDE};
 
 use crate::texel::Gmem;
 use crate::texture;
@@ -60,6 +60,8 @@ pub struct Bindings {
     pub samplers: u64,
     /// While a bin is drawn.
     pub gmem: Option<Gmem>,
+    /// The descriptors of an `ldc` that is not bindless.
+    pub uniform_buffers: u64,
 }
 
 /// What the waves of one stage of a draw or dispatch have in common.
@@ -102,6 +104,11 @@ impl<'a> Launch<'a> {
     fn texture_unit(&self) -> texture::Unit<'a> {
         let Bindings { border_colors, gmem, .. } = self.bindings;
         texture::Unit { gpu: self.gpu(), memory: self.memory, border_colors, gmem }
+    }
+
+    /// The address of a descriptor in the stage's own table of uniform buffers.
+    fn uniform_descriptor(&self, index: u32) -> u64 {
+        self.bindings.uniform_buffers + u64::from(index) * UNIFORM_TABLE_STRIDE
     }
 
     /// The address of a bindless descriptor.

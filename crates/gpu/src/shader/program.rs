@@ -2,10 +2,11 @@
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use neep_hw::gpu::SHARED_CONSTS;
 use neep_hw::stage::Footprint;
 use neep_hw::{Gpu, Stage};
 use neep_isa::check::{Target, Violation, analyze};
-use neep_isa::{Instruction, Opcode, Operand};
+use neep_isa::{Instruction, Opcode, Operand, OperandKind};
 
 use super::alu::Operation;
 use crate::{Fault, FaultSite, Memory};
@@ -65,6 +66,37 @@ impl Program {
         footprint: Footprint,
     ) -> Result<Program, Fault> {
         check_state(gpu, stage, address, &footprint)?;
+        Program::decode(memory, gpu, stage, address, words, footprint)
+    }
+
+    /// The same for a shader that also sees the shared push constants, at the far end of the const file.
+    pub(crate) fn load_sharing_consts(
+        memory: &Memory,
+        gpu: &'static Gpu,
+        stage: Stage,
+        address: u64,
+        words: usize,
+        footprint: Footprint,
+    ) -> Result<Program, Fault> {
+        check_state(gpu, stage, address, &footprint)?;
+        let whole_file = Footprint { const_len: SHARED_CONSTS.end, ..footprint };
+        let program = Program::decode(memory, gpu, stage, address, words, whole_file)?;
+        let gap = 4 * footprint.const_len..4 * SHARED_CONSTS.start;
+        let is_in_gap = |operand: &Operand| operand.kind == OperandKind::Const && gap.contains(&operand.number());
+        match program.instructions.iter().position(|instruction| instruction.src.iter().any(is_in_gap)) {
+            Some(index) => Err(Fault::new("operand", "a const is beyond the const length").at(program.site(index))),
+            None => Ok(program),
+        }
+    }
+
+    fn decode(
+        memory: &Memory,
+        gpu: &'static Gpu,
+        stage: Stage,
+        address: u64,
+        words: usize,
+        footprint: Footprint,
+    ) -> Result<Program, Fault> {
         let site = |index: usize, text: String| FaultSite { stage, code: address, index, text };
         let mut instructions = Vec::new();
         for index in 0..words {

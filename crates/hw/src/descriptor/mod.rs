@@ -13,3 +13,5 @@ pub use uniform::UboDescriptor;
 
 /// The bytes of one slot.
 pub const SLOT_BYTES: u32 = 64;
+/// The bytes of one entry in a stage's own table of uniform buffers.
+pub const UNIFORM_TABLE_STRIDE: u64 = 8;

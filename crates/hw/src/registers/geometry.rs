@@ -52,8 +52,8 @@ bitfields! {
     struct FetchDestination { mask: u8 = 0..=3, register: MaybeRegister = 4..=11 }
 
     struct PrimitiveControl { restart: bool = 0, provoking_last: bool = 1 }
-    struct PatchInput {
-        /// What the VS stores for one patch, in vec4.
+    struct ChainedInput {
+        /// What the stage before stores for one patch or primitive, in vec4.
         size: u32 = 0..=10,
     }
     struct Tessellator { spacing: Spacing = 0..=1, output: Produced = 2..=3 }
@@ -120,12 +120,13 @@ registers! {
 
     /// The TCS's output vertices.
     PC_HS_PARAM_0: u32 = 0x9800;
-    PC_HS_PARAM_1: PatchInput = 0x9801;
+    PC_HS_PARAM_1: ChainedInput = 0x9801;
     PC_DS_PARAM: Tessellator = 0x9802;
     PC_RESTART_INDEX: u32 = 0x9803;
     PC_DGEN_RAST_CNTL: PolygonControl = 0x9981;
     PC_CNTL: PrimitiveControl = 0x9b00;
     PC_GS_PARAM_0: GeometryParameters = 0x9b05;
+    PC_PRIMITIVE_CNTL_6: ChainedInput = 0x9b06;
     PC_STEREO_RENDERING_CNTL: Multiview = 0x9b07;
     PC_STEREO_RENDERING_VIEWMASK: u16 = 0x9b08;
     PC_TESS_BASE: Address = 0x9e08;

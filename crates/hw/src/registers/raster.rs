@@ -54,6 +54,13 @@ bitfields! {
     struct LayerLimit { last: u32 = 0..=10 }
 }
 
+impl BinControl {
+    /// The bin's width and height, in pixels.
+    pub fn size(self) -> [u32; 2] {
+        [32 * self.width, 16 * self.height]
+    }
+}
+
 stage_registers! {
     GRAS_CL_xS_CLIP_CULL_DISTANCE: DistanceMasks = { Vertex: 0x8001, TessEval: 0x8002, Geometry: 0x8003 };
     GRAS_SU_xS_SIV_CNTL: WrittenIndices = { Vertex: 0x809b, Geometry: 0x809c, TessEval: 0x809d };

@@ -4,6 +4,7 @@ use super::raster::{BinControl, DepthBufferInfo, DepthPlane, Samples, TargetSamp
 use super::register::{Address, registers};
 use crate::bits::{bitfields, codes};
 use crate::draw::{BlendFactor, BlendOp, LogicOp, StencilOp};
+use crate::image::TileMode;
 
 codes! {
     impl StencilOp {
@@ -38,7 +39,7 @@ bitfields! {
     }
     struct Equation { source: BlendFactor = 0..=4, op: BlendOp = 5..=7, target: BlendFactor = 8..=12 }
     struct Equations { color: Equation = 0..=12, alpha: Equation = 16..=28 }
-    struct TargetInfo { format: u8 = 0..=7, tile_mode: u8 = 8..=9, swap: u8 = 13..=14 }
+    struct TargetInfo { format: u8 = 0..=7, tile_mode: TileMode = 8..=9, swap: u8 = 13..=14 }
     struct BlendControl { alpha_to_coverage: bool = 10, alpha_to_one: bool = 11, sample_mask: u32 = 16..=31 }
 
     struct DepthControl { test: bool = 0, write: bool = 1, compare: u8 = 2..=4, clamp: bool = 5, bounds: bool = 7 }

@@ -10,7 +10,6 @@ bitfields! {
     struct ProgramControl {
         half_registers: u32 = 1..=6,
         full_registers: u32 = 7..=12,
-        /// In pairs of entries.
         branch_stack: u32 = 13..=19,
         /// Waves of 128 fibers. In the stages before the rasteriser this bit means something else.
         wide: bool = 20,
@@ -31,7 +30,7 @@ bitfields! {
     struct ModeControl { shared_consts: bool = 3 }
 
     struct OutputControl { count: u32 = 0..=5, vertex_flags: u8 = 6..=13 }
-    struct Output { register: u8 = 0..=7, mask: u8 = 8..=11 }
+    struct Output { register: MaybeRegister = 0..=7, mask: u8 = 8..=11 }
     struct OutputPair { first: Output = 0..=15, second: Output = 16..=31 }
 
     struct FragmentSystemValues {
@@ -120,9 +119,6 @@ registers! {
     HLSQ_CS_BINDLESS_BASE[5; 2]: Address = 0xb9c0;
     TPL1_GFX_BORDER_COLOR_BASE: Address = 0xb302;
     TPL1_CS_BORDER_COLOR_BASE: Address = 0xb180;
-
-    /// The dwords that the stage before the GS stores for each vertex.
-    SP_GS_CNTL_1: u8 = 0xa871;
 
     SP_REG_PROG_ID_0: FragmentSystemValues = 0xb983;
     SP_REG_PROG_ID_1: PixelBarycentrics = 0xb984;

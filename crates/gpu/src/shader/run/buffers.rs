@@ -82,13 +82,15 @@ fn set_lane(results: &mut Results, lane: usize, values: &[u32]) {
 impl Run<'_> {
     pub(super) fn access_resource(&mut self, instruction: &Instruction) -> Result<(), Fault> {
         use Opcode::*;
-        let set =
-            instruction.binding.set.ok_or_else(|| Fault::new("descriptor", "buffers and images must be bindless"))?;
         let count = usize::from(instruction.count);
         let typed = instruction.has(Flags::TYPED);
         let writes = matches!(instruction.opcode, Stib | AtomicB);
         self.for_each_index(instruction, [instruction.binding.index.into()], |run, [index], lanes| {
-            let descriptor = run.launch.descriptor(set.into(), index)?;
+            let descriptor = match instruction.binding.set {
+                Some(set) => run.launch.descriptor(set.into(), index)?,
+                None if matches!(instruction.opcode, Ldc | LdcK) => run.launch.uniform_descriptor(index),
+                None => return Err(Fault::new("descriptor", "storage buffers and images must be bindless")),
+            };
             let lanes = if writes { lanes & run.live() } else { lanes };
             match instruction.opcode {
                 Ldc => run.load_uniforms(instruction, descriptor, lanes),

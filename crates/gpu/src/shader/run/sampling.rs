@@ -36,8 +36,13 @@ impl Wave {
             let message = format!("a prefetch writes a register whose number is above {last_register}");
             return Err(Fault::new("state", message));
         }
-        let texture = launch.descriptor(prefetch.set.into(), prefetch.texture.into())?;
-        let sampler = launch.descriptor(prefetch.set.into(), prefetch.sampler.into())?;
+        let [texture, sampler] = match prefetch.sets() {
+            Some([texture_set, sampler_set]) => [
+                launch.descriptor(texture_set.into(), prefetch.texture.into())?,
+                launch.descriptor(sampler_set.into(), prefetch.sampler.into())?,
+            ],
+            None => plain_descriptors(launch, [prefetch.texture.into(), prefetch.sampler.into()]),
+        };
         let request =
             Request { first: &[s, t], lanes: self.control.running, ..request(&Instruction::new(Opcode::Sam)) };
         let results = &mut self.texture_rows.results;
@@ -87,6 +92,14 @@ fn request(instruction: &Instruction) -> Request<'static> {
     }
 }
 
+/// The addresses of a texture's and a sampler's descriptors in the stage's own tables.
+fn plain_descriptors(launch: &Launch, [texture, sampler]: [u32; 2]) -> [u64; 2] {
+    [
+        launch.bindings.textures.wrapping_add(u64::from(texture) * u64::from(SLOT_BYTES)),
+        launch.bindings.samplers.wrapping_add(u64::from(sampler) * SAMPLER_BYTES),
+    ]
+}
+
 /// The addresses of the descriptors of a texture and a sampler, from their indices.
 fn descriptors(
     launch: &Launch,
@@ -95,9 +108,7 @@ fn descriptors(
     [texture, sampler]: [u32; 2],
 ) -> Result<[u64; 2], Fault> {
     let Some(set) = instruction.binding.set.map(u32::from) else {
-        let texture = launch.bindings.textures + u64::from(texture) * u64::from(SLOT_BYTES);
-        let sampler = launch.bindings.samplers + u64::from(sampler) * SAMPLER_BYTES;
-        return Ok([texture, sampler]);
+        return Ok(plain_descriptors(launch, [texture, sampler]));
     };
     let sampler_set = match extension {
         Some(extension) if instruction.opcode.takes_sampler() => extension.sampler_set,

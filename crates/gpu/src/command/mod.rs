@@ -1,0 +1,159 @@
+//! The command processor, which runs the streams that an Adreno driver submits. `docs/turnip.md` describes it.
+//!
+//! Packets fill one array of registers. Each action decodes the registers that it enables into the state that the rest
+//! of the model takes, and runs to its end before the next packet is read.
+
+mod blit;
+mod caches;
+mod clock;
+mod compute;
+mod conditions;
+mod consts;
+mod counters;
+mod draw;
+mod draw_states;
+mod events;
+mod machine;
+mod packet;
+mod programs;
+mod register_file;
+mod resolve;
+mod stage;
+mod transfers;
+
+pub use clock::timestamp;
+pub use packet::CommandBuffer;
+
+use neep_hw::Gpu;
+use neep_hw::packets::{BufferSize, Header, Opcode};
+
+use crate::{AddressSpace, Fault, Memory, Program, Settings};
+use draw_states::DrawStates;
+use machine::Machine;
+use packet::{Packet, bad_packet};
+
+/// How deep a buffer is called.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Level {
+    Submitted,
+    Called,
+    DrawState,
+}
+
+/// One GPU, with the state that lasts from submit to submit.
+pub struct Processor {
+    machine: Machine,
+    draw_states: DrawStates,
+}
+
+impl Processor {
+    /// Its on-chip memories are allocated in `space`, so a view for [`Self::submit`] must be taken after this.
+    pub fn new(gpu: &'static Gpu, settings: Settings, space: &AddressSpace) -> Result<Processor, Fault> {
+        Ok(Processor { machine: Machine::new(gpu, settings, space)?, draw_states: DrawStates::default() })
+    }
+
+    /// Runs the buffers of one submit to their end.
+    pub fn submit(&mut self, memory: &Memory, buffers: &[CommandBuffer]) -> Result<(), Fault> {
+        self.machine.begin_submit();
+        if !self.machine.settings.profile {
+            self.machine.programs.trim();
+        }
+        buffers.iter().try_for_each(|&buffer| self.run(memory, buffer, Level::Submitted))
+    }
+
+    /// The reads so far that hardware could answer with stale data, each with its writer.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.machine.caches.warnings)
+    }
+
+    /// Every shader that has been loaded, if [`Settings::profile`] is on.
+    pub fn programs(&self) -> impl Iterator<Item = &Program> {
+        self.machine.programs.iter()
+    }
+
+    fn run(&mut self, memory: &Memory, mut buffer: CommandBuffer, level: Level) -> Result<(), Fault> {
+        while buffer.dwords > 0 {
+            let packet = buffer.take_packet(memory)?;
+            self.execute(memory, &packet, &mut buffer, level).map_err(|fault| fault.in_packet(packet.site))?;
+        }
+        Ok(())
+    }
+
+    /// `rest` is what follows the packet in its buffer.
+    fn execute(
+        &mut self,
+        memory: &Memory,
+        packet: &Packet,
+        rest: &mut CommandBuffer,
+        level: Level,
+    ) -> Result<(), Fault> {
+        use Opcode::*;
+        let machine = &mut self.machine;
+        machine.charge(1 + packet.payload.len() as u64)?;
+        let opcode = match packet.site.header {
+            Header::Command { opcode, .. } => opcode,
+            Header::Registers { first, .. } => {
+                let mut writes = (first..).zip(&packet.payload);
+                return writes.try_for_each(|(offset, &value)| machine.registers.write(offset, Some(value)));
+            }
+        };
+        match opcode {
+            IndirectBuffer if level != Level::Submitted => return Err(bad_packet("only a submitted buffer may call")),
+            IndirectBuffer => {
+                let called = CommandBuffer { address: packet.address(0)?, dwords: packet.get::<BufferSize>(2)?.dwords };
+                self.run(memory, called, Level::Called)?;
+            }
+            SetDrawState | DrawIndxOffset | DrawIndirectMulti | DrawAuto if level == Level::DrawState => {
+                return Err(bad_packet("a draw state cannot hold it"));
+            }
+            SetDrawState => {
+                let immediate = self.draw_states.set(packet)?;
+                self.run_draw_states(memory, immediate)?;
+            }
+            DrawIndxOffset | DrawIndirectMulti | DrawAuto => {
+                let pending = self.draw_states.take_pending(machine.mode);
+                self.run_draw_states(memory, pending)?;
+                self.machine.draw(memory, opcode, packet)?;
+            }
+            ExecCs => machine.dispatch_direct(memory, packet)?,
+            ExecCsIndirect => machine.dispatch_indirect(memory, packet)?,
+            Blit => machine.blit(memory, packet)?,
+            EventWrite => machine.write_event(memory, packet)?,
+            SetMarker => machine.set_marker(packet)?,
+            SetSubdrawSize => machine.subdraw_vertices = Some(packet.get(0)?),
+            LoadState6 | LoadState6Geom | LoadState6Frag => {
+                machine.consts.load(memory, packet)?;
+            }
+
+            ContextRegBunch => machine.write_register_pairs(&packet.payload)?,
+            RegWrite => machine.write_register_pairs(packet.rest(1)?)?,
+            RegRmw => machine.modify_register(packet)?,
+            RegToScratch | ScratchToReg => machine.copy_scratch(packet, opcode == ScratchToReg)?,
+            RegToMem => machine.store_registers(memory, packet)?,
+            MemToReg => machine.load_registers(memory, packet)?,
+            MemWrite => machine.store(memory, packet.address(0)?, packet.rest(2)?)?,
+            MemToMem => machine.store_sum(memory, packet)?,
+            Memcpy => machine.copy_memory(memory, packet)?,
+
+            RegTest => machine.test_register(packet)?,
+            CondRegExec => rest.skip(machine.skipped_by_state(packet)?)?,
+            CondExec => rest.skip(machine.skipped_by_memory(memory, packet)?)?,
+            CondWrite5 => machine.write_if(memory, packet)?,
+            WaitRegMem => machine.wait(memory, packet)?,
+            DrawPredEnableGlobal => machine.draw_predicate.enabled = packet.get(0)?,
+            DrawPredEnableLocal => machine.draw_predicate.suspended = !packet.get::<bool>(0)?,
+            DrawPredSet => machine.latch_draw_predicate(memory, packet)?,
+            WaitForIdle | WaitForMe | WaitMemWrites => {}
+
+            // Every draw counts as visible in every bin.
+            SetBinData5Offset | SetVisibilityOverride | SkipIb2EnableGlobal | SkipIb2EnableLocal => {}
+            // Ambles run only when the GPU is preempted.
+            Nop | SetAmble | SetMode => {}
+        }
+        Ok(())
+    }
+
+    fn run_draw_states(&mut self, memory: &Memory, groups: Vec<CommandBuffer>) -> Result<(), Fault> {
+        groups.into_iter().try_for_each(|group| self.run(memory, group, Level::DrawState))
+    }
+}

@@ -1,0 +1,102 @@
+//! Decodes what every shader stage has: its program, its consts and its tables.
+
+use std::sync::Arc;
+
+use neep_hw::Stage;
+use neep_hw::registers::raster::TPL1_WINDOW_OFFSET;
+use neep_hw::registers::render::RB_CNTL;
+use neep_hw::registers::shader::*;
+use neep_hw::registers::{Address, Register};
+use neep_hw::stage::Footprint;
+
+use super::machine::Machine;
+use super::programs::ProgramState;
+use crate::texel::Gmem;
+use crate::{Bindings, Fault, Memory, Program};
+
+const CODE_UNIT_BYTES: u64 = 128;
+const CONST_LENGTH_UNIT: u32 = 4;
+/// The bits of a set's base that give the size of its descriptors.
+const DESCRIPTOR_SIZE_BITS: u64 = 0b11;
+
+/// A stage that is ready to run.
+pub struct LoadedStage {
+    pub program: Arc<Program>,
+    pub consts: Vec<u32>,
+    pub bindings: Bindings,
+}
+
+impl Machine {
+    pub(super) fn is_enabled(&self, stage: Stage) -> Result<bool, Fault> {
+        let enabled = self.registers.get(SP_xS_CONFIG.of(stage))?.enabled;
+        if enabled != self.registers.get(SP_xS_CONST_CONFIG.of(stage))?.enabled {
+            let message = format!("SP_xS_CONFIG and SP_xS_CONST_CONFIG differ on whether the {} runs", stage.name());
+            return Err(Fault::new("register", message));
+        }
+        Ok(enabled)
+    }
+
+    pub(super) fn load_stage(&mut self, memory: &Memory, stage: Stage) -> Result<LoadedStage, Fault> {
+        if !self.is_enabled(stage)? {
+            return Err(Fault::new("state", format!("the {} is needed, but not enabled", stage.name())));
+        }
+        let registers = &self.registers;
+        let state = ProgramState {
+            stage,
+            address: registers.address(SP_xS_BASE.of(stage))?,
+            bytes: CODE_UNIT_BYTES * u64::from(registers.get(SP_xS_INSTR_SIZE.of(stage))?),
+            footprint: self.footprint(stage)?,
+            shares_consts: registers.get(SP_MODE_CNTL)?.shared_consts,
+        };
+        self.charge(state.bytes / CODE_UNIT_BYTES)?;
+        Ok(LoadedStage {
+            program: self.programs.load(memory, self.gpu, state)?,
+            consts: self.consts.of(stage, state.footprint.const_len, state.shares_consts),
+            bindings: self.bindings(stage)?,
+        })
+    }
+
+    fn footprint(&self, stage: Stage) -> Result<Footprint, Fault> {
+        let control = self.registers.get(SP_xS_CNTL_0.of(stage))?;
+        let is_wide = control.wide && matches!(stage, Stage::Fragment | Stage::Compute);
+        Ok(Footprint {
+            // Two half registers make a full one.
+            registers: control.full_registers.max(control.half_registers.div_ceil(2)),
+            wave_size: if is_wide { 128 } else { 64 },
+            const_len: CONST_LENGTH_UNIT * self.registers.get(SP_xS_CONST_CONFIG.of(stage))?.length,
+            branch_stack: control.branch_stack,
+            private_bytes: self.gpu.limits.private_step * self.registers.get(SP_xS_PVT_MEM_PARAM.of(stage))?.size,
+        })
+    }
+
+    /// Whether a shader needs a table shows only when it runs. An undefined one is at address 0, where a read faults.
+    fn bindings(&self, stage: Stage) -> Result<Bindings, Fault> {
+        let registers = &self.registers;
+        let table = |register: Register<Address>| registers.address(register).unwrap_or(0);
+        let (sets, copies, border_colors) = match stage {
+            Stage::Compute => (SP_CS_BINDLESS_BASE, HLSQ_CS_BINDLESS_BASE, TPL1_CS_BORDER_COLOR_BASE),
+            _ => (SP_GFX_BINDLESS_BASE, HLSQ_BINDLESS_BASE, TPL1_GFX_BORDER_COLOR_BASE),
+        };
+        let mut bindings = Bindings {
+            border_colors: table(border_colors),
+            textures: table(SP_xS_TEXMEMOBJ_BASE.of(stage)),
+            samplers: table(SP_xS_SAMPLER_BASE.of(stage)),
+            uniform_buffers: self.consts.uniform_table(stage),
+            gmem: self.gmem_for_textures(),
+            ..Bindings::default()
+        };
+        for (set, base) in (0..).zip(&mut bindings.sets) {
+            if registers.is_defined(sets.at(set)) {
+                *base = registers.mirrored_address(sets.at(set), copies.at(set))? & !DESCRIPTOR_SIZE_BITS;
+            }
+        }
+        Ok(bindings)
+    }
+
+    /// GMEM as the texture unit sees it, once a bin has been chosen.
+    pub(super) fn gmem_for_textures(&self) -> Option<Gmem> {
+        let origin = self.registers.get(TPL1_WINDOW_OFFSET).ok()?;
+        let bin = self.registers.get(RB_CNTL).ok()?.size();
+        Some(Gmem { address: self.gmem.address(), origin: [origin.x, origin.y], bin })
+    }
+}
