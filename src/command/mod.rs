@@ -67,7 +67,7 @@ object!(CommandBuffer = vk::CommandBuffer);
 
 impl CommandBuffer {
     fn new(device: &Arc<Device>) -> Shared<Self> {
-        Obj::new(Self { device: device.clone(), encoder: Encoder::new(device), recording: Mutex::default() })
+        Obj::shared(Self { device: device.clone(), encoder: Encoder::new(device), recording: Mutex::default() })
     }
 
     pub fn record(&self, command: impl Fn(&mut Executor) -> Result + Send + Sync + 'static) {

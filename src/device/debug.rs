@@ -34,7 +34,7 @@ pub fn vkCreateDebugUtilsMessengerEXT(
 ) -> Result {
     host_memory::check()?;
     let id = unique_id();
-    let messenger = Obj::new(Messenger { id });
+    let messenger = Obj::shared(Messenger { id });
     if info.message_severity.contains(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR)
         && info.message_type.contains(vk::DebugUtilsMessageTypeFlagsEXT::GENERAL)
     {

@@ -37,7 +37,7 @@ pub fn vkCreateInstance(info: &App<vk::InstanceCreateInfo>, _: Allocator, out: O
         instance_extensions: enabled,
         messengers: Arc::new(Messengers::default()),
     };
-    create(out, Instance { physical: Obj::new(physical) })
+    create(out, Instance { physical: Obj::shared(physical) })
 }
 
 pub fn vkDestroyInstance(_: Option<Owned<Instance>>, _: Allocator) {}

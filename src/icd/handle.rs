@@ -98,7 +98,7 @@ pub struct Label {
 }
 
 impl<T: Object> Obj<T> {
-    pub fn new(value: T) -> Shared<T> {
+    pub fn shared(value: T) -> Shared<T> {
         let any = AnyObject { loader: LOADER_MAGIC.into(), name: Mutex::default(), private_data: Mutex::default() };
         Shared(Arc::new(Self { any, value }))
     }
@@ -106,7 +106,7 @@ impl<T: Object> Obj<T> {
     /// Keeps the object alive, whenever the application destroys it.
     pub fn share(&self) -> Shared<T> {
         let pointer = std::ptr::with_exposed_provenance::<Self>(self.raw() as usize);
-        // SAFETY: `new` is the only constructor, so `self` is the content of a live `Arc`.
+        // SAFETY: `shared` is the only constructor, so `self` is the content of a live `Arc`.
         unsafe {
             Arc::increment_strong_count(pointer);
             Shared(Arc::from_raw(pointer))

@@ -14,7 +14,7 @@ pub type Out<'a, T> = &'a mut MaybeUninit<T>;
 /// Hands a new object to the application.
 pub fn create<T: Object>(out: Out<T::Handle>, value: T) -> Result {
     host_memory::check()?;
-    out.write(Obj::new(value).into_handle());
+    out.write(Obj::shared(value).into_handle());
     Ok(())
 }
 

@@ -86,7 +86,7 @@ impl Factory {
             plan.variants.push(variant);
             plan.retained.push(request);
         }
-        let pipeline = Obj::new(self.link(plan)?);
+        let pipeline = Obj::shared(self.link(plan)?);
         let time = start.elapsed();
 
         log::debug!("{:?} in {time:.1?}: {flags:?}", Vec::from_iter(pipeline.executables().map(|it| it.shader.name())));

@@ -114,7 +114,7 @@ pub fn module(info: &ShaderStage) -> Result<Shared<ShaderModule>> {
         return Ok(module.share());
     }
     let code = info.next().ok_or_else(|| Error::invalid(format!("the {:?} stage has no module", info.stage)))?;
-    let module = Obj::new(ShaderModule::new(code)?);
+    let module = Obj::shared(ShaderModule::new(code)?);
     module.set_name(info.next::<vk::DebugUtilsObjectNameInfoEXT>().and_then(|named| named.name()));
     Ok(module)
 }

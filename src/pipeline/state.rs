@@ -269,9 +269,10 @@ impl Reader<'_> {
         } else if self.is_static(Dynamic::PRIMITIVE_TOPOLOGY) {
             return Err(Error::invalid("the pipeline has no pInputAssemblyState, and its topology is not dynamic"));
         }
-        let Some(input) = self.is_static(Dynamic::VERTEX_INPUT_EXT).then(|| self.info.vertex_input()).flatten() else {
+        if !self.is_static(Dynamic::VERTEX_INPUT_EXT) {
             return Ok(());
-        };
+        }
+        let Some(input) = self.info.vertex_input() else { return Ok(()) };
         check_vertex_input(input)?;
         let mut strides = [0; MAX_VERTEX_BINDINGS];
         let mut divisors = [None; MAX_VERTEX_BINDINGS];
@@ -279,9 +280,8 @@ impl Reader<'_> {
             strides[binding.binding as usize] = binding.stride;
             divisors[binding.binding as usize] = (binding.input_rate == vk::VertexInputRate::INSTANCE).then_some(1);
         }
-        for given in
-            input.next::<vk::PipelineVertexInputDivisorStateCreateInfoKHR>().map_or(&[][..], |it| it.divisors())
-        {
+        let divisor_state = input.next::<vk::PipelineVertexInputDivisorStateCreateInfoKHR>();
+        for given in divisor_state.map_or(&[][..], |state| state.divisors()) {
             let divisor = &mut divisors[given.binding as usize];
             *divisor = divisor.and(Some(given.divisor));
         }

@@ -49,7 +49,7 @@ pub fn vkCreateDevice(
     commands.extend(enabled.iter().chain(&physical.instance_extensions).flat_map(|found| (found.device_commands)()));
 
     let capture = Capture::from_environment(device.settings.gpu).map(Arc::new);
-    let queue = Obj::new(Queue::new(device.clone(), capture.clone())?);
+    let queue = Obj::shared(Queue::new(device.clone(), capture.clone())?);
     let factory = Factory::new(device.clone(), capture);
     create(out, LogicalDevice { device, factory, commands, queue })
 }

@@ -63,9 +63,8 @@ impl RenderPass {
         let mut views_used = try_collect(attachments.iter().map(|_| None))?;
         for subpass in &mut subpasses {
             let depth = [subpass.depth_stencil, subpass.depth_stencil_resolve];
-            for &index in
-                [&subpass.inputs[..], &subpass.colors, &subpass.resolves, &depth].into_iter().flatten().flatten()
-            {
+            let references = [&subpass.inputs[..], &subpass.colors, &subpass.resolves, &depth].into_iter().flatten();
+            for &index in references.flatten() {
                 let before: Option<u32> = views_used[index];
                 let new_views = subpass.view_mask & !before.unwrap_or(0);
                 if before.is_none() || new_views != 0 {

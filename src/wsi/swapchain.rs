@@ -62,7 +62,7 @@ pub fn vkCreateSwapchainKHR(
         let image = Image::new(&description)?;
         let memory = allocate(&device.space, image.size())?;
         image.bind(memory.address());
-        try_push(&mut images, (Obj::new(image), memory))?;
+        try_push(&mut images, (Obj::shared(image), memory))?;
     }
     let idle = Mutex::new(try_collect(0..info.min_image_count)?.into());
     create(out, Swapchain { window, extent: info.image_extent, images, idle })

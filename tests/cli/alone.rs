@@ -66,7 +66,8 @@ fn a_lone_graphics_stage_has_the_cost_that_it_has_in_a_pipeline() {
             "GS" => &["s.vert", "s.geom", "s.frag"],
             _ => &["s.vert", "s.frag"],
         };
-        let (alone, linked) = (desk.report(&[&format!("s.{suffix}")]), desk.report(pipeline));
+        let alone = desk.report(&[&format!("s.{suffix}")]);
+        let linked = desk.report(pipeline);
         assert_eq!(slots(&alone, name), slots(&linked, name), "{name}");
         assert_eq!(stage(&alone, name)["registers"], stage(&linked, name)["registers"], "{name}");
     }
@@ -82,7 +83,8 @@ fn a_lone_vertex_shader_drops_the_varyings_that_linking_always_drops() {
         void main() { c = b[0] * b[1] + b[2]; }";
     let desk = Desk::new();
     desk.write("s.vert", vertex).write("s.frag", fragment);
-    let (alone, linked) = (desk.report(&["s.vert"]), desk.report(&["s.vert", "s.frag"]));
+    let alone = desk.report(&["s.vert"]);
+    let linked = desk.report(&["s.vert", "s.frag"]);
     assert_eq!(stage(&alone, "VS")["slots"], stage(&linked, "VS")["slots"]);
     assert_eq!(stage(&alone, "VS")["slots"]["arithmetic"], 4);
 }

@@ -37,7 +37,8 @@ fn evaluate(desk: &Desk, page: &str, body: &str) -> Value {
 fn markup_in_names_and_source_stays_text() {
     let desk = Desk::new();
     let line = format!("data[at] = sqrt(data[at]); // </td></script><script>window.hacked=1</script>{MARKUP}");
-    let (good, bad) = (format!("{MARKUP}.comp"), format!("{MARKUP}/bad{MARKUP}.spv"));
+    let good = format!("{MARKUP}.comp");
+    let bad = format!("{MARKUP}/bad{MARKUP}.spv");
     desk.write(&format!("{MARKUP}/{good}"), kernel("", &line)).write(&bad, "junk");
     desk.neep(&["compile", MARKUP, "--html", "page.html"]).fails(&[]);
     let seen = evaluate(

@@ -47,7 +47,8 @@ fn state_shows_in_the_key_and_changes_the_code() {
     let desk = Desk::with_examples();
     let files = ["lit.vert.spv", "lit.frag.spv"];
     let with = |options: &[&str]| desk.report(&[&files, options].concat());
-    let (plain, per_sample) = (with(&[]), with(&["--per-sample"]));
+    let plain = with(&[]);
+    let per_sample = with(&["--per-sample"]);
     assert_eq!(stage(&plain, "FS")["key"], json!({}));
     assert_eq!(stage(&per_sample, "FS")["key"], json!({"per_sample": true}));
     assert_eq!(stage(&per_sample, "VS"), stage(&plain, "VS"));

@@ -64,7 +64,8 @@ fn marks_line_ends_and_odd_paths_change_nothing() {
     for (extension, text, entry) in
         [("comp", &*glsl, "main"), ("spvasm", ASSEMBLY, "plain"), ("frag.hlsl", HLSL, "PSMain")]
     {
-        let (clean, odd) = (format!("clean.{extension}"), format!("-my shaders/it's $(a) \"b\".{extension}"));
+        let clean = format!("clean.{extension}");
+        let odd = format!("-my shaders/it's $(a) \"b\".{extension}");
         let expected = desk.write(&clean, text).code(&["-e", entry, &clean]);
         for bytes in resaved(text) {
             assert_eq!(desk.write(&odd, bytes).code(&["-e", entry, "--", &odd]), expected, "{extension}");
@@ -136,7 +137,8 @@ fn a_missing_tool_says_what_to_install() {
 
 #[test]
 fn bad_input_names_the_file_and_the_cause() {
-    let (desk, module) = (Desk::with_examples(), example("lit.frag.spv"));
+    let desk = Desk::with_examples();
+    let module = example("lit.frag.spv");
     let cases: [(&str, &[u8], &str); 6] = [
         ("empty.spv", b"", "is empty"),
         ("text.spv", b"#version 450\n", "magic number"),
@@ -154,7 +156,8 @@ fn bad_input_names_the_file_and_the_cause() {
 
 #[test]
 fn a_name_cannot_drive_the_terminal() {
-    let (desk, name) = (Desk::new(), "a\x1b[2J\nend.spv");
+    let desk = Desk::new();
+    let name = "a\x1b[2J\nend.spv";
     let out = desk.write(name, example("lit.frag.spv")).neep(&["compile", "--asm", name]).ok();
     assert_has(&out, &["a\\u{1b}[2J\\nend.spv"]);
     assert_eq!(stage(&desk.report(&[name]), "FS")["file"], name);

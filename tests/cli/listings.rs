@@ -4,7 +4,8 @@ use crate::Desk;
 
 #[test]
 fn lines_convert_both_ways() {
-    let (desk, text) = (Desk::new(), "(rpt2)nop\nend\n");
+    let desk = Desk::new();
+    let text = "(rpt2)nop\nend\n";
     let hex = desk.pipe("\u{feff}# two\r\n(rpt2)nop\r\n\r\nend", &["asm", "--hex", "-"]).ok();
     assert_eq!(hex, "0000020000000000\n0300000000000000\n");
     assert_eq!(desk.pipe(&hex, &["disasm", "--hex", "-"]).ok(), text);

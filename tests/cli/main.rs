@@ -171,7 +171,8 @@ fn the_demo_needs_no_other_program() {
 #[test]
 fn the_example_modules_hold_their_current_source() {
     for name in ["lit.vert", "lit.frag", "collatz.comp"] {
-        let (source, module) = (example(name), example(&format!("{name}.spv")));
+        let source = example(name);
+        let module = example(&format!("{name}.spv"));
         assert!(module.windows(source.len()).any(|window| window == source), "rebuild {name}.spv");
     }
 }

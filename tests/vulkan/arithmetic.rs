@@ -33,7 +33,9 @@ fn check(cases: &[Case]) {
             let bindings = gpu.bind(&[Resource::Storage(results), Resource::Storage(gpu.buffer(&EDGES))]);
             Compute { flags, ..Compute::new(&shader, &bindings) }.run(&gpu, [1; 3]);
             for (index, result) in results.read::<u32>().into_iter().enumerate() {
-                let ((expression, expected), a, b) = (cases[index / 256], EDGES[index / 16 % 16], EDGES[index % 16]);
+                let (expression, expected) = cases[index / 256];
+                let a = EDGES[index / 16 % 16];
+                let b = EDGES[index % 16];
                 assert_eq!(result, expected(a, b), "{expression} of {a:#x} and {b:#x} on the {model}, {flags:?}");
             }
         }

@@ -49,7 +49,8 @@ fn saved(shader: &Shader, factors: &[u32]) -> Vec<u8> {
 
 #[test]
 fn saved_and_merged_data_serves_another_device() {
-    let (gpu, shader) = (Gpu::new(), glsl("comp", SCALE));
+    let gpu = Gpu::new();
+    let shader = glsl("comp", SCALE);
     let [first, second] = [2, 5].map(|factor| gpu.cache(&saved(&shader, &[factor])));
     unsafe { gpu.device.merge_pipeline_caches(first, &[second]) }.unwrap();
     assert_eq!(hits(&gpu, &shader, first, [2, 5, 7]), [true, true, false]);
@@ -81,8 +82,10 @@ fn code_from_other_debug_switches_is_kept_apart() {
 
 #[test]
 fn damaged_or_short_data_is_ignored() {
-    let (gpu, shader) = (Gpu::new(), glsl("comp", SCALE));
-    let (saved, empty) = (saved(&shader, &[2]), gpu.cache_data(gpu.cache(&[])));
+    let gpu = Gpu::new();
+    let shader = glsl("comp", SCALE);
+    let saved = saved(&shader, &[2]);
+    let empty = gpu.cache_data(gpu.cache(&[]));
     assert_eq!(gpu.cache_data(gpu.cache(&saved)), saved);
     for index in 0..saved.len() {
         let mut damaged = saved.clone();
@@ -95,9 +98,11 @@ fn damaged_or_short_data_is_ignored() {
 
 #[test]
 fn too_little_room_gets_the_records_that_fit() {
-    let (gpu, shader) = (Gpu::new(), glsl("comp", SCALE));
+    let gpu = Gpu::new();
+    let shader = glsl("comp", SCALE);
     let mut bytes = saved(&shader, &[2, 5]);
-    let (full, mut length) = (gpu.cache(&bytes), bytes.len() - 1);
+    let full = gpu.cache(&bytes);
+    let mut length = bytes.len() - 1;
     bytes.fill(0);
     let get = gpu.device.fp_v1_0().get_pipeline_cache_data;
     assert_eq!(
@@ -126,8 +131,8 @@ fn one_call_goes_on_past_a_failure_unless_it_is_told_to_return_early() {
         assert_eq!(code, vk::Result::PIPELINE_COMPILE_REQUIRED);
         assert_eq!(Vec::from_iter((0..3).filter(|&index| pipelines[index] != vk::Pipeline::null())), expected);
         for index in expected {
-            let ((compute, buffer), pipeline) =
-                (&computes[index], gpu.own(Ok(pipelines[index]), ash::Device::destroy_pipeline));
+            let (compute, buffer) = &computes[index];
+            let pipeline = gpu.own(Ok(pipelines[index]), ash::Device::destroy_pipeline);
             buffer.write(&[3u32]);
             gpu.submit(|commands| compute.record(&gpu, commands, pipeline, [1; 3]));
             let wanted = (0..100).fold(3u32, |value, _| value.wrapping_mul(index as u32 + 1).wrapping_add(1));
@@ -138,7 +143,8 @@ fn one_call_goes_on_past_a_failure_unless_it_is_told_to_return_early() {
 
 #[test]
 fn eight_threads_fill_a_cache_as_one_does() {
-    let (gpu, shader) = (Gpu::unvalidated(), glsl("comp", SCALE));
+    let gpu = Gpu::unvalidated();
+    let shader = glsl("comp", SCALE);
     let base = scaler(&gpu, &shader, vk::PipelineCache::null(), 0).0;
     let fill = |threads: u32| {
         let cache = gpu.cache(&[]);

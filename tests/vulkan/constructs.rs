@@ -287,12 +287,14 @@ fn a_subpass_input_may_leave_its_depth_unknown() {
         OpReturn
         OpFunctionEnd"#,
     );
-    let (input, target) = (gpu.target(2).color, gpu.target(2));
+    let input = gpu.target(2).color;
+    let target = gpu.target(2);
     gpu.upload(input, 0, &Vec::from_iter((0..16).map(|number| number as f32)));
     let graphics =
         Graphics::new(&[glsl("vert", FULL_SCREEN), fragment], &gpu.bind(&[Resource::InputAttachment(input)]), target);
 
-    let (device, general) = (&gpu.device, vk::ImageLayout::GENERAL);
+    let device = &gpu.device;
+    let general = vk::ImageLayout::GENERAL;
     let attachment =
         vk::AttachmentDescription::default().format(input.spec.format).samples(vk::SampleCountFlags::TYPE_1);
     let attachments = [attachment.initial_layout(general).final_layout(general); 2];

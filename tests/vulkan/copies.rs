@@ -179,7 +179,8 @@ fn a_logical_copy_goes_between_a_laid_out_struct_and_its_plain_twin() {
         %packed = OpCopyLogical %Packed %again
         OpStore %target %packed",
     );
-    let (source, target) = (gpu.buffer(&Vec::from_iter(100..120u32)), gpu.buffer(&[0u32; 8]));
+    let source = gpu.buffer(&Vec::from_iter(100..120u32));
+    let target = gpu.buffer(&[0u32; 8]);
     let others = [(0, 1, Resource::Uniform(source)), (0, 2, Resource::Storage(target))];
     assert_eq!(run(&gpu, &shader, [0, 1, 1, 0], &others), [104, 108, 108, 104]);
     assert_eq!(target.read::<u32>(), [101, 104, 108, 0, 112, 116, 113, 117]);

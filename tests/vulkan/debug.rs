@@ -7,7 +7,8 @@ const INCREMENT: &str = "layout(binding = 0) buffer Data { uint value; }; void m
 
 #[test]
 fn a_bad_module_is_named_and_the_device_stays_usable() {
-    let (gpu, good) = (Gpu::unvalidated(), glsl("comp", INCREMENT));
+    let gpu = Gpu::unvalidated();
+    let good = glsl("comp", INCREMENT);
     let mut bad = good.clone();
     bad.words.truncate(bad.words.len() - 5);
     let outcome = Compute::new(&bad, &gpu.bind(&[Resource::Storage(gpu.buffer(&[0u32]))])).with_info(&gpu, |info| {
@@ -21,7 +22,8 @@ fn a_bad_module_is_named_and_the_device_stays_usable() {
 
 #[test]
 fn a_missing_entry_point_or_binding_is_a_clear_error() {
-    let (gpu, shader) = (Gpu::unvalidated(), glsl("comp", INCREMENT));
+    let gpu = Gpu::unvalidated();
+    let shader = glsl("comp", INCREMENT);
     assert!(Compute::new(&shader.clone().entry("other"), &gpu.bind(&[])).try_create(&gpu).is_err());
     gpu.assert_reports(&["entry point", "other"]);
     assert!(Compute::new(&shader, &gpu.bind(&[])).try_create(&gpu).is_err());

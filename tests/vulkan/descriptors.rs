@@ -61,8 +61,8 @@ fn dynamic_offsets_follow_the_order_of_sets_bindings_and_elements() {
             layout(set = 3, binding = 0) uniform B { uint value; } b;
             void main() { results[0] = a[0].value; results[1] = a[1].value; results[2] = b.value; results[3] = results.length(); }",
         );
-        let (numbers, out) =
-            (Resource::DynamicUniform(gpu.buffer(&Vec::from_iter(0..64u32)), 4), gpu.buffer(&[0u32; 32]));
+        let numbers = Resource::DynamicUniform(gpu.buffer(&Vec::from_iter(0..64u32)), 4);
+        let out = gpu.buffer(&[0u32; 32]);
         let mut bindings = gpu.bind_at(&[
             (0, 1, numbers),
             (0, 1, numbers),
@@ -144,7 +144,8 @@ fn a_push_changes_only_its_own_bindings_and_only_later_dispatches() {
     let info =
         vk::DescriptorSetLayoutCreateInfo::default().flags(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
     let compute = Compute::new(&shader, &gpu.layout(vec![gpu.set_layout(info.bindings(&entries))]));
-    let (pipeline, out) = (compute.create(&gpu), gpu.buffer(&[0u32]));
+    let pipeline = compute.create(&gpu);
+    let out = gpu.buffer(&[0u32]);
     let api = ash::khr::push_descriptor::Device::new(&gpu.instance, &gpu.device);
     gpu.submit(|commands| {
         let push = |index: usize, buffer| {
@@ -247,8 +248,9 @@ fn robust_accesses_read_zero_and_write_nothing_outside_their_range() {
             cells[far] = 1;
         }",
     );
-    let (out, cells, image) =
-        (gpu.buffer(&[9u32; 6]), gpu.buffer(&[5u32; 64]), gpu.image(ImageSpec::new(vk::Format::R32_UINT, 2, 2)));
+    let out = gpu.buffer(&[9u32; 6]);
+    let cells = gpu.buffer(&[5u32; 64]);
+    let image = gpu.image(ImageSpec::new(vk::Format::R32_UINT, 2, 2));
     gpu.upload(image, 0, &[5u32; 4]);
     let null = Buffer { handle: vk::Buffer::null(), ..out };
     let ranges = [Resource::DynamicStorage(cells, 8), Resource::DynamicUniform(gpu.buffer(&[6u32; 256]), 16)];

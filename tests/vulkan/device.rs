@@ -96,7 +96,8 @@ fn dispatches_directly_indirectly_and_from_a_base() {
         layout(binding = 0) buffer Out { uint cells[]; };
         void main() { atomicAdd(cells[gl_WorkGroupID.x], gl_NumWorkGroups.x); }",
     );
-    let (out, arguments) = (gpu.buffer(&[0u32; 6]), gpu.buffer(&[9u32, 3, 1, 1]));
+    let out = gpu.buffer(&[0u32; 6]);
+    let arguments = gpu.buffer(&[9u32, 3, 1, 1]);
     let compute = Compute {
         flags: vk::PipelineCreateFlags::DISPATCH_BASE,
         ..Compute::new(&shader, &gpu.bind(&[Resource::Storage(out)]))

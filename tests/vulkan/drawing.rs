@@ -38,7 +38,8 @@ fn indexed_instanced_and_indirect_draws_fetch_and_convert_attributes() {
         stride: 2,
         ..Graphics::new(&[glsl("vert", vertex), glsl("frag", fragment)], &gpu.bind(&[]), gpu.target(3))
     };
-    let (vertices, indices) = (gpu.buffer(&[[1i8, 9], [0, -5], [1, 6], [2, 7]]), gpu.buffer(&[1u16, 2, 0]));
+    let vertices = gpu.buffer(&[[1i8, 9], [0, -5], [1, 6], [2, 7]]);
+    let indices = gpu.buffer(&[1u16, 2, 0]);
     let operands = gpu.buffer(&[1u32, 1, 0, 0]);
     graphics.run(&gpu, |commands| unsafe {
         gpu.device.cmd_bind_vertex_buffers(commands, 0, &[vertices.handle], &[0]);

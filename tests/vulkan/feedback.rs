@@ -42,7 +42,8 @@ impl<'a> Capture<'a> {
     }
 
     fn record(&self, commands: vk::CommandBuffer, draws: impl FnOnce()) {
-        let (handles, bind) = (self.buffers.map(|it| it.handle), self.api.fp().cmd_bind_transform_feedback_buffers_ext);
+        let handles = self.buffers.map(|it| it.handle);
+        let bind = self.api.fp().cmd_bind_transform_feedback_buffers_ext;
         unsafe { bind(commands, 0, 2, handles.as_ptr(), [0; 2].as_ptr(), std::ptr::null()) };
         self.graphics.record(self.gpu, commands, self.graphics.create(self.gpu), draws);
     }
@@ -94,7 +95,8 @@ fn an_output_that_the_fragment_shader_ignores_is_still_captured() {
 #[test]
 fn capture_resumes_from_a_counter_which_can_also_size_a_draw() {
     let gpu = Gpu::new();
-    let (capture, counter) = (Capture::new(&gpu, &[("vert", NUMBERS)], Topology::POINT_LIST, 8), gpu.buffer(&[0u32]));
+    let capture = Capture::new(&gpu, &[("vert", NUMBERS)], Topology::POINT_LIST, 8);
+    let counter = gpu.buffer(&[0u32]);
     for (vertices, from) in [(2, None), (3, Some(counter))] {
         gpu.submit(|commands| capture.record(commands, || capture.draw(commands, vertices, [from, Some(counter)])));
     }
@@ -117,7 +119,8 @@ fn a_primitive_that_does_not_fit_is_counted_and_not_written() {
     let capture = Capture::new(&gpu, &[("vert", NUMBERS)], Topology::TRIANGLE_LIST, 5);
     let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT);
     let pool = unsafe { gpu.device.create_query_pool(&info.query_count(1), None) };
-    let (pool, mut counts) = (gpu.own(pool, ash::Device::destroy_query_pool), [[0u32; 2]]);
+    let pool = gpu.own(pool, ash::Device::destroy_query_pool);
+    let mut counts = [[0u32; 2]];
     gpu.submit(|commands| unsafe {
         gpu.device.cmd_reset_query_pool(commands, pool, 0, 1);
         gpu.device.cmd_begin_query(commands, pool, 0, Default::default());

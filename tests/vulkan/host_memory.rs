@@ -39,7 +39,9 @@ fn with_little_memory<T>(work: impl FnOnce() -> T) -> T {
 fn a_recording_that_exhausts_the_host_fails_at_its_end() {
     in_own_process(|| unsafe {
         let gpu = Gpu::unvalidated();
-        let (device, buffer, payload) = (&gpu.device, gpu.buffer(&[0u32; 16384]), [0u8; 65536]);
+        let device = &gpu.device;
+        let buffer = gpu.buffer(&[0u32; 16384]);
+        let payload = [0u8; 65536];
         let pool = gpu.own(device.create_command_pool(&Default::default(), None), ash::Device::destroy_command_pool);
         let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(2);
         let recordings = device.allocate_command_buffers(&info).unwrap();

@@ -96,8 +96,8 @@ fn with_independent_sets_each_library_knows_only_its_own() {
     // The validation layer of Debian 12 reads through the null set layouts that this allows.
     let gpu = Gpu::unvalidated();
     let mut graphics = sum(&gpu);
-    let ([first, second], null) =
-        (graphics.bindings.set_layouts.clone().try_into().unwrap(), vk::DescriptorSetLayout::null());
+    let [first, second] = graphics.bindings.set_layouts.clone().try_into().unwrap();
+    let null = vk::DescriptorSetLayout::null();
     let mut with_sets = |sets: [vk::DescriptorSetLayout; 2]| {
         let ranges = [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::ALL).size(128)];
         let info = vk::PipelineLayoutCreateInfo::default().flags(vk::PipelineLayoutCreateFlags::INDEPENDENT_SETS_EXT);

@@ -228,7 +228,8 @@ fn many_equal_inactive_or_huge_primitives_build() {
 fn a_structure_is_compacted_and_serialised() {
     use vk::CopyAccelerationStructureModeKHR as Mode;
     let gpu = Gpu::with(Config::for_rays(Driver::Neep("a660")));
-    let (api, level) = (gpu.structures(), vk::AccelerationStructureTypeKHR::TOP_LEVEL);
+    let api = gpu.structures();
+    let level = vk::AccelerationStructureTypeKHR::TOP_LEVEL;
     let [near, far] = [1.0, 5.0].map(|z| gpu.structure(Geometry::Triangles(&[triangle(0.0, z)]), true));
     let inactive = Structure { address: 0, ..near }.instance([0.0; 3], 0);
     let scene =

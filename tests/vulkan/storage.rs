@@ -43,7 +43,8 @@ fn scalar_layout_and_push_constants_are_read_at_their_own_alignment() {
         void main() { results = uvec3[](rows[0], rows[pick], pushed[first]); }",
     );
     on_both_gpus(|gpu| {
-        let (out, uniform) = (gpu.buffer(&[0u32; 9]), gpu.buffer(&[2u32, 11, 12, 13, 21, 22, 23, 31, 32, 33]));
+        let out = gpu.buffer(&[0u32; 9]);
+        let uniform = gpu.buffer(&[2u32, 11, 12, 13, 21, 22, 23, 31, 32, 33]);
         let bindings = gpu.bind(&[Resource::Storage(out), Resource::Uniform(uniform)]).push(&[1u32, 2, 3, 4, 5, 6, 7]);
         Compute::new(&shader, &bindings).run(gpu, [1; 3]);
         assert_eq!(out.read::<u32>(), [11, 12, 13, 31, 32, 33, 5, 6, 7]);
@@ -91,7 +92,8 @@ fn atomics_count_exactly_in_shared_memory_buffers_and_images() {
         }",
     );
     on_both_gpus(|gpu| {
-        let (out, image) = (gpu.buffer(&[0i32; 4]), gpu.image(ImageSpec::new(vk::Format::R32_UINT, 2, 2)));
+        let out = gpu.buffer(&[0i32; 4]);
+        let image = gpu.image(ImageSpec::new(vk::Format::R32_UINT, 2, 2));
         gpu.upload(image, 0, &[0u32; 4]);
         Compute::new(&shader, &gpu.bind(&[Resource::Storage(out), Resource::StorageImage(image)])).run(gpu, [5, 1, 1]);
         assert_eq!(out.read::<i32>()[..3], [5 * (0..300).sum::<i32>(), 10 - 1499, 1]);

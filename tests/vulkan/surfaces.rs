@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 #[test]
 fn a_headless_swapchain_hands_out_its_images_in_turn() {
     let gpu = Gpu::with(Config { extensions: vec![khr::swapchain::NAME], ..Config::default() });
-    let (device, api) = (&gpu.device, khr::swapchain::Device::new(&gpu.instance, &gpu.device));
+    let device = &gpu.device;
+    let api = khr::swapchain::Device::new(&gpu.instance, &gpu.device);
     let (headless, surfaces) = (
         ext::headless_surface::Instance::new(&gpu.entry, &gpu.instance),
         khr::surface::Instance::new(&gpu.entry, &gpu.instance),

@@ -10,7 +10,8 @@ fn fill(gpu: &Gpu, buffer: Buffer, value: u32) -> vk::CommandBuffer {
 #[test]
 fn a_submission_waits_for_a_later_signal_from_the_host() {
     let gpu = Gpu::new();
-    let (device, buffer) = (&gpu.device, gpu.buffer(&[1u32]));
+    let device = &gpu.device;
+    let buffer = gpu.buffer(&[1u32]);
     let mut timeline =
         vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE).initial_value(3);
     let info = vk::SemaphoreCreateInfo::default().push_next(&mut timeline);
@@ -23,7 +24,8 @@ fn a_submission_waits_for_a_later_signal_from_the_host() {
                 .value(value)
                 .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)]
         };
-        let (waits, signals) = (at(5), at(8));
+        let waits = at(5);
+        let signals = at(8);
         let buffers = [vk::CommandBufferSubmitInfo::default().command_buffer(fill(&gpu, buffer, 2))];
         let submit = vk::SubmitInfo2::default()
             .wait_semaphore_infos(&waits)
@@ -51,7 +53,8 @@ fn events_pass_between_the_host_and_the_queue() {
         device.set_event(given).unwrap();
         assert_eq!(device.get_event_status(answer), Ok(false));
         gpu.submit(|commands| {
-            let (host, transfer) = (vk::PipelineStageFlags::HOST, vk::PipelineStageFlags::TRANSFER);
+            let host = vk::PipelineStageFlags::HOST;
+            let transfer = vk::PipelineStageFlags::TRANSFER;
             device.cmd_wait_events(commands, &[given], host, transfer, &[], &[], &[]);
             device.cmd_set_event(commands, answer, transfer);
             device.cmd_reset_event(commands, given, transfer);
@@ -63,7 +66,8 @@ fn events_pass_between_the_host_and_the_queue() {
 #[test]
 fn secondary_buffers_run_in_their_place() {
     let gpu = Gpu::new();
-    let (device, buffer) = (&gpu.device, gpu.buffer(&[0u32; 3]));
+    let device = &gpu.device;
+    let buffer = gpu.buffer(&[0u32; 3]);
     unsafe {
         let pool = gpu.own(device.create_command_pool(&Default::default(), None), ash::Device::destroy_command_pool);
         let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);

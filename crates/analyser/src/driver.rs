@@ -18,6 +18,17 @@ pub struct EmbeddedDriver {
     pub build_id: [u8; 16],
 }
 
+impl EmbeddedDriver {
+    /// The library, unless the build took one that an earlier build had left.
+    fn checked(self) -> Result<&'static [u8]> {
+        ensure!(
+            memchr::memmem::find(self.library, &self.build_id).is_some(),
+            "the driver inside this command was built from other sources; run `cargo clean` and build it again"
+        );
+        Ok(self.library)
+    }
+}
+
 /// The path of the driver's manifest, which is written unless a package brought it.
 pub fn manifest(embedded: Option<EmbeddedDriver>) -> Result<PathBuf> {
     let command = env::current_exe().context("cannot find the neep command's own path")?;
@@ -30,12 +41,7 @@ pub fn manifest(embedded: Option<EmbeddedDriver>) -> Result<PathBuf> {
     if packaged.exists() {
         return Ok(packaged);
     }
-    let EmbeddedDriver { library, build_id } =
-        embedded.context("a debug build of neep has a driver only inside its target folder")?;
-    ensure!(
-        memchr::memmem::find(library, &build_id).is_some(),
-        "the driver inside this command was built from other sources; run `cargo clean` and build it again"
-    );
+    let library = embedded.context("a debug build of neep has a driver only inside its target folder")?.checked()?;
     let folder = cache()?.join(format!("neep/{:016x}", xxh3_64(library)));
     fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
     replace(&folder.join(LIBRARY), library)?;
@@ -62,4 +68,17 @@ fn replace(path: &Path, contents: &[u8]) -> Result<()> {
         return Ok(());
     }
     output::write(path, contents)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_driver_from_other_sources_is_refused() {
+        let driver = EmbeddedDriver { library: b"code, the right hash!!, data", build_id: *b"the right hash!!" };
+        assert_eq!(driver.checked().unwrap(), driver.library);
+        let stale = EmbeddedDriver { build_id: *b"a different hash", ..driver };
+        assert!(stale.checked().unwrap_err().to_string().contains("other sources"));
+    }
 }

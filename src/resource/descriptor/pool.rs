@@ -72,7 +72,7 @@ impl DescriptorPool {
         host_memory::check()?;
         contents.make_room_for_a_set()?;
         let slots = contents.take(layout.slots(variable_count))?;
-        let set = Obj::new(DescriptorSet::new(layout.share(), variable_count, self.memory.clone(), slots)?);
+        let set = Obj::shared(DescriptorSet::new(layout.share(), variable_count, self.memory.clone(), slots)?);
         Ok(contents.sets.entry(set.raw()).or_insert(set).handle())
     }
 }

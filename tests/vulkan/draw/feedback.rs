@@ -28,7 +28,9 @@ impl<'a> Capture<'a> {
     ) {
         let handles: Vec<_> = self.buffers.iter().map(|buffer| buffer.handle).collect();
         let [resumed, paused] = [resumed, paused].map(|counter| counter.map_or(vk::Buffer::null(), |it| it.handle));
-        let (count, offsets, none) = (handles.len() as u32, [0; 4], std::ptr::null());
+        let count = handles.len() as u32;
+        let offsets = [0; 4];
+        let none = std::ptr::null();
         unsafe {
             (self.api.cmd_bind_transform_feedback_buffers_ext)(
                 commands,
@@ -46,7 +48,8 @@ impl<'a> Capture<'a> {
 
     /// The buffers after one draw, and the primitives that `stream` wrote and made.
     pub fn run(&self, graphics: &Graphics, vertices: u32, stream: u32) -> (Vec<Vec<f32>>, [u32; 2]) {
-        let (gpu, kind) = (self.gpu, vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT);
+        let gpu = self.gpu;
+        let kind = vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT;
         let info = vk::QueryPoolCreateInfo::default().query_type(kind).query_count(1);
         let pool = gpu.own(unsafe { gpu.device.create_query_pool(&info, None) }, ash::Device::destroy_query_pool);
         let mut counts = [[0; 2]];
@@ -131,7 +134,8 @@ fn strips_become_lists_and_a_full_buffer_takes_no_part_of_a_primitive() {
 fn a_counter_resumes_the_capture_and_sizes_a_draw() {
     let gpu = Gpu::new();
     let graphics = unrasterized(&gpu, &[glsl("vert", INDICES)], Topology::POINT_LIST);
-    let (capture, counter) = (Capture::new(&gpu, &[6]), gpu.buffer(&[77u32]));
+    let capture = Capture::new(&gpu, &[6]);
+    let counter = gpu.buffer(&[77u32]);
     graphics.run(&gpu, |commands| capture.draw(commands, 1..3, [None, Some(counter)]));
     graphics.run(&gpu, |commands| capture.draw(commands, 7..10, [Some(counter); 2]));
     assert_eq!(capture.buffers[0].read::<f32>(), [1.0, 2.0, 7.0, 8.0, 9.0, UNTOUCHED]);

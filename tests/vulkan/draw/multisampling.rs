@@ -30,10 +30,12 @@ fn samples_lie_at_the_standard_places_and_resolve_to_their_mean() {
     let graphics = multisampled(&gpu, 4, glsl("frag", SHADED));
     assert_eq!(digits(samples(&gpu, &graphics, &shape)), ".8.8 8888 ..8. ....");
 
-    let (source, target) = (graphics.target.color, gpu.target(4).color);
+    let source = graphics.target.color;
+    let target = gpu.target(4).color;
     let layers = vk::ImageSubresourceLayers::default().aspect_mask(vk::ImageAspectFlags::COLOR).layer_count(1);
     let region = vk::ImageResolve::default().src_subresource(layers).dst_subresource(layers);
-    let (region, layout) = (region.extent(vk::Extent3D { width: 4, height: 4, depth: 1 }), vk::ImageLayout::GENERAL);
+    let region = region.extent(vk::Extent3D { width: 4, height: 4, depth: 1 });
+    let layout = vk::ImageLayout::GENERAL;
     gpu.submit(|commands| unsafe {
         gpu.device.cmd_resolve_image(commands, source.handle, layout, target.handle, layout, &[region])
     });

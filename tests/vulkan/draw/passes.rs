@@ -55,7 +55,8 @@ fn a_subpass_reads_what_the_one_before_resolved() {
         }))
     });
     let vertices = gpu.buffer(&[rectangle([0.0, 0.0, 1.5, 4.0], 0.5, 5.0), rectangle([0.0, 0.0, 3.0, 4.0], 0.5, 0.0)]);
-    let (clears, point) = ([1.0, 0.0, 9.0].map(floats), vk::PipelineBindPoint::GRAPHICS);
+    let clears = [1.0, 0.0, 9.0].map(floats);
+    let point = vk::PipelineBindPoint::GRAPHICS;
     let begin = vk::RenderPassBeginInfo::default().render_pass(pass).framebuffer(framebuffer).clear_values(&clears);
     gpu.submit(|commands| unsafe {
         gpu.device.cmd_begin_render_pass(commands, &begin.render_area(area(0, 0, 4, 4)), vk::SubpassContents::INLINE);
@@ -133,7 +134,8 @@ fn clears_within_a_pass_keep_to_their_rectangle_layers_and_aspect() {
 #[test]
 fn a_blit_converts_scales_and_mirrors() {
     let gpu = Gpu::new();
-    let (source, target) = (gpu.image(ImageSpec::new(Format::R32_SFLOAT, 2, 1)), gpu.target(4).color);
+    let source = gpu.image(ImageSpec::new(Format::R32_SFLOAT, 2, 1));
+    let target = gpu.target(4).color;
     gpu.upload(source, 0, &[1f32, 9.0]);
     let layers = vk::ImageSubresourceLayers::default().aspect_mask(Aspects::COLOR).layer_count(1);
     let corners = |[a, b]: [[i32; 2]; 2]| [(a, 0), (b, 1)].map(|([x, y], z)| vk::Offset3D { x, y, z });

@@ -41,7 +41,8 @@ fn lines_and_points_have_their_widths() {
 #[test]
 fn culling_goes_by_the_winding() {
     let gpu = Gpu::new();
-    let (clockwise, mut other) = (rectangle([0.0, 0.0, 2.0, 1.0], 0.5, 0.0), rectangle([2.0, 0.0, 4.0, 1.0], 0.5, 0.0));
+    let clockwise = rectangle([0.0, 0.0, 2.0, 1.0], 0.5, 0.0);
+    let mut other = rectangle([2.0, 0.0, 4.0, 1.0], 0.5, 0.0);
     other.reverse();
     let shaders = [glsl("vert", PLACED), fragment("", "color = vec4(gl_FrontFacing ? 1 : 2);")];
     let mut graphics = scene_in(&gpu, &shaders, gpu.target(4));
@@ -94,7 +95,8 @@ fn indirect_draws_stop_at_their_count_and_know_their_parameters() {
             shade = 1 + gl_DrawID + 2 * gl_BaseVertex + gl_BaseInstance;
         }";
     let graphics = Graphics::new(&[glsl("vert", vertex), glsl("frag", SHADED)], &gpu.bind(&[]), gpu.target(4));
-    let (draws, count) = (gpu.buffer(&[[2u32, 1, 0, 0], [1, 2, 2, 1], [4, 4, 0, 0]]), gpu.buffer(&[2u32]));
+    let draws = gpu.buffer(&[[2u32, 1, 0, 0], [1, 2, 2, 1], [4, 4, 0, 0]]);
+    let count = gpu.buffer(&[2u32]);
     Graphics { topology: Topology::POINT_LIST, ..graphics.clone() }.run(&gpu, |commands| unsafe {
         gpu.device.cmd_draw_indirect_count(commands, draws.handle, 0, count.handle, 0, 3, 16)
     });
@@ -156,7 +158,8 @@ fn clip_distances_cut_and_cull_distances_drop() {
 #[test]
 fn the_depth_planes_clip_unless_depth_is_clamped() {
     let gpu = Gpu::new();
-    let (mut graphics, slope) = (scene(&gpu), whole(0.0, 1.0).map(|[x, y, _, shade]| [x, y, 0.5 * x - 0.5, shade]));
+    let mut graphics = scene(&gpu);
+    let slope = whole(0.0, 1.0).map(|[x, y, _, shade]| [x, y, 0.5 * x - 0.5, shade]);
     assert_eq!(draw(&gpu, &graphics, &slope), ".11. .11. .11. .11.");
     graphics.raster.depth_clamp_enable = vk::TRUE;
     assert_eq!(draw(&gpu, &graphics, &slope), "1111 1111 1111 1111");

@@ -19,7 +19,8 @@ fn captured(gpu: &Gpu, control: &str, modes: &str, evaluation: &str, patches: u3
 
 /// A TCS that copies whole arrays to the levels.
 fn levels(outer: [f32; 4], inner: [f32; 2]) -> String {
-    let ([a, b, c, d], [e, f]) = (outer, inner);
+    let [a, b, c, d] = outer;
+    let [e, f] = inner;
     let body = format!("gl_TessLevelOuter = float[]({a}, {b}, {c}, {d}); gl_TessLevelInner = float[]({e}, {f});");
     format!("layout(vertices = 1) out; void main() {{ {body} }}")
 }

@@ -69,7 +69,8 @@ pub fn manifest() -> &'static Path {
     static MANIFEST: LazyLock<PathBuf> = LazyLock::new(|| {
         let library = env::current_exe().unwrap().ancestors().nth(2).unwrap().join("deps/libvulkan_neep.so");
         let icd = serde_json::json!({"library_path": library, "api_version": "1.3.281"});
-        let (path, draft) = (library.with_extension("json"), library.with_extension(std::process::id().to_string()));
+        let path = library.with_extension("json");
+        let draft = library.with_extension(std::process::id().to_string());
         fs::write(&draft, serde_json::json!({"file_format_version": "1.0.0", "ICD": icd}).to_string()).unwrap();
         fs::rename(draft, &path).unwrap();
         path
@@ -293,7 +294,8 @@ impl Gpu {
         let barrier = vk::MemoryBarrier::default()
             .src_access_mask(Access::MEMORY_WRITE)
             .dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE | Access::HOST_READ);
-        let (before, after) = (Stage::ALL_COMMANDS, Stage::ALL_COMMANDS | Stage::HOST);
+        let before = Stage::ALL_COMMANDS;
+        let after = Stage::ALL_COMMANDS | Stage::HOST;
         unsafe { self.device.cmd_pipeline_barrier(buffer, before, after, Default::default(), &[barrier], &[], &[]) };
     }
 

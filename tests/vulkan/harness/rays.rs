@@ -75,8 +75,8 @@ impl Gpu {
     }
 
     pub fn empty_structure(&self, ty: vk::AccelerationStructureTypeKHR, size: u64) -> Structure {
-        let (api, storage) =
-            (self.structures(), self.addressed(Usage::ACCELERATION_STRUCTURE_STORAGE_KHR, &vec![0u8; size as usize]));
+        let api = self.structures();
+        let storage = self.addressed(Usage::ACCELERATION_STRUCTURE_STORAGE_KHR, &vec![0u8; size as usize]);
         let info = vk::AccelerationStructureCreateInfoKHR::default().buffer(storage.handle).size(size).ty(ty);
         let handle = self.check(unsafe { api.create_acceleration_structure(&info, None) });
         let info = vk::AccelerationStructureDeviceAddressInfoKHR::default().acceleration_structure(handle);
@@ -127,8 +127,9 @@ impl Gpu {
         };
         let info = vk::AccelerationStructureBuildGeometryInfoKHR::default().ty(ty).geometries(&geometries);
         let info = info.flags(vk::BuildAccelerationStructureFlagsKHR::ALLOW_COMPACTION);
-        let (api, mut sizes, on_device) =
-            (self.structures(), Default::default(), vk::AccelerationStructureBuildTypeKHR::DEVICE);
+        let api = self.structures();
+        let mut sizes = Default::default();
+        let on_device = vk::AccelerationStructureBuildTypeKHR::DEVICE;
         unsafe { api.get_acceleration_structure_build_sizes(on_device, &info, &[count as u32], &mut sizes) };
         let structure = self.empty_structure(ty, sizes.acceleration_structure_size);
         let scratch = self.addressed(Usage::empty(), &vec![0u8; sizes.build_scratch_size as usize + 256]).address;
@@ -190,8 +191,8 @@ impl Gpu {
         let handle = self.own_pipeline(created)?;
         let handles =
             unsafe { api.get_ray_tracing_shader_group_handles(handle, 0, groups.len() as u32, 32 * groups.len()) };
-        let (handles, hit) =
-            (self.check(handles), Stage::CLOSEST_HIT_KHR | Stage::ANY_HIT_KHR | Stage::INTERSECTION_KHR);
+        let handles = self.check(handles);
+        let hit = Stage::CLOSEST_HIT_KHR | Stage::ANY_HIT_KHR | Stage::INTERSECTION_KHR;
         let table = |stages: Stage| {
             let records = groups.iter().zip(handles.chunks(32)).filter(|(group, _)| stages.contains(group.0[0].stage));
             let record = |(group, handle): (&Group, &[u8])| {
@@ -213,7 +214,8 @@ impl Gpu {
 
 impl RayPipeline {
     pub fn try_trace(&self, gpu: &Gpu, [width, height]: [u32; 2], stack: Option<u64>) -> Result<(), vk::Result> {
-        let (api, [generation, miss, hit, callable]) = (gpu.ray_pipelines(), &self.tables);
+        let api = gpu.ray_pipelines();
+        let [generation, miss, hit, callable] = &self.tables;
         gpu.try_submit(|commands| unsafe {
             self.bindings.record(gpu, commands, vk::PipelineBindPoint::RAY_TRACING_KHR);
             gpu.device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::RAY_TRACING_KHR, self.handle);

@@ -95,7 +95,8 @@ impl Gpu {
 
     /// `usage` includes the device address.
     pub fn buffer_for<T: Pod>(&self, usage: BufferUsage, data: &[T]) -> Buffer {
-        let (device, size) = (&self.device, size_of_val(data));
+        let device = &self.device;
+        let size = size_of_val(data);
         let info = vk::BufferCreateInfo::default().size(size as u64).usage(usage);
         let buffer = unsafe {
             let handle = self.own(device.create_buffer(&info, None), ash::Device::destroy_buffer);
@@ -128,7 +129,8 @@ impl Gpu {
 
     pub fn image(&self, spec: ImageSpec) -> Image {
         use vk::ImageViewType as View;
-        let (device, (extent, layers)) = (&self.device, spec.level(0));
+        let device = &self.device;
+        let (extent, layers) = spec.level(0);
         let (kind, flags) = match spec.view_type {
             View::TYPE_1D | View::TYPE_1D_ARRAY => (vk::ImageType::TYPE_1D, Default::default()),
             View::TYPE_3D => (vk::ImageType::TYPE_3D, Default::default()),
@@ -178,7 +180,8 @@ impl Gpu {
 
     /// Fills all layers of a level of an image with one aspect.
     pub fn upload<T: Pod>(&self, image: Image, level: u32, texels: &[T]) {
-        let (staging, region) = (self.buffer(texels), image.spec.region(image.spec.aspects(), level));
+        let staging = self.buffer(texels);
+        let region = image.spec.region(image.spec.aspects(), level);
         self.submit(|commands| unsafe {
             self.device.cmd_copy_buffer_to_image(
                 commands,
@@ -196,7 +199,8 @@ impl Gpu {
     }
 
     pub fn download_aspect<T: Pod>(&self, image: Image, aspect: Aspects, level: u32) -> Vec<T> {
-        let ((extent, layers), region) = (image.spec.level(level), image.spec.region(aspect, level));
+        let (extent, layers) = image.spec.level(level);
+        let region = image.spec.region(aspect, level);
         let staging = self.buffer(&vec![T::zeroed(); (extent.width * extent.height * extent.depth * layers) as usize]);
         self.submit(|commands| unsafe {
             self.device.cmd_copy_image_to_buffer(

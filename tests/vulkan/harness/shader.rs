@@ -35,7 +35,8 @@ fn stage(extension: &str) -> Stage {
 
 fn translate(tool: &str, extension: &str, source: &str) -> Shader {
     let folder = tempfile::tempdir().unwrap();
-    let (input, output) = (folder.path().join("shader").with_extension(extension), folder.path().join("out.spv"));
+    let input = folder.path().join("shader").with_extension(extension);
+    let output = folder.path().join("out.spv");
     fs::write(&input, source).unwrap();
     let run = Command::new(tool).args(["--target-env", "vulkan1.3", "-o"]).args([&output, &input]).output();
     let run = run.unwrap_or_else(|error| panic!("{tool}: {error}; install glslang-tools and spirv-tools"));

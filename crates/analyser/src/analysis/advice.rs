@@ -62,7 +62,12 @@ fn share(analysis: &Analysis, part: u32, least: u32) -> Option<u32> {
 
 fn lane_use(analysis: &Analysis) -> Option<String> {
     let wave_size = analysis.summary.wave_size;
-    let executed = analysis.summary.executed.filter(|it| 3 * it.lanes < 2 * it.issues * u64::from(wave_size))?;
+    let executed = analysis.summary.executed?;
+    let all_lanes = executed.issues * u64::from(wave_size);
+    let uses_two_thirds = 3 * executed.lanes >= 2 * all_lanes;
+    if uses_two_thirds {
+        return None;
+    }
     let idle = |&index: &usize| analysis.executed[index].issues * u64::from(wave_size) - analysis.executed[index].lanes;
     let worst = find(analysis, |_| true).max_by_key(idle)?;
     Some(format!(
@@ -118,8 +123,8 @@ fn shared_memory(analysis: &Analysis) -> Option<String> {
         let smaller = ComputeInterface { shared_bytes: 1024 * kib, ..*compute };
         waves_per_core(analysis.gpu, &analysis.shader.footprint, Some(&smaller))
     };
-    let enough =
-        (1..=compute.shared_bytes.min(analysis.gpu.limits.shared_bytes) / 1024).rfind(|&kib| waves(kib) > now)?;
+    let used_kib = compute.shared_bytes.min(analysis.gpu.limits.shared_bytes) / 1024;
+    let enough = (1..=used_kib).rfind(|&kib| waves(kib) > now)?;
     Some(format!(
         "With {} fewer of shared memory ({enough} KiB), a core would hold {} waves instead of {now}.",
         count(compute.shared_bytes - 1024 * enough, "byte"),
