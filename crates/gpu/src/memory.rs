@@ -6,10 +6,13 @@
 
 use std::alloc::{self, Layout};
 use std::collections::VecDeque;
+use std::fs::File;
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use memmap2::{MmapOptions, MmapRaw};
 
 use crate::Fault;
 
@@ -29,11 +32,17 @@ pub const MAX_ALLOCATION: u64 = 1 << WINDOW_BITS;
 /// A freed window is used again only when more than this many are free, so that a use after free faults.
 const QUARANTINED_WINDOWS: usize = 64;
 
-/// Zeroed host memory.
+/// The host memory of an allocation.
 struct Block {
-    base: NonNull<u8>,
-    layout: Layout,
+    start: *mut u8,
     size: usize,
+    owner: Owner,
+}
+
+/// What keeps a block's bytes alive.
+enum Owner {
+    Heap { base: NonNull<u8>, layout: Layout },
+    File { _mapping: MmapRaw },
 }
 
 // SAFETY: a block owns its bytes, which are only reached as the module's comment says.
@@ -42,23 +51,27 @@ unsafe impl Send for Block {}
 unsafe impl Sync for Block {}
 
 impl Block {
-    fn new(size: usize) -> Option<Block> {
+    fn zeroed(size: usize) -> Option<Block> {
         // Aligning by hand keeps to `calloc`, which leaves the pages of a large block untouched.
         let layout = Layout::from_size_align(size + HOST_ALIGNMENT, 8).ok()?;
         // SAFETY: the layout's size is not zero.
-        NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).map(|base| Block { base, layout, size })
+        let base = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
+        let start = base.as_ptr().map_addr(|address| address.next_multiple_of(HOST_ALIGNMENT));
+        Some(Block { start, size, owner: Owner::Heap { base, layout } })
     }
 
-    #[inline]
-    fn start(&self) -> *mut u8 {
-        self.base.as_ptr().map_addr(|address| address.next_multiple_of(HOST_ALIGNMENT))
+    fn of_file(file: &File, offset: u64, size: usize) -> Option<Block> {
+        let mapping = MmapOptions::new().offset(offset).len(size).map_raw(file).ok()?;
+        Some(Block { start: mapping.as_mut_ptr(), size, owner: Owner::File { _mapping: mapping } })
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        // SAFETY: `new` allocated it with this layout, and no span outlives its block.
-        unsafe { alloc::dealloc(self.base.as_ptr(), self.layout) }
+        if let Owner::Heap { base, layout } = self.owner {
+            // SAFETY: `zeroed` allocated it with this layout, and no span outlives its block.
+            unsafe { alloc::dealloc(base.as_ptr(), layout) }
+        }
     }
 }
 
@@ -78,7 +91,7 @@ impl Windows {
         if window + 2 >= WINDOWS {
             return None;
         }
-        // Views that exist keep the table as it was.
+        // Views that exist keep the table as it was. Only the first change after a view is taken copies it.
         let blocks = Arc::make_mut(&mut self.view.blocks);
         if window == blocks.len() {
             blocks.push(None);
@@ -105,10 +118,17 @@ impl AddressSpace {
 
     /// Zeroed memory at an address that is a multiple of 4096; `None` when the host or the address space has none.
     pub fn allocate(&self, size: u64) -> Option<Allocation> {
-        if size > MAX_ALLOCATION {
-            return None;
-        }
-        let block = Arc::new(Block::new(usize::try_from(size).ok()?)?);
+        self.place(Block::zeroed(block_size(size)?)?)
+    }
+
+    /// Like [`allocate`](Self::allocate), but the bytes are a range of a file, and are shared with its other mappings.
+    /// The range must start on a page, and stay within the file.
+    pub fn map_file(&self, file: &File, offset: u64, size: u64) -> Option<Allocation> {
+        self.place(Block::of_file(file, offset, block_size(size)?)?)
+    }
+
+    fn place(&self, block: Block) -> Option<Allocation> {
+        let block = Arc::new(block);
         let window = self.lock().map(block.clone())?;
         Some(Allocation { space: self.clone(), block, window })
     }
@@ -121,6 +141,10 @@ impl AddressSpace {
     fn lock(&self) -> MutexGuard<'_, Windows> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn block_size(size: u64) -> Option<usize> {
+    usize::try_from(size).ok().filter(|_| size <= MAX_ALLOCATION)
 }
 
 /// A range of GPU memory, unmapped when dropped.
@@ -141,11 +165,11 @@ impl Allocation {
 
     /// The mapping that an application gets.
     pub fn host_pointer(&self) -> *mut u8 {
-        self.block.start()
+        self.block.start
     }
 
     pub fn span(&self) -> Span<'_> {
-        Span { start: self.block.start(), len: self.block.size, block: PhantomData }
+        Span { start: self.block.start, len: self.block.size, block: PhantomData }
     }
 }
 
@@ -170,7 +194,7 @@ impl Memory {
         let offset = relative as u32 as usize;
         match block {
             Some(block) if offset <= block.size => {
-                Ok(Span { start: block.start().wrapping_add(offset), len: block.size - offset, block: PhantomData })
+                Ok(Span { start: block.start.wrapping_add(offset), len: block.size - offset, block: PhantomData })
             }
             _ => Err(outside(address, 0)),
         }
