@@ -12,6 +12,7 @@ mod shader;
 mod simd;
 mod texel;
 pub mod texture;
+mod touches;
 
 pub use blit::blit;
 pub use command::{CommandBuffer, Processor, timestamp};

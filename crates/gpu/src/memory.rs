@@ -15,6 +15,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use memmap2::{MmapOptions, MmapRaw};
 
 use crate::Fault;
+use crate::touches::Touches;
 
 /// The alignment of every allocation's host pointer.
 pub const HOST_ALIGNMENT: usize = 64;
@@ -183,9 +184,20 @@ impl Drop for Allocation {
 #[derive(Clone, Default)]
 pub struct Memory {
     blocks: Arc<Vec<Option<Arc<Block>>>>,
+    touches: Option<Arc<Touches>>,
 }
 
 impl Memory {
+    /// The same memory, with a record in which its users note what they reach.
+    pub(crate) fn recording(&self) -> Memory {
+        Memory { blocks: self.blocks.clone(), touches: Some(Arc::default()) }
+    }
+
+    #[inline]
+    pub(crate) fn touches(&self) -> Option<&Touches> {
+        self.touches.as_deref()
+    }
+
     /// The bytes from `address` to the end of its allocation.
     #[inline]
     pub fn span_from(&self, address: u64) -> Result<Span<'_>, Fault> {

@@ -268,6 +268,13 @@ pub struct StencilFace {
     pub write_mask: u8,
 }
 
+impl StencilFace {
+    /// Whether any outcome changes the stored value.
+    pub fn writes(&self) -> bool {
+        self.write_mask != 0 && [self.fail, self.depth_fail, self.pass] != [StencilOp::Keep; 3]
+    }
+}
+
 /// The depth and stencil tests (`RB_DEPTH_*`, `RB_STENCIL_*`). A test without its surface always passes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct DepthStencil {

@@ -39,6 +39,7 @@ impl Machine {
             stack_bytes: 0,
         };
         dispatch(memory, &work)?;
+        self.report_touches(memory)?;
         self.counters.add_dispatch(&mut self.registers, fibers)
     }
 

@@ -1,6 +1,8 @@
 //! What `CP_LOAD_STATE6` fills: each stage's const file and table of uniform buffers, and the shared push constants.
 //! They last across draws.
 
+use std::ops::Range;
+
 use neep_hw::Stage;
 use neep_hw::descriptor::UNIFORM_TABLE_STRIDE;
 use neep_hw::gpu::SHARED_CONSTS;
@@ -64,10 +66,10 @@ impl ConstFiles {
         ConstFiles { stages: std::array::from_fn(undefined), shared: std::array::from_fn(undefined), uniform_tables }
     }
 
-    /// Runs a `CP_LOAD_STATE6`. Gives the address and the bytes that it has read, if they were not in the packet.
-    pub fn load(&mut self, memory: &Memory, packet: &Packet) -> Result<Option<(u64, u64)>, Fault> {
+    /// Runs a `CP_LOAD_STATE6`. Gives the bytes of memory that it has read, apart from the packet.
+    pub fn load(&mut self, memory: &Memory, packet: &Packet) -> Result<Range<u64>, Fault> {
         let load: LoadState = packet.get(0)?;
-        let Some(target) = target_of(load) else { return Ok(None) };
+        let Some(target) = target_of(load) else { return Ok(0..0) };
         let unit_dwords = match target {
             Target::Consts(_) => 4,
             Target::SharedConsts { .. } => 1,
@@ -91,7 +93,7 @@ impl ConstFiles {
             }
             Target::UniformTable(stage) => write_dwords(memory, self.uniform_table(stage) + 4 * first as u64, &dwords)?,
         }
-        Ok(address.map(|address| (address, 4 * u64::from(count))))
+        Ok(address.map_or(0..0, |address| address..address + 4 * u64::from(count)))
     }
 
     /// Writes a stage's consts, from the dword `first` on.

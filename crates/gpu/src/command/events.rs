@@ -7,6 +7,7 @@ use neep_hw::registers::geometry::{
 };
 use neep_hw::registers::render::RB_SAMPLE_COUNTER_BASE;
 
+use super::caches::Cache;
 use super::clock::timestamp;
 use super::machine::{Machine, Mode};
 use super::packet::{Packet, split, write_dwords};
@@ -89,7 +90,12 @@ impl Machine {
             FlushStreamOut2 => self.store_stream_out_offset(memory, 2)?,
             FlushStreamOut3 => self.store_stream_out_offset(memory, 3)?,
             Resolve => self.resolve(memory)?,
-            CacheClean | CacheInvalidate | CcuCleanColor | CcuCleanDepth | CcuInvalidateColor | CcuInvalidateDepth => {}
+            CacheClean => self.caches.clean(Cache::Uche),
+            CcuCleanColor => self.caches.clean(Cache::Color),
+            CcuCleanDepth => self.caches.clean(Cache::Depth),
+            CacheInvalidate => self.caches.invalidate(Cache::Uche),
+            CcuInvalidateColor => self.caches.invalidate(Cache::Color),
+            CcuInvalidateDepth => self.caches.invalidate(Cache::Depth),
             // Work is done by the time that the next packet is read.
             RenderDone | CcuResolveDone | BinningStart | BinningEnd | DebugLabel => {}
             // LRZ only rejects fragments that the depth test would.

@@ -3,6 +3,7 @@
 //! Packets fill one array of registers. Each action decodes the registers that it enables into the state that the rest
 //! of the model takes, and runs to its end before the next packet is read.
 
+mod accesses;
 mod blit;
 mod caches;
 mod clock;
@@ -28,6 +29,7 @@ use neep_hw::Gpu;
 use neep_hw::packets::{BufferSize, Header, Opcode};
 
 use crate::{AddressSpace, Fault, Memory, Program, Settings};
+use caches::Cache;
 use draw_states::DrawStates;
 use machine::Machine;
 use packet::{Packet, bad_packet};
@@ -58,7 +60,13 @@ impl Processor {
         if !self.machine.settings.profile {
             self.machine.programs.trim();
         }
-        buffers.iter().try_for_each(|&buffer| self.run(memory, buffer, Level::Submitted))
+        let memory = memory.recording();
+        let outcome = buffers.iter().try_for_each(|&buffer| self.run(&memory, buffer, Level::Submitted));
+        match outcome {
+            Ok(()) => self.machine.caches.end_submit(),
+            Err(_) => self.machine.caches.forget(),
+        }
+        outcome
     }
 
     /// The reads so far that hardware could answer with stale data, each with its writer.
@@ -90,6 +98,7 @@ impl Processor {
         use Opcode::*;
         let machine = &mut self.machine;
         machine.charge(1 + packet.payload.len() as u64)?;
+        machine.caches.site = Some(packet.site);
         let opcode = match packet.site.header {
             Header::Command { opcode, .. } => opcode,
             Header::Registers { first, .. } => {
@@ -113,6 +122,7 @@ impl Processor {
             DrawIndxOffset | DrawIndirectMulti | DrawAuto => {
                 let pending = self.draw_states.take_pending(machine.mode);
                 self.run_draw_states(memory, pending)?;
+                self.machine.caches.site = Some(packet.site);
                 self.machine.draw(memory, opcode, packet)?;
             }
             ExecCs => machine.dispatch_direct(memory, packet)?,
@@ -122,7 +132,8 @@ impl Processor {
             SetMarker => machine.set_marker(packet)?,
             SetSubdrawSize => machine.subdraw_vertices = Some(packet.get(0)?),
             LoadState6 | LoadState6Geom | LoadState6Frag => {
-                machine.consts.load(memory, packet)?;
+                let source = machine.consts.load(memory, packet)?;
+                machine.caches.read(Cache::Uche, source);
             }
 
             ContextRegBunch => machine.write_register_pairs(&packet.payload)?,
@@ -143,7 +154,10 @@ impl Processor {
             DrawPredEnableGlobal => machine.draw_predicate.enabled = packet.get(0)?,
             DrawPredEnableLocal => machine.draw_predicate.suspended = !packet.get::<bool>(0)?,
             DrawPredSet => machine.latch_draw_predicate(memory, packet)?,
-            WaitForIdle | WaitForMe | WaitMemWrites => {}
+            WaitForIdle => machine.caches.wait_for_idle(),
+            WaitMemWrites => machine.caches.wait_for_stores(),
+            // The model reads no packet ahead.
+            WaitForMe => {}
 
             // Every draw counts as visible in every bin.
             SetBinData5Offset | SetVisibilityOverride | SkipIb2EnableGlobal | SkipIb2EnableLocal => {}

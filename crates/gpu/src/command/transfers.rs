@@ -2,6 +2,7 @@
 
 use neep_hw::packets::{MemoryToRegisters, Modify, RegistersToMemory, ScratchCopy, Sum};
 
+use super::caches::Cache;
 use super::machine::Machine;
 use super::packet::{Packet, bad_packet, join, read_dwords, split, write_dwords};
 use crate::{Fault, Memory};
@@ -10,12 +11,16 @@ impl Machine {
     /// A read by the command processor.
     pub(super) fn fetch(&mut self, memory: &Memory, address: u64, dwords: u32) -> Result<Vec<u32>, Fault> {
         self.charge(dwords.into())?;
-        read_dwords(memory, address, dwords)
+        let values = read_dwords(memory, address, dwords)?;
+        self.caches.read(Cache::None, address..address + 4 * u64::from(dwords));
+        Ok(values)
     }
 
     /// A write by the command processor.
     pub(super) fn store(&mut self, memory: &Memory, address: u64, dwords: &[u32]) -> Result<(), Fault> {
-        write_dwords(memory, address, dwords)
+        write_dwords(memory, address, dwords)?;
+        self.caches.post(address..address + size_of_val(dwords) as u64);
+        Ok(())
     }
 
     pub(super) fn write_register_pairs(&mut self, pairs: &[u32]) -> Result<(), Fault> {

@@ -4,6 +4,7 @@ use super::assembly::VertexId;
 use super::stage::{Producer, WAVE, preload};
 use crate::mask::components;
 use crate::texel::{Codec, Color, load_bits};
+use crate::touches::{Access, Touch, Touches};
 use crate::{Fault, Launch, Memory, Span, Wave};
 use neep_hw::draw::{Attribute, DrawState};
 use neep_hw::format::Numeric;
@@ -22,15 +23,35 @@ impl<'a> AttributeReader<'a> {
         Ok(AttributeReader { attribute, bytes, codec: Codec::new(attribute.encoding) })
     }
 
+    /// Where in its buffer a vertex's value lies.
     #[inline]
-    fn read(&self, id: VertexId, first_instance: u32) -> Color {
-        let Attribute { offset, stride, divisor, scaled, .. } = *self.attribute;
+    fn offset(&self, id: VertexId, first_instance: u32) -> usize {
+        let Attribute { offset, stride, divisor, .. } = *self.attribute;
         let element = match divisor {
             None => id.vertex,
             // With a divisor of 0, all instances read the first element.
             Some(divisor) => first_instance.wrapping_add(id.instance.checked_div(divisor).unwrap_or(0)),
         };
-        let offset = offset as usize + element as usize * stride as usize;
+        offset as usize + element as usize * stride as usize
+    }
+
+    fn record(&self, touches: &Touches, ids: &[VertexId], first_instance: u32) {
+        let offsets = ids.iter().map(|&id| self.offset(id, first_instance));
+        let inside = offsets.filter(|offset| offset + self.codec.bytes <= self.bytes.len());
+        if let (Some(first), Some(last)) = (inside.clone().min(), inside.max()) {
+            let start = self.attribute.buffer.address;
+            touches.add(
+                Access::Read,
+                start,
+                Touch::Bytes(start + first as u64..start + (last + self.codec.bytes) as u64),
+            );
+        }
+    }
+
+    #[inline]
+    fn read(&self, id: VertexId, first_instance: u32) -> Color {
+        let scaled = self.attribute.scaled;
+        let offset = self.offset(id, first_instance);
         let value = self.codec.unpack(load_bits(self.bytes, offset, self.codec.bytes));
         match self.codec.numeric {
             Numeric::Uint if scaled => value.map(|bits| bits.to_bits() as f32),
@@ -46,6 +67,7 @@ pub struct VertexStage<'a> {
     /// One for each of the interface's attributes. Those that the state lacks read as (0, 0, 0, 1).
     readers: Vec<Option<AttributeReader<'a>>>,
     first_instance: u32,
+    touches: Option<&'a Touches>,
 }
 
 impl<'a> VertexStage<'a> {
@@ -60,10 +82,21 @@ impl<'a> VertexStage<'a> {
             let attribute = state.attributes.iter().find(|attribute| attribute.location == wanted.location);
             readers.push(attribute.map(|attribute| AttributeReader::new(memory, attribute)).transpose()?);
         }
-        Ok(VertexStage { launch, interface, readers, first_instance: state.call.first_instance })
+        Ok(VertexStage {
+            launch,
+            interface,
+            readers,
+            first_instance: state.call.first_instance,
+            touches: memory.touches(),
+        })
     }
 
     pub fn producer<'b>(&'b self, vertices: &'b [VertexId], view: u32) -> impl Producer + 'b {
+        if let Some(touches) = self.touches {
+            for reader in self.readers.iter().flatten() {
+                reader.record(touches, vertices, self.first_instance);
+            }
+        }
         Vertices { stage: self, vertices, view }
     }
 }

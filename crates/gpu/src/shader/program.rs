@@ -43,7 +43,7 @@ pub struct Executed {
 /// A shader that is ready to run.
 pub struct Program {
     gpu: &'static Gpu,
-    stage: Stage,
+    pub(super) stage: Stage,
     address: u64,
     footprint: Footprint,
     pub(super) instructions: Vec<Instruction>,

@@ -46,6 +46,11 @@ impl Compare {
         [Never, Less, Equal, LessOrEqual, Greater, NotEqual, GreaterOrEqual, Always]
     };
 
+    /// Whether its outcome depends on the stored value.
+    pub fn reads_stored(self) -> bool {
+        !matches!(self, Compare::Never | Compare::Always)
+    }
+
     /// Whether `reference` stands in this relation to `stored`.
     #[inline]
     pub fn holds<T: PartialOrd>(self, reference: T, stored: T) -> bool {

@@ -46,6 +46,8 @@ pub fn draw(machine: &mut Machine, memory: &Memory, request: &Request) -> Result
     let draw =
         Draw { gpu: machine.gpu, state: &state, linkage: &linkage, settings: machine.settings, shaders: &shaders };
     let counters = crate::draw(memory, &draw)?;
+    machine.report_touches(memory)?;
+    machine.report_draw(&state, &counters);
 
     if let Some(buffers) = &state.feedback {
         stream_out::advance(&mut machine.registers, buffers, &counters);

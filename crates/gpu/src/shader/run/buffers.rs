@@ -92,6 +92,7 @@ impl Run<'_> {
                 None => return Err(Fault::new("descriptor", "storage buffers and images must be bindless")),
             };
             let lanes = if writes { lanes & run.live() } else { lanes };
+            run.record_resource(instruction, descriptor, lanes)?;
             match instruction.opcode {
                 Ldc => run.load_uniforms(instruction, descriptor, lanes),
                 LdcK => run.copy_uniforms(instruction, descriptor),

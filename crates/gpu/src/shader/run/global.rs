@@ -34,6 +34,23 @@ impl<'a, T: Scalar> LastAllocation<'a, T> {
     }
 }
 
+/// The address that each lane has for an instruction.
+#[inline(always)]
+fn addresses<'a>(registers: &'a Registers, instruction: &'a Instruction) -> impl Fn(usize) -> u64 + 'a {
+    let size = u64::from(instruction.ty.bytes());
+    let [low, high] = [0, 1].map(|word| registers.full(nth(instruction.src[0], word)));
+    let immediate = i64::from(instruction.offset) as u64;
+    // Only `ldg.a` and `stg.a` have an index, and their offset counts elements, not bytes.
+    let index = instruction.src[1].is_some().then(|| registers.full(instruction.src[1]));
+    move |lane| {
+        let base = u64::from(high[lane]) << 32 | u64::from(low[lane]);
+        base.wrapping_add(match index {
+            Some(index) => ((u64::from(index[lane]) << instruction.shift) + immediate) * size,
+            None => immediate,
+        })
+    }
+}
+
 /// Calls `visit` with each of `lanes` and the cells that it addresses.
 #[inline(always)]
 fn for_each_address<T: Scalar>(
@@ -43,26 +60,18 @@ fn for_each_address<T: Scalar>(
     lanes: u128,
     mut visit: impl FnMut(usize, &[T::Cell]),
 ) -> Result<(), Fault> {
-    let size = size_of::<T>() as u64;
     let count = usize::from(instruction.count);
-    let [low, high] = [0, 1].map(|word| registers.full(nth(instruction.src[0], word)));
-    let immediate = i64::from(instruction.offset) as u64;
-    // Only `ldg.a` and `stg.a` have an index, and their offset counts elements, not bytes.
-    let index = instruction.src[1].is_some().then(|| registers.full(instruction.src[1]));
+    let address = addresses(registers, instruction);
     let mut last = LastAllocation::<T> { address: 0, cells: &[] };
     simd::try_each(lanes, |lane| {
-        let base = u64::from(high[lane]) << 32 | u64::from(low[lane]);
-        let offset = match index {
-            Some(index) => ((u64::from(index[lane]) << instruction.shift) + immediate) * size,
-            None => immediate,
-        };
-        visit(lane, last.find(memory, base.wrapping_add(offset), count)?);
+        visit(lane, last.find(memory, address(lane), count)?);
         Ok(())
     })
 }
 
 impl Run<'_> {
     pub(super) fn access_global(&mut self, instruction: &Instruction) -> Result<(), Fault> {
+        self.record_global(instruction, addresses(&self.wave.registers, instruction));
         if instruction.opcode == Opcode::AtomicG {
             let memory = self.launch.memory;
             let live = self.live();

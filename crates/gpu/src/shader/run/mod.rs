@@ -7,6 +7,7 @@ mod exchange;
 mod flow;
 mod global;
 mod local;
+mod record;
 mod sampling;
 mod varyings;
 

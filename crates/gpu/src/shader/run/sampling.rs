@@ -11,6 +11,7 @@ use crate::shader::registers::nth;
 use crate::shader::wave::{MAX_TEXTURE_SOURCES, TextureRows, Wave};
 use crate::shader::{Launch, convert};
 use crate::texture::{self, Op, Request};
+use crate::touches::{Access, Touch};
 
 /// Of a sampler that is not bindless.
 const SAMPLER_BYTES: u64 = 16;
@@ -43,6 +44,9 @@ impl Wave {
             ],
             None => plain_descriptors(launch, [prefetch.texture.into(), prefetch.sampler.into()]),
         };
+        if let Some(touches) = launch.memory.touches() {
+            touches.add(Access::Read, texture, Touch::View(texture));
+        }
         let request =
             Request { first: &[s, t], lanes: self.control.running, ..request(&Instruction::new(Opcode::Sam)) };
         let results = &mut self.texture_rows.results;
@@ -129,6 +133,7 @@ impl Run<'_> {
         let reads_buffer = instruction.opcode == Opcode::Isam && !instruction.has(Flags::ONE_D);
         self.for_each_index(instruction, [texture, binding.sampler.into()], |run, indices, lanes| {
             let [texture, sampler] = descriptors(run.launch, instruction, extension, indices)?;
+            run.record_resource(instruction, texture, lanes)?;
             if reads_buffer {
                 run.load_elements(instruction, texture, component_span(instruction.mask), lanes)
             } else {
