@@ -54,6 +54,36 @@ passes! {
     Rebuild = "rebuild", optional: false;
     /// Finds the outputs that the next stage reads, and the code that they need.
     Link = "link", optional: false;
+    /// Moves work that is the same for a whole draw, and loads of uniform buffers, to a preamble that runs once.
+    Preamble = "preamble", optional: true;
+    /// Has the hardware make plain texture samples before a fragment shader starts.
+    Prefetch = "prefetch", optional: true;
+    /// Merges loads and stores at neighbouring addresses.
+    Vectorize = "vectorize", optional: true;
+    /// Reads read-only buffers through the texture cache.
+    CacheLoads = "cache-loads", optional: true;
+    /// Selects one instruction for several operations, such as a `mad` for a product and a sum.
+    Fold = "fold", optional: true;
+    /// Turns the IR into machine instructions, and carries out the five passes above.
+    Select = "select", optional: false;
+    /// Orders each block so that it needs few registers.
+    Order = "order", optional: true;
+    /// Moves values to private memory where the registers do not hold them all.
+    Spill = "spill", optional: false;
+    /// Orders each block so that it waits little.
+    Schedule = "schedule", optional: true;
+    /// Gives both sides of a copy or a phi one register.
+    Coalesce = "coalesce", optional: true;
+    /// Gives each value its register.
+    Allocate = "allocate", optional: false;
+    /// Turns phis into moves, and drops blocks that only jump.
+    Layout = "layout", optional: false;
+    /// Stops helper invocations once nothing needs them.
+    ReleaseHelpers = "release-helpers", optional: true;
+    /// Writes out the instructions, with the nops and flags that the hazards need.
+    Emit = "emit", optional: false;
+    /// Encodes the instructions, and counts their statistics.
+    Encode = "encode", optional: false;
 }
 
 const _: () = assert!(Pass::ALL.len() <= u64::BITS as usize);

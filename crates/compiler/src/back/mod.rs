@@ -1,44 +1,40 @@
-//! The back end: from optimised IR to encoded ir3.
+//! The back end: from optimised IR to encoded ir3. docs/back-end.md has a tour.
+//!
+//! [`Backend::run`] lists the phases. A comment such as (H4) names a rule of docs/hazards.md.
 
-mod allocate;
-mod bundles;
+mod check;
 mod consts;
-mod copies;
 mod emit;
-mod graph;
+mod fit;
+mod interface;
 mod layout;
-mod legalize;
-mod live;
+mod liveness;
 mod mir;
 mod occupancy;
-mod order;
-mod ports;
-mod pressure;
-mod ranges;
-mod registers;
-mod release;
-mod runs;
+mod regalloc;
 mod schedule;
 mod select;
-mod spill;
-mod vectors;
-mod verify;
+mod settings;
+mod workload;
 
 use crate::analysis::{Liveness, Runs};
+use crate::debug::Pass;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{Function, Op, Output, Program, Space, Terminator, Value};
+use crate::ir::{Output, Program, Value};
 use crate::request::{Options, VariantKey};
 use crate::shader::{Shader, VaryingInput};
-use allocate::Allocation;
 use consts::Consts;
+use emit::{Code, EmitTask};
 use layout::Layout;
-use mir::{Class, Mir, Reg};
+use mir::Mir;
+use mir::print::Listing;
 use neep_hw::Stage;
-use neep_hw::gpu::{MAX_PRIVATE_BYTES, PRIVATE_STEP, SAFE_CONSTS};
-use neep_hw::stage::{Footprint, FragmentInterface, Interface};
-use neep_isa::{Instruction, Operand, Statistics, check};
-use occupancy::Occupancy;
-use spill::Spiller;
+use neep_hw::stage::{Footprint, Interface};
+use neep_isa::Statistics;
+use occupancy::{NARROW_WAVE, Occupancy, WIDE_WAVE};
+use regalloc::{Allocation, Spiller};
+use select::{Ports, SelectTask};
+use settings::Settings;
 
 /// One stage, with what linking has decided for it.
 pub struct Job<'a> {
@@ -55,143 +51,206 @@ pub struct Job<'a> {
     pub groups_outputs: bool,
 }
 
+pub fn generate(job: &Job<'_>) -> Result<Shader> {
+    let subgroup_size = job.program.subgroup_size;
+    let outcome = Backend::new(job, subgroup_size).run();
+    // A fragment shader's subgroups need not be full, so narrow waves can stand for their lower halves.
+    let may_narrow = job.stage == Stage::Fragment && subgroup_size == Some(WIDE_WAVE);
+    if may_narrow && outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Limit) {
+        log::debug!("{}: it does not fit wide waves, and is compiled again for narrow ones", job.stage.name());
+        return Backend::new(job, Some(NARROW_WAVE)).run();
+    }
+    outcome
+}
+
 fn internal(message: impl ToString) -> Error {
     Error::new(ErrorKind::Internal, message.to_string())
 }
 
-pub fn generate(job: &Job<'_>) -> Result<Shader> {
-    let visible = job.program.subgroup_size;
-    match generate_for_subgroup(job, visible) {
-        // A fragment shader's subgroups need not be full, so narrow waves can stand for their lower halves.
-        Err(error) if error.kind() == ErrorKind::Limit && job.stage == Stage::Fragment && visible == Some(128) => {
-            generate_for_subgroup(job, Some(64))
-        }
-        outcome => outcome,
-    }
+/// One run of the back end over a job.
+struct Backend<'a> {
+    job: &'a Job<'a>,
+    settings: Settings<'a>,
+    occupancy: Occupancy,
 }
 
-fn check_private_bytes(variables: u32, total: u32) -> Result<()> {
-    if total <= MAX_PRIVATE_BYTES {
-        return Ok(());
-    }
-    let spills = if total > variables { " and spills" } else { "" };
-    let message = format!(
-        "its local arrays{spills} need {total} bytes of private memory, and a fiber has at most {MAX_PRIVATE_BYTES}"
-    );
-    Err(Error::new(ErrorKind::Limit, message))
-}
-
-/// `subgroup_size` is the wave size that the code must have, because it can tell.
-fn generate_for_subgroup(job: &Job<'_>, subgroup_size: Option<u32>) -> Result<Shader> {
-    let Job { program, stage, key, options, outputs, liveness, varyings, groups_outputs } = *job;
-    let (function, gpu, optimizes) = (&program.function, options.gpu, !key.unoptimized);
-    let compute = if let Interface::Compute(compute) = program.interface { Some(compute) } else { None };
-    let occupancy = Occupancy::new(gpu, stage, compute, key.wave_size, subgroup_size);
-    check_private_bytes(function.private_bytes, function.private_bytes)?;
-
-    let const_limit = if key.safe_const_len { SAFE_CONSTS } else { gpu.const_limit(stage) };
-    let mut consts = Consts::plan(function, liveness, outputs, const_limit, optimizes);
-    let prefetches = optimizes && matches!(&program.interface, Interface::Fragment(it) if !it.per_sample);
-    let wave_size = occupancy.fixed_wave_size.unwrap_or(128);
-    let task = select::Task {
-        function,
-        liveness,
-        outputs,
-        varyings,
-        gpu,
-        stage,
-        optimizes,
-        prefetches,
-        groups_outputs,
-        wave_size,
-    };
-    let (mut mir, ports) = select::select(&task, &mut consts);
-
-    let mut spiller = Spiller::new(function.private_bytes);
-    let assignment =
-        registers::assign(&mut mir, &mut spiller, &registers::Task { stage, occupancy: &occupancy, optimizes })?;
-    check_private_bytes(function.private_bytes, spiller.bytes)?;
-    let (allocation, layout) = (&assignment.allocation, Layout::new(&mir, &assignment));
-
-    let chains = outputs.iter().any(|(output, _)| matches!(output, Output::Chained(_)));
-    let keeps_lines = !program.source.positions.is_empty();
-    let mut code =
-        emit::emit(&emit::Task { mir: &mir, assignment: &assignment, layout: &layout, stage, chains, keeps_lines });
-    let mut interface = program.interface.clone();
-    if let Interface::Fragment(fragment) = &mut interface {
-        describe_fragment(fragment, function, liveness, program.subgroup_size.is_some());
-        release::release_varyings(&mut code.instructions);
-        if fragment.needs_helpers && optimizes {
-            release::release_helpers(&mut code.instructions);
-        }
-    }
-
-    let registers = allocation.registers.max(1);
-    let mut footprint = Footprint {
-        registers,
-        wave_size,
-        const_len: consts.length(),
-        branch_stack: layout.branch_stack,
-        private_bytes: spiller.bytes.next_multiple_of(PRIVATE_STEP),
-    };
-    footprint.wave_size = occupancy.final_wave_size(footprint, mir.has_barrier())?;
-    if options.validate {
-        let target = check::Target { stage: Some(stage), footprint: Some(footprint), ..check::Target::new(gpu) };
-        validate(&code.instructions, target, &mir, &ports, allocation)?;
-    }
-    let workload = || runs::workload(&Runs::new(function, liveness), &layout, &code.addresses, code.instructions.len());
-    let mut shader = Shader {
-        stage,
-        binning: false,
-        key,
-        code: neep_isa::encode_program(&code.instructions).map_err(internal)?,
-        footprint,
-        statistics: Statistics::of(&code.instructions, gpu, stage, &footprint, &interface),
-        interface,
-        consts: consts.words,
-        inputs: varyings.to_vec(),
-        outputs: Vec::new(),
-        signature: program.signature,
-        feedback: program.feedback.clone(),
-        ir: options.capture_ir.then(|| function.to_text(|value| liveness.is_live(value))),
-        workload: options.capture_ir.then(workload),
-        lines: code.lines,
-        source: program.source.clone(),
-        spills: spiller.count,
-        overflow: spiller.overflow.filter(|_| spiller.count > 0),
-        frames: Vec::new(),
-    };
-    ports::describe(&mut shader, &mir, &ports, allocation);
-    shader.statistics.add_prefetches(&shader.interface);
-    Ok(shader)
-}
-
-fn describe_fragment(fragment: &mut FragmentInterface, function: &Function, liveness: &Liveness, has_subgroups: bool) {
-    for op in function.values().filter(|&value| liveness.is_live(value)).map(|value| function[value].op) {
-        fragment.needs_helpers |= op.needs_helpers() || (has_subgroups && op.is_convergent());
-        fragment.has_kill |= op == Op::Demote;
-        fragment.writes_memory |= match op {
-            Op::Store(memory) => memory.space != Space::Private,
-            _ => matches!(op, Op::Atomic(..) | Op::ImageStore(_) | Op::ImageAtomic(..)),
+impl<'a> Backend<'a> {
+    /// `subgroup_size` is the wave size that the code must have, because it can tell.
+    fn new(job: &'a Job<'a>, subgroup_size: Option<u32>) -> Self {
+        let Job { program, stage, key, options, .. } = *job;
+        let compute = match program.interface {
+            Interface::Compute(compute) => Some(compute),
+            _ => None,
         };
+        Self {
+            job,
+            settings: Settings {
+                stage,
+                optimizes: !key.unoptimized,
+                validates: options.validate,
+                debug: &options.debug,
+            },
+            occupancy: Occupancy::new(options.gpu, stage, compute, key.wave_size, subgroup_size),
+        }
     }
-    fragment.has_kill |= function.blocks.iter().any(|block| block.terminator == Terminator::Discard);
-}
 
-fn validate(
-    code: &[Instruction],
-    target: check::Target<'_>,
-    mir: &Mir,
-    ports: &select::Ports,
-    allocation: &Allocation,
-) -> Result<()> {
-    verify::verify(mir, allocation).map_err(internal)?;
-    let operand = |reg: Reg| Operand::register(allocation.number(reg).into(), mir.class(reg) == Class::Half);
-    let prefetched: Vec<_> = mir.prefetched.iter().map(|&reg| operand(reg)).collect();
-    let outputs: Vec<_> =
-        ports.outputs_inst.iter().flat_map(|&id| mir.uses(id)).map(|used| operand(used.reg)).collect();
-    let report = check::analyze(code, &check::Target { prefetched: &prefetched, outputs: &outputs, ..target });
-    // What the checker only warns of in Turnip's code is an error in ours.
-    let violation = report.map_or_else(Some, |report| report.hazard.or(report.warnings.into_iter().next()));
-    violation.map_or(Ok(()), |violation| Err(internal(format!("{violation}, in `{}`", code[violation.index]))))
+    fn run(&self) -> Result<Shader> {
+        let Job { program, stage, key, options, liveness, varyings, .. } = *self.job;
+        let function = &program.function;
+        self.check_private_bytes(function.private_bytes)?;
+
+        let mut consts = self.plan_consts();
+        let (mut mir, ports) = self.select(&mut consts);
+        let mut spiller = Spiller::new(function.private_bytes);
+        let allocation = fit::fit(&mut mir, &mut spiller, &self.occupancy, &self.settings)?;
+        self.check_private_bytes(spiller.bytes)?;
+        let layout = self.lay_out(&mir, &allocation);
+        let mut interface = program.interface.clone();
+        let code = self.emit(&mir, &allocation, &layout, &mut interface);
+        let footprint = self.footprint(&mir, &allocation, &layout, &consts, &spiller)?;
+
+        if options.validate {
+            let spill_area = function.private_bytes..spiller.bytes;
+            check::check_allocation(&mir, &allocation, &layout, &spiller.log, spill_area).map_err(internal)?;
+            check::check_hazards(&code.instructions, &mir, &allocation, stage, footprint).map_err(internal)?;
+        }
+
+        let _timer = options.debug.timer(Pass::Encode);
+        let mut shader = Shader {
+            stage,
+            binning: false,
+            key,
+            code: neep_isa::encode_program(&code.instructions).map_err(internal)?,
+            footprint,
+            statistics: Statistics::of(&code.instructions, options.gpu, stage, &footprint, &interface),
+            interface,
+            consts: consts.words,
+            inputs: varyings.to_vec(),
+            outputs: Vec::new(),
+            signature: program.signature,
+            feedback: program.feedback.clone(),
+            ir: options.capture_ir.then(|| function.to_text(|value| liveness.is_live(value))),
+            workload: options.capture_ir.then(|| workload::workload(&Runs::new(function, liveness), &layout, &code)),
+            lines: code.lines,
+            source: program.source.clone(),
+            spills: spiller.count,
+            overflow: spiller.overflow.filter(|_| spiller.count > 0),
+            frames: Vec::new(),
+        };
+        interface::describe_registers(&mut shader, &mir, &ports, &allocation);
+        shader.statistics.add_prefetches(&shader.interface);
+        self.settings.dump(Pass::Encode, || format!("{:?}\n{:?}", shader.footprint, shader.statistics));
+        Ok(shader)
+    }
+
+    /// `total` counts the shader's variables, and any spill slots after them.
+    fn check_private_bytes(&self, total: u32) -> Result<()> {
+        let limit = self.job.options.gpu.limits.private_bytes;
+        if total <= limit {
+            return Ok(());
+        }
+        let spills = if total > self.job.program.function.private_bytes { " and spills" } else { "" };
+        let message =
+            format!("its local arrays{spills} need {total} bytes of private memory, and a fiber has at most {limit}");
+        Err(Error::new(ErrorKind::Limit, message))
+    }
+
+    fn plan_consts(&self) -> Consts {
+        let Job { program, stage, key, options, outputs, liveness, .. } = *self.job;
+        let limit = if key.safe_const_len { options.gpu.limits.safe_consts } else { options.gpu.const_limit(stage) };
+        let has_preamble = self.settings.runs(Pass::Preamble);
+        self.settings.timed(Pass::Preamble, || Consts::plan(&program.function, liveness, outputs, limit, has_preamble))
+    }
+
+    fn select(&self, consts: &mut Consts) -> (Mir, Ports) {
+        let Job { program, stage, options, outputs, liveness, varyings, groups_outputs, .. } = *self.job;
+        let settings = &self.settings;
+        // A prefetch interpolates its coordinates at the pixel's centre.
+        let can_prefetch = matches!(&program.interface, Interface::Fragment(fragment) if !fragment.per_sample);
+        let task = SelectTask {
+            function: &program.function,
+            liveness,
+            outputs,
+            varyings,
+            gpu: options.gpu,
+            stage,
+            folds: settings.runs(Pass::Fold),
+            vectorizes: settings.runs(Pass::Vectorize),
+            caches_loads: settings.runs(Pass::CacheLoads),
+            prefetches: can_prefetch && settings.runs(Pass::Prefetch),
+            groups_outputs,
+            wave_size: self.occupancy.fixed_wave_size.unwrap_or(WIDE_WAVE),
+        };
+        let (mir, ports) = settings.timed(Pass::Select, || select::select(&task, consts));
+        // These passes are all carried out by selection.
+        for pass in [Pass::Preamble, Pass::Prefetch, Pass::Vectorize, Pass::CacheLoads, Pass::Fold, Pass::Select] {
+            settings.dump(pass, || mir.listing());
+        }
+        (mir, ports)
+    }
+
+    fn lay_out(&self, mir: &Mir, allocation: &Allocation) -> Layout {
+        let location = |reg| allocation.location(mir, reg);
+        let listing = || Listing { mir, location: Some(&location) };
+        self.settings.dump(Pass::Schedule, || mir.listing());
+        self.settings.dump(Pass::Coalesce, listing);
+        self.settings.dump(Pass::Allocate, listing);
+        let layout = self.settings.timed(Pass::Layout, || Layout::new(mir, allocation));
+        self.settings.dump(Pass::Layout, || layout.listing(listing()));
+        layout
+    }
+
+    fn emit(&self, mir: &Mir, allocation: &Allocation, layout: &Layout, interface: &mut Interface) -> Code {
+        let Job { program, stage, options, outputs, liveness, .. } = *self.job;
+        let timer = options.debug.timer(Pass::Emit);
+        let mut code = emit::emit(&EmitTask {
+            mir,
+            allocation,
+            layout,
+            stage,
+            chains: outputs.iter().any(|(output, _)| matches!(output, Output::Chained(_))),
+            keeps_lines: !program.source.positions.is_empty(),
+            syncs_all: options.debug.sync_all,
+        });
+        if let Interface::Fragment(fragment) = interface {
+            interface::describe_fragment(fragment, program, liveness);
+            emit::release_varyings(&mut code.instructions);
+            if fragment.needs_helpers && self.settings.runs(Pass::ReleaseHelpers) {
+                emit::release_helpers(&mut code.instructions);
+            }
+        }
+        drop(timer);
+        self.settings.dump(Pass::ReleaseHelpers, || code.listing());
+        self.settings.dump(Pass::Emit, || code.listing());
+        code
+    }
+
+    fn footprint(
+        &self,
+        mir: &Mir,
+        allocation: &Allocation,
+        layout: &Layout,
+        consts: &Consts,
+        spiller: &Spiller,
+    ) -> Result<Footprint> {
+        let mut footprint = Footprint {
+            registers: allocation.registers.max(1),
+            const_len: consts.length(),
+            branch_stack: layout.branch_stack,
+            private_bytes: spiller.bytes.next_multiple_of(mir.gpu.limits.private_step),
+            ..Footprint::default()
+        };
+        footprint.wave_size = self.occupancy.final_wave_size(footprint, mir.has_barrier())?;
+        log::debug!(
+            "{}: {} registers allow {} waves of {} fibers; branch stack {}, const length {}, {} values spilled",
+            self.job.stage.name(),
+            footprint.registers,
+            mir.gpu.waves_by_registers(footprint.registers, footprint.wave_size),
+            footprint.wave_size,
+            footprint.branch_stack,
+            footprint.const_len,
+            spiller.count,
+        );
+        Ok(footprint)
+    }
 }

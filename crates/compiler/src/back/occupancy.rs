@@ -1,15 +1,23 @@
 //! How the registers that a shader takes decide its wave size and the fibers that a core holds.
 
 use crate::error::{Error, ErrorKind, Result};
-use neep_hw::gpu::{BRANCH_STACK, MAX_REGISTERS};
 use neep_hw::stage::{ComputeInterface, Footprint};
 use neep_hw::{Gpu, Stage};
 use neep_isa::statistics::{waves_per_core, waves_per_workgroup};
 
+/// The two wave sizes, in fibers.
+pub const NARROW_WAVE: u32 = 64;
+pub const WIDE_WAVE: u32 = 128;
+/// Waves launch in pairs.
+const FEWEST_WAVES: u32 = 2;
+/// Wide waves are used while a fiber takes no more than one part in so many of the register file.
+const WIDE_WAVE_SHARE: u32 = 8;
+
 #[derive(Clone, Copy)]
 pub struct Occupancy {
-    pub gpu: &'static Gpu,
+    gpu: &'static Gpu,
     compute: Option<ComputeInterface>,
+    /// The wave size, unless it is left to follow from the registers.
     pub fixed_wave_size: Option<u32>,
 }
 
@@ -22,67 +30,87 @@ impl Occupancy {
         required: Option<u32>,
         visible: Option<u32>,
     ) -> Self {
-        let is_small = compute.is_some_and(|compute| compute.local_size.iter().product::<u32>() <= 64);
-        let fixed_wave_size = if stage < Stage::Fragment { Some(64) } else { required.or(is_small.then_some(64)) };
-        Self { gpu, compute, fixed_wave_size: fixed_wave_size.or(visible) }
+        let fits_narrow_wave = compute.is_some_and(|compute| compute.local_size.iter().product::<u32>() <= NARROW_WAVE);
+        let fixed_wave_size = if stage < Stage::Fragment {
+            // The stages before rasterisation have no wide waves.
+            Some(NARROW_WAVE)
+        } else if required.is_some() {
+            required
+        } else if fits_narrow_wave {
+            Some(NARROW_WAVE)
+        } else {
+            visible
+        };
+        Self { gpu, compute, fixed_wave_size }
     }
 
     /// Wide waves, while they leave enough of them to hide latency.
-    pub fn wave_size(&self, registers: u32) -> u32 {
-        self.fixed_wave_size.unwrap_or(if registers <= self.gpu.limits.register_file / 8 { 128 } else { 64 })
+    fn preferred_wave_size(&self, registers: u32) -> u32 {
+        let is_light = registers <= self.gpu.limits.register_file / WIDE_WAVE_SHARE;
+        self.fixed_wave_size.unwrap_or(if is_light { WIDE_WAVE } else { NARROW_WAVE })
     }
 
     /// The wave size with which finished code can run, given its registers and its branch stack.
     pub fn final_wave_size(&self, footprint: Footprint, has_barrier: bool) -> Result<u32> {
-        let preferred = self.wave_size(footprint.registers);
-        let other = self.fixed_wave_size.unwrap_or(if preferred == 64 { 128 } else { 64 });
-        let Some(obstacle) = self.obstacle(Footprint { wave_size: preferred, ..footprint }, has_barrier) else {
-            return Ok(preferred);
-        };
-        match self.obstacle(Footprint { wave_size: other, ..footprint }, has_barrier) {
-            None => Ok(other),
-            Some(_) => Err(Error::new(ErrorKind::Limit, obstacle)),
+        let obstacle_at = |wave_size| self.obstacle(Footprint { wave_size, ..footprint }, has_barrier);
+        let preferred = self.preferred_wave_size(footprint.registers);
+        let Some(obstacle) = obstacle_at(preferred) else { return Ok(preferred) };
+        let other = if preferred == NARROW_WAVE { WIDE_WAVE } else { NARROW_WAVE };
+        if self.fixed_wave_size.is_none() && obstacle_at(other).is_none() {
+            return Ok(other);
         }
+        Err(Error::new(ErrorKind::Limit, obstacle))
     }
 
-    /// Why a shader cannot run with this footprint, if it cannot.
+    /// Why a shader cannot run with this footprint, if it cannot. Its registers are within the limit, so the cause can
+    /// only be its branch stack.
     fn obstacle(&self, footprint: Footprint, has_barrier: bool) -> Option<String> {
         let Footprint { branch_stack, wave_size, .. } = footprint;
-        let need =
-            format!("its divergent branches nest so deeply that they need {branch_stack} entries of the branch stack");
-        if branch_stack.min(wave_size) > BRANCH_STACK {
-            return Some(format!(
-                "{need}, and a wave of {wave_size} fibers has {BRANCH_STACK}; nest them less, or require a subgroup size of 64"
-            ));
-        }
+        let available = self.gpu.limits.branch_stack;
         let resident = waves_per_core(self.gpu, &footprint, self.compute.as_ref());
         let needed = self.waves_needed(wave_size, has_barrier);
-        (resident < needed).then(|| {
+        // A wave cannot be parked at more addresses than it has fibers.
+        let consequence = if branch_stack.min(wave_size) > available {
             format!(
-                "{need}, so a core holds {resident} of its waves, but its barrier needs all {needed} of a workgroup; \
+                "and a wave of {wave_size} fibers has {available}; nest them less, or require a subgroup size of \
+                 {NARROW_WAVE}"
+            )
+        } else if resident < needed {
+            format!(
+                "so a core holds {resident} of its waves, but its barrier needs all {needed} of a workgroup; \
                  nest them less, or use a smaller workgroup"
             )
-        })
+        } else {
+            return None;
+        };
+        Some(format!(
+            "its divergent branches nest so deeply that they need {branch_stack} entries of the branch stack, \
+             {consequence}"
+        ))
     }
 
-    /// Waves launch in pairs, and at a barrier the whole workgroup must be resident.
+    /// The waves that a core must hold at once. At a barrier, that is the whole workgroup.
     fn waves_needed(&self, wave_size: u32, has_barrier: bool) -> u32 {
-        self.compute.filter(|_| has_barrier).map_or(2, |compute| waves_per_workgroup(&compute, wave_size))
+        match &self.compute {
+            Some(compute) if has_barrier => waves_per_workgroup(compute, wave_size),
+            _ => FEWEST_WAVES,
+        }
     }
 
+    /// The fibers that a core holds of a shader with so many registers.
     pub fn fibers(&self, registers: u32) -> u32 {
-        let wave_size = self.wave_size(registers);
+        let wave_size = self.preferred_wave_size(registers);
         let footprint = Footprint { registers, wave_size, ..Footprint::default() };
         wave_size * waves_per_core(self.gpu, &footprint, self.compute.as_ref())
     }
 
     /// The most registers with which the shader runs at all.
-    pub fn limit(&self, has_barrier: bool) -> u32 {
-        let runs = |&registers: &u32| {
-            let wave_size = self.wave_size(registers);
+    pub fn register_limit(&self, has_barrier: bool) -> u32 {
+        let can_run = |&registers: &u32| {
+            let wave_size = self.preferred_wave_size(registers);
             self.gpu.waves_by_registers(registers, wave_size) >= self.waves_needed(wave_size, has_barrier)
         };
-        (1..=MAX_REGISTERS).rev().find(runs).unwrap_or(1)
+        (1..=self.gpu.limits.registers).rev().find(can_run).unwrap_or(1)
     }
 
     /// The most registers that cost no more occupancy than `registers` do.

@@ -1,38 +1,66 @@
 //! Float arithmetic, comparisons, selections and conversions, with what folds into them.
 
 use super::Selector;
-use super::operands::{Helper, Place, Source};
+use super::moves::ReuseKey;
+use super::sources::{Modified, Src, SrcKind, number_type};
 use crate::analysis::Liveness;
 use crate::back::mir::{InstId, Reg};
 use crate::ir::{Function, Number, Op, Relation, Rounding, Value, Width};
+use crate::rules::rule;
 use neep_isa::{Condition, Flags, Opcode, Type};
 
-/// For each product, how many of its uses are additions.
-pub fn count_sums(function: &Function, liveness: &Liveness) -> Vec<u32> {
-    let mut sums = vec![0; function.insts.len()];
+/// For each product, how many of its uses are additions. If all are, each becomes a `mad` and the product goes.
+pub fn count_added_uses(function: &Function, liveness: &Liveness) -> Vec<u32> {
+    let mut counts = vec![0; function.insts.len()];
+    let is_product = |value: Value| matches!(function[value].op, Op::FMul);
     for value in function.values().rev().filter(|&value| liveness.is_live(value)) {
         let inst = &function[value];
         match inst.op {
             Op::FAdd => {
+                counts[inst.arg(0).index()] += 1;
                 // Only one of two products can be part of a `mad`.
-                let is_product = |value: Value| matches!(function[value].op, Op::FMul);
-                sums[inst.arg(0).index()] += 1;
-                sums[inst.arg(1).index()] += u32::from(!is_product(inst.arg(0)) || !is_product(inst.arg(1)));
+                if !is_product(inst.arg(0)) || !is_product(inst.arg(1)) {
+                    counts[inst.arg(1).index()] += 1;
+                }
             }
-            Op::FNeg if sums[value.index()] == liveness.uses[value.index()] => sums[inst.arg(0).index()] += 1,
+            // A negation that is only added becomes a modifier.
+            Op::FNeg if counts[value.index()] == liveness.uses[value.index()] => counts[inst.arg(0).index()] += 1,
             _ => {}
         }
     }
-    sums
+    counts
 }
 
-pub fn typed(number: Number, width: Width) -> Type {
-    let [half, full] = match number {
-        Number::Float => [Type::F16, Type::F32],
-        Number::Signed => [Type::S16, Type::S32],
-        Number::Unsigned => [Type::U16, Type::U32],
-    };
-    if width == Width::Half { half } else { full }
+/// The instruction of a float operation that needs nothing but its sources.
+fn float_opcode(op: Op, width: Width) -> Option<Opcode> {
+    let is_half = width == Width::Half;
+    Some(match op {
+        Op::FMul => Opcode::MulF,
+        Op::FMin => Opcode::MinF,
+        Op::FMax => Opcode::MaxF,
+        Op::FFloor => Opcode::FloorF,
+        Op::FCeil => Opcode::CeilF,
+        Op::FTrunc => Opcode::TruncF,
+        Op::FRoundEven => Opcode::RndneF,
+        Op::FSign => Opcode::SignF,
+        Op::Rcp => Opcode::Rcp,
+        Op::Sqrt => Opcode::Sqrt,
+        Op::Sin => Opcode::Sin,
+        Op::Cos => Opcode::Cos,
+        Op::Rsq if is_half => Opcode::Hrsq,
+        Op::Rsq => Opcode::Rsq,
+        Op::Log2 if is_half => Opcode::Hlog2,
+        Op::Log2 => Opcode::Log2,
+        Op::Exp2 if is_half => Opcode::Hexp2,
+        Op::Exp2 => Opcode::Exp2,
+        _ => return None,
+    })
+}
+
+/// A term of a sum that is computed as part of a `mad`.
+struct Product {
+    factors: [Value; 2],
+    is_negated: bool,
 }
 
 impl Selector<'_> {
@@ -40,98 +68,106 @@ impl Selector<'_> {
         self.compute(value, self.result(value));
     }
 
-    /// Computes `value` into `dst`, which may have the other width if [`Self::converts`] says so.
+    /// Computes `value` into `dst`, and gives the instruction that writes that. `dst` may have the other width if
+    /// [`Self::can_convert_result`] says so.
     fn compute(&mut self, value: Value, dst: Reg) -> InstId {
         let inst = self.function[value];
-        let (x, y) = (inst.arg(0), inst.arg(1));
-        let is_half = inst.width == Width::Half;
-        let opcode = match inst.op {
-            Op::FAdd => return self.add_floats(x, y, false, dst),
-            Op::FNeg | Op::FAbs => return self.change_sign(value, dst),
-            Op::FSat => return self.saturate(x, dst),
-            Op::Compare(number, relation) => return self.compare(number, relation, x, y, dst),
-            Op::Select => return self.choose(x, y, inst.arg(2), dst),
+        let [x, y] = [inst.arg(0), inst.arg(1)];
+        match inst.op {
+            Op::FAdd => self.add_floats(x, y, false, dst),
+            Op::FNeg => self.negate(value, dst),
+            Op::FAbs => {
+                let source = Src { neg: false, abs: true, ..self.float_source(x) };
+                self.alu(Opcode::AbsnegF, dst, &[source])
+            }
+            Op::FSat => self.saturate(x, dst),
+            Op::Compare(number, relation) => self.compare(number, relation, x, y, dst),
+            Op::Select => self.choose(x, y, inst.arg(2), dst),
             Op::Convert { from, to, rounding } => {
-                return self.convert(x, typed(from, self.function[x].width), typed(to, inst.width), rounding, dst);
+                let from = number_type(from, self.function[x].width);
+                self.convert(x, from, number_type(to, inst.width), rounding, dst)
             }
-            Op::FMul => Opcode::MulF,
-            Op::FMin => Opcode::MinF,
-            Op::FMax => Opcode::MaxF,
-            Op::FFloor => Opcode::FloorF,
-            Op::FCeil => Opcode::CeilF,
-            Op::FTrunc => Opcode::TruncF,
-            Op::FRoundEven => Opcode::RndneF,
-            Op::FSign => Opcode::SignF,
-            Op::Rcp => Opcode::Rcp,
-            Op::Sqrt => Opcode::Sqrt,
-            Op::Sin => Opcode::Sin,
-            Op::Cos => Opcode::Cos,
-            Op::Rsq => [Opcode::Rsq, Opcode::Hrsq][usize::from(is_half)],
-            Op::Log2 => [Opcode::Log2, Opcode::Hlog2][usize::from(is_half)],
-            Op::Exp2 => [Opcode::Exp2, Opcode::Hexp2][usize::from(is_half)],
-            Op::Interpolate(varying) => {
-                self.select_varying(value, varying, dst);
-                return self.emitted[self.emitted.len() - 1];
-            }
-            _ => return self.compute_integer(value, dst),
-        };
-        let first = self.float_source(x, true);
-        if opcode.arity() == 1 {
-            return self.alu(opcode, dst, &[first]);
+            Op::Interpolate(varying) => self.read_varying(value, varying, dst),
+            op => match float_opcode(op, inst.width) {
+                Some(opcode) if opcode.arity() == 1 => {
+                    let source = self.float_source(x);
+                    self.alu(opcode, dst, &[source])
+                }
+                Some(opcode) => {
+                    let sources = [self.float_source(x), self.float_source(y)];
+                    self.alu(opcode, dst, &sources)
+                }
+                None => self.compute_integer(value, dst),
+            },
         }
-        let second = self.float_source(y, true);
-        self.alu(opcode, dst, &[first, second])
     }
 
-    /// The factors and the sign of a term that is best computed as part of a `mad`.
-    fn product(&self, term: Value) -> Option<(Value, Value, bool)> {
-        let (product, neg, _) = self.peel(term, false);
-        if !matches!(self.computed(product), Some(Op::FMul)) {
+    /// Whether cat3, which has no `(abs)`, would need an instruction more for this source than cat2.
+    fn needs_abs(&self, value: Value) -> bool {
+        self.strip_modifiers(value, true).abs
+    }
+
+    /// A term as a product, if it is best computed as part of a `mad`. That is not fused, so the result is the same.
+    fn as_product(&self, term: Value) -> Option<Product> {
+        let Modified { value: product, neg, .. } = self.strip_modifiers(term, false);
+        if !matches!(self.computed(product), Some(Op::FMul)) || !self.task.folds {
             return None;
         }
+        let inst = &self.function[product];
         let uses = |value: Value| self.task.liveness.uses[value.index()];
-        let is_only_added = uses(term) == 1 && uses(product) == 1
-            || self.sums[product.index()] == uses(product)
-                && (self.in_preamble || self.function[product].block == self.block);
-        let (x, y) = (self.function[product].arg(0), self.function[product].arg(1));
-        let is_plain = |factor: Value| !self.peel(factor, true).2;
-        (is_only_added && self.is_near(product) && is_plain(x) && is_plain(y) && self.task.optimizes)
-            .then_some((x, y, neg))
+        let has_one_user = uses(term) == 1 && uses(product) == 1;
+        // Repeating a product in another block would keep both its factors live until there.
+        let is_local = self.in_preamble || inst.block == self.block;
+        let is_only_added = self.added_uses[product.index()] == uses(product) && is_local;
+        let factors = [inst.arg(0), inst.arg(1)];
+        let is_worthwhile = (has_one_user || (is_only_added && rule("select_repeated_mad")))
+            && self.is_in_current_loop(product)
+            && !factors.iter().any(|&factor| self.needs_abs(factor));
+        is_worthwhile.then_some(Product { factors, is_negated: neg })
     }
 
-    fn add_floats(&mut self, x: Value, y: Value, neg: bool, dst: Reg) -> InstId {
-        let fused = [(x, y), (y, x)].into_iter().find_map(|(term, addend)| Some((self.product(term)?, addend)));
-        let is_direct = |addend: Value| !self.peel(addend, true).2;
-        let Some(((first, second, product_neg), addend)) = fused.filter(|&(_, addend)| is_direct(addend)) else {
-            let sources = [x, y].map(|term| self.float_source(term, true).negated(neg));
-            return self.alu(Opcode::AddF, dst, &sources);
+    /// Computes `x + y`, or `-x - y` if it `negates`.
+    fn add_floats(&mut self, x: Value, y: Value, negates: bool, dst: Reg) -> InstId {
+        let fused = match self.as_product(x) {
+            Some(product) => Some((product, y)),
+            None => self.as_product(y).map(|product| (product, x)),
         };
-        let [first, second, addend] = [first, second, addend].map(|value| self.float_source(value, false));
+        if let Some((product, addend)) = fused
+            && !self.needs_abs(addend)
+            && rule("select_mad")
+        {
+            return self.multiply_add(product, addend, negates, dst);
+        }
+        let sources = [x, y].map(|term| self.float_source(term).negated_if(negates));
+        self.alu(Opcode::AddF, dst, &sources)
+    }
+
+    fn multiply_add(&mut self, product: Product, addend: Value, negates: bool, dst: Reg) -> InstId {
+        let [first, second] = product.factors.map(|factor| self.negatable_source(factor));
+        let addend = self.negatable_source(addend).negated_if(negates);
         let [first, second] = self.register_second(first, second);
+        let first = first.negated_if(negates != product.is_negated);
         let opcode = if addend.width == Width::Half { Opcode::MadF16 } else { Opcode::MadF32 };
-        self.alu(opcode, dst, &[first.negated(neg != product_neg), second, addend.negated(neg)])
+        self.alu(opcode, dst, &[first, second, addend])
     }
 
-    /// Orders two factors for cat3, whose second source must be a register.
-    pub(super) fn register_second(&self, first: Source, second: Source) -> [Source; 2] {
-        if self.is_per_fiber(second.place) { [first, second] } else { [second, first] }
-    }
-
-    fn change_sign(&mut self, value: Value, dst: Reg) -> InstId {
-        let inst = self.function[value];
-        let inner = self.function[inst.arg(0)];
-        match self.foldable(inst.arg(0)).filter(|_| inst.op == Op::FNeg) {
-            Some(Op::FMul) => {
-                let sources =
-                    [self.float_source(inner.arg(0), true).negated(true), self.float_source(inner.arg(1), true)];
-                self.alu(Opcode::MulF, dst, &sources)
+    /// A negation that no user has taken as a modifier goes into its operand's instruction if it can.
+    fn negate(&mut self, negation: Value, dst: Reg) -> InstId {
+        let inst = self.function[negation];
+        let operand = inst.arg(0);
+        let inner = self.function[operand];
+        match self.foldable(operand) {
+            Some(Op::FMul) if rule("select_negated_product") => {
+                let first = self.float_source(inner.arg(0)).negated_if(true);
+                let second = self.float_source(inner.arg(1));
+                self.alu(Opcode::MulF, dst, &[first, second])
             }
             // A sum of opposite terms has the other sign of zero.
-            Some(Op::FAdd) if !inst.exact && !inner.exact => self.add_floats(inner.arg(0), inner.arg(1), true, dst),
+            Some(Op::FAdd) if !inst.exact && !inner.exact && rule("select_negated_sum") => {
+                self.add_floats(inner.arg(0), inner.arg(1), true, dst)
+            }
             _ => {
-                let inner = self.float_source(inst.arg(0), true);
-                let source =
-                    if inst.op == Op::FNeg { inner.negated(true) } else { Source { neg: false, abs: true, ..inner } };
+                let source = self.float_source(operand).negated_if(true);
                 self.alu(Opcode::AbsnegF, dst, &[source])
             }
         }
@@ -139,17 +175,20 @@ impl Selector<'_> {
 
     fn saturate(&mut self, x: Value, dst: Reg) -> InstId {
         let id = match self.foldable(x) {
-            Some(Op::FAdd | Op::FMul | Op::FMin | Op::FMax | Op::FNeg | Op::FAbs) => self.compute(x, dst),
+            Some(Op::FAdd | Op::FMul | Op::FMin | Op::FMax | Op::FNeg | Op::FAbs) if rule("select_sat") => {
+                self.compute(x, dst)
+            }
+            // `(sat)` needs an instruction to sit on, and this one changes nothing that it keeps.
             _ => {
-                let source = self.float_source(x, true);
-                self.alu(Opcode::MaxF, dst, &[source, Source::new(Place::Literal(0), source.width)])
+                let source = self.float_source(x);
+                self.alu(Opcode::MaxF, dst, &[source, Src::new(SrcKind::Literal(0), source.width)])
             }
         };
         self.mir[id].code.flags |= Flags::SAT;
         id
     }
 
-    pub(super) fn compare(&mut self, number: Number, relation: Relation, x: Value, y: Value, dst: Reg) -> InstId {
+    fn compare(&mut self, number: Number, relation: Relation, x: Value, y: Value, dst: Reg) -> InstId {
         // Turnip uses only these four conditions, and tests integers for equality only as signed.
         let (condition, operands) = match relation {
             Relation::Lt => (Condition::Lt, [x, y]),
@@ -165,7 +204,7 @@ impl Selector<'_> {
             _ => Opcode::CmpsS,
         };
         let sources = operands.map(|value| match number {
-            Number::Float => self.float_source(value, true),
+            Number::Float => self.float_source(value),
             _ => self.source(value),
         });
         let id = self.alu(opcode, dst, &sources);
@@ -173,12 +212,13 @@ impl Selector<'_> {
         id
     }
 
-    /// Sets `dst` to whether a condition holds.
+    /// Sets `dst`, which may be a predicate, to whether a condition holds.
     pub(super) fn test(&mut self, condition: Value, dst: Reg) -> InstId {
         let inst = self.function[condition];
+        // Making a comparison again costs no more than testing its result.
         let is_repeatable = self.foldable(condition).is_some() || (inst.block == self.block && !self.in_preamble);
         match self.computed(condition) {
-            Some(Op::Compare(number, relation)) if is_repeatable => {
+            Some(Op::Compare(number, relation)) if is_repeatable && rule("select_compare_into_predicate") => {
                 self.compare(number, relation, inst.arg(0), inst.arg(1), dst)
             }
             _ => self.compare(Number::Unsigned, Relation::Ne, condition, Value::ZERO, dst),
@@ -187,28 +227,32 @@ impl Selector<'_> {
 
     fn choose(&mut self, condition: Value, if_true: Value, if_false: Value, dst: Reg) -> InstId {
         let width = self.function[if_true].width;
-        let test = match width {
-            Width::Full => self.source(condition),
+        // The condition must have the width of the other sources.
+        let (opcode, test) = match width {
+            Width::Full => (Opcode::SelB32, self.source(condition)),
             Width::Half => {
-                let reg = self.helper(Helper::HalfCondition(condition), width, |this, dst| this.test(condition, dst));
-                Source::new(Place::Reg(reg), width)
+                let key = ReuseKey::HalfCondition(condition);
+                let reg = self.reuse_or_make(key, width, |this, dst| this.test(condition, dst));
+                (Opcode::SelB16, Src::new(SrcKind::Reg(reg), width))
             }
         };
-        let [if_true, if_false] = [if_true, if_false].map(|arm| match self.task.gpu.has_extended_cat3 {
-            true => self.float_source(arm, false),
-            false => self.source(arm),
-        });
-        self.alu(if width == Width::Half { Opcode::SelB16 } else { Opcode::SelB32 }, dst, &[if_true, test, if_false])
+        let takes_neg = self.task.gpu.has_extended_cat3;
+        let [if_true, if_false] =
+            [if_true, if_false].map(|arm| if takes_neg { self.negatable_source(arm) } else { self.source(arm) });
+        self.alu(opcode, dst, &[if_true, test, if_false])
     }
 
-    /// Whether the instruction that makes `value` can make this conversion of its result too.
-    fn converts(&self, value: Value, from: Type, to: Type) -> bool {
-        let Some(op) = self.foldable(value).filter(|_| from.is_float() == to.is_float()) else { return false };
-        match op {
-            Op::FAdd | Op::FMul | Op::Interpolate(_) => from.is_float(),
+    /// Whether the instruction that makes `value` can make this conversion too, by having a destination of the other width.
+    fn can_convert_result(&self, value: Value, from: Type, to: Type) -> bool {
+        if from.is_float() != to.is_float() {
+            return false;
+        }
+        match self.foldable(value) {
+            Some(Op::FAdd | Op::FMul | Op::Interpolate(_)) => from.is_float(),
             _ if from.is_float() => false,
-            Op::Compare(..) => true,
-            Op::And | Op::Or | Op::Xor | Op::Not | Op::Shl | Op::Shr | Op::Ashr | Op::UMin | Op::UMax => {
+            Some(Op::Compare(..)) => true,
+            // These truncate, or extend with zeros.
+            Some(Op::And | Op::Or | Op::Xor | Op::Not | Op::Shl | Op::Shr | Op::Ashr | Op::UMin | Op::UMax) => {
                 !from.is_signed() || to.is_half()
             }
             _ => false,
@@ -216,16 +260,23 @@ impl Selector<'_> {
     }
 
     fn convert(&mut self, x: Value, from: Type, to: Type, rounding: Rounding, dst: Reg) -> InstId {
-        let rounds = to.is_float() && from != Type::F16 && rounding != Rounding::Zero;
-        if !rounds && self.converts(x, from, to) {
+        // Widening a half is exact, and only a conversion to a float has a choice.
+        let can_round = to.is_float() && from != Type::F16;
+        let rounding = match rounding {
+            Rounding::NearestEven if can_round => neep_isa::Rounding::Even,
+            Rounding::Up if can_round => neep_isa::Rounding::Up,
+            Rounding::Down if can_round => neep_isa::Rounding::Down,
+            _ => neep_isa::Rounding::Zero,
+        };
+        if rounding == neep_isa::Rounding::Zero
+            && self.can_convert_result(x, from, to)
+            && rule("select_converting_destination")
+        {
             return self.compute(x, dst);
         }
         let source = self.source(x);
         let id = self.cov(dst, to, source, from);
-        if rounds {
-            use neep_isa::Rounding::*;
-            self.mir[id].code.rounding = [Zero, Even, Up, Down][rounding as usize];
-        }
+        self.mir[id].code.rounding = rounding;
         id
     }
 }

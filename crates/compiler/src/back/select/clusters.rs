@@ -1,84 +1,113 @@
 //! Gathers scalar loads and stores at neighbouring addresses into vector accesses.
+//!
+//! One forward pass over a block keeps a few *clusters* open: accesses of one kind whose addresses differ only in the
+//! constant. A cluster closes at whatever its members must not be moved across. It is then cut into vectors, each of
+//! which is made at its *anchor*: the first of its loads, or the last of its stores.
 
 use crate::ir::{Access, Function, Memory, Op, Space, Value};
 use smallvec::SmallVec;
 
-/// The clusters that may grow at one time.
+/// The clusters that may be open at one time. With the next, this keeps the pass linear.
 const MOST_OPEN: usize = 24;
-/// The most accesses in a cluster, and the most values between two of them.
 const MOST_MEMBERS: usize = 64;
+/// The most values between two members, since merging them lengthens live ranges.
 const REACH: u32 = 256;
+const VEC4_BYTES: u32 = 16;
 
-/// One access, of up to four components. A load may have holes.
-pub type Run = [Option<Value>; 4];
+/// The scalar access behind each component of a vector access. A load may have holes.
+pub type VectorAccess = [Option<Value>; 4];
+
+/// In program order.
+type Cluster = SmallVec<[Value; 8]>;
 
 pub struct Clusters {
-    /// For the value at whose place a run is made: its number, from 1. That is the first load or the last store.
+    /// For each value: the number, from 1, of the vector that it anchors.
     anchors: Vec<u32>,
-    runs: Vec<Run>,
-    open: Vec<SmallVec<[Value; 8]>>,
+    vectors: Vec<VectorAccess>,
+    open: Vec<Cluster>,
 }
 
 fn memory_of(op: Op) -> Option<Memory> {
-    if let Op::Load(memory) | Op::Store(memory) = op { Some(memory) } else { None }
+    match op {
+        Op::Load(memory) | Op::Store(memory) => Some(memory),
+        _ => None,
+    }
+}
+
+/// Whether two values are accesses that differ only in their constant offsets and their data.
+fn are_alike(function: &Function, first: Value, second: Value) -> bool {
+    let op = function[first].op;
+    let Some(memory) = memory_of(op) else { return false };
+    let address = |value: Value| &function.args(value)[..=memory.base_len()];
+    function[second].op == op && function[second].width == function[first].width && address(second) == address(first)
+}
+
+/// Whether two operations must keep their order: they may touch the same memory, and do not both only read it.
+fn conflict(first: Op, second: Op) -> bool {
+    let may_overlap = match (memory_of(first), memory_of(second)) {
+        (Some(first), Some(second)) => first.space.class() == second.space.class(),
+        _ => true,
+    };
+    !first.is_pure() && !second.is_pure() && may_overlap && (first.has_effect() || second.has_effect())
+}
+
+/// Whether a cluster can take no members from `value` on.
+fn ends_at(function: &Function, cluster: &[Value], value: Value) -> bool {
+    let inst = &function[value];
+    let cluster_op = function[cluster[0]].op;
+    if value.0 - cluster[cluster.len() - 1].0 > REACH || cluster.len() == MOST_MEMBERS {
+        return true;
+    }
+    let is_volatile = memory_of(inst.op).is_some_and(|memory| memory.access.has(Access::VOLATILE));
+    if is_volatile && !cluster_op.is_pure() {
+        return true;
+    }
+    if are_alike(function, value, cluster[0]) {
+        // It joins, unless the cluster has that address already.
+        cluster.iter().any(|&member| function[member].imm == inst.imm)
+    } else {
+        conflict(inst.op, cluster_op)
+    }
 }
 
 impl Clusters {
     pub fn new(values: usize) -> Self {
-        Self { anchors: vec![0; values], runs: Vec::new(), open: Vec::new() }
+        Self { anchors: vec![0; values], vectors: Vec::new(), open: Vec::new() }
     }
 
     pub fn is_anchor(&self, value: Value) -> bool {
         self.anchors[value.index()] != 0
     }
 
-    /// The run that is made at this value. It is given once.
-    pub fn take(&mut self, value: Value) -> Option<Run> {
+    /// The vector that is made at this value. It is given once.
+    pub fn take(&mut self, value: Value) -> Option<VectorAccess> {
         let number = std::mem::take(&mut self.anchors[value.index()]);
-        Some(self.runs[number.checked_sub(1)? as usize])
+        let index = number.checked_sub(1)?;
+        Some(self.vectors[index as usize])
     }
 
+    /// Finds the vectors among the values of one block. Unless it `merges`, each access is a vector of its own.
     pub fn find(&mut self, function: &Function, values: impl Iterator<Item = Value>, merges: bool) {
         for value in values {
             let op = function[value].op;
             if op.is_pure() && !matches!(op, Op::Load(_)) {
                 continue;
             }
-            let memory = memory_of(op);
-            let address = |value: Value| memory.map(|memory| &function.args(value)[..=memory.base_len()]);
-            let is_alike = |other: Value| {
-                function[other].op == op
-                    && function[other].width == function[value].width
-                    && address(other) == address(value)
-            };
-            // Nothing moves across an access to the same memory, unless both read it.
             let mut index = 0;
-            while let Some(members) = self.open.get(index) {
-                let other = function[members[0]].op;
-                let may_overlap =
-                    memory.zip(memory_of(other)).is_none_or(|(own, theirs)| own.space.class() == theirs.space.class());
-                let is_reordered =
-                    !op.is_pure() && !other.is_pure() && may_overlap && (op.has_effect() || other.has_effect());
-                let joins = is_alike(members[0]);
-                let repeats = joins && members.iter().any(|&member| function[member].imm == function[value].imm);
-                let is_stale = value.0 - members[members.len() - 1].0 > REACH || members.len() == MOST_MEMBERS;
-                let orders = memory.is_some_and(|memory| memory.access.has(Access::VOLATILE)) && !other.is_pure();
-                if (is_reordered && !joins) || repeats || is_stale || orders {
+            while let Some(cluster) = self.open.get(index) {
+                if ends_at(function, cluster, value) {
                     self.close(function, index);
                 } else {
                     index += 1;
                 }
             }
-            let Some(memory) = memory else { continue };
-            if !merges || memory.access.has(Access::VOLATILE | Access::ROBUST) || memory.space == Space::Push {
-                self.add_run(value, [Some(value), None, None, None]);
-            } else if let Some(members) = self.open.iter_mut().find(|members| is_alike(members[0])) {
-                members.push(value);
+            let Some(memory) = memory_of(op) else { continue };
+            // A robust access is checked against its buffer's end on its own.
+            let stands_alone = memory.access.has(Access::VOLATILE | Access::ROBUST) || memory.space == Space::Push;
+            if merges && !stands_alone {
+                self.join(function, value);
             } else {
-                if self.open.len() == MOST_OPEN {
-                    self.close(function, 0);
-                }
-                self.open.push([value].into_iter().collect());
+                self.add_vector(value, [Some(value), None, None, None]);
             }
         }
         while !self.open.is_empty() {
@@ -86,34 +115,55 @@ impl Clusters {
         }
     }
 
-    fn add_run(&mut self, anchor: Value, run: Run) {
-        self.runs.push(run);
-        self.anchors[anchor.index()] = self.runs.len() as u32;
+    fn join(&mut self, function: &Function, value: Value) {
+        if let Some(cluster) = self.open.iter_mut().find(|cluster| are_alike(function, value, cluster[0])) {
+            cluster.push(value);
+            return;
+        }
+        if self.open.len() == MOST_OPEN {
+            self.close(function, 0);
+        }
+        self.open.push(Cluster::from_slice(&[value]));
+    }
+
+    fn add_vector(&mut self, anchor: Value, vector: VectorAccess) {
+        self.vectors.push(vector);
+        self.anchors[anchor.index()] = self.vectors.len() as u32;
     }
 
     fn close(&mut self, function: &Function, index: usize) {
-        let mut members = self.open.remove(index);
-        let inst = &function[members[0]];
-        let Some(memory) = memory_of(inst.op) else { return };
-        let (size, is_store) = (memory.size(inst.width), inst.op.writes_memory());
-        members.sort_unstable_by_key(|&member| function[member].imm as i32);
-        let mut rest = &members[..];
-        while let Some(&first) = rest.first() {
-            let start = function[first].imm;
-            let mut run = [None; 4];
-            let mut taken = 0;
-            for &member in rest {
-                let distance = function[member].imm.wrapping_sub(start);
-                let component = (distance / size) as usize;
-                let crosses = memory.space == Space::Uniform && function[member].imm / 16 != start / 16;
-                if component >= 4 || !distance.is_multiple_of(size) || crosses || (is_store && component != taken) {
-                    break;
-                }
-                (run[component], taken) = (Some(member), taken + 1);
-            }
-            let values = rest[..taken].iter().copied();
-            self.add_run(if is_store { values.max() } else { values.min() }.unwrap_or(first), run);
-            rest = &rest[taken..];
+        let mut cluster = self.open.remove(index);
+        let is_store = function[cluster[0]].op.writes_memory();
+        cluster.sort_unstable_by_key(|&member| function[member].imm as i32);
+        let mut rest = &cluster[..];
+        while !rest.is_empty() {
+            let vector = leading_vector(function, rest);
+            let members = vector.iter().flatten().copied();
+            rest = &rest[members.clone().count()..];
+            let anchor = if is_store { members.max() } else { members.min() };
+            self.add_vector(anchor.expect("the first access always fits"), vector);
         }
     }
+}
+
+/// The longest vector that starts with the first of some accesses, which are sorted by offset.
+fn leading_vector(function: &Function, accesses: &[Value]) -> VectorAccess {
+    let first = &function[accesses[0]];
+    let memory = memory_of(first.op).expect("a cluster holds loads or stores");
+    let size = memory.size(first.width);
+    let mut vector = [None; 4];
+    for (index, &access) in accesses.iter().enumerate() {
+        let offset = function[access].imm;
+        let distance = offset.wrapping_sub(first.imm);
+        let component = (distance / size) as usize;
+        let is_component = distance.is_multiple_of(size) && component < vector.len();
+        // `ldc` cannot cross a vec4, and a store would overwrite its holes.
+        let leaves_vec4 = memory.space == Space::Uniform && offset / VEC4_BYTES != first.imm / VEC4_BYTES;
+        let stores_hole = first.op.writes_memory() && component != index;
+        if !is_component || leaves_vec4 || stores_hole {
+            break;
+        }
+        vector[component] = Some(access);
+    }
+    vector
 }

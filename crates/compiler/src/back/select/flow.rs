@@ -3,99 +3,122 @@
 use super::Selector;
 use crate::back::mir::{Effects, Exit, Mir, Phi, Ref, Reg, Test};
 use crate::ir::{self, Block, Number, Op, Relation, Terminator, Value};
+use crate::rules::rule;
 use neep_isa::{Instruction, Opcode, Operand};
 use smallvec::SmallVec;
 
-fn number(block: Block) -> u32 {
+/// The machine block that a block of the IR becomes.
+fn machine_block(block: Block) -> u32 {
     block.0 + Mir::MAIN as u32
 }
 
 impl Selector<'_> {
     pub(super) fn select_blocks(&mut self) {
-        let (function, liveness) = (self.function, self.task.liveness);
+        // The phis are made first, since a loop's last block is selected before its header.
         let mut reached: SmallVec<[Block; 16]> = SmallVec::new();
         let mut block = Block::ENTRY;
-        while block.index() < function.blocks.len() {
+        while block.index() < self.function.blocks.len() {
             reached.push(block);
-            let outer = if function[block].latch.is_some() {
-                function.parent_loop(block)
+            self.declare_block(block);
+            // A region in which nothing is live is jumped over.
+            if let Some(end) = self.task.liveness.bypass[block.index()] {
+                self.bypass_ends.insert(end);
+                block = end;
             } else {
-                function[block].innermost_loop
-            };
-            let outer_depth = outer.map_or(0, |header| self.mir.blocks[number(header) as usize].loop_depth);
-            let phis = function
-                .phis(block)
-                .filter(|&phi| liveness.is_live(phi))
-                .map(|phi| Phi { dst: self.ask(phi), args: SmallVec::new() })
-                .collect();
-            let data = &mut self.mir.blocks[number(block) as usize];
-            (data.phis, data.loop_depth) = (phis, outer_depth + u32::from(function[block].latch.is_some()));
-            self.bypass_ends.extend(liveness.bypass[block.index()]);
-            block = liveness.bypass[block.index()].unwrap_or(Block(block.0 + 1));
+                block = Block(block.0 + 1);
+            }
         }
         for &block in reached.iter().rev() {
-            let (data, index) = (&function[block], number(block) as usize);
-            (self.block, self.position) = (block, Value(data.range.end));
-            self.line = data.terminator.condition().map_or(0, |condition| function[condition].line);
-            (self.mir.blocks[index].line, self.mir.blocks[index].exit) = (self.line, self.select_exit(block));
-            self.select_values(data.values());
-            if block == Block::ENTRY {
-                self.release_varyings();
-            }
-            self.finish_block(index);
+            self.select_block(block);
         }
+    }
+
+    /// Gives a block its loop depth and its phis, which have no arguments yet.
+    fn declare_block(&mut self, block: Block) {
+        let function = self.function;
+        let liveness = self.task.liveness;
+        let is_header = function[block].latch.is_some();
+        let outer_loop = if is_header { function.parent_loop(block) } else { function[block].innermost_loop };
+        let outer_depth = outer_loop.map_or(0, |header| self.mir.blocks[machine_block(header) as usize].loop_depth);
+        let live_phis = function.phis(block).filter(|&phi| liveness.is_live(phi));
+        let phis = live_phis.map(|phi| Phi { dst: self.ask(phi), args: SmallVec::new() }).collect();
+        let declared = &mut self.mir.blocks[machine_block(block) as usize];
+        declared.phis = phis;
+        declared.loop_depth = outer_depth + u32::from(is_header);
+    }
+
+    fn select_block(&mut self, block: Block) {
+        let data = &self.function[block];
+        let index = machine_block(block) as usize;
+        self.block = block;
+        self.position = Value(data.range.end);
+        self.line = data.terminator.condition().map_or(0, |condition| self.function[condition].line);
+        self.mir.blocks[index].line = self.line;
+        self.mir.blocks[index].exit = self.select_exit(block);
+        self.select_values(data.values());
+        if block == Block::ENTRY && !self.ports.prefetches.is_empty() {
+            self.release_unread_varyings();
+        }
+        self.finish_block(index);
     }
 
     fn select_exit(&mut self, block: Block) -> Exit {
         if let Some(end) = self.task.liveness.bypass[block.index()] {
-            return Exit::Jump(number(end));
+            return Exit::Jump(machine_block(end));
         }
         let terminator = self.function[block].terminator;
-        terminator.successors().iter().for_each(|&target| self.pass_arguments(block, target));
+        for &target in terminator.successors() {
+            self.pass_arguments(block, target);
+        }
         match terminator {
-            Terminator::Jump(target) => Exit::Jump(number(target)),
-            Terminator::Branch(test, targets) => {
-                let splits = self.divergence.as_ref().is_some_and(|divergence| divergence.splits(block));
-                Exit::Branch { test: self.select_test(test, targets), targets: targets.map(number), splits }
-            }
+            Terminator::Jump(target) => Exit::Jump(machine_block(target)),
+            Terminator::Branch(test, targets) => Exit::Branch {
+                test: self.select_test(test, targets),
+                targets: targets.map(machine_block),
+                is_divergent: self.divergence.as_ref().is_some_and(|divergence| divergence.splits(block)),
+            },
             Terminator::Discard => {
-                if !self.is_killed_before(block) {
-                    self.select_kill(Value::ONE, Reg::KILL);
+                if !self.is_killed_by_branch(block) {
+                    self.select_kill(Value::ONE);
                 }
                 Exit::Leave
             }
             Terminator::Return => {
                 self.select_outputs();
-                Exit::Jump(number(block) + 1)
+                Exit::Jump(machine_block(block) + 1)
             }
         }
     }
 
     fn pass_arguments(&mut self, from: Block, to: Block) {
         let edge = self.function.edge_index(from, to);
+        let source = machine_block(from);
         for (index, phi) in self.function.phis(to).filter(|&phi| self.task.liveness.is_live(phi)).enumerate() {
             let arg = self.function.args(phi)[edge];
-            if self.function[arg].op != Op::Undefined {
-                let reg = self.own_reg(arg);
-                let args = &mut self.mir.blocks[number(to) as usize].phis[index].args;
-                debug_assert!(args.last().is_none_or(|&(later, _)| later > number(from)), "blocks go last to first");
-                args.push((number(from), reg));
+            if self.function[arg].op == Op::Undefined {
+                continue;
             }
+            let reg = self.own_reg(arg);
+            let args = &mut self.mir.blocks[machine_block(to) as usize].phis[index].args;
+            debug_assert!(args.last().is_none_or(|&(later, _)| later > source), "blocks go last to first");
+            args.push((source, reg));
         }
     }
 
-    /// Whether a block only discards, so that the one branch to it can do the killing. A bypassed branch is not in
-    /// the code, and kills nothing.
-    fn is_killed_before(&self, block: Block) -> bool {
+    /// Whether a block only discards, so that the one branch to it can do the killing with its own predicate.
+    /// A bypassed branch is not in the code, and kills nothing.
+    fn is_killed_by_branch(&self, block: Block) -> bool {
         let data = &self.function[block];
+        let &[from] = &data.predecessors[..] else { return false };
+        let needs_code = |value: Value| self.task.liveness.is_live(value) && !self.function[value].op.is_floating();
         data.terminator == Terminator::Discard
             && !self.bypass_ends.contains(&block)
-            && matches!(data.predecessors[..], [from] if matches!(self.function[from].terminator, Terminator::Branch(ir::Test::Each(_), _)))
-            && data.values().all(|value| !self.task.liveness.is_live(value) || self.function[value].op.is_floating())
+            && matches!(self.function[from].terminator, Terminator::Branch(ir::Test::Each(_), _))
+            && !data.values().any(needs_code)
+            && rule("select_kill_by_branch")
     }
 
     fn select_test(&mut self, test: ir::Test, targets: [Block; 2]) -> Test {
-        let [first, second] = Reg::BRANCH;
         let (opcode, condition) = match test {
             ir::Test::Elect => return Test::FallsThrough(Opcode::Getone),
             ir::Test::Last => return Test::FallsThrough(Opcode::Getlast),
@@ -103,40 +126,60 @@ impl Selector<'_> {
             ir::Test::Any(condition) => (Opcode::Bany, condition),
             ir::Test::All(condition) => (Opcode::Ball, condition),
         };
-        let kills = targets.map(|target| self.is_killed_before(target));
-        let inst = self.function[condition];
-        let joins = self.foldable(condition).filter(|_| opcode == Opcode::Br && kills == [false; 2]);
-        if let Some(op @ (Op::And | Op::Or)) =
-            joins.filter(|_| inst.bits == 1 && self.function[inst.arg(0)].bits | self.function[inst.arg(1)].bits == 1)
-        {
-            let inverted = [self.set_predicate(inst.arg(0), first), self.set_predicate(inst.arg(1), second)];
-            return Test::Predicate(if op == Op::And { Opcode::Braa } else { Opcode::Brao }, inverted);
+        let [kills_if_true, kills_if_false] = targets.map(|target| self.is_killed_by_branch(target));
+        // `kill` reads one predicate only.
+        let may_use_two = opcode == Opcode::Br && !kills_if_true && !kills_if_false;
+        if may_use_two && let Some(test) = self.test_two_predicates(condition) {
+            return test;
         }
-        let is_inverted = self.set_predicate(condition, first);
-        for side in (0..2).filter(|&side| kills[side]) {
-            self.kill(first, is_inverted != (side == 1));
+        let predicate = Reg::BRANCH[0];
+        let is_inverted = self.set_predicate(condition, predicate);
+        if kills_if_true {
+            self.emit_kill(predicate, is_inverted);
+        }
+        if kills_if_false {
+            self.emit_kill(predicate, !is_inverted);
         }
         Test::Predicate(opcode, [is_inverted, false])
     }
 
-    /// Gives whether the predicate holds the opposite of the condition.
+    /// `braa` or `brao`, if the condition is the `and` or the `or` of two booleans.
+    fn test_two_predicates(&mut self, condition: Value) -> Option<Test> {
+        let opcode = match self.foldable(condition)? {
+            Op::And => Opcode::Braa,
+            Op::Or => Opcode::Brao,
+            _ => return None,
+        };
+        let inst = self.function[condition];
+        let operand_bits = self.function[inst.arg(0)].bits | self.function[inst.arg(1)].bits;
+        if inst.bits != 1 || operand_bits != 1 || !rule("select_two_predicates") {
+            return None;
+        }
+        let inverted = [0, 1].map(|side| self.set_predicate(inst.arg(side), Reg::BRANCH[side]));
+        Some(Test::Predicate(opcode, inverted))
+    }
+
+    /// Gives whether the predicate holds the opposite of the condition, which its reader can undo for free.
     fn set_predicate(&mut self, condition: Value, predicate: Reg) -> bool {
         let inst = self.function[condition];
-        let negates = self.computed(condition) == Some(Op::Compare(Number::Unsigned, Relation::Eq))
+        let is_negated_comparison = self.computed(condition) == Some(Op::Compare(Number::Unsigned, Relation::Eq))
             && inst.arg(1) == Value::ZERO
-            && matches!(self.foldable(inst.arg(0)), Some(Op::Compare(..)));
-        self.test(if negates { inst.arg(0) } else { condition }, predicate);
-        negates
+            && matches!(self.foldable(inst.arg(0)), Some(Op::Compare(..)))
+            && rule("select_inverted_predicate");
+        let tested = if is_negated_comparison { inst.arg(0) } else { condition };
+        self.test(tested, predicate);
+        is_negated_comparison
     }
 
-    pub(super) fn select_kill(&mut self, condition: Value, predicate: Reg) {
-        let is_inverted = self.set_predicate(condition, predicate);
-        self.kill(predicate, is_inverted);
+    pub(super) fn select_kill(&mut self, condition: Value) {
+        let is_inverted = self.set_predicate(condition, Reg::KILL);
+        self.emit_kill(Reg::KILL, is_inverted);
     }
 
-    fn kill(&mut self, predicate: Reg, is_inverted: bool) {
-        let code =
-            Instruction::with_operands(Opcode::Kill, Operand::NONE, &[Operand::predicate(0).with_neg(is_inverted)]);
+    fn emit_kill(&mut self, predicate: Reg, is_inverted: bool) {
+        let source = Operand::predicate(0).with_neg(is_inverted);
+        let code = Instruction::with_operands(Opcode::Kill, Operand::NONE, &[source]);
+        // It suppresses the stores that follow, and changes the set of active fibers.
         self.emit_ordered(code, &[], &[Ref::src(predicate, 0)], Effects::ALL);
     }
 }

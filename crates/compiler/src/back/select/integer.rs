@@ -1,93 +1,106 @@
-//! Integer and bit operations, and the three-source instructions that join two of them.
+//! Integer and bit operations, and the three-source instructions that fuse two of them.
 
 use super::Selector;
-use super::operands::Source;
+use super::alu::WIDE_IMMEDIATE;
+use super::sources::Src;
 use crate::back::mir::{InstId, Reg};
 use crate::ir::{Op, Value, Width};
+use crate::rules::rule;
 use neep_isa::{Flags, Opcode};
 
-/// The largest immediate of `shrm` and its kin.
-const WIDE_IMMEDIATE: u32 = 4095;
+/// The bits of each factor that `mull.u` and `mul.u24` read, and that `mad.s24` reads below the sign.
+const MULL_BITS: u32 = 16;
+const MUL_U24_BITS: u32 = 24;
+const MAD_S24_BITS: u32 = 23;
 
 impl Selector<'_> {
     pub(super) fn compute_integer(&mut self, value: Value, dst: Reg) -> InstId {
-        use Opcode::*;
         let inst = self.function[value];
-        let (x, y) = (inst.arg(0), inst.arg(1));
-        let joined = match inst.op {
-            Op::IAdd => self.join_sum(x, y, dst).or_else(|| self.join_sum(y, x, dst)),
-            Op::And | Op::Or => self.join_bits(inst.op, x, y, dst).or_else(|| self.join_bits(inst.op, y, x, dst)),
+        let [x, y] = [inst.arg(0), inst.arg(1)];
+        let special = match inst.op {
+            Op::IAdd => self.fuse_sum(x, y, dst).or_else(|| self.fuse_sum(y, x, dst)),
+            Op::And | Op::Or => self.fuse_bits(inst.op, x, y, dst).or_else(|| self.fuse_bits(inst.op, y, x, dst)),
             Op::IMul if inst.width == Width::Full => Some(self.multiply(x, y, dst)),
             _ => None,
         };
-        if let Some(id) = joined {
+        if let Some(id) = special {
             return id;
         }
-        let (opcode, flags) = match inst.op {
-            Op::SAddSat => (AddS, Flags::SAT),
-
-            Op::UAddSat => (AddU, Flags::SAT),
-            Op::USubSat => (SubU, Flags::SAT),
-            Op::Dot4 { mixed: true } => (Dp4acc, Flags::MIXED),
-            op => (plain_opcode(op), Flags::empty()),
-        };
-        let mut sources = [Source::int(0); 3];
-        sources.iter_mut().zip(self.function.args(value)).for_each(|(source, &arg)| *source = self.source(arg));
+        let mut sources = [Src::int(0); 3];
+        for (source, &arg) in sources.iter_mut().zip(self.function.args(value)) {
+            *source = self.source(arg);
+        }
         sources[0].abs = inst.op == Op::IAbs;
+        let opcode = plain_opcode(inst.op);
         let id = self.alu(opcode, dst, &sources[..opcode.arity()]);
-        self.mir[id].code.flags = flags;
+        self.mir[id].code.flags = match inst.op {
+            Op::SAddSat | Op::UAddSat | Op::USubSat => Flags::SAT,
+            Op::Dot4 { mixed: true } => Flags::MIXED,
+            _ => Flags::empty(),
+        };
         id
     }
 
-    fn bits(&self, value: Value) -> u32 {
-        self.function[value].bits
+    /// Whether a value is known to have no bit set above its lowest `count`.
+    fn fits_in_bits(&self, value: Value, count: u32) -> bool {
+        self.function[value].bits >> count == 0
     }
 
+    /// The hardware has no 32-bit multiplication, so that takes up to three instructions.
     fn multiply(&mut self, x: Value, y: Value, dst: Reg) -> InstId {
-        let (first, second) = (self.source(x), self.source(y));
-        if (self.bits(x) | self.bits(y)) >> 24 == 0 {
+        let first = self.source(x);
+        let second = self.source(y);
+        if self.fits_in_bits(x, MUL_U24_BITS) && self.fits_in_bits(y, MUL_U24_BITS) && rule("select_mul_u24") {
             return self.alu(Opcode::MulU24, dst, &[first, second]);
         }
-        // Each factor that may have high bits adds them times the other's low bits.
-        let mut sum = self.temporary(Width::Full);
-        let mut last = self.alu(Opcode::MullU, sum, &[first, second]);
-        let mut crossings = [(x, second, first), (y, first, second)]
-            .into_iter()
-            .filter(|&(wide, ..)| self.function[wide].bits >> 16 != 0)
-            .peekable();
-        while let Some((_, low, high)) = crossings.next() {
-            let next = if crossings.peek().is_some() { self.temporary(Width::Full) } else { dst };
-            last = self.alu(Opcode::MadshM16, next, &[low, high, Source::full(sum)]);
-            sum = next;
+        let low_product = self.temporary(Width::Full);
+        self.alu(Opcode::MullU, low_product, &[first, second]);
+        // Each factor that may have high bits adds them times the other's low bits. At least one does.
+        if self.fits_in_bits(x, MULL_BITS) && rule("select_short_first_factor") {
+            return self.alu(Opcode::MadshM16, dst, &[first, second, Src::full(low_product)]);
         }
-        last
+        if self.fits_in_bits(y, MULL_BITS) && rule("select_short_second_factor") {
+            return self.alu(Opcode::MadshM16, dst, &[second, first, Src::full(low_product)]);
+        }
+        let partial = self.temporary(Width::Full);
+        self.alu(Opcode::MadshM16, partial, &[second, first, Src::full(low_product)]);
+        self.alu(Opcode::MadshM16, dst, &[first, second, Src::full(partial)])
     }
 
-    /// `term` + `other` in one instruction, if there is one that also computes `term`.
-    fn join_sum(&mut self, term: Value, other: Value, dst: Reg) -> Option<InstId> {
+    /// `term` + `addend` in one instruction, if there is one that also computes `term`.
+    fn fuse_sum(&mut self, term: Value, addend: Value, dst: Reg) -> Option<InstId> {
+        let op = self.foldable(term)?;
         let inst = self.function[term];
-        let (x, y) = (inst.arg(0), inst.arg(1));
+        let [x, y] = [inst.arg(0), inst.arg(1)];
         let is_full = inst.width == Width::Full;
-        let count = self.function.constant(y);
-        let (opcode, second) = match self.foldable(term)? {
-            Op::IMul24 => (Opcode::MadS24, self.source(y)),
-            Op::IMul if is_full && (self.bits(x) | self.bits(y)) >> 23 == 0 => (Opcode::MadS24, self.source(y)),
-            Op::Shl if is_full && self.bits(x) >> 23 == 0 && count.is_some_and(|count| count < 23) => {
-                (Opcode::MadS24, Source::int(1 << count?))
+        let is_small_factor = |factor| is_full && self.fits_in_bits(factor, MAD_S24_BITS);
+        let (opcode, second) = match (op, self.function.constant(y)) {
+            (Op::IMul24, _) if rule("select_mad_s24") => (Opcode::MadS24, self.source(y)),
+            (Op::IMul, _) if is_small_factor(x) && is_small_factor(y) && rule("select_mad_of_small_factors") => {
+                (Opcode::MadS24, self.source(y))
             }
-            Op::IAdd if self.task.gpu.has_extended_cat3 => {
-                (if is_full { Opcode::SadS32 } else { Opcode::SadS16 }, self.source(y))
+            (Op::Shl, Some(count @ ..MAD_S24_BITS)) if is_small_factor(x) && rule("select_mad_of_shift") => {
+                (Opcode::MadS24, Src::int(1 << count))
             }
-            _ if inst.bits & self.bits(other) == 0 => return self.join_bits(Op::Or, term, other, dst),
+            // `sad` is a plain sum of three.
+            (Op::IAdd, _) if self.task.gpu.has_extended_cat3 && rule("select_sad") => {
+                let opcode = if is_full { Opcode::SadS32 } else { Opcode::SadS16 };
+                (opcode, self.source(y))
+            }
+            // A sum in which nothing carries is an `or`.
+            _ if inst.bits & self.function[addend].bits == 0 && rule("select_sum_as_or") => {
+                return self.fuse_bits(Op::Or, term, addend, dst);
+            }
             _ => return None,
         };
-        let (first, addend) = (self.source(x), self.source(other));
+        let first = self.source(x);
+        let addend = self.source(addend);
         let [first, second] = self.register_second(first, second);
         Some(self.alu(opcode, dst, &[first, second, addend]))
     }
 
-    /// `term` and or or `other` in one instruction, if there is one that also computes `term`.
-    fn join_bits(&mut self, outer: Op, term: Value, other: Value, dst: Reg) -> Option<InstId> {
+    /// `outer`, which is `And` or `Or`, of `term` and `other` in one instruction, if there is one that also computes `term`.
+    fn fuse_bits(&mut self, outer: Op, term: Value, other: Value, dst: Reg) -> Option<InstId> {
         let opcode = match (self.foldable(term)?, outer) {
             (Op::Shr, Op::And) => Opcode::Shrm,
             (Op::Shl, Op::And) => Opcode::Shlm,
@@ -96,14 +109,16 @@ impl Selector<'_> {
             (Op::And, Op::Or) => Opcode::Andg,
             _ => return None,
         };
-        let (x, y) = (self.function[term].arg(0), self.function[term].arg(1));
-        let fits = |value: Value| {
-            self.computed(value).is_some() || self.function.constant(value).is_some_and(|bits| bits <= WIDE_IMMEDIATE)
-        };
-        if !(self.computed(x).is_some() && fits(y) && fits(other)) {
+        let shifted = self.function[term].arg(0);
+        let count = self.function[term].arg(1);
+        // These instructions take no consts, and a `mov` for one would undo the gain.
+        let is_register = |value: Value| self.computed(value).is_some();
+        let is_immediate = |value: Value| self.function.constant(value).is_some_and(|bits| bits <= WIDE_IMMEDIATE);
+        let is_encodable = |value: Value| is_register(value) || is_immediate(value);
+        if !is_register(shifted) || !is_encodable(count) || !is_encodable(other) || !rule("select_shift_and_combine") {
             return None;
         }
-        let sources = [y, x, other].map(|value| self.source(value));
+        let sources = [count, shifted, other].map(|value| self.source(value));
         Some(self.alu(opcode, dst, &sources))
     }
 }
@@ -111,8 +126,9 @@ impl Selector<'_> {
 fn plain_opcode(op: Op) -> Opcode {
     use Opcode::*;
     match op {
-        Op::IAdd => AddU,
-        Op::ISub => SubU,
+        Op::IAdd | Op::UAddSat => AddU,
+        Op::SAddSat => AddS,
+        Op::ISub | Op::USubSat => SubU,
         Op::IMul | Op::IMul24 => MulS24,
         Op::IAbs => AbsnegS,
         Op::SMin => MinS,

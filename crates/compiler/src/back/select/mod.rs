@@ -1,35 +1,48 @@
-//! Instruction selection.
+//! Instruction selection: from the IR to machine instructions over virtual registers.
 //!
-//! It walks backwards, so that a value is selected only if an instruction has asked for its register. What its users
-//! fold into themselves then costs nothing.
+//! This is greedy tree matching (maximal munch) on SSA form. It walks backwards, so that a value is selected only if an
+//! instruction has *asked* for its register. What its users fold into themselves then costs nothing, and no dead code is
+//! left to remove. Each value's instructions are emitted forwards, and the values of a block are put in order at its end.
+//!
+//! The modules all extend [`Selector`], and each calls only those that come before it here: `sources`, `moves`, `alu`,
+//! `draft`, `descriptors`, `varyings`, `prefetch`, `ports`, `integer`, `arithmetic`, `clusters`, `address`, `memory`,
+//! `texture`, `image`, `wave`, `flow`, `preamble`.
 
+mod address;
+mod alu;
 mod arithmetic;
 mod clusters;
+mod descriptors;
+mod draft;
 mod flow;
+mod image;
 mod integer;
 mod memory;
-mod operands;
+mod moves;
+mod ports;
 mod preamble;
-mod stage;
+mod prefetch;
+mod sources;
 mod texture;
+mod varyings;
 mod wave;
 
-pub use stage::Ports;
+pub use ports::Ports;
 
 use super::consts::{Consts, Slot};
-use super::mir::{Class, Effects, InstId, Mir, Ref, Reg};
+use super::mir::{Class, Effects, Field, InstId, Mir, Ref, Refs, Reg};
 use crate::analysis::{Divergence, Liveness};
-use crate::ir::{Block, Function, Op, Output, Value};
+use crate::ir::{Block, Function, Input, Op, Output, Value};
 use crate::shader::VaryingInput;
 use clusters::Clusters;
+use moves::{Reusable, ReuseKey};
 use neep_hw::{Gpu, Stage};
 use neep_isa::Instruction;
-use operands::Helper;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
 /// What selection is to make of a function.
-pub struct Task<'a> {
+pub struct SelectTask<'a> {
     pub function: &'a Function,
     pub liveness: &'a Liveness,
     pub outputs: &'a [(Output, Value)],
@@ -37,7 +50,12 @@ pub struct Task<'a> {
     pub varyings: &'a [VaryingInput],
     pub gpu: &'static Gpu,
     pub stage: Stage,
-    pub optimizes: bool,
+    /// One instruction may do the work of several values.
+    pub folds: bool,
+    /// Neighbouring loads and stores are merged.
+    pub vectorizes: bool,
+    /// Read-only buffers are read through the texture cache.
+    pub caches_loads: bool,
     pub prefetches: bool,
     /// Outputs get consecutive registers for each vec4.
     pub groups_outputs: bool,
@@ -46,55 +64,60 @@ pub struct Task<'a> {
 }
 
 struct Selector<'a> {
-    task: &'a Task<'a>,
+    task: &'a SelectTask<'a>,
     function: &'a Function,
     consts: &'a mut Consts,
+    /// Only if there are branches.
     divergence: Option<Divergence>,
     mir: Mir,
     ports: Ports,
     /// The register of each value that something has asked for.
     regs: Vec<Option<Reg>>,
     /// For each product, how many of its uses are additions.
-    sums: Vec<u32>,
+    added_uses: Vec<u32>,
     clusters: Clusters,
     /// The blocks that a jump enters in place of the idle branches and loops before them.
     bypass_ends: FxHashSet<Block>,
+    /// What is being selected.
     in_preamble: bool,
     block: Block,
     position: Value,
     line: u32,
-    /// The current block's instructions: a run for each value, the last value's first.
+    /// The current block's instructions, and the span of them that each value has, the last value's first.
     emitted: Vec<InstId>,
-    runs: Vec<Range<usize>>,
-    /// One-instruction results that the block may use again, with the place of their latest use.
-    helpers: FxHashMap<Helper, (InstId, Value)>,
+    spans: Vec<Range<usize>>,
+    /// Results of one instruction that the block may use again.
+    reusable: FxHashMap<ReuseKey, Reusable>,
+    /// For each instruction, whether it is in a block.
     is_placed: Vec<bool>,
 }
 
-pub fn select(task: &Task<'_>, consts: &mut Consts) -> (Mir, Ports) {
+pub fn select(task: &SelectTask<'_>, consts: &mut Consts) -> (Mir, Ports) {
     let function = task.function;
+    let values = function.insts.len();
     let mut selector = Selector {
         task,
         function,
         consts,
         divergence: (function.blocks.len() > 1).then(|| Divergence::new(function, task.liveness)),
-        mir: Mir::new(function.blocks.len(), function.insts.len()),
+        mir: Mir::new(task.gpu, function.blocks.len(), values),
         ports: Ports::default(),
-        regs: vec![None; function.insts.len()],
-        sums: arithmetic::count_sums(function, task.liveness),
-        clusters: Clusters::new(function.insts.len()),
+        regs: vec![None; values],
+        added_uses: arithmetic::count_added_uses(function, task.liveness),
+        clusters: Clusters::new(values),
         bypass_ends: FxHashSet::default(),
         in_preamble: false,
         block: Block::ENTRY,
         position: Value::ZERO,
         line: 0,
-        emitted: Vec::with_capacity(function.insts.len()),
-        runs: Vec::with_capacity(function.insts.len()),
-        helpers: FxHashMap::default(),
+        emitted: Vec::with_capacity(values),
+        spans: Vec::with_capacity(values),
+        reusable: FxHashMap::default(),
         is_placed: Vec::new(),
     };
-    selector.choose_prefetches();
+    selector.ports.prefetches = selector.choose_prefetches();
     selector.select_blocks();
+    // Only now is it known which inputs are asked for.
     selector.select_inputs();
     selector.select_preamble();
     selector.mir.find_predecessors();
@@ -104,72 +127,95 @@ pub fn select(task: &Task<'_>, consts: &mut Consts) -> (Mir, Ports) {
 impl Selector<'_> {
     /// Selects the values of one block, which come in program order, after whatever has been emitted for its end.
     fn select_values(&mut self, values: impl DoubleEndedIterator<Item = Value> + Clone) {
-        let (consts, in_preamble) = (&*self.consts, self.in_preamble);
-        let is_computed = |value: &Value| match consts.slots[value.index()] {
+        let is_computed_here = |value: &Value| match self.consts.slots[value.index()] {
             Slot::None => self.task.liveness.is_live(*value),
-            slot => in_preamble && matches!(slot, Slot::Stored(_) | Slot::CopiedAndLoaded(_)),
+            Slot::Stored(_) | Slot::CopiedAndLoaded(_) => self.in_preamble,
+            Slot::Given(_) | Slot::Copied(_) => false,
         };
-        self.clusters.find(self.function, values.clone().filter(is_computed), self.task.optimizes);
-        self.end_run();
+        self.clusters.find(self.function, values.clone().filter(is_computed_here), self.task.vectorizes);
+        self.end_span();
         for value in values.rev() {
-            let inst = &self.function[value];
-            let is_asked = |part: u32| self.regs[value.part(part).index()].is_some();
-            let is_due = inst.op.has_effect() || self.clusters.is_anchor(value) || (0..inst.op.results()).any(is_asked);
-            if is_due && !inst.op.is_floating() {
-                (self.position, self.line) = (value, inst.line);
+            if self.needs_code(value) {
+                self.position = value;
+                self.line = self.function[value].line;
                 self.select_value(value);
-                self.end_run();
+                self.end_span();
             }
         }
+    }
+
+    fn needs_code(&self, value: Value) -> bool {
+        let op = self.function[value].op;
+        let is_asked = |part: u32| self.regs[value.part(part).index()].is_some();
+        let is_needed = op.has_effect() || self.clusters.is_anchor(value) || (0..op.results()).any(is_asked);
+        is_needed && !op.is_floating()
     }
 
     fn select_value(&mut self, value: Value) {
         match self.function[value].op {
+            // Their registers are written by their block's predecessors, and by the value that they are a part of.
             Op::Phi | Op::Part => {}
             op if op.is_alu() => self.select_arithmetic(value),
-            Op::Load(_) | Op::Store(_) => self.select_access(value),
+            Op::Load(memory) | Op::Store(memory) => self.select_access(value, memory),
             Op::Atomic(memory, atomic) => self.select_atomic(value, memory, atomic),
             Op::LoadTable => self.select_table(value),
             Op::Texture(texture) => self.select_texture(value, texture),
-            Op::BufferSize { .. } | Op::ImageLoad(_) | Op::ImageStore(_) | Op::ImageAtomic(..) | Op::ImageSize(_) => {
-                self.select_resource(value)
+            Op::BufferSize { set, access } => self.select_buffer_size(value, set, access),
+            Op::ImageSize(image) => self.select_image_size(value, image),
+            Op::ImageLoad(image) => self.select_image_load(value, image),
+            Op::ImageStore(image) => self.select_image_store(value, image),
+            Op::ImageAtomic(image, atomic) => self.select_image_atomic(value, image, atomic),
+            Op::Interpolate(varying) | Op::Flat(varying) => {
+                self.read_varying(value, varying, self.result(value));
             }
-            Op::Interpolate(varying) | Op::Flat(varying) => self.select_varying(value, varying, self.result(value)),
-            Op::Demote => self.select_kill(self.function[value].arg(0), Reg::KILL),
+            Op::Demote => self.select_kill(self.function[value].arg(0)),
             _ => self.select_wave(value),
         }
     }
 
-    fn end_run(&mut self) {
-        let start = self.runs.last().map_or(0, |run| run.end);
+    fn end_span(&mut self) {
+        let start = self.spans.last().map_or(0, |span| span.end);
         if start < self.emitted.len() {
-            self.runs.push(start..self.emitted.len());
+            self.spans.push(start..self.emitted.len());
         }
     }
 
-    /// Puts the runs in program order. A helper stays at its first use, and an address is not loaded twice in a row.
+    /// Puts what has been emitted into a block, in program order.
     fn finish_block(&mut self, index: usize) {
-        self.end_run();
+        self.end_span();
         self.is_placed.resize(self.mir.insts.len(), false);
         let mut insts = Vec::with_capacity(self.emitted.len());
-        let mut addresses: [Option<InstId>; 2] = [None; 2];
-        for &id in self.runs.iter().rev().flat_map(|run| &self.emitted[run.clone()]) {
-            if let Some(held) = self.mir.defs(id).first().and_then(|def| addresses.get_mut(def.reg.index())) {
-                let source = |id: InstId| (self.mir[id].code.src[0], self.mir.uses(id).first().map(|used| used.reg));
-                if held.replace(id).is_some_and(|earlier| source(earlier) == source(id)) {
+        // The latest loads of a0.x and a1.x, which are registers 0 and 1.
+        let mut address_loads: [Option<InstId>; 2] = [None; 2];
+        for &id in self.spans.iter().rev().flat_map(|span| &self.emitted[span.clone()]) {
+            if let Some(def) = self.mir.defs(id).first()
+                && let Some(latest) = address_loads.get_mut(def.reg.index())
+            {
+                let is_redundant = latest.is_some_and(|earlier| self.have_one_source(earlier, id));
+                *latest = Some(id);
+                if is_redundant {
                     continue;
                 }
             }
-            if !std::mem::replace(&mut self.is_placed[id.0 as usize], true) {
+            // A reusable instruction is listed at each of its uses, and stays at the first.
+            if !self.is_placed[id.index()] {
+                self.is_placed[id.index()] = true;
                 insts.push(id);
             }
         }
         self.mir.blocks[index].insts = insts;
         self.emitted.clear();
-        self.runs.clear();
-        if !self.helpers.is_empty() {
-            self.helpers = FxHashMap::default();
+        self.spans.clear();
+        // Clearing would take as long as the largest block has made the table, for every block.
+        if !self.reusable.is_empty() {
+            self.reusable = FxHashMap::default();
         }
+    }
+
+    /// Whether two moves read the same thing.
+    fn have_one_source(&self, first: InstId, second: InstId) -> bool {
+        let source_reg = |id: InstId| self.mir.uses(id).first().map(|used| used.reg);
+        self.mir[first].code.src[0] == self.mir[second].code.src[0] && source_reg(first) == source_reg(second)
     }
 
     fn emit(&mut self, code: Instruction, defs: &[Ref], uses: &[Ref]) -> InstId {
@@ -178,9 +224,19 @@ impl Selector<'_> {
         id
     }
 
+    /// Emits an instruction that must keep its order among others with such effects.
     fn emit_ordered(&mut self, code: Instruction, defs: &[Ref], uses: &[Ref], effects: Effects) {
         let id = self.emit(code, defs, uses);
         self.mir[id].effects = effects;
+    }
+
+    /// Asks for a value to be computed into a register.
+    fn ask(&mut self, value: Value) -> Reg {
+        let class = match self.function[value].op {
+            Op::Input(Input::WorkgroupId(_)) => Class::Shared,
+            _ => Class::of(self.function[value].width),
+        };
+        *self.regs[value.index()].get_or_insert_with(|| self.mir.new_reg(class))
     }
 
     /// The register of a value that is being selected because it was asked for.
@@ -188,12 +244,9 @@ impl Selector<'_> {
         self.regs[value.index()].expect("only values that have a register are selected")
     }
 
-    /// Asks for a value to be computed into a register.
-    fn ask(&mut self, value: Value) -> Reg {
-        let class = match self.function[value].op {
-            Op::Input(crate::ir::Input::WorkgroupId(_)) => Class::Shared,
-            _ => Class::of(self.function[value].width),
-        };
-        *self.regs[value.index()].get_or_insert_with(|| self.mir.new_reg(class))
+    /// Of a value with several results, those that were asked for, each at its component.
+    fn asked_results(&self, value: Value, field: Field) -> Refs {
+        let asked = |part: u32| Some((part as u8, self.regs[value.part(part).index()]?));
+        Ref::vector(field, (0..self.function[value].op.results()).filter_map(asked)).collect()
     }
 }

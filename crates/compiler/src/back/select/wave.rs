@@ -1,76 +1,108 @@
 //! What involves other fibers: derivatives, subgroup operations and barriers.
 
 use super::Selector;
-use super::arithmetic::typed;
-use super::memory::Draft;
-use super::operands::{Place, Source, bits_type, register};
+use super::draft::Draft;
+use super::sources::{Src, SrcKind, bits_type, number_type, placeholder};
 use crate::back::mir::{Class, Effects, Field, Ref, Refs, Reg};
-use crate::ir::{Fence, Number, Op, QuadDirection, Value, Width};
+use crate::back::occupancy::WIDE_WAVE;
+use crate::ir::{self, Fence, Number, Op, QuadDirection, Value, Width};
 use neep_isa::{Flags, Instruction, Opcode, Operand, Shuffle, Type};
 
 impl Selector<'_> {
     pub(super) fn select_wave(&mut self, value: Value) {
-        use Opcode::*;
-        let inst = self.function[value];
-        let mut draft = Draft::new(Nop, bits_type(inst.width));
-        draft.code.opcode = match inst.op {
-            Op::Barrier { global } => return self.order(Bar, if global { Flags::GLOBAL } else { Flags::empty() }),
+        match self.function[value].op {
+            Op::Barrier { global: true } => self.emit_barrier(Opcode::Bar, Flags::GLOBAL),
+            Op::Barrier { global: false } => self.emit_barrier(Opcode::Bar, Flags::empty()),
             Op::Fence(fence) => {
                 let reach = match fence {
-                    self::Fence::Shared => Flags::empty(),
-                    self::Fence::Global => Flags::GLOBAL,
-                    self::Fence::Buffers => Flags::GLOBAL | Flags::LOCAL,
+                    Fence::Shared => Flags::empty(),
+                    Fence::Global => Flags::GLOBAL,
+                    Fence::Buffers => Flags::GLOBAL | Flags::LOCAL,
                 };
-                return self.order(Opcode::Fence, reach | Flags::READ | Flags::WRITE);
+                self.emit_barrier(Opcode::Fence, reach | Flags::READ | Flags::WRITE);
             }
-            Op::ReadFirst | Op::ReadFiber => return self.read_fiber(value),
-            Op::ActiveMask => return self.active_mask(value),
-            Op::FiberId => Getfiberid,
-            Op::Derivative { vertical, fine } => {
-                draft.code.ty = typed(Number::Float, inst.width);
-                [[Dsx, Dsy], [Dsxpp, Dsypp]][usize::from(fine)][usize::from(vertical)]
+            Op::ReadFirst | Op::ReadFiber => self.read_fiber(value),
+            Op::ActiveMask => self.active_mask(value),
+            Op::FiberId => {
+                let draft = Draft::new(Opcode::Getfiberid, bits_type(self.function[value].width));
+                self.finish_wave_op(value, draft);
             }
-            Op::QuadSwap(QuadDirection::Horizontal) => QuadHoriz,
-            Op::QuadSwap(QuadDirection::Vertical) => QuadVert,
-            Op::QuadSwap(QuadDirection::Diagonal) => QuadDiag,
-            Op::QuadBroadcast => {
-                self.set_quad_index(&mut draft, inst.arg(1), inst.width);
-                QuadBrcst
+            _ => {
+                let mut draft = self.draft_exchange(value);
+                self.set_values(&mut draft, 0, &[self.function[value].arg(0)]);
+                self.finish_wave_op(value, draft);
             }
-            Op::BroadcastActive(cluster) => {
-                draft.code.count = cluster.into();
-                self.tie(&mut draft, inst.arg(1));
-                BrcstActive
-            }
-            Op::Shuffle(mode) => {
-                // As in Turnip, a shuffle rotates. What comes from beyond the wave is undefined anyway.
-                draft.code.shuffle = [Shuffle::Xor, Shuffle::RotateUp, Shuffle::RotateDown][mode as usize];
-                match self.function.constant(inst.arg(1)) {
-                    Some(distance @ ..128) => draft.code.src[1] = Operand::immediate(distance as i32),
-                    _ => draft.code.src[1] = self.vector(&[inst.arg(1)], 1, &mut draft.uses),
-                }
-                self.tie(&mut draft, inst.arg(2));
-                Shfl
-            }
-            op => unreachable!("the optimiser lowers {op:?}"),
-        };
-        if inst.op != Op::FiberId {
-            draft.code.src[0] = self.vector(&[inst.arg(0)], 0, &mut draft.uses);
         }
-        (draft.code.dst, draft.code.mask) = (register(inst.width), u8::from(draft.code.opcode.category() == 5));
-        let effects = if inst.op.is_convergent() { Effects::read(Effects::CLASSES - 1) } else { Effects::default() };
-        self.emit_ordered(draft.code, &[Ref::dst(self.result(value))], &draft.uses, effects);
     }
 
-    fn order(&mut self, opcode: Opcode, flags: Flags) {
+    fn emit_barrier(&mut self, opcode: Opcode, flags: Flags) {
         self.emit_ordered(Instruction { flags, ..Instruction::new(opcode) }, &[], &[], Effects::ALL);
     }
 
-    /// The sources of cat5 have one width.
+    /// Starts an instruction that reads its first source in other fibers, with all but that source.
+    fn draft_exchange(&mut self, value: Value) -> Draft {
+        let inst = self.function[value];
+        let ty = bits_type(inst.width);
+        match inst.op {
+            Op::Derivative { vertical, fine } => {
+                let opcode = match (fine, vertical) {
+                    (false, false) => Opcode::Dsx,
+                    (false, true) => Opcode::Dsy,
+                    (true, false) => Opcode::Dsxpp,
+                    (true, true) => Opcode::Dsypp,
+                };
+                Draft::new(opcode, number_type(Number::Float, inst.width))
+            }
+            Op::QuadSwap(QuadDirection::Horizontal) => Draft::new(Opcode::QuadHoriz, ty),
+            Op::QuadSwap(QuadDirection::Vertical) => Draft::new(Opcode::QuadVert, ty),
+            Op::QuadSwap(QuadDirection::Diagonal) => Draft::new(Opcode::QuadDiag, ty),
+            Op::QuadBroadcast => {
+                let mut draft = Draft::new(Opcode::QuadBrcst, ty);
+                self.set_quad_index(&mut draft, inst.arg(1), inst.width);
+                draft
+            }
+            Op::BroadcastActive(cluster) => {
+                let mut draft = Draft::new(Opcode::BrcstActive, ty);
+                draft.code.count = cluster.into();
+                self.tie(&mut draft, inst.arg(1));
+                draft
+            }
+            Op::Shuffle(mode) => {
+                let mut draft = Draft::new(Opcode::Shfl, ty);
+                // As in Turnip, a shuffle rotates. What comes from beyond the wave is undefined anyway.
+                draft.code.shuffle = match mode {
+                    ir::Shuffle::Xor => Shuffle::Xor,
+                    ir::Shuffle::Up => Shuffle::RotateUp,
+                    ir::Shuffle::Down => Shuffle::RotateDown,
+                };
+                match self.function.constant(inst.arg(1)) {
+                    Some(distance @ ..WIDE_WAVE) => draft.code.src[1] = Operand::immediate(distance as i32),
+                    _ => self.set_values(&mut draft, 1, &[inst.arg(1)]),
+                }
+                self.tie(&mut draft, inst.arg(2));
+                draft
+            }
+            op => unreachable!("the optimiser lowers {op:?}"),
+        }
+    }
+
+    fn finish_wave_op(&mut self, value: Value, mut draft: Draft) {
+        let inst = &self.function[value];
+        draft.code.dst = placeholder(inst.width);
+        if draft.code.opcode.category() == 5 {
+            draft.code.mask = 1;
+        }
+        // What sees which fibers are active must stay on its side of a `kill`.
+        let effects = if inst.op.is_convergent() { Effects::READS_WAVE } else { Effects::NONE };
+        self.emit_ordered(draft.code, &[Ref::dst(self.result(value))], &draft.uses, effects);
+    }
+
+    /// The sources of cat5 have one width, so the index takes that of the data.
     fn set_quad_index(&mut self, draft: &mut Draft, index: Value, width: Width) {
-        let (source, reg) = (self.source(index), self.temporary(width));
+        let source = self.source(index);
+        let reg = self.temporary(width);
         self.cov(reg, bits_type(width), source, Type::U32);
-        draft.code.src[1] = register(width);
+        draft.code.src[1] = placeholder(width);
         draft.uses.push(Ref::src(reg, 1));
     }
 
@@ -83,42 +115,47 @@ impl Selector<'_> {
     }
 
     /// A shared register is copied out at once: it would not survive other fibers' turns through the same code.
-    fn leave_shared(&mut self, shared: Reg, dst: Reg, width: Width) {
-        let id = self.cov(dst, bits_type(width), Source::full(shared), Type::U32);
-        self.mir[id].effects = Effects::WAVE;
+    fn copy_from_shared(&mut self, shared: Reg, dst: Reg, width: Width) {
+        debug_assert_eq!(self.mir.class(shared), Class::Shared);
+        let id = self.cov(dst, bits_type(width), Src::full(shared), Type::U32);
+        self.mir[id].effects = Effects::WRITES_WAVE;
     }
 
+    /// A `mov` to a shared register takes the first active fiber's value, and a `movs` that of any one.
     fn read_fiber(&mut self, value: Value) {
         let inst = self.function[value];
         let mut draft = Draft::new(Opcode::Mov, Type::U32);
-        draft.code.src[0] = self.vector(&[inst.arg(0)], 0, &mut draft.uses);
-        (draft.code.source_type, draft.code.dst) = (bits_type(inst.width), register(Width::Full));
+        self.set_values(&mut draft, 0, &[inst.arg(0)]);
+        draft.code.source_type = bits_type(inst.width);
+        // The hardware's move from a half register to a shared half one is broken.
+        draft.code.dst = placeholder(Width::Full);
         if inst.op == Op::ReadFiber {
             draft.code.opcode = Opcode::Movs;
             let fiber = self.source(inst.arg(1));
-            if let Place::Literal(fiber) = fiber.place {
-                draft.code.src[1] = Operand::immediate(fiber as i32 & 127);
+            if let SrcKind::Literal(fiber) = fiber.kind {
+                draft.code.src[1] = Operand::immediate((fiber % WIDE_WAVE) as i32);
             } else {
-                self.load_a0(fiber);
                 draft.code.src[1] = Operand::A0;
-                draft.uses.push(Ref::new(Reg::A0, Field::Implied));
+                draft.uses.push(self.load_a0(fiber));
             }
         }
         let shared = self.mir.new_reg(Class::Shared);
-        self.emit_ordered(draft.code, &[Ref::dst(shared)], &draft.uses, Effects::WAVE);
-        self.leave_shared(shared, self.result(value), inst.width);
+        self.emit_ordered(draft.code, &[Ref::dst(shared)], &draft.uses, Effects::WRITES_WAVE);
+        self.copy_from_shared(shared, self.result(value), inst.width);
     }
 
     fn active_mask(&mut self, value: Value) {
-        let words = (self.task.wave_size / 32) as u8;
-        let defs: Refs =
-            Ref::vector(Field::Dst, (0..words).map(|word| (word, self.mir.new_reg(Class::Shared)))).collect();
-        let code = Instruction { repeat: words - 1, dst: register(Width::Full), ..Instruction::new(Opcode::Movmsk) };
-        self.emit_ordered(code, &defs, &[], Effects::WAVE);
-        for part in self.asked_parts(value, Field::Dst) {
-            match defs.get(usize::from(part.offset)) {
-                Some(word) => self.leave_shared(word.reg, part.reg, Width::Full),
-                None => _ = self.mov(part.reg, Source::int(0)),
+        let words = (self.task.wave_size / u32::BITS) as u8;
+        let parts = (0..words).map(|word| (word, self.mir.new_reg(Class::Shared)));
+        let defs: Refs = Ref::vector(Field::Dst, parts).collect();
+        let code = Instruction { repeat: words - 1, dst: placeholder(Width::Full), ..Instruction::new(Opcode::Movmsk) };
+        self.emit_ordered(code, &defs, &[], Effects::WRITES_WAVE);
+        for part in self.asked_results(value, Field::Dst) {
+            if let Some(word) = defs.get(usize::from(part.offset)) {
+                self.copy_from_shared(word.reg, part.reg, Width::Full);
+            } else {
+                // The wave has no such fibers.
+                self.mov(part.reg, Src::int(0));
             }
         }
     }

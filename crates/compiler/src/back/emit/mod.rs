@@ -1,0 +1,379 @@
+//! Writes out the final instructions: registers get their numbers, exits become branches, and everything passes
+//! through the legaliser.
+
+mod legalize;
+mod release;
+
+pub use release::{release_helpers, release_varyings};
+
+use super::layout::{Layout, Move, Transfer};
+use super::mir::{Arrival, Exit, Field, InstId, Mir, PhysReg, Ref, Reg, Role, Test};
+use super::regalloc::Allocation;
+use legalize::{Legalizer, LoopEntry, Read, Scoreboard};
+use neep_hw::Stage;
+use neep_isa::operand::FIRST_SHARED;
+use neep_isa::{Flags, Instruction, Opcode, Operand, Type};
+
+/// The fibers among which `getlast` chooses.
+const GETLAST_CLUSTER: u16 = 8;
+
+pub struct Code {
+    pub instructions: Vec<Instruction>,
+    /// The source position of each instruction, if they were asked for.
+    pub lines: Vec<u32>,
+    /// For each section that is reached, its first instruction.
+    pub addresses: Vec<usize>,
+}
+
+impl Code {
+    /// The instructions as text, for dumps.
+    pub fn listing(&self) -> String {
+        let lines: Vec<_> = self.instructions.iter().map(|inst| format!("  {inst}")).collect();
+        lines.join("\n")
+    }
+}
+
+pub struct EmitTask<'a> {
+    pub mir: &'a Mir,
+    pub allocation: &'a Allocation,
+    pub layout: &'a Layout,
+    pub stage: Stage,
+    /// It feeds a TCS or GS.
+    pub chains: bool,
+    pub keeps_lines: bool,
+    pub syncs_all: bool,
+}
+
+/// A branch whose offset is filled in once all sections have their addresses.
+struct Fixup {
+    address: usize,
+    target: usize,
+}
+
+struct Emitter<'a> {
+    task: &'a EmitTask<'a>,
+    out: Legalizer,
+    lines: Vec<u32>,
+    /// The section that is being emitted.
+    section: usize,
+    /// For each section: the hazards that forward branches bring to it, and what it expects if it starts a loop.
+    incoming: Vec<Option<Box<Scoreboard>>>,
+    loop_entries: Vec<Option<Box<LoopEntry>>>,
+    fixups: Vec<Fixup>,
+    /// What `end` reads.
+    outputs: Vec<Read>,
+    /// The registers of the current instruction. They are fields only to keep their memory.
+    reads: Vec<Read>,
+    writes: Vec<PhysReg>,
+    /// The latest relative access, until it is known whether another follows (H19).
+    last_relative: Option<usize>,
+}
+
+pub fn emit(task: &EmitTask<'_>) -> Code {
+    let sections = &task.layout.sections;
+    let mut emitter = Emitter::new(task);
+    for &reg in &task.mir.prefetched {
+        emitter.out.prefetch(emitter.location(reg));
+    }
+    // A chained stage inherits whatever the stage before has left pending (H14).
+    if matches!(task.stage, Stage::TessControl | Stage::Geometry) {
+        emitter.out.require_both_flags();
+    }
+    let mut addresses = vec![0; sections.len()];
+    for (index, section) in sections.iter().enumerate() {
+        if section.is_reached {
+            addresses[index] = emitter.out.code.len();
+            emitter.emit_section(index);
+        }
+    }
+    let mut instructions = emitter.out.code;
+    for Fixup { address, target } in emitter.fixups {
+        debug_assert!(sections[target].is_reached);
+        instructions[address].offset = addresses[target] as i32 - address as i32;
+    }
+    Code { instructions, lines: emitter.lines, addresses }
+}
+
+/// The branch that takes exactly the other fibers, once its predicates are inverted too.
+fn opposite_branch(opcode: Opcode) -> Opcode {
+    match opcode {
+        Opcode::Bany => Opcode::Ball,
+        Opcode::Ball => Opcode::Bany,
+        Opcode::Braa => Opcode::Brao,
+        Opcode::Brao => Opcode::Braa,
+        other => other,
+    }
+}
+
+impl<'a> Emitter<'a> {
+    fn new(task: &'a EmitTask<'a>) -> Self {
+        let sections = task.layout.sections.len();
+        // Nops and branches add about a quarter.
+        let capacity = task.mir.insts.len() * 5 / 4 + 8;
+        Self {
+            task,
+            out: Legalizer::new(&task.mir.gpu.latencies, task.syncs_all, capacity),
+            lines: Vec::new(),
+            section: 0,
+            incoming: vec![None; sections],
+            loop_entries: (0..sections).map(|_| None).collect(),
+            fixups: Vec::new(),
+            outputs: Vec::new(),
+            reads: Vec::with_capacity(16),
+            writes: Vec::with_capacity(8),
+            last_relative: None,
+        }
+    }
+
+    fn location(&self, reg: Reg) -> PhysReg {
+        self.task.allocation.location(self.task.mir, reg)
+    }
+
+    fn last_address(&self) -> usize {
+        self.out.code.len() - 1
+    }
+
+    /// Gives a source position to the instructions that have none yet.
+    fn mark_line(&mut self, line: u32) {
+        if self.task.keeps_lines {
+            self.lines.resize(self.out.code.len(), line);
+        }
+    }
+
+    fn label(&mut self) {
+        let may_park = self.task.layout.branch_stack > 0;
+        self.out.label(may_park);
+    }
+
+    fn emit_section(&mut self, index: usize) {
+        let mir = self.task.mir;
+        let section = &self.task.layout.sections[index];
+        self.section = index;
+        if let Some(incoming) = self.incoming[index].take() {
+            self.out.scoreboard.merge(&incoming);
+        }
+        if section.is_target {
+            self.label();
+        }
+        if section.is_header {
+            self.out.begin_loop_entry();
+        }
+        if let Some(block) = section.block {
+            for &id in &mir.blocks[block].insts {
+                self.emit_inst(id);
+                self.mark_line(mir[id].line);
+            }
+        }
+        self.release_a0();
+        for &step in &section.moves {
+            match step {
+                Move::Copy(transfer) => self.emit_copy(transfer),
+                Move::Swap(transfer) => self.emit_swap(transfer),
+            }
+        }
+        if section.block == Some(Mir::PREAMBLE) {
+            self.out.require_both_flags();
+            self.emit_flow(Instruction::new(Opcode::Shpe), &[]);
+        }
+        self.emit_exit(section.exit);
+        self.mark_line(section.line);
+    }
+
+    /// Marks the last access through the current value of a0.x (H19).
+    fn release_a0(&mut self) {
+        if let Some(address) = self.last_relative.take() {
+            self.out.code[address].flags |= Flags::UL;
+        }
+    }
+
+    fn emit_inst(&mut self, id: InstId) {
+        let EmitTask { mir, allocation, .. } = *self.task;
+        let inst = &mir[id];
+        let to_read =
+            |&used: &Ref| Read { reg: allocation.location(mir, used.reg), delay: mir.delay(inst, used).into() };
+        match inst.role {
+            Role::Inputs => return,
+            Role::Outputs => {
+                self.outputs = mir.uses(id).iter().map(to_read).collect();
+                return;
+            }
+            Role::Code if allocation.is_coalesced(mir, id) => return,
+            Role::Code => {}
+        }
+        if mir.defs(id).first().is_some_and(|def| def.reg == Reg::A0) {
+            self.release_a0();
+        }
+        let code = self.numbered(id);
+        self.reads.clear();
+        self.reads.extend(mir.uses(id).iter().map(to_read));
+        self.writes.clear();
+        self.writes.extend(mir.defs(id).iter().map(|def| allocation.location(mir, def.reg)));
+        self.out.issue(code, inst.arrival, &self.reads, &self.writes);
+        if code.src[0].is_relative() {
+            self.last_relative = Some(self.last_address());
+        }
+        if inst.is_early_clobber() {
+            self.complete_group(code);
+        }
+    }
+
+    /// An instruction with the numbers of its registers filled in.
+    fn numbered(&self, id: InstId) -> Instruction {
+        let EmitTask { mir, allocation, .. } = *self.task;
+        let vector_start = |part: &Ref| i32::from(allocation.number(part.reg)) - i32::from(part.offset);
+        let mut code = mir[id].code;
+        if let Some(def) = mir.defs(id).first()
+            && def.field == Field::Dst
+        {
+            code.dst.value = vector_start(def);
+        }
+        for used in mir.uses(id) {
+            if let Field::Src(index) = used.field {
+                code.src[usize::from(index)].value = vector_start(used);
+            }
+        }
+        code
+    }
+
+    /// Appends the rest of a fine derivative, or of a gradient sample in four parts (H21).
+    fn complete_group(&mut self, first: Instruction) {
+        if first.opcode != Opcode::Samgp0 {
+            self.out.push(Instruction { flags: first.flags | Flags::PROJECT, ..first });
+            return;
+        }
+        let first_wait = self.out.code[self.last_address()].flags & Flags::SY;
+        for (opcode, wait) in [(Opcode::Samgp1, first_wait), (Opcode::Samgp2, Flags::SY), (Opcode::Samgp3, Flags::SY)] {
+            self.out.push(Instruction { opcode, flags: first.flags | wait, ..first });
+        }
+    }
+
+    fn alu_read(&self, reg: PhysReg) -> Read {
+        Read { reg, delay: self.task.mir.gpu.latencies.alu_to_alu.into() }
+    }
+
+    fn mov(to: PhysReg, from: PhysReg) -> Instruction {
+        let ty = if to.is_half { Type::U16 } else { Type::U32 };
+        Instruction::convert(ty, to.operand(), ty, from.operand())
+    }
+
+    fn emit_copy(&mut self, Transfer { to, from }: Transfer) {
+        let has_name = !from.is_half || u32::from(from.piece) < FIRST_SHARED;
+        if has_name {
+            self.out.issue(Self::mov(to, from), Arrival::Counted, &[self.alu_read(from)], &[to]);
+            return;
+        }
+        // That half number would mean a shared register, so the piece is shifted out of its full register.
+        let whole = PhysReg { piece: from.piece & !1, is_half: false };
+        let shift = Operand::immediate(16 * i32::from(from.piece & 1));
+        let code = Instruction::with_operands(Opcode::ShrB, to.operand(), &[whole.operand(), shift]);
+        self.out.issue(code, Arrival::Counted, &[self.alu_read(whole)], &[to]);
+    }
+
+    fn emit_swap(&mut self, Transfer { to, from }: Transfer) {
+        let mut code = Self::mov(to, from);
+        code.opcode = Opcode::Swz;
+        code.src[1] = to.operand();
+        code.src[2] = from.operand();
+        // The second source is read one slot after the first (H5).
+        let mut second = self.alu_read(to);
+        second.delay -= 1;
+        self.out.issue(code, Arrival::Counted, &[self.alu_read(from), second], &[to, from]);
+    }
+
+    fn emit_flow(&mut self, code: Instruction, reads: &[Read]) {
+        self.out.issue(code, Arrival::Counted, reads, &[]);
+    }
+
+    fn emit_exit(&mut self, exit: Exit) {
+        let next = self.task.layout.next(self.section);
+        let remaining_target = match exit {
+            Exit::Jump(target) => target,
+            Exit::Branch { test, targets, .. } => self.emit_test(test, targets, next),
+            Exit::Leave | Exit::End => return self.emit_end(),
+        };
+        if remaining_target != next {
+            // Fibers may have been parked at the jump, by a backward branch before it.
+            let is_back_edge = |fixup: &Fixup| fixup.address == self.last_address() && fixup.target <= self.section;
+            if self.fixups.last().is_some_and(is_back_edge) {
+                self.label();
+            }
+            self.emit_branch(Instruction::new(Opcode::Jump), &[], remaining_target);
+            // Nothing falls into the next section.
+            self.out.scoreboard = Scoreboard::default();
+        }
+        self.close_loop_entry();
+    }
+
+    /// H20.
+    fn emit_end(&mut self) {
+        let outputs = std::mem::take(&mut self.outputs);
+        if self.task.chains {
+            self.emit_flow(Instruction::new(Opcode::Chmask), &outputs);
+            self.out.push(Instruction::new(Opcode::Chsh));
+        } else {
+            self.emit_flow(Instruction::new(Opcode::End), &outputs);
+        }
+    }
+
+    fn close_loop_entry(&mut self) {
+        if let Some(entry) = self.out.end_loop_entry() {
+            self.loop_entries[self.section] = Some(Box::new(entry));
+        }
+    }
+
+    /// Emits a conditional branch, and gives the target of the fibers that do not take it.
+    fn emit_test(&mut self, test: Test, [first, second]: [u32; 2], next: u32) -> u32 {
+        match test {
+            // Branching the other way saves a jump if the first target is next. If neither is, the later one is taken.
+            Test::Predicate(opcode, inverted) if first == next || (second != next && second > first) => {
+                self.emit_predicated(opposite_branch(opcode), inverted.map(|is_inverted| !is_inverted), second);
+                first
+            }
+            Test::Predicate(opcode, inverted) => {
+                self.emit_predicated(opcode, inverted, first);
+                second
+            }
+            Test::FallsThrough(opcode) => {
+                let mut code = Instruction::new(opcode);
+                if opcode == Opcode::Getlast {
+                    code.count = GETLAST_CLUSTER;
+                }
+                self.emit_branch(code, &[], second);
+                first
+            }
+            Test::Preamble => {
+                // One wave runs the preamble, and one fiber of that wave.
+                self.emit_branch(Instruction::new(Opcode::Shps), &[], second);
+                self.emit_branch(Instruction::new(Opcode::Getone), &[], second);
+                first
+            }
+        }
+    }
+
+    fn emit_predicated(&mut self, opcode: Opcode, inverted: [bool; 2], target: u32) {
+        let count = if matches!(opcode, Opcode::Braa | Opcode::Brao) { 2 } else { 1 };
+        let mut code = Instruction::new(opcode);
+        for (index, &is_inverted) in inverted[..count].iter().enumerate() {
+            code.src[index] = Operand::predicate(index as u32).with_neg(is_inverted);
+        }
+        let delay = self.task.mir.gpu.latencies.alu_to_other.into();
+        let reads = Reg::BRANCH.map(|reg| Read { reg: self.location(reg), delay });
+        self.emit_branch(code, &reads[..count], target);
+    }
+
+    fn emit_branch(&mut self, code: Instruction, reads: &[Read], target: u32) {
+        let target = target as usize;
+        let is_backward = target <= self.section;
+        if is_backward {
+            // The loop may be this one section.
+            self.close_loop_entry();
+            let entry = self.loop_entries[target].as_ref().expect("a loop's start comes before its end");
+            self.out.prepare_back_edge(entry);
+        }
+        self.emit_flow(code, reads);
+        self.fixups.push(Fixup { address: self.last_address(), target });
+        if !is_backward {
+            self.incoming[target].get_or_insert_default().merge(&self.out.scoreboard);
+        }
+    }
+}

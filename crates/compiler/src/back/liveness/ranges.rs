@@ -1,0 +1,305 @@
+//! Live ranges: where each register is live, over the instructions in their final order.
+//!
+//! They are built in one backward pass, as in Wimmer and Franz, "Linear Scan Register Allocation on SSA Form" (2010).
+//! We start each block from its exact live-out set, and so need no special case for loops.
+//!
+//! Each block has a position for its phis, one for each instruction, and one for its exit. A range holds the positions
+//! after which the register is live, so a result may take the register of an operand that dies there.
+//!
+//! A register also has a *shadow*: the positions at which an instruction that has issued may still read or write it
+//! (H10, H12). Another value can be put there, but that costs a sync flag.
+
+use super::live_out::LiveOut;
+use crate::back::mir::{Mir, Reg, SS, SY};
+use std::ops::Range;
+
+const NONE: u32 = u32::MAX;
+/// The positions for which a shadow is assumed to last if no flag lifts it.
+const LONGEST_SHADOW: u32 = 48;
+
+/// A part of a register's range, in a list that rises.
+#[derive(Clone, Copy)]
+struct Segment {
+    start: u32,
+    end: u32,
+    next: u32,
+}
+
+pub struct Ranges {
+    segments: Vec<Segment>,
+    /// The first segment of each register.
+    heads: Vec<u32>,
+    shadows: Vec<Range<u32>>,
+    /// The registers in the order of their definitions.
+    pub defined: Vec<Reg>,
+    /// The position of each block's exit.
+    pub exits: Vec<u32>,
+}
+
+/// The first and the last position of a loop.
+#[derive(Clone, Copy)]
+struct LoopExtent {
+    first: u32,
+    last: u32,
+}
+
+/// Makes a coarse range reach a use that lies inside `loops`, the outermost first.
+fn extend_to_use(span: &mut Range<u32>, position: u32, loops: &[LoopExtent]) {
+    // A value from outside a loop must survive all of it.
+    let around_definition = loops.partition_point(|extent| extent.first <= span.start);
+    let end = loops.get(around_definition).map_or(position, |entered| entered.last + 1);
+    span.end = span.end.max(end);
+}
+
+impl Ranges {
+    fn empty(mir: &Mir) -> Self {
+        let mut exits = Vec::with_capacity(mir.blocks.len());
+        let mut phis = 0;
+        for block in &mir.blocks {
+            let exit = phis + block.insts.len() as u32 + 1;
+            exits.push(exit);
+            phis = exit + 1;
+        }
+        let regs = mir.reg_count();
+        Self {
+            segments: Vec::with_capacity(regs + 16),
+            heads: vec![NONE; regs],
+            shadows: vec![0..0; regs],
+            defined: Vec::with_capacity(regs),
+            exits,
+        }
+    }
+
+    /// The position of a block's phis.
+    fn block_start(&self, mir: &Mir, block: usize) -> u32 {
+        self.exits[block] - mir.blocks[block].insts.len() as u32 - 1
+    }
+
+    pub fn new(mir: &Mir, live: &LiveOut) -> Self {
+        let mut this = Self::empty(mir);
+        for (index, block) in mir.blocks.iter().enumerate().rev() {
+            let start = this.block_start(mir, index);
+            let exit = this.exits[index];
+            // Each register is taken to be live from the block's start, until its definition cuts that short.
+            for &reg in live.of(index) {
+                this.cover(reg, start..exit + 1);
+            }
+            for (&id, position) in block.insts.iter().zip(start + 1..exit).rev() {
+                for def in mir.defs(id) {
+                    this.define(def.reg, start, position);
+                }
+                let end = if mir[id].is_early_clobber() { position + 1 } else { position };
+                for used in mir.uses(id) {
+                    this.cover(used.reg, start..end);
+                }
+            }
+            for phi in &block.phis {
+                this.define(phi.dst, start, start);
+            }
+        }
+        this.defined.reverse();
+        this.cast_shadows(mir);
+        this
+    }
+
+    /// One segment for each register, which covers all of its true ones and needs no liveness: from its definition to
+    /// its last use, or to the end of the outermost loop that has that use but not the definition.
+    pub fn coarse(mir: &Mir) -> Self {
+        let mut this = Self::empty(mir);
+        let mut spans: Vec<Range<u32>> = vec![0..0; mir.reg_count()];
+        let mut defined = Vec::with_capacity(mir.reg_count());
+        let mut loops: Vec<LoopExtent> = Vec::new();
+        for (index, block) in mir.blocks.iter().enumerate() {
+            let start = this.block_start(mir, index);
+            while loops.last().is_some_and(|innermost| innermost.last < start) {
+                loops.pop();
+            }
+            if let Some(latch) = block.latch(index) {
+                loops.push(LoopExtent { first: start, last: this.exits[latch] });
+            }
+            for phi in &block.phis {
+                spans[phi.dst.index()] = start..start + 1;
+                defined.push(phi.dst);
+            }
+            for (&id, position) in block.insts.iter().zip(start + 1..) {
+                for used in mir.uses(id) {
+                    extend_to_use(&mut spans[used.reg.index()], position, &loops);
+                }
+                for def in mir.defs(id).iter().filter(|def| !def.reg.is_fixed()) {
+                    spans[def.reg.index()] = position..position + 1;
+                    defined.push(def.reg);
+                }
+            }
+            let phis = block.exit.successors().iter().flat_map(|&target| &mir.blocks[target as usize].phis);
+            for arg in phis.filter_map(|phi| phi.arg_from(index)) {
+                extend_to_use(&mut spans[arg.index()], this.exits[index] + 1, &loops);
+            }
+        }
+        for &reg in &defined {
+            this.cover(reg, spans[reg.index()].clone());
+        }
+        this.defined = defined;
+        this
+    }
+
+    /// Adds positions to a register's range. They start no later than any that it has.
+    fn cover(&mut self, reg: Reg, Range { start, end }: Range<u32>) {
+        let head = self.heads[reg.index()];
+        if let Some(first) = self.segments.get_mut(head as usize)
+            && first.start <= end
+        {
+            debug_assert!(start <= first.start, "ranges are built backwards");
+            first.start = start;
+            first.end = first.end.max(end);
+        } else if !reg.is_fixed() {
+            self.heads[reg.index()] = self.segments.len() as u32;
+            self.segments.push(Segment { start, end, next: head });
+        }
+    }
+
+    fn define(&mut self, reg: Reg, block_start: u32, position: u32) {
+        if reg.is_fixed() {
+            return;
+        }
+        // Even a result that nothing reads is live for one position.
+        self.cover(reg, block_start..position + 1);
+        let head = self.heads[reg.index()];
+        self.segments[head as usize].start = position;
+        self.defined.push(reg);
+    }
+
+    /// Predicts the sync flags that the code will have, and ends each shadow at the one that lifts it.
+    fn cast_shadows(&mut self, mir: &Mir) {
+        let last_position = self.positions() - 1;
+        // For each flag: the waits so far, and how many there must have been before each register can be read.
+        let mut waits = [0u32; 2];
+        let mut waits_needed = vec![[0u32; 2]; mir.reg_count()];
+        // For each flag: the sources whose shadows it will lift.
+        let mut shadowed: [Vec<Reg>; 2] = Default::default();
+        for reg in &mir.prefetched {
+            waits_needed[reg.index()][SY] = 1;
+        }
+        for (index, block) in mir.blocks.iter().enumerate() {
+            for (&id, position) in block.insts.iter().zip(self.block_start(mir, index) + 1..) {
+                for flag in [SS, SY] {
+                    if mir.uses(id).iter().any(|used| waits_needed[used.reg.index()][flag] > waits[flag]) {
+                        waits[flag] += 1;
+                        // `(ss)` releases all sources, and `(sy)` only those of its own instructions (H12).
+                        self.lift_shadows(&mut shadowed[SY], position);
+                        if flag == SS {
+                            self.lift_shadows(&mut shadowed[SS], position);
+                        }
+                    }
+                }
+                let Some(flag) = mir[id].arrival.flag() else { continue };
+                let shadow = position + 1..last_position.min(position + LONGEST_SHADOW);
+                for def in mir.defs(id) {
+                    waits_needed[def.reg.index()][flag] = waits[flag] + 1;
+                    self.shadows[def.reg.index()] = shadow.clone();
+                }
+                for used in mir.uses(id) {
+                    self.shadows[used.reg.index()] = shadow.clone();
+                    shadowed[flag].push(used.reg);
+                }
+            }
+        }
+    }
+
+    fn lift_shadows(&mut self, regs: &mut Vec<Reg>, position: u32) {
+        for reg in regs.drain(..) {
+            let shadow = &mut self.shadows[reg.index()];
+            shadow.end = shadow.end.min(position);
+        }
+    }
+
+    /// The segments of a register's range, in rising order.
+    pub fn of(&self, reg: Reg) -> impl Iterator<Item = Range<u32>> {
+        let first = self.segments.get(self.heads[reg.index()] as usize);
+        let segments = std::iter::successors(first, |segment| self.segments.get(segment.next as usize));
+        segments.map(|segment| segment.start..segment.end)
+    }
+
+    pub fn shadow(&self, reg: Reg) -> Range<u32> {
+        self.shadows[reg.index()].clone()
+    }
+
+    /// The number of positions at which a register is live.
+    pub fn length(&self, reg: Reg) -> u32 {
+        self.of(reg).map(|range| range.len() as u32).sum()
+    }
+
+    /// The most 16-bit pieces that are live at one position.
+    pub fn peak_pressure(&self, mir: &Mir) -> i32 {
+        let mut changes = vec![0; self.positions() as usize + 1];
+        for &reg in &self.defined {
+            for range in self.of(reg) {
+                changes[range.start as usize] += mir.size(reg);
+                changes[range.end as usize] -= mir.size(reg);
+            }
+        }
+        let mut pressure = 0;
+        let mut peak = 0;
+        for change in changes {
+            pressure += change;
+            peak = peak.max(pressure);
+        }
+        debug_assert_eq!(pressure, 0, "every range ends");
+        peak
+    }
+
+    /// The number of positions in the shader.
+    pub fn positions(&self) -> u32 {
+        self.exits[self.exits.len() - 1] + 1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::back::mir::build::{Builder, SwappingLoop};
+
+    fn ranges(mir: &Mir) -> Ranges {
+        Ranges::new(mir, &LiveOut::new(mir, true).unwrap())
+    }
+
+    fn positions(ranges: &Ranges, reg: Reg) -> Vec<u32> {
+        ranges.of(reg).flatten().collect()
+    }
+
+    #[test]
+    fn an_operand_dies_where_the_result_is_born() {
+        let mut builder = Builder::new(1);
+        let operand = builder.compute(&[]);
+        let unread = builder.compute(&[operand]);
+        let mir = builder.finish();
+        let ranges = ranges(&mir);
+        let exit = ranges.exits[Mir::MAIN];
+        assert_eq!(positions(&ranges, operand), [exit - 2]);
+        assert_eq!(positions(&ranges, unread), [exit - 1]);
+        assert_eq!(ranges.peak_pressure(&mir), 2);
+    }
+
+    #[test]
+    fn coarse_ranges_cover_the_exact_ones() {
+        let SwappingLoop { mir, invariant, .. } = SwappingLoop::new();
+        let exact = ranges(&mir);
+        let coarse = Ranges::coarse(&mir);
+        assert_eq!(positions(&exact, invariant).last(), Some(&exact.exits[3]));
+        for &reg in &exact.defined {
+            let covered = positions(&coarse, reg);
+            assert!(positions(&exact, reg).iter().all(|position| covered.contains(position)), "{reg:?}");
+        }
+    }
+
+    #[test]
+    fn the_address_of_a_load_is_shadowed_until_its_result_is_read() {
+        let mut builder = Builder::new(1);
+        let address = builder.compute(&[]);
+        let loaded = builder.load(address);
+        builder.compute(&[]);
+        builder.compute(&[loaded]);
+        let ranges = ranges(&builder.finish());
+        let exit = ranges.exits[Mir::MAIN];
+        assert_eq!(ranges.shadow(address), exit - 2..exit - 1);
+    }
+}

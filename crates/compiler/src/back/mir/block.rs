@@ -1,0 +1,90 @@
+//! Basic blocks, their phis and their exits. A block is named by its index, which is also its place in memory.
+
+use super::{InstId, Reg};
+use neep_isa::Opcode;
+use smallvec::SmallVec;
+
+#[derive(Clone, Debug)]
+pub struct Phi {
+    pub dst: Reg,
+    /// The value from each predecessor that has a defined one, the latest block first.
+    pub args: SmallVec<[(u32, Reg); 2]>,
+}
+
+impl Phi {
+    /// The index among `args` of the value that comes from `block`.
+    pub fn position_of(&self, block: usize) -> Option<usize> {
+        self.args.binary_search_by(|&(from, _)| block.cmp(&(from as usize))).ok()
+    }
+
+    pub fn arg_from(&self, block: usize) -> Option<Reg> {
+        self.position_of(block).map(|position| self.args[position].1)
+    }
+}
+
+/// What sends fibers to the first target of a branch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Test {
+    /// `br`, `bany`, `ball`, `braa` or `brao` on p0.x and p0.y, each of which may be inverted.
+    Predicate(Opcode, [bool; 2]),
+    /// `getone` or `getlast`, whose first target must be the next block.
+    FallsThrough(Opcode),
+    /// The first target is the preamble, and is the next block.
+    Preamble,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Exit {
+    Jump(u32),
+    Branch {
+        test: Test,
+        targets: [u32; 2],
+        /// The fibers of a wave may take different sides.
+        is_divergent: bool,
+    },
+    /// Killed fibers go to the last block, and take no values there.
+    Leave,
+    /// Of the last block, and of those that nothing reaches.
+    #[default]
+    End,
+}
+
+impl Exit {
+    pub fn successors(&self) -> &[u32] {
+        match self {
+            Exit::Jump(target) => std::slice::from_ref(target),
+            Exit::Branch { targets, .. } => targets,
+            Exit::Leave | Exit::End => &[],
+        }
+    }
+
+    pub fn successors_mut(&mut self) -> &mut [u32] {
+        match self {
+            Exit::Jump(target) => std::slice::from_mut(target),
+            Exit::Branch { targets, .. } => targets,
+            Exit::Leave | Exit::End => &mut [],
+        }
+    }
+
+    pub fn is_divergent(&self) -> bool {
+        matches!(self, Exit::Branch { is_divergent: true, .. })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct MachineBlock {
+    pub phis: Vec<Phi>,
+    pub insts: Vec<InstId>,
+    pub exit: Exit,
+    pub predecessors: SmallVec<[u32; 2]>,
+    pub loop_depth: u32,
+    /// The source position of the exit.
+    pub line: u32,
+}
+
+impl MachineBlock {
+    /// The last block that jumps back here, if this block, which has `index`, is the header of a loop.
+    pub fn latch(&self, index: usize) -> Option<usize> {
+        self.predecessors.iter().map(|&from| from as usize).filter(|&from| from >= index).max()
+    }
+}

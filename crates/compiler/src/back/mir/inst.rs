@@ -1,0 +1,109 @@
+//! One machine instruction, with what the scheduler must know of it.
+
+use crate::ir::MEMORY_CLASSES;
+use neep_isa::{Instruction, Opcode};
+
+/// The indices of `(ss)` and `(sy)` in tables that have an entry for each sync flag.
+pub const SS: usize = 0;
+pub const SY: usize = 1;
+
+/// How an instruction's results arrive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrival {
+    /// After a fixed number of slots.
+    Counted,
+    /// Once something waits with `(ss)` (H8).
+    OnSs,
+    /// Once something waits with `(sy)` (H9).
+    OnSy,
+}
+
+impl Arrival {
+    pub fn of(opcode: Opcode, writes_shared: bool) -> Self {
+        use Opcode::*;
+        match opcode {
+            // The `nop` that defines the inputs writes nothing: they are there from the start.
+            _ if writes_shared && opcode != Nop => Arrival::OnSs,
+            Ldl | Ldlw | Getfiberid | Shfl | AtomicL | Resinfo | Stc => Arrival::OnSs,
+            // A store has no result, but only `(ss)` releases its sources (H12).
+            _ if opcode.category() == 4 || opcode.is_store() => Arrival::OnSs,
+            _ if matches!(opcode.category(), 5 | 6) => Arrival::OnSy,
+            _ => Arrival::Counted,
+        }
+    }
+
+    /// [`SS`] or [`SY`], if a flag guards the results.
+    pub fn flag(self) -> Option<usize> {
+        match self {
+            Arrival::Counted => None,
+            Arrival::OnSs => Some(SS),
+            Arrival::OnSy => Some(SY),
+        }
+    }
+}
+
+/// The classes of memory that an instruction reads and writes, a bit for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Effects {
+    pub reads: u8,
+    pub writes: u8,
+}
+
+impl Effects {
+    /// A class beside those of memory: what depends on the set of active fibers, or on the varyings' storage.
+    const WAVE_CLASS: usize = MEMORY_CLASSES;
+    pub const CLASSES: usize = Self::WAVE_CLASS + 1;
+
+    pub const NONE: Effects = Effects { reads: 0, writes: 0 };
+    pub const READS_WAVE: Effects = Effects::read(Self::WAVE_CLASS);
+    pub const WRITES_WAVE: Effects = Effects::write(Self::WAVE_CLASS);
+    pub const ALL: Effects = Effects { reads: 0, writes: (1 << Self::CLASSES) - 1 };
+
+    pub const fn read(class: usize) -> Self {
+        Self { reads: 1 << class, writes: 0 }
+    }
+
+    pub const fn write(class: usize) -> Self {
+        Self { reads: 0, writes: 1 << class }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Code,
+    /// Defines what the hardware preloads. It is the first instruction of the first block.
+    Inputs,
+    /// Uses what the hardware takes at the end. It is the last of its block.
+    Outputs,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    /// The register numbers of its operands are not filled in.
+    pub code: Instruction,
+    pub role: Role,
+    pub arrival: Arrival,
+    pub effects: Effects,
+    /// Its source position.
+    pub line: u32,
+    /// Where its references lie in the arena: first the definitions, then the uses.
+    pub(super) first_ref: u32,
+    pub(super) def_count: u16,
+    pub(super) use_count: u16,
+}
+
+impl Inst {
+    /// It issues as a group, whose later members read the sources after the first has written (H21).
+    pub fn is_early_clobber(&self) -> bool {
+        matches!(self.code.opcode, Opcode::Dsxpp | Opcode::Dsypp | Opcode::Samgp0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct InstId(pub u32);
+
+impl InstId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}

@@ -1,0 +1,181 @@
+//! The machine IR: ir3 instructions over virtual registers, in SSA form.
+//!
+//! Every register is a scalar. A vector operand is a run of references that must get consecutive registers.
+//! Instructions and their references lie in two arenas, and a block lists the ids of its own.
+
+mod block;
+#[cfg(test)]
+pub mod build;
+mod inst;
+pub mod print;
+mod reg;
+
+pub use block::{Exit, MachineBlock, Phi, Test};
+pub use inst::{Arrival, Effects, Inst, InstId, Role, SS, SY};
+pub use reg::{Class, Field, PIECES_PER_VEC4, PhysReg, Ref, Refs, Reg, component_mask, vectors};
+
+use neep_hw::Gpu;
+use neep_isa::{Instruction, Opcode, Operand};
+use std::ops::Range;
+
+/// One shader. Its blocks are the inputs, the preamble, the shader's own in program order, and an empty one that ends it.
+pub struct Mir {
+    pub gpu: &'static Gpu,
+    pub insts: Vec<Inst>,
+    refs: Vec<Ref>,
+    /// The class of each register.
+    pub classes: Vec<Class>,
+    pub blocks: Vec<MachineBlock>,
+    /// What texture prefetches write.
+    pub prefetched: Vec<Reg>,
+}
+
+impl Mir {
+    pub const INPUTS: usize = 0;
+    pub const PREAMBLE: usize = 1;
+    pub const MAIN: usize = 2;
+
+    /// Makes empty blocks for a shader that has `blocks` of its own and about `capacity` instructions.
+    pub fn new(gpu: &'static Gpu, blocks: usize, capacity: usize) -> Self {
+        let mut classes = Vec::with_capacity(capacity);
+        classes.resize(Reg::FIXED, Class::Fixed);
+        Self {
+            gpu,
+            insts: Vec::with_capacity(capacity),
+            refs: Vec::with_capacity(3 * capacity),
+            classes,
+            blocks: vec![MachineBlock::default(); Self::MAIN + blocks + 1],
+            prefetched: Vec::new(),
+        }
+    }
+
+    pub fn new_reg(&mut self, class: Class) -> Reg {
+        let reg = Reg(self.classes.len() as u32);
+        self.classes.push(class);
+        reg
+    }
+
+    pub fn reg_count(&self) -> usize {
+        self.classes.len()
+    }
+
+    pub fn class(&self, reg: Reg) -> Class {
+        self.classes[reg.index()]
+    }
+
+    /// What a register adds to the pressure, in 16-bit pieces.
+    pub fn size(&self, reg: Reg) -> i32 {
+        self.class(reg).size()
+    }
+
+    /// Makes an instruction that is in no block yet.
+    pub fn add(&mut self, code: Instruction, defs: &[Ref], uses: &[Ref], line: u32) -> InstId {
+        debug_assert!(defs.first().is_none_or(|def| !def.continues), "a vector continues from nothing");
+        debug_assert!(uses.first().is_none_or(|used| !used.continues), "a vector continues from nothing");
+        let writes_shared = defs.first().is_some_and(|def| self.class(def.reg) == Class::Shared);
+        let id = InstId(self.insts.len() as u32);
+        self.insts.push(Inst {
+            code,
+            role: Role::Code,
+            arrival: Arrival::of(code.opcode, writes_shared),
+            effects: Effects::NONE,
+            line,
+            first_ref: self.refs.len() as u32,
+            def_count: defs.len() as u16,
+            use_count: uses.len() as u16,
+        });
+        self.refs.extend_from_slice(defs);
+        self.refs.extend_from_slice(uses);
+        id
+    }
+
+    pub fn add_copy(&mut self, dst: Reg, src: Reg, line: u32) -> InstId {
+        debug_assert_eq!(self.class(dst), self.class(src), "a copy keeps the class");
+        let ty = self.class(dst).bits_type();
+        let register = Operand::full(0);
+        self.add(Instruction::convert(ty, register, ty, register), &[Ref::dst(dst)], &[Ref::src(src, 0)], line)
+    }
+
+    /// The destination and the source, if the instruction only copies a per-fiber register.
+    pub fn as_copy(&self, id: InstId) -> Option<(Reg, Reg)> {
+        let code = &self[id].code;
+        if code.opcode != Opcode::Mov || code.ty != code.source_type {
+            return None;
+        }
+        let dst = self.defs(id)[0].reg;
+        let src = self.uses(id).first()?.reg;
+        let is_plain = self.class(dst) == self.class(src) && self.class(dst).is_per_fiber();
+        is_plain.then_some((dst, src))
+    }
+
+    pub fn defs(&self, id: InstId) -> &[Ref] {
+        let inst = &self[id];
+        &self.refs[inst.first_ref as usize..][..inst.def_count.into()]
+    }
+
+    pub fn uses(&self, id: InstId) -> &[Ref] {
+        &self.refs[self.use_range(id)]
+    }
+
+    pub fn uses_mut(&mut self, id: InstId) -> &mut [Ref] {
+        let range = self.use_range(id);
+        &mut self.refs[range]
+    }
+
+    fn use_range(&self, id: InstId) -> Range<usize> {
+        let inst = &self[id];
+        let start = inst.first_ref as usize + usize::from(inst.def_count);
+        start..start + usize::from(inst.use_count)
+    }
+
+    /// The slots that must lie between an ALU write of a register and its `read` by `inst` (H1 to H4, H7).
+    pub fn delay(&self, inst: &Inst, read: Ref) -> u8 {
+        let latencies = &self.gpu.latencies;
+        let opcode = inst.code.opcode;
+        if inst.role == Role::Outputs {
+            return 0;
+        }
+        if read.reg.is_fixed() || !opcode.is_alu() {
+            return latencies.alu_to_other;
+        }
+        let is_mad = matches!(opcode, Opcode::MadF32 | Opcode::MadF16 | Opcode::MadS24 | Opcode::MadshM16);
+        if is_mad && read.field == Field::Src(2) {
+            return latencies.alu_to_alu - latencies.late_addend;
+        }
+        latencies.alu_to_alu
+    }
+
+    /// The instructions of all blocks, in order.
+    pub fn placed_insts(&self) -> impl Iterator<Item = InstId> {
+        self.blocks.iter().flat_map(|block| &block.insts).copied()
+    }
+
+    pub fn has_barrier(&self) -> bool {
+        self.insts.iter().any(|inst| inst.code.opcode == Opcode::Bar)
+    }
+
+    /// Fills in the predecessors of each block, once all exits are set.
+    pub fn find_predecessors(&mut self) {
+        debug_assert!(self.blocks.iter().all(|block| block.predecessors.is_empty()));
+        for block in 0..self.blocks.len() {
+            let exit = self.blocks[block].exit;
+            for &target in exit.successors() {
+                self.blocks[target as usize].predecessors.push(block as u32);
+            }
+        }
+    }
+}
+
+impl std::ops::Index<InstId> for Mir {
+    type Output = Inst;
+
+    fn index(&self, id: InstId) -> &Inst {
+        &self.insts[id.index()]
+    }
+}
+
+impl std::ops::IndexMut<InstId> for Mir {
+    fn index_mut(&mut self, id: InstId) -> &mut Inst {
+        &mut self.insts[id.index()]
+    }
+}

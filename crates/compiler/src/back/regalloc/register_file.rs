@@ -1,0 +1,136 @@
+//! The register file over time, as a matrix of bits: a row for each register, and a column for each position.
+//!
+//! It stands in for an interference graph. One `and` tests 64 positions of a live range against all that a register
+//! already holds.
+
+use crate::back::mir::Class;
+use std::ops::Range;
+
+/// The positions in one word of a row.
+pub const WORD: u32 = u64::BITS;
+
+/// What happens to one register over the positions of a word, a bit for each.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub live: u64,
+    pub written: u64,
+    /// A write here would need a sync flag.
+    pub shadowed: u64,
+}
+
+/// One word of the live range of a bundle's member.
+#[derive(Clone, Copy)]
+pub struct RangeWord {
+    /// The member's offset in the bundle.
+    pub offset: i32,
+    pub word: u32,
+    pub usage: Usage,
+}
+
+/// How well a bundle fits at a place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fit {
+    Interferes,
+    /// One of two values would be written in the other's shadow.
+    NeedsSync,
+    Free,
+}
+
+/// The words that a range touches, each with its bits.
+pub fn words(range: Range<u32>) -> impl Iterator<Item = (u32, u64)> {
+    let touched = if range.is_empty() { 0..0 } else { range.start / WORD..range.end.div_ceil(WORD) };
+    touched.map(move |word| {
+        let before_start = range.start.saturating_sub(WORD * word);
+        let after_end = (WORD * (word + 1)).saturating_sub(range.end);
+        (word, (u64::MAX << before_start) & (u64::MAX >> after_end))
+    })
+}
+
+pub struct RegisterFile {
+    /// By word and then by row, so that a search through the registers reads memory in order.
+    usages: Vec<Usage>,
+    rows: usize,
+    /// A row is a half register if the shader has any, and otherwise a full one.
+    rows_per_full: i32,
+}
+
+impl RegisterFile {
+    /// `registers` is in vec4.
+    pub fn new(registers: u32, positions: u32, has_halves: bool) -> Self {
+        let rows_per_full = if has_halves { 2 } else { 1 };
+        let rows = 4 * registers as usize * rows_per_full as usize;
+        let usages = vec![Usage::default(); rows * positions.div_ceil(WORD) as usize];
+        Self { usages, rows, rows_per_full }
+    }
+
+    /// The rows that one register of a class takes.
+    pub fn rows_of(&self, class: Class) -> usize {
+        debug_assert!(class.is_per_fiber());
+        if class == Class::Full { self.rows_per_full as usize } else { 1 }
+    }
+
+    /// Where `part` lies if its bundle's offset 0 is the register `base`, and a register has `rows` rows.
+    pub fn index(&self, part: &RangeWord, base: i32, rows: usize) -> usize {
+        debug_assert!(base + part.offset >= 0, "a member lies below r0.x");
+        part.word as usize * self.rows + (base + part.offset) as usize * rows
+    }
+
+    pub fn live_at(&self, index: usize) -> u64 {
+        self.usages[index].live
+    }
+
+    pub fn fit(&self, parts: &[RangeWord], base: i32, rows: usize) -> Fit {
+        let mut in_shadow = 0;
+        for part in parts {
+            // With one row to a register these two are the same, which is cheaper than a loop.
+            let first = self.index(part, base, rows);
+            let low = &self.usages[first];
+            let high = &self.usages[first + rows - 1];
+            if (low.live | high.live) & part.usage.live != 0 {
+                return Fit::Interferes;
+            }
+            in_shadow |= (low.shadowed | high.shadowed) & part.usage.written;
+            in_shadow |= (low.written | high.written) & part.usage.shadowed;
+        }
+        if in_shadow == 0 { Fit::Free } else { Fit::NeedsSync }
+    }
+
+    pub fn occupy(&mut self, parts: &[RangeWord], base: i32, rows: usize) {
+        debug_assert!(self.fit(parts, base, rows) != Fit::Interferes);
+        for part in parts {
+            let first = self.index(part, base, rows);
+            for usage in &mut self.usages[first..first + rows] {
+                usage.live |= part.usage.live;
+                usage.written |= part.usage.written;
+                usage.shadowed |= part.usage.shadowed;
+            }
+        }
+    }
+
+    /// Whether nothing is live in a register after a position.
+    pub fn is_free(&self, number: u8, class: Class, position: u32) -> bool {
+        let usage = Usage { live: 1 << (position % WORD), ..Usage::default() };
+        let part = RangeWord { offset: 0, word: position / WORD, usage };
+        self.fit(&[part], number.into(), self.rows_of(class)) != Fit::Interferes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_is_cut_at_the_ends_of_words() {
+        assert_eq!(words(62..129).collect::<Vec<_>>(), [(0, 0b11 << 62), (1, u64::MAX), (2, 1)]);
+        assert_eq!(words(5..5).count(), 0);
+    }
+
+    #[test]
+    fn a_half_register_blocks_the_full_one_that_it_overlays() {
+        let mut file = RegisterFile::new(1, 8, true);
+        let part = RangeWord { offset: 0, word: 0, usage: Usage { live: 0b10, ..Usage::default() } };
+        file.occupy(&[part], 3, file.rows_of(Class::Half));
+        assert!(!file.is_free(1, Class::Full, 1));
+        assert!(file.is_free(1, Class::Full, 2) && file.is_free(0, Class::Full, 1) && file.is_free(2, Class::Half, 1));
+    }
+}

@@ -1,0 +1,348 @@
+//! Moves values to private memory where the registers do not hold them all.
+//!
+//! A value is spilled everywhere: it is stored where it is defined, and loaded before each use into a new register, so
+//! the code stays in SSA form. Uses that are close together share a load. A constant is rematerialised instead (Briggs,
+//! Cooper and Torczon, "Rematerialization", 1992), though only if it is a single `mov`. A spilled phi becomes stores in
+//! its predecessors. Slots are not reused.
+
+use super::spill_choice;
+use crate::back::liveness::Ranges;
+use crate::back::mir::{Class, Effects, Field, InstId, Mir, Ref, Reg, Role};
+use crate::ir::Space;
+use crate::shader::Overflow;
+use neep_isa::{Instruction, Opcode, Operand, Type};
+
+const SLOT_BYTES: u32 = 4;
+/// The bytes that the immediate of `ldp` and `stp` reaches.
+const DIRECT_BYTES: u32 = 4096;
+/// The instructions over which one load serves several uses.
+const REUSE_DISTANCE: usize = 4;
+/// The instructions over which one base serves the slots past `DIRECT_BYTES`.
+const BASE_DISTANCE: usize = 64;
+
+/// Where a value is kept between its uses.
+#[derive(Clone, Copy)]
+enum Storage {
+    Register,
+    /// At this address.
+    Slot(u32),
+    /// Nowhere: this instruction makes it from nothing.
+    Rematerialized(InstId),
+}
+
+/// What the spill code is meant to do, for the checker to hold it to.
+#[derive(Default)]
+pub struct SpillLog {
+    /// Each load and store, with the value that its slot holds.
+    pub accesses: Vec<(InstId, Reg)>,
+    /// The slots of phis that a predecessor leaves alone, because any value will do: the block, the slot and the phi.
+    pub undefined: Vec<(u32, u32, Reg)>,
+}
+
+/// What lasts from one round of spilling to the next.
+pub struct Spiller {
+    /// The end of the private memory in use.
+    pub bytes: u32,
+    /// The values that have got a slot.
+    pub count: u32,
+    /// The pressure when it first had to be cut.
+    pub overflow: Option<Overflow>,
+    pub log: SpillLog,
+    /// The register that holds address 0 for the whole shader. It is the first that spilling makes, and neither it nor
+    /// any later one is spilled.
+    zero: Option<Reg>,
+}
+
+/// A register that holds a spilled value, or the base of far slots, for a short while.
+#[derive(Clone, Copy)]
+struct Temporary {
+    reg: Reg,
+    block: usize,
+    /// Where in the block it was made.
+    index: usize,
+}
+
+/// The slot through which a value reaches a spilled phi.
+#[derive(Clone, Copy)]
+struct PhiSlot {
+    phi: Reg,
+    slot: u32,
+}
+
+/// What spilled phis add to one block.
+#[derive(Clone, Default)]
+struct PhiCode {
+    /// The phis to move to their own slots, at its start.
+    entering: Vec<PhiSlot>,
+    /// The arguments to store, at its end.
+    leaving: Vec<(Reg, PhiSlot)>,
+}
+
+/// One round of inserting spill code.
+struct Rewriter<'a> {
+    spiller: &'a mut Spiller,
+    mir: &'a mut Mir,
+    zero: Reg,
+    /// For each value: where it is kept, and its latest copy in a register.
+    storage: Vec<Storage>,
+    copies: Vec<Option<Temporary>>,
+    /// The latest base of far slots, with its value.
+    base: Option<(Temporary, u32)>,
+    /// The block that is being rewritten, and its new instructions.
+    block: usize,
+    insts: Vec<InstId>,
+    line: u32,
+}
+
+fn add_literal(mir: &mut Mir, dst: Reg, bits: u32, line: u32) -> InstId {
+    let code = Instruction::convert(Type::U32, Operand::full(0), Type::U32, Operand::immediate(bits as i32));
+    mir.add(code, &[Ref::dst(dst)], &[], line)
+}
+
+impl Spiller {
+    /// Slots come after the `private_bytes` that the shader's own variables take.
+    pub fn new(private_bytes: u32) -> Self {
+        Self { bytes: private_bytes, count: 0, overflow: None, log: SpillLog::default(), zero: None }
+    }
+
+    pub fn has_run(&self) -> bool {
+        self.zero.is_some()
+    }
+
+    /// Keeps the first pressure that exceeds its budget, for reports. Both are in 16-bit pieces.
+    pub fn note_overflow(&mut self, pressure: i32, budget: i32) {
+        if pressure > budget && self.overflow.is_none() {
+            self.overflow = Some(Overflow { live: (pressure as u32).div_ceil(2), room: budget.max(0) as u32 / 2 });
+        }
+    }
+
+    /// Spills values until the rest fit in `budget` 16-bit pieces. The spill code needs registers on top of that.
+    pub fn spill(&mut self, mir: &mut Mir, ranges: &Ranges, budget: i32) {
+        let chosen = spill_choice::choose(mir, ranges, budget, |reg| self.zero.is_none_or(|zero| reg < zero));
+        let storage = self.assign_storage(mir, &chosen);
+        let zero = *self.zero.get_or_insert_with(|| {
+            let zero = mir.new_reg(Class::Full);
+            let id = add_literal(mir, zero, 0, 0);
+            mir.blocks[Mir::INPUTS].insts.push(id);
+            zero
+        });
+        let copies = vec![None; storage.len()];
+        let mut rewriter =
+            Rewriter { spiller: self, mir, zero, storage, copies, base: None, block: 0, insts: Vec::new(), line: 0 };
+        for (block, phi_code) in rewriter.remove_spilled_phis().iter().enumerate() {
+            rewriter.rewrite_block(block, phi_code);
+        }
+    }
+
+    fn assign_storage(&mut self, mir: &Mir, chosen: &[Reg]) -> Vec<Storage> {
+        let mut constants = vec![None; mir.reg_count()];
+        for id in mir.placed_insts() {
+            if mir[id].code.opcode == Opcode::Mov && mir.uses(id).is_empty() {
+                constants[mir.defs(id)[0].reg.index()] = Some(id);
+            }
+        }
+        let mut storage = vec![Storage::Register; mir.reg_count()];
+        for reg in chosen {
+            storage[reg.index()] = match constants[reg.index()] {
+                Some(id) => Storage::Rematerialized(id),
+                None => {
+                    self.count += 1;
+                    Storage::Slot(self.new_slot())
+                }
+            };
+        }
+        storage
+    }
+
+    fn new_slot(&mut self) -> u32 {
+        let slot = self.bytes.next_multiple_of(SLOT_BYTES);
+        self.bytes = slot + SLOT_BYTES;
+        slot
+    }
+}
+
+impl Rewriter<'_> {
+    fn storage(&self, reg: Reg) -> Storage {
+        self.storage.get(reg.index()).copied().unwrap_or(Storage::Register)
+    }
+
+    /// Gives the code that each block needs in their place.
+    fn remove_spilled_phis(&mut self) -> Vec<PhiCode> {
+        let mut code = vec![PhiCode::default(); self.mir.blocks.len()];
+        for block in 0..self.mir.blocks.len() {
+            let is_header = self.mir.blocks[block].latch(block).is_some();
+            for phi in std::mem::take(&mut self.mir.blocks[block].phis) {
+                let Storage::Slot(own_slot) = self.storage(phi.dst) else {
+                    self.mir.blocks[block].phis.push(phi);
+                    continue;
+                };
+                // A loop may still need the current value when it stores the next, so that goes through a second slot.
+                let slot = if is_header { self.spiller.new_slot() } else { own_slot };
+                let target = PhiSlot { phi: phi.dst, slot };
+                if is_header {
+                    code[block].entering.push(target);
+                }
+                for &from in &self.mir.blocks[block].predecessors {
+                    if phi.arg_from(from as usize).is_none() {
+                        self.spiller.log.undefined.push((from, slot, phi.dst));
+                    }
+                }
+                for &(from, arg) in &phi.args {
+                    code[from as usize].leaving.push((arg, target));
+                }
+            }
+        }
+        code
+    }
+
+    fn rewrite_block(&mut self, block: usize, phi_code: &PhiCode) {
+        self.block = block;
+        for &PhiSlot { phi, slot } in &phi_code.entering {
+            let reg = self.mir.new_reg(self.mir.class(phi));
+            self.emit_load(phi, reg, slot);
+            self.store_if_spilled(phi, reg);
+        }
+        let mut unstored: Vec<Reg> = Vec::new();
+        for id in std::mem::take(&mut self.mir.blocks[block].insts) {
+            self.line = self.mir[id].line;
+            self.reload_uses(id);
+            let defs = self.mir.defs(id);
+            if !defs.first().is_some_and(|def| matches!(self.storage(def.reg), Storage::Rematerialized(_))) {
+                self.insts.push(id);
+            }
+            unstored.extend(defs.iter().map(|def| def.reg));
+            // The stores of inputs wait for the instruction after, which makes their address.
+            if self.mir[id].role != Role::Inputs {
+                for reg in unstored.drain(..) {
+                    self.store_if_spilled(reg, reg);
+                }
+            }
+        }
+        debug_assert!(unstored.is_empty());
+        for &(arg, PhiSlot { phi, slot }) in &phi_code.leaving {
+            let reg = self.reload(arg, true);
+            self.emit_store(phi, reg, slot);
+        }
+        self.reload_phi_args();
+        self.mir.blocks[block].insts = std::mem::take(&mut self.insts);
+    }
+
+    fn reload_uses(&mut self, id: InstId) {
+        for index in 0..self.mir.uses(id).len() {
+            let uses = self.mir.uses(id);
+            let used = uses[index];
+            // A register that must lie in a certain place serves that use alone.
+            let is_in_vector = used.continues || uses.get(index + 1).is_some_and(|next| next.continues);
+            let may_share = !is_in_vector && used.field != Field::Dst;
+            let reg = self.reload(used.reg, may_share);
+            self.mir.uses_mut(id)[index].reg = reg;
+        }
+    }
+
+    /// Loads the spilled values that the block passes to phis in registers.
+    fn reload_phi_args(&mut self) {
+        let exit = self.mir.blocks[self.block].exit;
+        for &target in exit.successors() {
+            let mut phis = std::mem::take(&mut self.mir.blocks[target as usize].phis);
+            for phi in &mut phis {
+                if let Some(position) = phi.position_of(self.block) {
+                    let (_, arg) = &mut phi.args[position];
+                    *arg = self.reload(*arg, false);
+                }
+            }
+            self.mir.blocks[target as usize].phis = phis;
+        }
+    }
+
+    fn temporary(&self, reg: Reg) -> Temporary {
+        Temporary { reg, block: self.block, index: self.insts.len() }
+    }
+
+    fn is_within(&self, temporary: Temporary, distance: usize) -> bool {
+        temporary.block == self.block && self.insts.len() - temporary.index <= distance
+    }
+
+    /// `reg` has just got `value`.
+    fn store_if_spilled(&mut self, value: Reg, reg: Reg) {
+        if let Storage::Slot(slot) = self.storage(value) {
+            self.copies[value.index()] = Some(self.temporary(reg));
+            self.emit_store(value, reg, slot);
+        }
+    }
+
+    /// A register that holds the value. Other uses may have it too only if it `may_share`.
+    fn reload(&mut self, value: Reg, may_share: bool) -> Reg {
+        let storage = self.storage(value);
+        if matches!(storage, Storage::Register) {
+            return value;
+        }
+        if may_share
+            && let Some(copy) = self.copies[value.index()]
+            && self.is_within(copy, REUSE_DISTANCE)
+        {
+            return copy.reg;
+        }
+        let reg = self.mir.new_reg(self.mir.class(value));
+        match storage {
+            Storage::Slot(slot) => self.emit_load(value, reg, slot),
+            Storage::Rematerialized(original) => {
+                let id = self.mir.add(self.mir[original].code, &[Ref::dst(reg)], &[], self.line);
+                self.insts.push(id);
+            }
+            Storage::Register => unreachable!("it needs no reload"),
+        }
+        if may_share {
+            self.copies[value.index()] = Some(self.temporary(reg));
+        }
+        reg
+    }
+
+    /// A register that holds `address`, a multiple of `DIRECT_BYTES`.
+    fn base_register(&mut self, address: u32) -> Reg {
+        if address == 0 {
+            return self.zero;
+        }
+        if let Some((base, value)) = self.base
+            && value == address
+            && self.is_within(base, BASE_DISTANCE)
+        {
+            return base.reg;
+        }
+        let reg = self.mir.new_reg(Class::Full);
+        self.base = Some((self.temporary(reg), address));
+        self.insts.push(add_literal(self.mir, reg, address, self.line));
+        reg
+    }
+
+    /// An access to a slot that still lacks its data operand, and the use of its base.
+    fn address(&mut self, opcode: Opcode, class: Class, slot: u32) -> (Instruction, Ref) {
+        let offset = slot % DIRECT_BYTES;
+        let base = self.base_register(slot - offset);
+        let mut code = Instruction::with_operands(opcode, Operand::NONE, &[Operand::full(0)]);
+        code.ty = class.bits_type();
+        code.offset = offset as i32;
+        (code, Ref::src(base, 0))
+    }
+
+    fn emit_load(&mut self, value: Reg, reg: Reg, slot: u32) {
+        let class = self.mir.class(reg);
+        let (mut code, base) = self.address(Opcode::Ldp, class, slot);
+        code.dst = Operand::register(0, class == Class::Half);
+        let id = self.mir.add(code, &[Ref::dst(reg)], &[base], self.line);
+        self.push_access(id, value, Effects::read(Space::Private.class()));
+    }
+
+    fn emit_store(&mut self, value: Reg, reg: Reg, slot: u32) {
+        let class = self.mir.class(reg);
+        let (mut code, base) = self.address(Opcode::Stp, class, slot);
+        code.src[Instruction::DATA] = Operand::register(0, class == Class::Half);
+        let id = self.mir.add(code, &[], &[base, Ref::src(reg, Instruction::DATA)], self.line);
+        self.push_access(id, value, Effects::write(Space::Private.class()));
+    }
+
+    fn push_access(&mut self, id: InstId, value: Reg, effects: Effects) {
+        self.mir[id].effects = effects;
+        self.insts.push(id);
+        self.spiller.log.accesses.push((id, value));
+    }
+}
