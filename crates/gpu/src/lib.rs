@@ -8,6 +8,7 @@ mod fault;
 mod mask;
 #[allow(unsafe_code)]
 pub mod memory;
+mod scaler;
 mod shader;
 mod simd;
 mod texel;

@@ -120,6 +120,15 @@ pub struct Rect {
 }
 
 impl Rect {
+    /// The width and height.
+    pub fn size(self) -> [u32; 2] {
+        [0, 1].map(|axis| self.max[axis].saturating_sub(self.min[axis]))
+    }
+
+    pub fn pixels(self) -> u64 {
+        self.size().into_iter().map(u64::from).product()
+    }
+
     #[inline]
     pub fn intersect(self, other: Rect) -> Rect {
         Rect {

@@ -5,6 +5,8 @@
 //! holds all the slices of one level and then the next level's. A level's pitch and slice size follow from the first
 //! level's, not from its own extent.
 
+use std::ops::Range;
+
 use crate::Gpu;
 use crate::bits::codes;
 use crate::format::{Encoding, Format, Swap};
@@ -233,6 +235,25 @@ impl Surface {
             _ => pitch * u64::from(rows - 1) + u64::from(columns) * u64::from(element.bytes * self.samples),
         };
         self.layer_stride * u64::from(self.extent[2] - 1) + last_layer
+    }
+
+    /// The first layer, as far as a corner.
+    pub fn up_to(&self, [right, bottom]: [u32; 2]) -> Surface {
+        Surface { extent: [right, bottom, 1], ..*self }
+    }
+
+    /// Addresses that hold a rectangle of the first layer, and what lies between its rows. It must not be in GMEM.
+    pub fn bytes_of(&self, min: [u32; 2], max: [u32; 2]) -> Range<u64> {
+        let format = self.encoding.format;
+        let [column, row] = [0, 1].map(|axis| min[axis] / format.element().block[axis]);
+        let skipped = match self.tiling {
+            Tiling::Tiled(_) => {
+                let band_rows = self.tiling.padded_rows(1, format, self.samples);
+                u64::from(row - row % band_rows) * u64::from(self.pitch)
+            }
+            _ => u64::from(row) * u64::from(self.pitch) + u64::from(column * format.bytes() * self.samples),
+        };
+        self.address.saturating_add(skipped)..self.address.saturating_add(self.up_to(max).size())
     }
 
     /// The surface as the render back end sees it, which swaps channels only in linear memory.

@@ -3,6 +3,7 @@
 //! The hardware's order is unknown. Ours is rows as wide as the bin, and layers as high as it.
 
 use crate::Fault;
+use neep_hw::draw::Rect;
 use neep_hw::format::Encoding;
 use neep_hw::gpu::GMEM_BASE;
 use neep_hw::image::{Surface, Tiling};
@@ -19,13 +20,19 @@ pub struct Gmem {
 }
 
 impl Gmem {
+    /// The pixels of the framebuffer that the bin has.
+    pub(crate) fn area(&self) -> Rect {
+        Rect { min: self.origin, max: [0, 1].map(|axis| self.origin[axis] + self.bin[axis]) }
+    }
+
     /// The attachment at an offset. Its extent ends where the bin does.
     pub(crate) fn surface(&self, offset: u64, encoding: Encoding, samples: u32, layers: u32) -> Surface {
         let pitch = self.bin[0] * samples * encoding.format.bytes();
+        let [right, bottom] = self.area().max;
         Surface {
             address: self.address + offset,
             encoding,
-            extent: [self.origin[0] + self.bin[0], self.origin[1] + self.bin[1], layers],
+            extent: [right, bottom, layers],
             samples,
             pitch,
             layer_stride: u64::from(pitch) * u64::from(self.bin[1]),

@@ -2,6 +2,7 @@
 
 mod access;
 mod astc;
+mod canvas;
 mod compressed;
 mod float;
 mod gmem;
@@ -9,6 +10,7 @@ pub(crate) mod srgb;
 
 pub(crate) use access::{Texels, load_bits};
 pub use access::{pack_texel, read_texel};
+pub(crate) use canvas::Canvas;
 pub use gmem::Gmem;
 
 use crate::mask::components;
@@ -115,6 +117,27 @@ impl Codec {
         }
         let bits = |channel: usize| self.channel_max(channel) << self.shifts[channel];
         components(mask).map(usize::from).map(bits).sum()
+    }
+
+    /// The bits of each channel, or 0 for one that the format lacks.
+    pub fn split(&self, bits: u128) -> [u32; 4] {
+        std::array::from_fn(|channel| (bits >> self.shifts[channel] & self.channel_max(channel)) as u32)
+    }
+
+    /// A texel from the low bits of each channel.
+    pub fn join(&self, channels: [u32; 4]) -> u128 {
+        (0..4).map(|channel| (u128::from(channels[channel]) & self.channel_max(channel)) << self.shifts[channel]).sum()
+    }
+
+    /// Its channels lie where those of another swap of its format do.
+    pub fn has_order_of(&self, other: &Codec) -> bool {
+        self.shifts == other.shifts
+    }
+
+    /// A texel of this format under another swap, with its channels moved to their places here.
+    #[inline(always)]
+    pub fn reorder(&self, other: &Codec, bits: u128) -> u128 {
+        if self.has_order_of(other) { bits } else { self.join(other.split(bits)) }
     }
 
     fn channel_max(&self, channel: usize) -> u128 {
