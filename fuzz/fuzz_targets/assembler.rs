@@ -3,7 +3,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use neep_isa::gpu::GPUS;
+use neep_hw::gpu::GPUS;
 use neep_isa::listing::{Listing, disassemble_words};
 
 fuzz_target!(|text: &str| {

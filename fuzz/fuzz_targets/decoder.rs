@@ -3,9 +3,9 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
+use neep_hw::gpu::GPUS;
 use neep_isa::Instruction;
 use neep_isa::check::{Target, check};
-use neep_isa::gpu::GPUS;
 
 fuzz_target!(|bytes: &[u8]| {
     let words = bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes);
