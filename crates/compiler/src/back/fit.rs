@@ -48,6 +48,7 @@ pub fn fit(mir: &mut Mir, spiller: &mut Spiller, occupancy: &Occupancy, settings
     let mut margin = FIRST_MARGIN;
     loop {
         let spill_budget = pieces(limit) - margin;
+        // Binding inserts copies, so it comes before anything that counts instructions or registers.
         let groups = settings.timed(Pass::Allocate, || Groups::bind(mir));
         let Some(live) = settings.timed(Pass::Allocate, || LiveOut::new(mir, spiller.has_run())) else {
             // Far too much is live for exact liveness to be cheap, so most of it is spilled on an estimate.
@@ -68,6 +69,7 @@ pub fn fit(mir: &mut Mir, spiller: &mut Spiller, occupancy: &Occupancy, settings
 
         let mut allocation = None;
         if pressure <= pieces(limit) {
+            // Registers are free up to the next step down in occupancy.
             let target = occupancy.round_up((pressure as u32).div_ceil(PIECES_PER_VEC4 as u32), limit);
             let budget = RegisterBudget { target, limit };
             let mut search = Search { settings, occupancy, groups: &groups, live: &live, budget, pressure };
@@ -89,6 +91,7 @@ pub fn fit(mir: &mut Mir, spiller: &mut Spiller, occupancy: &Occupancy, settings
             return Ok(allocation);
         }
 
+        // By now all that can be spilled has been, and another round would change nothing.
         if margin > 2 * pieces(limit) {
             let message = format!("one instruction's operands need more than the {limit} registers that there are");
             return Err(Error::new(ErrorKind::Limit, message));
@@ -179,6 +182,7 @@ impl Search<'_> {
         for attempt in 1..=SCHEDULES {
             swap_order(mir, &mut order);
             let allocation = self.allocate(mir);
+            // A failure counts as the smallest miss that it can be.
             let registers = allocation.as_ref().map_or(limit + 1, |allocation| allocation.registers);
             if registers <= target {
                 return allocation;

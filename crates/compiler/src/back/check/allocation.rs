@@ -129,6 +129,8 @@ impl Checker<'_> {
     fn run(&self) -> Verdict {
         let mut entries: Vec<Option<Contents>> = vec![None; self.mir.blocks.len()];
         entries[Mir::INPUTS] = Some(vec![None; REGISTER_PIECES + self.slots.len()]);
+        // Lowest block first, so that a join is run after its forward edges. Knowledge only shrinks, so a read that
+        // fails on the way would fail at the fixed point too.
         let mut worklist = BTreeSet::from([Mir::INPUTS]);
         while let Some(block) = worklist.pop_first() {
             let mut contents = entries[block].clone().expect("a block is listed once something has reached it");

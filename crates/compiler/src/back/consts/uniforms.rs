@@ -1,7 +1,7 @@
 //! Brings the parts of uniform buffers that a shader reads at constant places into the const file.
 //!
-//! A dense stretch is copied whole with `ldc.k`. Scattered dwords go through registers, with `ldc` and `stc`. What finds
-//! no space is loaded by the main code.
+//! A dense stretch is copied whole with `ldc.k`. Scattered dwords go through registers, with `ldc` and `stc`. What
+//! finds no space is loaded by the main code.
 
 use super::survey::{IN_MAIN, UniformLoad};
 use super::{Consts, Slot, UniformCopy};

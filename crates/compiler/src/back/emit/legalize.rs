@@ -115,6 +115,7 @@ impl Scoreboard {
         self.pending.sources_on_either.insert_all(&other.pending.sources_on_either);
         for &theirs in &other.in_flight {
             match self.in_flight.iter_mut().find(|own| own.reg == theirs.reg) {
+                // The younger write is the one that needs more nops.
                 Some(own) => own.age = own.age.min(theirs.age),
                 None => self.in_flight.push(theirs),
             }
@@ -247,6 +248,7 @@ impl Legalizer {
     /// Makes the next instruction, a backward branch, leave nothing open that the loop's start could meet.
     pub fn prepare_back_edge(&mut self, entry: &LoopEntry) {
         let for_known_reads = self.nops_for(&entry.reads);
+        // Past its first section the loop may read anything, but only after the slots that this section takes.
         let for_later_reads = self.nops_to_settle() - entry.slots;
         self.pad(for_known_reads.max(for_later_reads));
         self.scoreboard.due |= self.scoreboard.pending.flags_to_reach(&entry.pending);
@@ -281,6 +283,7 @@ impl Legalizer {
         if !flags.is_empty() {
             self.scoreboard.pending.release(flags);
         }
+        // Only reads this near the start of a loop can meet a result of its last iteration.
         if let Some(entry) = &mut self.loop_entry
             && entry.slots < self.longest_delay
         {
@@ -367,6 +370,7 @@ impl Legalizer {
             last.flags |= Flags::SS;
             return;
         }
+        // The nop that carries the flag is one of the slots.
         self.pad(nops - 1);
         self.push(Instruction { flags: Flags::SS, ..Instruction::nop(1) });
         self.elapse(1);

@@ -164,6 +164,7 @@ impl<'a> Emitter<'a> {
                 self.mark_line(mir[id].line);
             }
         }
+        // a0.x never lives past its block.
         self.release_a0();
         for &step in &section.moves {
             match step {

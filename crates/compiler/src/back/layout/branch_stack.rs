@@ -89,6 +89,7 @@ pub fn depth(sections: &[Section]) -> u32 {
     let mut changes = vec![0i32; sections.len()];
     for edges in forward_edges(sections).chunk_by(|first, second| first.target == second.target) {
         let parking = edges.iter().filter(|edge| edge.is_divergent || while_parked.contains(edge.source));
+        // All fibers at one target share one entry, which lasts as long as the longest wait.
         let Some(start) = parking.map(|edge| edge.waits_from).min() else { continue };
         let target = edges[0].target;
         changes[start] += 1;

@@ -118,6 +118,7 @@ impl Layout {
                 self.sections[own].moves = moves;
             } else if !moves.is_empty() {
                 let edge_section = self.sections.len() as u32;
+                // The edge is split, so that only the fibers which take it run its moves.
                 self.sections[own].exit.successors_mut()[side] = IS_SECTION | edge_section;
                 self.sections.push(Section::new(None, moves, Exit::Jump(target), block.line));
             }

@@ -26,12 +26,14 @@ pub fn sequence(mut pending: Vec<Transfer>) -> Vec<Move> {
     debug_assert!(pending.iter().all(|transfer| transfer.to.is_half == transfer.from.is_half));
     let mut moves = Vec::with_capacity(pending.len());
     loop {
+        // A swap may have put other values in their places too.
         pending.retain(|transfer| transfer.to != transfer.from);
         let count_before = pending.len();
         copy_unblocked(&mut pending, &mut moves);
         if pending.is_empty() {
             return moves;
         }
+        // Nothing could move, so only cycles are left. A swap finishes one transfer, and moves a source of others.
         if pending.len() == count_before {
             let swap = pending.remove(on_cycle(&pending));
             moves.push(Move::Swap(swap));

@@ -18,7 +18,8 @@ use neep_hw::Gpu;
 use neep_isa::{Instruction, Opcode, Operand};
 use std::ops::Range;
 
-/// One shader. Its blocks are the inputs, the preamble, the shader's own in program order, and an empty one that ends it.
+/// One shader. Its blocks are the inputs, the preamble, the shader's own in program order, and an empty one that ends
+/// it.
 pub struct Mir {
     pub gpu: &'static Gpu,
     pub insts: Vec<Inst>,

@@ -67,6 +67,10 @@ impl Listing<'_> {
         let code = &self.mir[id].code;
         let uses = self.mir.uses(id);
         let mut sources = Vec::new();
+        // No virtual register stands for a result that is thrown away.
+        if code.dst.is_discard() {
+            sources.push(code.dst.to_string());
+        }
         for (index, operand) in (0..).zip(code.src) {
             if let Some(vector) = vectors(uses).find(|vector| vector[0].field == Field::Src(index)) {
                 let neg = if operand.neg { "(neg)" } else { "" };

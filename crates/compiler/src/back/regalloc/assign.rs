@@ -155,6 +155,7 @@ impl<'a> Attempt<'a> {
             end = end.min(self.mir.gpu.limits.last_prefetch_register as i32 + 1 - bundle.high);
         }
         let first = parts.first()?;
+        // The lowest base that keeps every member at or above r0.x.
         let mut base = -bundle.low;
         let mut index = file.index(first, base, rows);
         let mut fallback = None;

@@ -153,6 +153,7 @@ impl Coalescer<'_> {
         let first_word = self.bundles.range_words.len();
         let mut extent = self.extent_of(seed);
         self.add_group(seed, 0);
+        // A pinned bundle has one place only, so a longer range could make it impossible to place.
         if !affinities.is_empty() && !extent.is_pinned {
             self.coalesce(&mut extent, first_member, first_word, affinities);
         }
@@ -185,6 +186,7 @@ impl Coalescer<'_> {
             next += 1;
             for other in affinities.of(member.reg) {
                 let theirs = self.extent_of(other);
+                // This would put the two sides of the copy in one register.
                 let shift = member.offset - self.groups.offset(other);
                 let low = extent.low.min(theirs.low + shift);
                 let high = extent.high.max(theirs.high + shift);
@@ -202,6 +204,7 @@ impl Coalescer<'_> {
                 }
             }
         }
+        // Clearing only what was set keeps the pass linear.
         for part in &self.bundles.range_words[first_word..unmarked] {
             self.occupied[occupied_index(part.word, part.offset)] = 0;
         }
@@ -232,6 +235,7 @@ impl Coalescer<'_> {
             usage.written = 1 << usage.live.trailing_zeros();
         }
         for (word, shadowed) in words(self.ranges.shadow(reg)) {
+            // A shadow mostly starts in the word where the range ends, and then needs no entry of its own.
             match parts[first..].last_mut() {
                 Some(last) if last.word == word => last.usage.shadowed = shadowed,
                 _ => parts.push(RangeWord { offset, word, usage: Usage { shadowed, ..Usage::default() } }),

@@ -119,6 +119,7 @@ impl Groups {
             let Some(vector) = vectors(&mir.uses(id)[next..]).next() else { return };
             let indices = next..next + vector.len();
             next = indices.end;
+            // Tied uses were bound with their results.
             if !is_constrained(vector) || vector[0].field == Field::Dst {
                 continue;
             }
@@ -178,6 +179,7 @@ impl Groups {
             if group.is_sealed || group.members.iter().any(|&member| self.offset(member) == wanted.offset) {
                 return None;
             }
+            // A register has one place, so a second appearance in the vector is a copy too.
             if current != Position::UNGROUPED || vector[..index].iter().any(|earlier| earlier.reg == part.reg) {
                 copies += 1;
             }

@@ -120,6 +120,7 @@ impl Spiller {
     pub fn spill(&mut self, mir: &mut Mir, ranges: &Ranges, budget: i32) {
         let chosen = spill_choice::choose(mir, ranges, budget, |reg| self.zero.is_none_or(|zero| reg < zero));
         let storage = self.assign_storage(mir, &chosen);
+        // `ldp` and `stp` always take a base register, and it must be there before the inputs are stored.
         let zero = *self.zero.get_or_insert_with(|| {
             let zero = mir.new_reg(Class::Full);
             let id = add_literal(mir, zero, 0, 0);
@@ -207,6 +208,7 @@ impl Rewriter<'_> {
             self.line = self.mir[id].line;
             self.reload_uses(id);
             let defs = self.mir.defs(id);
+            // A constant that is made at each use is not made here.
             if !defs.first().is_some_and(|def| matches!(self.storage(def.reg), Storage::Rematerialized(_))) {
                 self.insts.push(id);
             }
@@ -265,6 +267,7 @@ impl Rewriter<'_> {
     /// `reg` has just got `value`.
     fn store_if_spilled(&mut self, value: Reg, reg: Reg) {
         if let Storage::Slot(slot) = self.storage(value) {
+            // A use that follows closely reads the register and not the slot.
             self.copies[value.index()] = Some(self.temporary(reg));
             self.emit_store(value, reg, slot);
         }

@@ -1,8 +1,8 @@
 //! Chooses the values to spill.
 //!
-//! It sweeps over the live ranges as linear scan does (Poletto and Sarkar, "Linear Scan Register Allocation", 1999), and
-//! gives a value up for its whole life wherever the pressure is too high. The paper takes the range that ends last. We
-//! take the one that frees the most positions for each access that it adds, where accesses in loops count more.
+//! It sweeps over the live ranges as linear scan does (Poletto and Sarkar, "Linear Scan Register Allocation", 1999),
+//! and gives a value up for its whole life wherever the pressure is too high. The paper takes the range that ends last.
+//! We take the one that frees the most positions for each access that it adds, where accesses in loops count more.
 
 use crate::back::liveness::Ranges;
 use crate::back::mir::{Mir, Reg};

@@ -162,6 +162,7 @@ impl GraphBuilder<'_> {
         for &id in insts {
             self.add_inst(block, id);
         }
+        // Edges only point forwards, so a backward pass sees each height when it is final.
         for &id in insts.iter().rev() {
             self.graph.raise_predecessors(id);
         }
@@ -200,6 +201,7 @@ impl GraphBuilder<'_> {
             let index = remaining.trailing_zeros() as usize;
             remaining &= remaining - 1;
             let is_written = writes & (1 << index) != 0;
+            // Only a read of a fixed register has a delay. The rest just keep their order.
             let distance = if index < Reg::FIXED && !is_written { self.fixed_distance() } else { ISSUE };
             let resource = &mut self.resources[index];
             if let Some(writer) = resource.writer {
@@ -221,6 +223,7 @@ impl GraphBuilder<'_> {
         let inst = &mir[id];
         for &used in mir.uses(id).iter().filter(|used| !used.reg.is_fixed()) {
             let state = &mut self.regs[used.reg.index()];
+            // A value from an earlier block is taken to be there.
             if state.block != block {
                 state.block = block;
                 state.writer = None;

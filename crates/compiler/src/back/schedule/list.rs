@@ -148,6 +148,7 @@ pub fn schedule(mir: &Mir, graph: &Graph, live: &LiveOut, budget: i32) -> Schedu
         }
         pressure.start(mir, live, index);
         scheduler.prepare(&block.insts, live.of(index), &mut pressure);
+        // The outputs stay last, though no edge holds them there.
         match block.insts.split_last() {
             Some((&last, body)) if mir[last].role == Role::Outputs => {
                 scheduler.run(body, &mut order);
@@ -194,6 +195,7 @@ impl<'a> Scheduler<'a> {
     fn prepare(&mut self, insts: &[InstId], live_out: &[Reg], pressure: &mut Pressure) {
         let mir = self.mir;
         for reg in live_out {
+            // This read never comes, so the register never dies in the block.
             self.regs[reg.index()].reads_left = 1;
         }
         self.profile.resize(insts.len(), 0);
@@ -235,6 +237,7 @@ impl<'a> Scheduler<'a> {
             self.waiting[candidate.id.index()] = ISSUED;
             for later in self.graph.successors(candidate.id) {
                 self.waiting[later.index()] -= 1;
+                // One beyond the window becomes a candidate when the window reaches it.
                 if self.waiting[later.index()] == 0 && self.ranks[later.index()] < window_end {
                     self.make_ready(later);
                 }
@@ -281,6 +284,7 @@ impl<'a> Scheduler<'a> {
         loop {
             let index = self.cheapest(horizon);
             let candidate = &self.ready[index];
+            // The profile already allows for the instruction that is next in the base order.
             let growth = if candidate.rank == self.first { 0 } else { self.growth(candidate) };
             if growth <= 0 {
                 return index;
@@ -291,6 +295,7 @@ impl<'a> Scheduler<'a> {
             if peak + growth <= self.budget {
                 return index;
             }
+            // Try again among those that stop short of the full rank. The horizon falls each time, so this ends.
             let first_full = overtaken.iter().position(|&pressure| pressure + growth > self.budget).unwrap_or(0);
             horizon = self.first + (first_full as u32).saturating_sub(1);
             self.is_register_limited = true;
@@ -317,6 +322,7 @@ impl<'a> Scheduler<'a> {
     /// Issues a candidate on the clock, and notes when its results will be there.
     fn update_timing(&mut self, candidate: &Candidate) {
         let inst = &self.mir[candidate.id];
+        // cat4 to cat7 do not count towards the delays of others.
         self.clock.advance(candidate, inst.code.opcode.category() < 4);
         let mut written = self.clock.slot;
         let mut waits_needed = [0; 2];
@@ -324,6 +330,7 @@ impl<'a> Scheduler<'a> {
             written = 0;
             waits_needed[flag] = self.clock.waits[flag] + 1;
             let latency = self.graph.node(candidate.id).latency;
+            // A wait covers all that is under way, so the latest result sets its length. A store has none.
             if latency > 0 {
                 self.clock.stalls[flag] = latency;
             }

@@ -80,6 +80,7 @@ impl Sorter<'_> {
             let mut next = Some(root);
             while let Some(id) = next {
                 self.place(mir, id);
+                // The peak can only rise, so a losing order is given up at once.
                 if self.pressure.peak >= to_beat {
                     return false;
                 }
@@ -113,6 +114,7 @@ impl Sorter<'_> {
 
     fn next_to_sink(&mut self, mir: &Mir, limit: i32) -> Option<InstId> {
         while let Some(id) = self.ready.pop() {
+            // One that is passed over is not lost: it comes up as a root at its old place.
             if self.pressure.change(mir, id) <= limit {
                 return Some(id);
             }

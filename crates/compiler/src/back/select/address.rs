@@ -27,7 +27,8 @@ const SCALED_REACH: u32 = 4;
 #[derive(Clone, Copy)]
 pub struct Address<'a> {
     pub memory: Memory,
-    /// The base, and then the index. A buffer's base is its descriptor, a global one is two words, and others have none.
+    /// The base, and then the index. A buffer's base is its descriptor, a global one is two words, and others have
+    /// none.
     pub args: &'a [Value],
     pub offset: u32,
 }

@@ -242,7 +242,8 @@ impl Selector<'_> {
         self.alu(opcode, dst, &[if_true, test, if_false])
     }
 
-    /// Whether the instruction that makes `value` can make this conversion too, by having a destination of the other width.
+    /// Whether the instruction that makes `value` can make this conversion too, by having a destination of the other
+    /// width.
     fn can_convert_result(&self, value: Value, from: Type, to: Type) -> bool {
         if from.is_float() != to.is_float() {
             return false;

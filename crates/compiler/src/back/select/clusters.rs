@@ -120,6 +120,7 @@ impl Clusters {
             cluster.push(value);
             return;
         }
+        // The oldest is the least likely to grow.
         if self.open.len() == MOST_OPEN {
             self.close(function, 0);
         }
@@ -140,6 +141,7 @@ impl Clusters {
             let vector = leading_vector(function, rest);
             let members = vector.iter().flatten().copied();
             rest = &rest[members.clone().count()..];
+            // A load must come before every use of its results, and a store after all its data is made.
             let anchor = if is_store { members.max() } else { members.min() };
             self.add_vector(anchor.expect("the first access always fits"), vector);
         }

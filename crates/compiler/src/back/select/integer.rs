@@ -99,7 +99,8 @@ impl Selector<'_> {
         Some(self.alu(opcode, dst, &[first, second, addend]))
     }
 
-    /// `outer`, which is `And` or `Or`, of `term` and `other` in one instruction, if there is one that also computes `term`.
+    /// `outer`, which is `And` or `Or`, of `term` and `other` in one instruction, if there is one that also computes
+    /// `term`.
     fn fuse_bits(&mut self, outer: Op, term: Value, other: Value, dst: Reg) -> Option<InstId> {
         let opcode = match (self.foldable(term)?, outer) {
             (Op::Shr, Op::And) => Opcode::Shrm,

@@ -1,8 +1,9 @@
 //! Instruction selection: from the IR to machine instructions over virtual registers.
 //!
 //! This is greedy tree matching (maximal munch) on SSA form. It walks backwards, so that a value is selected only if an
-//! instruction has *asked* for its register. What its users fold into themselves then costs nothing, and no dead code is
-//! left to remove. Each value's instructions are emitted forwards, and the values of a block are put in order at its end.
+//! instruction has *asked* for its register. What its users fold into themselves then costs nothing, and no dead code
+//! is left to remove. Each value's instructions are emitted forwards, and the values of a block are put in order at its
+//! end.
 //!
 //! The modules all extend [`Selector`], and each calls only those that come before it here: `sources`, `moves`, `alu`,
 //! `draft`, `descriptors`, `varyings`, `prefetch`, `ports`, `integer`, `arithmetic`, `clusters`, `address`, `memory`,

@@ -96,6 +96,7 @@ impl Selector<'_> {
             self.emit_const_store(store);
             placed.extend(self.emitted.drain(..).map(|id| (index, id)));
         }
+        // The sort is stable, so each store stays behind the instruction whose index it has.
         placed.sort_by_key(|&(index, _)| index);
         self.mir.blocks[Mir::PREAMBLE].insts = placed.into_iter().map(|(_, id)| id).collect();
     }
