@@ -33,7 +33,7 @@ enum Target {
 
 pub struct ConstFiles {
     stages: [Vec<u32>; STAGES.len()],
-    /// For the graphics stages and for compute. Only the end of each is used.
+    /// For the graphics stages and for compute.
     shared: [Vec<u32>; 2],
     /// The tables are on the chip. The model keeps them where its shader core can read them.
     uniform_tables: Allocation,
@@ -62,8 +62,12 @@ impl ConstFiles {
     pub const TABLE_BYTES: u64 = STAGES.len() as u64 * STAGE_TABLE_BYTES;
 
     pub fn new(uniform_tables: Allocation) -> ConstFiles {
-        let undefined = |_| (0..CONST_DWORDS).map(garbage).collect();
-        ConstFiles { stages: std::array::from_fn(undefined), shared: std::array::from_fn(undefined), uniform_tables }
+        let undefined = |first: usize| (first..CONST_DWORDS).map(garbage).collect();
+        ConstFiles {
+            stages: STAGES.map(|_| undefined(0)),
+            shared: std::array::from_fn(|_| undefined(FIRST_SHARED_DWORD)),
+            uniform_tables,
+        }
     }
 
     /// Runs a `CP_LOAD_STATE6`. Gives the bytes of memory that it has read, apart from the packet.
@@ -107,7 +111,7 @@ impl ConstFiles {
         if shares {
             consts.truncate(FIRST_SHARED_DWORD);
             consts.extend((consts.len()..FIRST_SHARED_DWORD).map(garbage));
-            consts.extend(&self.shared[usize::from(stage == Stage::Compute)][FIRST_SHARED_DWORD..]);
+            consts.extend(&self.shared[usize::from(stage == Stage::Compute)]);
         }
         consts
     }

@@ -30,6 +30,8 @@ pub struct Control {
     /// Fibers without side effects: helper invocations, and those that were killed.
     pub helpers: u128,
     pub killed: u128,
+    /// Between `predt` or `predf` and `prede`.
+    pub is_predicated: bool,
     /// The highest address first.
     parked: Vec<Parked>,
     branch_stack: usize,
@@ -128,10 +130,10 @@ impl Control {
     }
 
     /// `(eq)`. If no fiber is left running, parked ones take over.
-    pub fn stop_helpers(&mut self, predicated: bool) {
+    pub fn stop_helpers(&mut self) {
         // In a predicated region the wave must still reach `prede`.
         let has_live_fibers = self.running & !self.helpers != 0;
-        if has_live_fibers || !predicated {
+        if has_live_fibers || !self.is_predicated {
             self.running &= !self.helpers;
         }
         if self.running == 0 && !self.parked.is_empty() {
@@ -141,6 +143,7 @@ impl Control {
 
     /// `predt` and `predf`: each arm starts from the hazards at the start of the region.
     pub fn enter_arm(&mut self) {
+        self.is_predicated = true;
         match (&mut self.scoreboard, &mut self.disabled) {
             (Some(scoreboard), Some(disabled)) => std::mem::swap(&mut scoreboard.fibers, disabled),
             (Some(scoreboard), None) => self.disabled = Some(Box::new(scoreboard.fibers.clone())),
@@ -150,6 +153,7 @@ impl Control {
 
     /// `prede`.
     pub fn leave_arms(&mut self) {
+        self.is_predicated = false;
         if let (Some(scoreboard), Some(disabled)) = (&mut self.scoreboard, self.disabled.take()) {
             scoreboard.fibers.merge(&disabled);
         }

@@ -115,10 +115,10 @@ fn check_predication(program: &[Instruction], is_target: &[bool], target: &Targe
     let mut region = Region::Outside;
     for (index, instruction) in program.iter().enumerate() {
         let opcode = instruction.opcode;
-        let leaves = opcode.is_branch() || matches!(opcode, Kill | End | Chmask | Bar);
+        let leaves = opcode.is_branch() || matches!(opcode, Kill | End | Chmask);
         let is_entered = is_target[index] || instruction.has(Flags::JP);
         if region != Region::Outside && (leaves || is_entered) {
-            let message = "a branch, a branch target, kill, bar or (jp) in a predicated region";
+            let message = "a branch, a branch target, kill or (jp) in a predicated region";
             return Err(Violation::new("flow", index, message));
         }
         let (next_region, padding) = match (opcode, region) {

@@ -28,7 +28,8 @@ impl Run<'_> {
         match instruction.opcode {
             End => return Ok(Some(Stop::End)),
             Chsh => return Ok(Some(Stop::Chain)),
-            Bar => return Ok(Some(Stop::Barrier)),
+            // Predication can switch a barrier off, as a branch around it would.
+            Bar if self.wave.registers.enabled != 0 => return Ok(Some(Stop::Barrier)),
             Fence => fence(Ordering::SeqCst),
             Shpe => self.consts = Cow::from(self.launch.prepared_consts.get_or_init(|| self.consts.to_vec())),
             Kill => {
@@ -39,13 +40,9 @@ impl Run<'_> {
             Predt | Predf => {
                 let condition = Operand::predicate(0).with_neg(instruction.opcode == Predf);
                 self.wave.registers.enabled = self.holding(condition);
-                self.predicated = true;
                 self.wave.control.enter_arm();
             }
-            Prede => {
-                self.predicated = false;
-                self.wave.control.leave_arms();
-            }
+            Prede => self.wave.control.leave_arms(),
             _ => {}
         }
 
@@ -53,13 +50,13 @@ impl Run<'_> {
         let control = &mut self.wave.control;
         control.branch(taken, index.wrapping_add_signed(instruction.offset as isize))?;
         if instruction.has(Flags::EQ) {
-            control.stop_helpers(self.predicated);
+            control.stop_helpers();
             if control.is_finished() {
                 return Ok(Some(Stop::End));
             }
         }
         let registers = &mut self.wave.registers;
-        registers.enabled = if self.predicated { control.running & registers.enabled } else { control.running };
+        registers.enabled = if control.is_predicated { control.running & registers.enabled } else { control.running };
 
         let loops = instruction.offset <= 0 && taken != 0;
         // A preamble's own consts would be lost at a stop.

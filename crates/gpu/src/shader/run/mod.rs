@@ -62,15 +62,13 @@ struct Run<'a> {
     local: &'a mut [u8],
     varyings: Option<&'a dyn Varyings>,
     samples: u32,
-    /// Between `predt` or `predf` and `prede`.
-    predicated: bool,
 }
 
 impl<'a> Run<'a> {
     fn new(wave: &'a mut Wave, launch: &'a Launch<'a>, surroundings: &'a mut Surroundings) -> Self {
         let Surroundings { local, varyings, samples } = surroundings;
         let consts = Cow::from(launch.prepared_consts.get().unwrap_or(&launch.loaded_consts));
-        Run { wave, launch, consts, local, varyings: *varyings, samples: *samples, predicated: false }
+        Run { wave, launch, consts, local, varyings: *varyings, samples: *samples }
     }
 
     /// Keeps `index` at the instruction that is running.
