@@ -82,3 +82,23 @@ impl CallStack {
         self.calls.last().map_or(0, |call| call.outer_constructs)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_constructs_within_each_other_count_toward_the_depth() {
+        let depth = limits::FLOW_DEPTH as u32;
+        let mut in_sequence = CallStack::default();
+        for header in 0..2 * depth {
+            in_sequence.open_construct(header, header + 1).unwrap();
+        }
+
+        let mut nested = CallStack::default();
+        for header in 0..depth {
+            nested.open_construct(header, 3 * depth - header).unwrap();
+        }
+        assert_eq!(nested.open_construct(depth, depth + 1).unwrap_err().kind(), crate::ErrorKind::Limit);
+    }
+}

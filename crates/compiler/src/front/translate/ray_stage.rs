@@ -11,7 +11,9 @@ use crate::front::values::Meaning;
 use crate::ir::{Block, Call, Input, Number, Op as Ir, Output, Space, Test, Value, Width};
 use crate::ray::hit::{HitProperty, Record};
 use crate::ray::words::inputs::{ATTRIBUTE_WORDS, LAUNCH_ID, PAYLOAD, RECORD};
-use crate::ray::words::{Verdict, *};
+use crate::ray::words::{
+    ATTRIBUTES, DIRECTION, FLAGS, HIT_KIND, INSTANCE, MASK, ORIGIN, PRIMITIVE, STRUCTURE, T, T_MIN, Verdict,
+};
 use crate::request::RayStage::*;
 use crate::shader::Parameter;
 use spirv::{BuiltIn, Decoration, Op, StorageClass};
@@ -24,7 +26,7 @@ pub struct RayState {
     ending: Option<(Variable, Block)>,
 }
 
-impl<'a> Translator<'a> {
+impl Translator<'_> {
     fn ray_input(&mut self, word: u32) -> Value {
         self.b.input(Input::Ray(word as u8))
     }
@@ -41,6 +43,7 @@ impl<'a> Translator<'a> {
         Ok(variables.filter_map(|inst| inst.optional(2)).collect())
     }
 
+    /// The storage of a variable whose class belongs to ray tracing.
     pub fn ray_variable(&mut self, class: StorageClass, ty: TypeId) -> Result<Pointer> {
         ensure!(self.info.ray_stage().is_some(), "only a ray-tracing shader has variables of the class {class:?}");
         let private = Pointer::new(Root::Memory(Space::Private), ty);
@@ -58,6 +61,7 @@ impl<'a> Translator<'a> {
                 self.spend_on(ty)?;
                 Pointer { constant: self.b.reserve_private(self.types[ty].bytes), ..private }
             }
+            // An incoming payload or callable data is in the caller's frame.
             _ => Pointer { offset: self.ray_input(PAYLOAD), ..private },
         })
     }
@@ -107,6 +111,7 @@ impl<'a> Translator<'a> {
     fn pack_attributes(&mut self) -> Result<[Value; ATTRIBUTE_WORDS as usize]> {
         let mut words = [self.b.undefined(Width::Full); _];
         let variables = self.variables_of(&[StorageClass::HitAttributeKHR])?;
+        // A module with several entry points has a variable for each. This one has defined only its own.
         let is_used = |id: &Id| matches!(self.values.definition(*id).meaning, Meaning::Pointer(_));
         let Some(&id) = variables.iter().find(|id| is_used(id)).or(variables.first()) else { return Ok(words) };
         let pointer = self.pointer(id)?;
@@ -188,27 +193,35 @@ impl<'a> Translator<'a> {
 
     /// Scalar `index` of a built-in, if it is one of ray tracing's.
     pub fn ray_built_in(&mut self, built_in: BuiltIn, index: u8) -> Option<Value> {
-        let property = match (built_in, u32::from(index)) {
-            (BuiltIn::LaunchIdKHR, axis @ ..3) => return Some(self.ray_input(LAUNCH_ID + axis)),
-            (BuiltIn::LaunchSizeKHR, ..3) => return Some(self.b.parameter(Parameter::LaunchSize(index))),
-            (BuiltIn::WorldRayOriginKHR, axis @ ..3) => return Some(self.ray_input(ORIGIN + axis)),
-            (BuiltIn::WorldRayDirectionKHR, axis @ ..3) => return Some(self.ray_input(DIRECTION + axis)),
-            (BuiltIn::RayTminKHR, 0) => return Some(self.ray_input(T_MIN)),
-            (BuiltIn::RayTmaxKHR | BuiltIn::HitTNV, 0) => {
-                return Some(self.rays.t_max.map(|variable| self.b.get(variable)).unwrap_or_else(|| self.ray_input(T)));
-            }
-            (BuiltIn::IncomingRayFlagsKHR, 0) => return Some(self.ray_input(FLAGS)),
-            (BuiltIn::CullMaskKHR, 0) => return Some(self.ray_input(MASK)),
-            (BuiltIn::HitKindKHR, 0) => return Some(self.ray_input(HIT_KIND)),
-            (BuiltIn::InstanceId, _) => HitProperty::InstanceIndex,
-            (BuiltIn::InstanceCustomIndexKHR, _) => HitProperty::CustomIndex,
-            (BuiltIn::PrimitiveId, _) => HitProperty::PrimitiveIndex,
-            (BuiltIn::RayGeometryIndexKHR, _) => HitProperty::GeometryIndex,
-            (BuiltIn::ObjectToWorldKHR, _) => HitProperty::ToWorld,
-            (BuiltIn::WorldToObjectKHR, _) => HitProperty::ToObject,
-            (BuiltIn::HitTriangleVertexPositionsKHR, _) => HitProperty::Vertices,
-            (BuiltIn::ObjectRayOriginKHR, _) => HitProperty::Point(self.ray_inputs(ORIGIN)),
-            (BuiltIn::ObjectRayDirectionKHR, _) => HitProperty::Direction(self.ray_inputs(DIRECTION)),
+        Some(match (built_in, u32::from(index)) {
+            (BuiltIn::LaunchIdKHR, axis @ ..3) => self.ray_input(LAUNCH_ID + axis),
+            (BuiltIn::LaunchSizeKHR, ..3) => self.b.parameter(Parameter::LaunchSize(index)),
+            (BuiltIn::WorldRayOriginKHR, axis @ ..3) => self.ray_input(ORIGIN + axis),
+            (BuiltIn::WorldRayDirectionKHR, axis @ ..3) => self.ray_input(DIRECTION + axis),
+            (BuiltIn::RayTminKHR, 0) => self.ray_input(T_MIN),
+            (BuiltIn::RayTmaxKHR | BuiltIn::HitTNV, 0) => match self.rays.t_max {
+                Some(t_max) => self.b.get(t_max),
+                None => self.ray_input(T),
+            },
+            (BuiltIn::IncomingRayFlagsKHR, 0) => self.ray_input(FLAGS),
+            (BuiltIn::CullMaskKHR, 0) => self.ray_input(MASK),
+            (BuiltIn::HitKindKHR, 0) => self.ray_input(HIT_KIND),
+            _ => return self.hit_built_in(built_in, index),
+        })
+    }
+
+    /// The same, for those that are read from the acceleration structure.
+    fn hit_built_in(&mut self, built_in: BuiltIn, index: u8) -> Option<Value> {
+        let property = match built_in {
+            BuiltIn::InstanceId => HitProperty::InstanceIndex,
+            BuiltIn::InstanceCustomIndexKHR => HitProperty::CustomIndex,
+            BuiltIn::PrimitiveId => HitProperty::PrimitiveIndex,
+            BuiltIn::RayGeometryIndexKHR => HitProperty::GeometryIndex,
+            BuiltIn::ObjectToWorldKHR => HitProperty::ToWorld,
+            BuiltIn::WorldToObjectKHR => HitProperty::ToObject,
+            BuiltIn::HitTriangleVertexPositionsKHR => HitProperty::Vertices,
+            BuiltIn::ObjectRayOriginKHR => HitProperty::Point(self.ray_inputs(ORIGIN)),
+            BuiltIn::ObjectRayDirectionKHR => HitProperty::Direction(self.ray_inputs(DIRECTION)),
             _ => return None,
         };
         let instance = Record { base: self.ray_inputs(STRUCTURE), offset: self.ray_input(INSTANCE) };

@@ -101,3 +101,22 @@ impl RecordLayout {
         Some(self.intersection(before).dwords())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_packs_built_ins_before_generic_ports() {
+        let ports = [
+            Port::BuiltIn(BuiltIn::Position, 3),
+            Port::BuiltIn(BuiltIn::CullDistance, 1),
+            Port::Generic(0),
+            Port::Generic(127),
+        ];
+        let record = RecordLayout::of(ports.into_iter().rev());
+        assert_eq!(ports.map(|port| record.dword_of(port)), [0, 1, 2, 3].map(Some));
+        assert_eq!(record.dword_of(Port::Generic(1)), None);
+        assert_eq!(record.dword_of(Port::BuiltIn(BuiltIn::Layer, 0)), None);
+    }
+}
