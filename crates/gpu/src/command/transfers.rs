@@ -5,6 +5,7 @@ use neep_hw::packets::{MemoryToRegisters, Modify, RegistersToMemory, ScratchCopy
 use super::caches::Cache;
 use super::machine::Machine;
 use super::packet::{Packet, bad_packet, join, read_dwords, split, write_dwords};
+use crate::shader::garbage;
 use crate::{Fault, Memory};
 
 impl Machine {
@@ -53,7 +54,9 @@ impl Machine {
         let RegistersToMemory { register, count, accumulates } = packet.get(0)?;
         let address = packet.address(1)?;
         let offsets = register..register + count.max(1);
-        let mut values = offsets.map(|offset| self.registers.read(offset)).collect::<Result<Vec<u32>, _>>()?;
+        // Turnip saves registers that it may never have written, for a preemption to restore.
+        let value = |offset: u32| self.registers.peek(offset).unwrap_or(garbage(offset as usize));
+        let mut values: Vec<u32> = offsets.map(value).collect();
         if accumulates {
             let stored = self.fetch(memory, address, count.max(1))?;
             for (value, stored) in values.iter_mut().zip(stored) {

@@ -103,7 +103,7 @@ fn result_filters(instruction: &Instruction, half: bool, reading: Reading) -> [O
     let widens = half && !to_half;
     match (opcode, reading) {
         // Their results do not depend on the width of their sources.
-        (CmpsF | CmpsS | CmpsU | MulU24 | MulS24, _) => [None; 3],
+        (CmpsF | CmpsS | CmpsU | MulU24 | MulS24 | BfrevB, _) => [None; 3],
         (_, Reading::Float) => {
             let saturate = instruction.has(Flags::SAT).then_some(convert::SATURATE);
             // Kernels compute in f32. A half operation rounds to f16 even if its destination is full.

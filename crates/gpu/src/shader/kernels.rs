@@ -68,6 +68,8 @@ pub const COPY: Kernel = kernel!(|a| a);
 pub fn of(instruction: &Instruction, half: bool) -> Option<Kernel> {
     match instruction.opcode {
         Opcode::Dp2acc | Opcode::Dp4acc => Some(dot_product(instruction)),
+        // Turnip finds the lowest bit of a half with a full result, so the destination decides the width.
+        Opcode::BfrevB => of_bits(Opcode::BfrevB, instruction.dst.half),
         opcode if opcode.is_float() => of_floats(instruction),
         _ => of_integers(instruction, half).or_else(|| of_bits(instruction.opcode, half)),
     }

@@ -223,7 +223,8 @@ fn check_widths(instruction: &Instruction, half: bool) -> Outcome {
         _ => {}
     }
     let converts = dst.half != half && !dst.is_predicate() && !dst.is_discard();
-    require(!converts || can_convert(opcode), "the opcode cannot convert its result")
+    let widens_reversal = opcode == BfrevB && half;
+    require(!converts || can_convert(opcode) || widens_reversal, "the opcode cannot convert its result")
 }
 
 /// Whether Turnip lets the destination have the other width than the sources.

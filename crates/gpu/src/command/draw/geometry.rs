@@ -117,7 +117,8 @@ pub fn stages(machine: &Machine, request: &Request, state: &mut DrawState) -> Re
         state.tessellation = Tessellation {
             factor_address: registers.address(PC_TESS_BASE)?,
             lower_left: false,
-            subdraw_patches: Some(subdraw_vertices / points),
+            // Turnip gives 0 when the TCS has no outputs.
+            subdraw_patches: (subdraw_vertices != 0).then_some(subdraw_vertices / points),
         };
         later.push((Stage::TessControl, Interface::TessControl(control_interface(registers)?)));
         evaluation = Some(evaluation_interface(registers, request.initiator)?);

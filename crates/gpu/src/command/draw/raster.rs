@@ -38,7 +38,9 @@ pub fn decode(registers: &RegisterFile, linkage: &Linkage, state: &mut DrawState
     if setup.view_adds_to_viewport {
         return Err(unsupported("a viewport for each view"));
     }
-    let is_layered = linkage.layer.is_some() || state.view_mask != 0;
+    // Outside a render pass, Turnip's clears name layer 0 and leave the count of layers undefined.
+    let names_layer = linkage.layer.is_some() && (!in_pixels || registers.is_defined(GRAS_CL_ARRAY_SIZE));
+    let is_layered = names_layer || state.view_mask != 0;
     state.raster = Raster {
         polygon_mode: registers.mirrored(VPC_RAST_CNTL, &[PC_DGEN_RAST_CNTL])?.mode,
         cull_front: setup.cull_front,
