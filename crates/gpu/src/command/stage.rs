@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use neep_hw::Stage;
 use neep_hw::registers::raster::TPL1_WINDOW_OFFSET;
-use neep_hw::registers::render::RB_CNTL;
 use neep_hw::registers::shader::*;
 use neep_hw::registers::{Address, Register};
 use neep_hw::stage::Footprint;
 
 use super::machine::Machine;
 use super::programs::ProgramState;
-use crate::texel::Gmem;
 use crate::{Bindings, Fault, Memory, Program};
 
 const CODE_UNIT_BYTES: u64 = 128;
@@ -82,7 +80,7 @@ impl Machine {
             textures: table(SP_xS_TEXMEMOBJ_BASE.of(stage)),
             samplers: table(SP_xS_SAMPLER_BASE.of(stage)),
             uniform_buffers: self.consts.uniform_table(stage),
-            gmem: self.gmem_for_textures(),
+            gmem: registers.get(TPL1_WINDOW_OFFSET).and_then(|origin| self.bin_at(origin)).ok(),
             ..Bindings::default()
         };
         for (set, base) in (0..).zip(&mut bindings.sets) {
@@ -91,12 +89,5 @@ impl Machine {
             }
         }
         Ok(bindings)
-    }
-
-    /// GMEM as the texture unit sees it, once a bin has been chosen.
-    pub(super) fn gmem_for_textures(&self) -> Option<Gmem> {
-        let origin = self.registers.get(TPL1_WINDOW_OFFSET).ok()?;
-        let bin = self.registers.get(RB_CNTL).ok()?.size();
-        Some(Gmem { address: self.gmem.address(), origin: [origin.x, origin.y], bin })
     }
 }
