@@ -7,8 +7,9 @@ use std::cmp::Ordering;
 /// The result of an arithmetic operation whose first argument has the width `source`.
 pub fn evaluate(op: Op, width: Width, source: Width, [x, y, z]: [u32; 3]) -> Option<u32> {
     let signed = |bits: u32| if source == Width::Half { i32::from(bits as i16) } else { bits as i32 };
-    let (sx, sy) = (signed(x), signed(y));
-    let (fx, fy) = (read_float(source, x), read_float(source, y));
+    // The operands, read as signed integers and as floats.
+    let [sx, sy] = [x, y].map(signed);
+    let [fx, fy] = [x, y].map(|bits| read_float(source, bits));
     let float = |number: f32| write_float(width, number);
     let sign_bit = 1 << (width.bits() - 1);
     let clamp_signed = |wide: i64| wide.clamp(-i64::from(sign_bit), i64::from(sign_bit) - 1) as u32;
@@ -43,7 +44,6 @@ pub fn evaluate(op: Op, width: Width, source: Width, [x, y, z]: [u32; 3]) -> Opt
         Op::UMin => x.min(y),
         Op::UMax => x.max(y),
         Op::SAddSat => clamp_signed(i64::from(sx) + i64::from(sy)),
-
         Op::UAddSat => x.saturating_add(y).min(width.mask()),
         Op::USubSat => x.saturating_sub(y),
         Op::UDiv => x / y.max(1),
@@ -59,13 +59,17 @@ pub fn evaluate(op: Op, width: Width, source: Width, [x, y, z]: [u32; 3]) -> Opt
         Op::ClzSigned => leading(if sx < 0 { !x } else { x }),
         Op::BitReverse => x.reverse_bits(),
         Op::BitCount => x.count_ones(),
-        Op::Dot4 { mixed } => x.to_le_bytes().into_iter().zip(y.to_le_bytes()).fold(z, |sum, (a, b)| {
-            sum.wrapping_add_signed(if mixed { i32::from(a as i8) } else { i32::from(a) } * i32::from(b))
-        }),
+        Op::Dot4 { mixed } => z.wrapping_add_signed(dot_of_bytes(x, y, mixed)),
         Op::Compare(Number::Float, relation) => holds(relation, fx.partial_cmp(&fy)).into(),
         Op::Compare(Number::Signed, relation) => holds(relation, Some(sx.cmp(&sy))).into(),
         Op::Compare(Number::Unsigned, relation) => holds(relation, Some(x.cmp(&y))).into(),
-        Op::Select => [z, y][usize::from(x != 0)],
+        Op::Select => {
+            if x != 0 {
+                y
+            } else {
+                z
+            }
+        }
         Op::Convert { from, to, rounding } => match (from, to) {
             (Number::Float, Number::Float) => round(fx.into(), width, rounding),
             (Number::Signed, Number::Float) => round(sx.into(), width, rounding),
@@ -78,6 +82,11 @@ pub fn evaluate(op: Op, width: Width, source: Width, [x, y, z]: [u32; 3]) -> Opt
         _ => return None,
     };
     Some(result & width.mask())
+}
+
+fn dot_of_bytes(x: u32, y: u32, is_x_signed: bool) -> i32 {
+    let read_x = |byte: u8| if is_x_signed { i32::from(byte as i8) } else { i32::from(byte) };
+    x.to_le_bytes().into_iter().zip(y.to_le_bytes()).map(|(a, b)| read_x(a) * i32::from(b)).sum()
 }
 
 fn holds(relation: Relation, ordering: Option<Ordering>) -> bool {
@@ -120,6 +129,7 @@ fn round(exact: f64, width: Width, rounding: Rounding) -> u32 {
         Rounding::Up => exact > 0.0,
         Rounding::Down => exact < 0.0,
     };
+    // The bits of floats of one sign are in the order of their sizes.
     let stepped = match f64::from(float_from_bits(width, nearest)).abs().partial_cmp(&exact.abs()) {
         Some(Ordering::Greater) if !rounds_away => nearest - 1,
         Some(Ordering::Less) if rounds_away => nearest + 1,

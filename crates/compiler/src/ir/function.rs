@@ -34,6 +34,16 @@ impl Block {
     pub fn index(self) -> usize {
         self.0 as usize
     }
+
+    /// The block that follows in program order.
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+
+    /// The blocks from this one to `last`, which is included.
+    pub fn through(self, last: Self) -> impl DoubleEndedIterator<Item = Self> + Clone {
+        (self.0..last.0 + 1).map(Self)
+    }
 }
 
 /// A variable: a run of scalar slots, each of which holds a value of either width.
@@ -46,11 +56,13 @@ pub enum Scope {
     Constant,
     /// One value for the whole draw or dispatch, which the preamble can compute.
     Draw,
+    /// It may differ between fibers. [`Divergence`](crate::analysis::Divergence) knows more, from the control flow.
     Fiber,
 }
 
 pub(super) const INLINE_ARGS: usize = 3;
 
+/// An instruction. It defines the [`Value`] that is its index.
 #[derive(Clone, Copy, Debug)]
 pub struct Inst {
     pub op: Op,
@@ -59,6 +71,7 @@ pub struct Inst {
     pub exact: bool,
     pub scope: Scope,
     pub(super) arg_count: u16,
+    /// The immediate, whose meaning each operation gives.
     pub imm: u32,
     /// The arguments, or for more than three, where they start in the function's pool.
     pub(super) args: [Value; INLINE_ARGS],
@@ -80,6 +93,11 @@ impl Inst {
     /// The bits of a constant. An undefined value reads as 0.
     pub fn known_value(&self) -> Option<u32> {
         matches!(self.op, Op::Const | Op::Undefined).then_some(self.imm)
+    }
+
+    /// Whether the result is a full 0 or 1.
+    pub fn is_boolean(&self) -> bool {
+        self.bits == 1 && self.width == Width::Full
     }
 
     /// Whether the sign bit of the result is known to be clear.
@@ -162,6 +180,7 @@ pub struct BlockData {
     pub terminator: Terminator,
     /// In program order, so a back edge is last.
     pub predecessors: SmallVec<[Block; 2]>,
+    /// The immediate dominator. The entry block is its own.
     pub dominator: Block,
     /// The last block of the loop that this block heads, and the source of its one back edge.
     pub latch: Option<Block>,
@@ -232,6 +251,26 @@ impl Function {
         (0..self.blocks.len() as u32).map(Block)
     }
 
+    /// The block that returns.
+    pub fn last_block(&self) -> Block {
+        Block(self.blocks.len() as u32 - 1)
+    }
+
+    /// The number of slots of all locals together.
+    pub fn slot_count(&self) -> u32 {
+        self.locals.last().map_or(0, |slots| slots.end)
+    }
+
+    /// The index of the local that has this slot.
+    pub fn local_of_slot(&self, slot: u32) -> usize {
+        self.locals.partition_point(|slots| slots.end <= slot)
+    }
+
+    /// The dwords of all constant tables together.
+    pub fn table_dwords(&self) -> usize {
+        self.tables.iter().map(Vec::len).sum()
+    }
+
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Value> {
         let leading = self[block].values().filter(|&value| !self[value].op.is_floating());
         leading.take_while(|&value| self[value].op == Op::Phi)
@@ -244,6 +283,7 @@ impl Function {
 
     /// The loop that holds the loop with this header.
     pub fn parent_loop(&self, header: Block) -> Option<Block> {
+        // The header's dominator may lie in an earlier loop that has ended, so climb until one holds the header.
         let mut outer = self[self[header].dominator].innermost_loop;
         while let Some(found) = outer.filter(|&found| !self.loop_contains(found, header)) {
             outer = self[self[found].dominator].innermost_loop;

@@ -43,13 +43,26 @@ impl Relation {
     /// The relation with its operands exchanged.
     pub fn mirrored(self) -> Self {
         use Relation::*;
-        [Gt, Ge, Lt, Le, Eq, Ne][self as usize]
+        match self {
+            Lt => Gt,
+            Le => Ge,
+            Gt => Lt,
+            Ge => Le,
+            Eq | Ne => self,
+        }
     }
 
     /// The relation that holds otherwise, NaN aside.
     pub fn inverse(self) -> Self {
         use Relation::*;
-        [Ge, Gt, Le, Lt, Ne, Eq][self as usize]
+        match self {
+            Lt => Ge,
+            Le => Gt,
+            Gt => Le,
+            Ge => Lt,
+            Eq => Ne,
+            Ne => Eq,
+        }
     }
 }
 
@@ -585,6 +598,14 @@ impl Op {
         use Op::*;
         matches!(self, FAdd | FMul | FMin | FMax | IAdd | IMul | IMul24 | UMulHigh | And | Or | Xor)
             || matches!(self, SMin | SMax | UMin | UMax | SAddSat | UAddSat)
+    }
+
+    /// The operation that gives the same result with its two operands exchanged, if there is one.
+    pub fn with_operands_swapped(self) -> Option<Self> {
+        match self {
+            Op::Compare(number, relation) => Some(Op::Compare(number, relation.mirrored())),
+            _ => self.is_commutative().then_some(self),
+        }
     }
 
     /// It reads or writes a local.

@@ -4,6 +4,9 @@ use super::dominance::Dominance;
 use super::function::{Block, Function, Terminator, Value};
 use super::op::{Access, Atomic, Op, Space, Width};
 
+/// The two descriptor indices, and the longest s1 and s2 together.
+const MAX_TEXTURE_ARGS: usize = 16;
+
 /// Whether an instruction has the arguments, in number and width, that its operation takes.
 pub(super) fn has_right_widths(function: &Function, op: Op, width: Width, imm: u32, args: &[Value]) -> bool {
     use Op::*;
@@ -46,7 +49,7 @@ pub(super) fn has_right_widths(function: &Function, op: Op, width: Width, imm: u
                 && full(memory.base_len() + 1 + operands(atomic))
         }
         Texture(_) => {
-            (2 + imm as usize..=16).contains(&args.len())
+            (2 + imm as usize..=MAX_TEXTURE_ARGS).contains(&args.len())
                 && all(&args[..2], Width::Full)
                 && args.get(2).is_none_or(|&first| all(&args[2..], function[first].width))
         }
@@ -61,38 +64,55 @@ pub(super) fn has_right_widths(function: &Function, op: Op, width: Width, imm: u
 /// Checks widths, edges, phis, and that every definition dominates its uses.
 pub fn validate(function: &Function) -> Result<(), String> {
     let dominance = Dominance::new(function);
-    let reaches = |value: Value, block: Block| dominance.holds(function[value].block, block);
     for block in function.block_ids() {
-        let data = &function[block];
-        let phis = function.phis(block).count();
-        if data.values().filter(|&value| function[value].op == Op::Phi).count() != phis {
-            return Err(format!("{block} has a phi after another instruction"));
+        check_phis_lead(function, block)?;
+        for value in function[block].values() {
+            check_instruction(function, &dominance, block, value)?;
         }
-        for value in data.values() {
-            let (inst, args) = (&function[value], function.args(value));
-            let is_dominated = if inst.op == Op::Phi {
-                args.len() == data.predecessors.len()
-                    && args.iter().zip(&data.predecessors).all(|(&arg, &from)| reaches(arg, from))
-            } else {
-                args.iter().all(|&arg| arg < value && reaches(arg, block))
-            };
-            if !is_dominated {
-                return Err(format!("an argument of {value} does not dominate it"));
-            }
-            if !has_right_widths(function, inst.op, inst.width, inst.imm, args) {
-                return Err(format!("{value} has the wrong arguments for {:?}", inst.op));
-            }
-        }
-        let is_last = block.index() + 1 == function.blocks.len();
-        let outputs = function.outputs.iter().filter(|_| is_last).map(|&(_, value)| value);
-        if !outputs.chain(data.terminator.condition()).all(|value| reaches(value, block)) {
-            return Err(format!("the end of {block} uses a value that does not dominate it"));
-        }
-        let is_listed =
-            |&target: &Block| function[target].predecessors.get(function.edge_index(block, target)) == Some(&block);
-        if is_last != (data.terminator == Terminator::Return) || !data.terminator.successors().iter().all(is_listed) {
-            return Err(format!("the edges of {block} are wrong"));
-        }
+        check_terminator(function, &dominance, block)?;
+    }
+    Ok(())
+}
+
+fn check_phis_lead(function: &Function, block: Block) -> Result<(), String> {
+    let all_phis = function[block].values().filter(|&value| function[value].op == Op::Phi);
+    if all_phis.count() != function.phis(block).count() {
+        return Err(format!("{block} has a phi after another instruction"));
+    }
+    Ok(())
+}
+
+fn check_instruction(function: &Function, dominance: &Dominance, block: Block, value: Value) -> Result<(), String> {
+    let inst = &function[value];
+    let args = function.args(value);
+    let reaches = |arg: Value, user: Block| dominance.holds(function[arg].block, user);
+    let is_dominated = if inst.op == Op::Phi {
+        // A phi reads each argument at the end of the predecessor that it comes from.
+        let predecessors = &function[block].predecessors;
+        args.len() == predecessors.len() && args.iter().zip(predecessors).all(|(&arg, &from)| reaches(arg, from))
+    } else {
+        args.iter().all(|&arg| arg < value && reaches(arg, block))
+    };
+    if !is_dominated {
+        return Err(format!("an argument of {value} does not dominate it"));
+    }
+    if !has_right_widths(function, inst.op, inst.width, inst.imm, args) {
+        return Err(format!("{value} has the wrong arguments for {:?}", inst.op));
+    }
+    Ok(())
+}
+
+fn check_terminator(function: &Function, dominance: &Dominance, block: Block) -> Result<(), String> {
+    let terminator = function[block].terminator;
+    let is_last = block == function.last_block();
+    let outputs = function.outputs.iter().filter(|_| is_last).map(|&(_, value)| value);
+    if !outputs.chain(terminator.condition()).all(|value| dominance.holds(function[value].block, block)) {
+        return Err(format!("the end of {block} uses a value that does not dominate it"));
+    }
+    let lists_this_block =
+        |&target: &Block| function[target].predecessors.get(function.edge_index(block, target)) == Some(&block);
+    if is_last != (terminator == Terminator::Return) || !terminator.successors().iter().all(lists_this_block) {
+        return Err(format!("the edges of {block} are wrong"));
     }
     Ok(())
 }

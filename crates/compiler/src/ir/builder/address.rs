@@ -3,10 +3,15 @@
 use super::Builder;
 use crate::ir::function::{Inst, Value};
 use crate::ir::op::{Access, Atomic, Memory, Op, Space, Width};
+use crate::rules::rule;
 use smallvec::SmallVec;
 
 /// How far [`Builder::split_constant`] looks into an expression.
-const DEPTH: u32 = 6;
+const SPLIT_DEPTH: u32 = 6;
+/// A term leaves a 24-bit product only below this size, so that what is left of the factor still fits.
+const LARGEST_MUL24_TERM: u32 = 1 << 16;
+/// A uniform buffer is indexed in vec4s of 2^4 bytes.
+const VEC4_SHIFT: u8 = 4;
 /// The largest constant that an address keeps apart from its index, in bytes. With no buffer as large, the index that
 /// is left is a small signed number.
 const LARGEST_CONSTANT: u64 = 1 << 30;
@@ -58,6 +63,7 @@ impl Builder {
             return self.apply(inst.op, inst.width, inst.imm, args);
         };
         let (base, rest) = args.split_at(memory.base_len());
+        // After the base come the offset and any data.
         let base = [0, 1].map(|index| base.get(index).copied().unwrap_or(Value::ZERO));
         let address = Address { memory, base, offset: rest[0], constant: inst.imm };
         match inst.op {
@@ -101,7 +107,7 @@ impl Builder {
         let (rest, term) = self.split_constant(address.offset);
         let extend = |bits: u32| if is_global { i64::from(bits) } else { i64::from(bits as i32) };
         let constant = extend(address.constant) + (extend(term) << address.memory.shift);
-        if constant.unsigned_abs() > LARGEST_CONSTANT {
+        if constant.unsigned_abs() > LARGEST_CONSTANT || !rule("address-constant") {
             return address;
         }
         Address { offset: rest, constant: constant as u32, ..address }
@@ -116,72 +122,87 @@ impl Builder {
         if shift == memory.shift || offset == Value::ZERO {
             return Some(rescaled);
         }
-        if shift < memory.shift {
-            return Some(Address { offset: self.shl_imm(offset, (memory.shift - shift).into()), ..rescaled });
+        if shift < memory.shift && rule("address-in-smaller-unit") {
+            let offset = self.shl_imm(offset, (memory.shift - shift).into());
+            return Some(Address { offset, ..rescaled });
         }
         // What is left after a constant was split off may be negative.
         let shift_right = if memory.space == Space::Global { Op::Shr } else { Op::Ashr };
-        let missing = u32::from(shift - memory.shift);
-        if self.possible_bits(offset).trailing_zeros() >= missing && constant.is_multiple_of(size) {
-            let count = self.int(missing);
-            return Some(Address { offset: self.binary(shift_right, offset, count), ..rescaled });
+        if let Some(count) = shift.checked_sub(memory.shift).map(u32::from)
+            && self.possible_bits(offset).trailing_zeros() >= count
+            && constant.is_multiple_of(size)
+            && rule("address-in-larger-unit")
+        {
+            let offset = self.binary_imm(shift_right, offset, count);
+            return Some(Address { offset, ..rescaled });
         }
         if memory.space == Space::Uniform {
             return None;
+        }
+        if !rule("address-aligned-as-a-sum") {
+            return Some(address);
         }
         // Only the sum is aligned, so the offset takes over the constant's low bits.
         let low_bits = constant % size;
         let bytes = self.byte_offset(address);
         let aligned = self.iadd_imm(bytes, low_bits);
-        let count = self.int(shift.into());
-        Some(Address { offset: self.binary(shift_right, aligned, count), constant: constant - low_bits, ..rescaled })
+        let offset = self.binary_imm(shift_right, aligned, shift.into());
+        Some(Address { offset, constant: constant - low_bits, ..rescaled })
     }
 
     /// `ldc` takes a constant component, so a dynamic one is picked from the whole vec4.
     fn load_unaligned_uniform(&mut self, address: Address) -> Value {
-        if !self.lowers {
-            self.function.needs_lowering = true;
-            return self.emit(
-                Op::Load(address.memory),
-                Width::Full,
-                address.constant,
-                &[address.base[0], address.offset],
-            );
+        // The front end keeps the load whole, since its offset may still turn out to be constant.
+        if !self.lowers || !rule("uniform-at-dynamic-component") {
+            self.function.needs_lowering |= !self.lowers;
+            let args = [address.base[0], address.offset];
+            return self.emit(Op::Load(address.memory), Width::Full, address.constant, &args);
         }
         let offset = self.byte_offset(address);
         let bytes = self.iadd_imm(offset, address.constant);
-        let vector =
-            Address { memory: Memory { shift: 4, ..address.memory }, offset: self.shr_imm(bytes, 4), ..address };
-        let [x, y, z, w] = [0, 4, 8, 12].map(|constant| self.load(Address { constant, ..vector }, Width::Full));
-        let (is_odd, is_upper) = (self.and_imm(bytes, 4), self.and_imm(bytes, 8));
-        let (lower, upper) = (self.select(is_odd, y, x), self.select(is_odd, w, z));
-        self.select(is_upper, upper, lower)
+        let vec4_index = self.shr_imm(bytes, VEC4_SHIFT.into());
+        let vec4 = Address { memory: Memory { shift: VEC4_SHIFT, ..address.memory }, offset: vec4_index, ..address };
+        let [x, y, z, w] = [0, 4, 8, 12].map(|constant| self.load(Address { constant, ..vec4 }, Width::Full));
+        let is_y_or_w = self.and_imm(bytes, 4);
+        let is_z_or_w = self.and_imm(bytes, 8);
+        let x_or_y = self.select(is_y_or_w, y, x);
+        let z_or_w = self.select(is_y_or_w, w, z);
+        self.select(is_z_or_w, z_or_w, x_or_y)
     }
 
     /// Writes a full `value` as another value plus a constant, modulo 2³².
     pub fn split_constant(&mut self, value: Value) -> (Value, u32) {
-        self.split_within(value, DEPTH)
+        self.split_within(value, SPLIT_DEPTH)
     }
 
     fn split_within(&mut self, value: Value, depth: u32) -> (Value, u32) {
         let inst = self.function[value];
-        let (x, y) = (inst.arg(0), inst.arg(1));
-        match inst.op {
-            Op::Const => (Value::ZERO, inst.imm),
-            Op::IAdd if depth > 0 => {
-                let ((x, first), (y, second)) = (self.split_within(x, depth - 1), self.split_within(y, depth - 1));
-                if (first, second) == (0, 0) { (value, 0) } else { (self.iadd(x, y), first.wrapping_add(second)) }
-            }
-            Op::Shl | Op::IMul | Op::IMul24 if depth > 0 && self.as_constant(y).is_some() => {
-                let (rest, term) = self.split_within(x, depth - 1);
-                let by = self.function[y].imm;
-                if term == 0 || (inst.op == Op::IMul24 && (term as i32).unsigned_abs() >= 1 << 16) {
-                    return (value, 0);
-                }
-                let term = if inst.op == Op::Shl { term << (by & 31) } else { term.wrapping_mul(by) };
-                (self.binary(inst.op, rest, y), term)
-            }
-            _ => (value, 0),
+        let split = match inst.op {
+            Op::Const => Some((Value::ZERO, inst.imm)),
+            Op::IAdd if depth > 0 => self.split_sum(&inst, depth - 1),
+            Op::Shl | Op::IMul | Op::IMul24 if depth > 0 => self.split_product(&inst, depth - 1),
+            _ => None,
+        };
+        split.unwrap_or((value, 0))
+    }
+
+    /// (a + j) + (b + k) = (a + b) + (j + k)
+    fn split_sum(&mut self, sum: &Inst, depth: u32) -> Option<(Value, u32)> {
+        let (left, left_term) = self.split_within(sum.arg(0), depth);
+        let (right, right_term) = self.split_within(sum.arg(1), depth);
+        let has_term = left_term != 0 || right_term != 0;
+        (has_term && rule("split-sum")).then(|| (self.iadd(left, right), left_term.wrapping_add(right_term)))
+    }
+
+    /// (a + j) · k = a · k + j · k, where the product may be a shift.
+    fn split_product(&mut self, product: &Inst, depth: u32) -> Option<(Value, u32)> {
+        let scale = self.as_constant(product.arg(1))?;
+        let (rest, term) = self.split_within(product.arg(0), depth);
+        let overflows_factor = product.op == Op::IMul24 && (term as i32).unsigned_abs() >= LARGEST_MUL24_TERM;
+        if term == 0 || overflows_factor || !rule("split-product") {
+            return None;
         }
+        let scaled_term = if product.op == Op::Shl { term.wrapping_shl(scale) } else { term.wrapping_mul(scale) };
+        Some((self.binary(product.op, rest, product.arg(1)), scaled_term))
     }
 }

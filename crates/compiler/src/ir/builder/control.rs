@@ -1,8 +1,12 @@
 //! The builder's control flow: blocks, edges and dominators.
+//!
+//! A block's dominator is the common ancestor of its predecessors in the dominator tree, found as in Cooper, Harvey and
+//! Kennedy, "A Simple, Fast Dominance Algorithm" (2001). They iterate. Here blocks come in an order where only back
+//! edges go backwards, and those cannot change a dominator, so each block's is final when the block is entered.
 
 use super::{Buffers, Builder};
 use crate::ir::function::{Block, BlockData, Function, Terminator, Test, Unroll, Value};
-use crate::ir::op::{MEMORY_CLASSES, Number, Op, Width};
+use crate::ir::op::{MEMORY_CLASSES, Width};
 use smallvec::SmallVec;
 
 /// Phis count their arguments in 16 bits.
@@ -62,61 +66,27 @@ impl Builder {
         if dominator.is_none() && block != Block::ENTRY {
             return false;
         }
-        let depth = dominator.map_or(0, |dominator| self.states[dominator.index()].depth + 1);
-        self.states[block.index()] = BlockState { position: Some(self.order.len() as u32), depth, dominates: false };
-        let start = self.size() as u32;
-        let data = &mut self.function.blocks[block.index()];
-        (data.dominator, data.range) = (dominator.unwrap_or(block), start..start);
-        self.order.push(block);
+        self.begin(block);
+        self.states[block.index()].depth = dominator.map_or(0, |dominator| self.states[dominator.index()].depth + 1);
+        self.function.blocks[block.index()].dominator = dominator.unwrap_or(block);
         self.switch_dominators(block);
-        (self.current, self.is_open) = (block, true);
-        // Only the optimiser knows, on entering a block, whether it heads a loop.
-        if !self.lowers {
+        if self.lowers {
+            self.note_decision(block);
+        } else {
+            // Only the optimiser knows, on entering a block, whether it heads a loop.
             self.forget_memory();
-        } else if let [only] = self.function[block].predecessors[..]
-            && let Terminator::Branch(Test::Each(condition), [if_true, _]) = self.function[only].terminator
-        {
-            self.decide(condition, block == if_true);
         }
         true
     }
 
-    /// Notes the outcome of the test that leads to the current block, and what follows from it.
-    fn decide(&mut self, condition: Value, holds: bool) {
-        let inst = self.function[condition];
-        self.decisions.insert((condition, holds), self.current);
-        if inst.bits == 1 && inst.op == if holds { Op::And } else { Op::Or } {
-            self.decisions.extend([0, 1].map(|side| ((inst.arg(side), holds), self.current)));
-        }
-    }
-
-    /// A constant in place of a condition that the branches on the way here have settled.
-    pub fn settled(&mut self, condition: Value) -> Value {
-        if self.decisions.is_empty() {
-            return condition;
-        }
-        let inst = self.function[condition];
-        let inverse = match inst.op {
-            Op::Compare(number, relation) if number != Number::Float => *self.values.entry(
-                &self.function,
-                Op::Compare(number, relation.inverse()),
-                inst.width,
-                0,
-                &inst.args[..2],
-            ),
-            _ => None,
-        };
-        let is_decided =
-            |key: (Value, bool)| self.decisions.get(&key).is_some_and(|block| self.states[block.index()].dominates);
-        let is_known =
-            |holds: bool| is_decided((condition, holds)) || inverse.is_some_and(|it| is_decided((it, !holds)));
-        if is_known(true) {
-            Value::ONE
-        } else if is_known(false) {
-            Value::ZERO
-        } else {
-            condition
-        }
+    /// Gives `block` the next place in program order, and makes it the current one.
+    fn begin(&mut self, block: Block) {
+        let start = self.size() as u32;
+        self.states[block.index()].position = Some(self.order.len() as u32);
+        self.function.blocks[block.index()].range = start..start;
+        self.order.push(block);
+        self.current = block;
+        self.is_open = true;
     }
 
     fn common_dominator(&self, mut first: Block, mut second: Block) -> Block {
@@ -132,6 +102,7 @@ impl Builder {
 
     /// Updates the marks on the chain of dominators, touching only the part that differs.
     fn switch_dominators(&mut self, block: Block) {
+        // The block and those of its ancestors that are not marked yet, innermost first.
         let mut fresh: SmallVec<[Block; 8]> = SmallVec::new();
         let mut ancestor = block;
         while !self.states[ancestor.index()].dominates {
@@ -165,12 +136,11 @@ impl Builder {
         if test.value().is_some_and(|value| !self.is_available(value) || self.width(value) != Width::Full) {
             self.fail("a branch's condition is not a boolean that dominates it");
         }
-        match test.value().map(|value| &self.function[value]) {
+        match test.value().and_then(|condition| self.function[condition].known_value()) {
             _ if if_true == if_false => self.jump(if_true),
-            Some(inst) if matches!(inst.op, Op::Const | Op::Undefined) => {
-                self.jump(if inst.imm != 0 { if_true } else { if_false })
-            }
-            _ => self.terminate(Terminator::Branch(test, [if_true, if_false])),
+            Some(0) => self.jump(if_false),
+            Some(_) => self.jump(if_true),
+            None => self.terminate(Terminator::Branch(test, [if_true, if_false])),
         }
     }
 
@@ -188,23 +158,31 @@ impl Builder {
         }
         self.forget_locals();
         for &target in terminator.successors() {
-            let state = self.states[target.index()];
-            let data = &mut self.function.blocks[target.index()];
-            data.predecessors.push(self.current);
-            let is_crowded = data.predecessors.len() > MAX_PREDECESSORS;
-            let is_back_edge = state.position.is_some();
-            if is_back_edge
-                && (data.latch.replace(self.current).is_some() || !state.dominates || target == Block::ENTRY)
-            {
-                self.fail("a branch goes backwards, but is not the one back edge of a loop");
-            } else if is_crowded {
-                self.fail("too many branches go to one block");
-            }
+            self.add_edge(target);
         }
         let end = self.size() as u32;
         let data = &mut self.function.blocks[self.current.index()];
-        (data.range.end, data.terminator) = (end, terminator);
+        data.range.end = end;
+        data.terminator = terminator;
         self.is_open = false;
+    }
+
+    /// Adds an edge from the current block.
+    fn add_edge(&mut self, target: Block) {
+        let state = self.states[target.index()];
+        let data = &mut self.function.blocks[target.index()];
+        data.predecessors.push(self.current);
+        let is_crowded = data.predecessors.len() > MAX_PREDECESSORS;
+        let is_back_edge = state.position.is_some();
+        if is_back_edge {
+            let earlier_latch = data.latch.replace(self.current);
+            if earlier_latch.is_some() || !state.dominates || target == Block::ENTRY {
+                self.fail("a branch goes backwards, but is not the one back edge of a loop");
+            }
+        }
+        if is_crowded {
+            self.fail("too many branches go to one block");
+        }
     }
 
     /// Ends the shader in the current block. If no block is open, no fiber gets to the end with outputs.
@@ -222,11 +200,8 @@ impl Builder {
 
     fn complete(&mut self) -> Result<(), &'static str> {
         if !self.is_open {
-            let (last, start) = (self.new_block(), self.size() as u32);
-            self.states[last.index()].position = Some(self.order.len() as u32);
-            self.function.blocks[last.index()].range = start..start;
-            self.order.push(last);
-            (self.current, self.is_open) = (last, true);
+            let last = self.new_block();
+            self.begin(last);
         }
         self.terminate(Terminator::Return);
         if let Some(failure) = self.failure {
@@ -239,16 +214,20 @@ impl Builder {
         Ok(())
     }
 
+    /// Numbers the blocks in program order, and drops those that were never entered.
     fn renumber_blocks(&mut self) -> Result<(), &'static str> {
-        let blocks = self.function.blocks.iter().zip(&self.states);
-        if blocks.into_iter().any(|(data, state)| state.position.is_none() && !data.predecessors.is_empty()) {
+        let is_missed =
+            |(data, state): (&BlockData, &BlockState)| state.position.is_none() && !data.predecessors.is_empty();
+        if self.function.blocks.iter().zip(&self.states).any(is_missed) {
             return Err("a branch goes to a block that never comes");
         }
         let renumber = |block: &mut Block| *block = Block(self.states[block.index()].position.unwrap_or(0));
         self.function.insts.iter_mut().for_each(|inst| renumber(&mut inst.block));
         let ordered = self.order.iter().map(|&block| {
             let mut data = self.function[block].clone();
-            data.predecessors.iter_mut().chain(&mut data.latch).chain([&mut data.dominator]).for_each(renumber);
+            data.predecessors.iter_mut().for_each(renumber);
+            data.latch.iter_mut().for_each(renumber);
+            renumber(&mut data.dominator);
             match &mut data.terminator {
                 Terminator::Jump(target) => renumber(target),
                 Terminator::Branch(_, targets) => targets.iter_mut().for_each(renumber),
@@ -263,15 +242,18 @@ impl Builder {
 
 /// Finds each block's loop, and checks that loops nest and are entered only at their headers.
 fn mark_loops(blocks: &mut [BlockData]) -> Result<(), &'static str> {
+    // The header and the latch of each loop around the block, outermost first.
     let mut open: Vec<(Block, Block)> = Vec::new();
     for (block, data) in (0..).map(Block).zip(blocks) {
         while open.last().is_some_and(|&(_, latch)| latch < block) {
             open.pop();
         }
-        if let Some(&(header, latch)) = open.last()
-            && (data.dominator < header || data.latch >= Some(latch))
-        {
-            return Err("the loops are not structured");
+        if let Some(&(header, latch)) = open.last() {
+            let is_entered_from_outside = data.dominator < header;
+            let outlasts_its_parent = data.latch >= Some(latch);
+            if is_entered_from_outside || outlasts_its_parent {
+                return Err("the loops are not structured");
+            }
         }
         open.extend(data.latch.map(|latch| (block, latch)));
         data.innermost_loop = open.last().map(|&(header, _)| header);

@@ -1,6 +1,6 @@
 //! The builder's variables. Within a block a load sees the last store directly; the optimiser does the rest.
 
-use super::Builder;
+use super::{Builder, NOT_DOMINATED};
 use crate::ir::function::{Local, Value};
 use crate::ir::op::{Op, Width};
 
@@ -18,6 +18,7 @@ struct Slot {
 #[derive(Default)]
 pub(super) struct LocalCache {
     slots: Vec<Slot>,
+    /// The slots that have a value, in the order in which they got it.
     known: Vec<u32>,
     /// The entry block has had an indexed access, so a slot that nothing is known of may still be defined.
     has_forgotten: bool,
@@ -47,7 +48,7 @@ impl Builder {
         match self.locals.slots[slot as usize].value {
             Some(value) if self.width(value) == width => value,
             Some(_) => self.undefined(width),
-            None if self.order.len() == 1 && !self.locals.has_forgotten => self.undefined(width),
+            None if self.is_in_entry() && !self.locals.has_forgotten => self.undefined(width),
             None => {
                 self.function.needs_lowering = true;
                 let value = self.push(Op::LoadLocal, width, slot, &[]);
@@ -60,7 +61,7 @@ impl Builder {
     /// A store outside the local is dropped.
     pub fn store_local(&mut self, local: Local, offset: u32, value: Value) {
         if !self.is_available(value) {
-            self.fail("a value is used where its definition does not dominate");
+            self.fail(NOT_DOMINATED);
         } else if let Some(slot) = self.slot(local, offset) {
             self.remember(slot, Slot { value: Some(value), is_dirty: true });
         }
@@ -84,6 +85,7 @@ impl Builder {
 
     fn indexed(&mut self, op: Op, local: Local, width: Width, args: &[Value]) -> Value {
         self.check(op, width, local.0, args);
+        // The access may touch any slot, so it must see all stores, and nothing is known after it.
         self.flush_locals();
         self.forget_locals();
         self.locals.has_forgotten = true;
@@ -92,11 +94,13 @@ impl Builder {
     }
 
     fn remember(&mut self, slot: u32, state: Slot) {
-        if std::mem::replace(&mut self.locals.slots[slot as usize], state).value.is_none() {
+        let before = std::mem::replace(&mut self.locals.slots[slot as usize], state);
+        if before.value.is_none() {
             self.locals.known.push(slot);
         }
     }
 
+    /// Makes the stores that were held back. A shader of one block never needs them.
     pub(super) fn flush_locals(&mut self) {
         for index in 0..self.locals.known.len() {
             let slot = self.locals.known[index];

@@ -1,8 +1,22 @@
 //! Adds instructions to a function, folding and numbering them on the way.
+//!
+//! An arithmetic instruction takes four steps, and stops at the first that gives a value:
+//!
+//! 1. If its arguments are constant, it is folded.
+//! 2. Its arguments are put in a canonical order, and the rules in `simplify_*.rs` and `expand.rs` are tried. A rule
+//!    builds its result through the builder again, so that is simplified too.
+//! 3. An equal instruction that dominates it is looked up (`numbering.rs`).
+//! 4. It is appended, with the facts that follow from its arguments.
+//!
+//! Arguments are always made before their users, so one look at each instruction does what separate passes would need
+//! repeated sweeps for. This is the pessimistic optimisation during parsing of Click's thesis, "Combining Analyses,
+//! Combining Optimizations" (1995). Unlike there, instructions stay in the block where they were made. Each rule must
+//! lead towards a simpler form, because nothing else stops two rules from undoing each other for ever.
 
 mod address;
 mod buffers;
 mod control;
+mod decisions;
 mod expand;
 mod locals;
 mod numbering;
@@ -19,6 +33,7 @@ pub use address::Address;
 pub use buffers::Buffers;
 
 use crate::ir::evaluate::evaluate;
+use crate::ir::facts::bits_up_to;
 use crate::ir::function::{Block, Function, INLINE_ARGS, Inst, Scope, Value};
 use crate::ir::op::*;
 use crate::ir::validate::has_right_widths;
@@ -29,6 +44,8 @@ use locals::LocalCache;
 use numbering::ValueTable;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+
+const NOT_DOMINATED: &str = "a value is used where its definition does not dominate";
 
 /// Builds a [`Function`] in program order. It starts inside the entry block.
 ///
@@ -42,6 +59,7 @@ pub struct Builder {
     /// The current block and its dominators, outermost first.
     dominators: Vec<Block>,
     current: Block,
+    /// The current block has no terminator yet.
     is_open: bool,
     locals: LocalCache,
     failure: Option<&'static str>,
@@ -84,8 +102,8 @@ impl Builder {
         };
         let entry = builder.new_block();
         builder.enter(entry);
-        builder.int(0);
-        builder.int(1);
+        let first_constants = [builder.int(0), builder.int(1)];
+        debug_assert_eq!(first_constants, [Value::ZERO, Value::ONE]);
         builder
     }
 
@@ -127,6 +145,11 @@ impl Builder {
         self.function[value].bits
     }
 
+    /// Whether no block but the entry has been entered yet.
+    fn is_in_entry(&self) -> bool {
+        self.order.len() == 1
+    }
+
     /// Whether `value` may be used here.
     pub fn is_available(&self, value: Value) -> bool {
         self.states[self.function[value].block.index()].dominates
@@ -152,7 +175,7 @@ impl Builder {
             return Value::ZERO;
         }
         let value = self.input(input);
-        self.restrict(value, u32::MAX >> limit.leading_zeros());
+        self.restrict(value, bits_up_to(limit.into()));
         value
     }
 
@@ -209,7 +232,7 @@ impl Builder {
     /// Gives an output its final value. Call it in the last block, once for each output that was written.
     pub fn output(&mut self, output: Output, value: Value) {
         if !self.is_available(value) {
-            self.fail("a value is used where its definition does not dominate");
+            self.fail(NOT_DOMINATED);
         } else if self.width(value) == Width::Half && !matches!(output, Output::Color { .. }) {
             self.fail("an output is not 32 bits wide");
         } else if self.function[value].op != Op::Undefined {
@@ -226,21 +249,28 @@ impl Builder {
         if op.is_alu() {
             return self.arithmetic(op, width, args);
         }
-        match (op, args) {
-            (Op::Derivative { .. }, &[x]) if self.function[x].scope != Scope::Fiber && !self.exact => {
-                self.constant(width, 0)
+        self.simplify_other(op, width, imm, args).unwrap_or_else(|| self.emit(op, width, imm, args))
+    }
+
+    /// The rules for operations that are not arithmetic.
+    fn simplify_other(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Option<Value> {
+        let &first = args.first()?;
+        let is_uniform = self.function[first].scope != Scope::Fiber;
+        match op {
+            // An infinity minus itself is a NaN, which an exact value must keep.
+            Op::Derivative { .. } if is_uniform && !self.exact && rule("derivative-of-uniform") => {
+                Some(self.constant(width, 0))
             }
-            (Op::ReadFirst | Op::ReadFiber | Op::QuadSwap(_) | Op::QuadBroadcast, &[x, ..])
-                if self.function[x].scope != Scope::Fiber =>
-            {
-                x
+            Op::ReadFirst | Op::ReadFiber | Op::QuadSwap(_) | Op::QuadBroadcast => {
+                (is_uniform && rule("uniform-from-other-fiber")).then_some(first)
             }
-            (Op::Demote, &[Value::ZERO]) => Value::ZERO,
-            (Op::LoadTable, &[index]) if self.as_constant(index).is_some() => {
-                let entry = self.function.tables[imm as usize].get(self.function[index].imm as usize);
-                self.int(entry.copied().unwrap_or(0))
+            Op::Demote if first == Value::ZERO && rule("demote-nobody") => Some(Value::ZERO),
+            Op::LoadTable => {
+                let index = self.as_constant(first)?;
+                let entry = self.function.tables[imm as usize].get(index as usize).copied().unwrap_or(0);
+                rule("table-at-constant-index").then(|| self.int(entry))
             }
-            _ => self.emit(op, width, imm, args),
+            _ => None,
         }
     }
 
@@ -249,54 +279,57 @@ impl Builder {
         if op.results() > 1 { self.emit(Op::ActiveMask, Width::Full, 0, &[]) } else { Value::ZERO }
     }
 
+    /// Whether an instruction is well formed here. If not, that is remembered as the failure.
     fn check(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> bool {
         if !args.iter().all(|&arg| self.is_available(arg)) {
-            self.fail("a value is used where its definition does not dominate");
-        } else if !has_right_widths(&self.function, op, width, imm, args) {
-            self.fail("the operands do not have the types that the operation needs");
-        } else {
-            return true;
+            self.fail(NOT_DOMINATED);
+            return false;
         }
-        false
+        if !has_right_widths(&self.function, op, width, imm, args) {
+            self.fail("the operands do not have the types that the operation needs");
+            return false;
+        }
+        true
     }
 
-    fn arithmetic(&mut self, op: Op, width: Width, args: &[Value]) -> Value {
+    fn arithmetic(&mut self, mut op: Op, width: Width, args: &[Value]) -> Value {
         if let Some(bits) = self.fold(op, width, args)
             && rule("fold-constants")
         {
             return self.constant(width, bits);
         }
-        // The more uniform operand goes second, so that rules look in one place and equal values meet.
-        let rank = |builder: &Self, value: Value| (builder.function[value].scope, value);
-        let swapped;
-        let (op, args) = match (op, args) {
-            (Op::Compare(number, relation), &[x, y]) if rank(self, x) < rank(self, y) => {
-                swapped = [y, x];
-                (Op::Compare(number, relation.mirrored()), &swapped[..])
-            }
-            (_, &[x, y]) if op.is_commutative() && rank(self, x) < rank(self, y) => {
-                swapped = [y, x];
-                (op, &swapped[..])
-            }
-            _ => (op, args),
-        };
-        let simpler = match op {
-            Op::FAdd | Op::FMul | Op::FMin | Op::FMax => self.simplify_float_binary(op, args[0], args[1]),
-            Op::Compare(number, relation) => self.simplify_compare(number, relation, args[0], args[1]),
-            Op::Select => match self.settled(args[0]) {
-                Value::ONE => Some(args[1]),
-                Value::ZERO => Some(args[2]),
-                _ => self.simplify_select(args[0], args[1], args[2]),
-            },
-            Op::Convert { from, to, .. } => self.simplify_convert(from, to, width, args[0]),
-            Op::UDiv | Op::UMulHigh => self.expand(op, args[0], args[1]),
-            _ => match *args {
-                [x] => self.simplify_unary(op, x),
-                [x, y] => self.simplify_integer(op, x, y),
-                _ => None,
-            },
-        };
-        simpler.unwrap_or_else(|| self.emit(op, width, 0, args))
+        let swapped_args;
+        let mut args = args;
+        if let &[x, y] = args
+            && let Some(swapped_op) = op.with_operands_swapped()
+            && self.belongs_second(x, y)
+            && rule("order-operands")
+        {
+            op = swapped_op;
+            swapped_args = [y, x];
+            args = &swapped_args;
+        }
+        self.simplify(op, width, args).unwrap_or_else(|| self.emit(op, width, 0, args))
+    }
+
+    /// The more uniform operand goes second, or else the older, so that rules look in one place and equal values meet.
+    fn belongs_second(&self, value: Value, other: Value) -> bool {
+        (self.function[value].scope, value) < (self.function[other].scope, other)
+    }
+
+    /// A simpler value for an arithmetic instruction, if a rule gives one.
+    #[inline]
+    fn simplify(&mut self, op: Op, width: Width, args: &[Value]) -> Option<Value> {
+        match (op, args) {
+            (Op::FAdd | Op::FMul | Op::FMin | Op::FMax, &[x, y]) => self.simplify_float_binary(op, x, y),
+            (Op::Compare(number, relation), &[x, y]) => self.simplify_compare(number, relation, x, y),
+            (Op::Select, &[condition, if_true, if_false]) => self.simplify_select(condition, if_true, if_false),
+            (Op::Convert { from, to, .. }, &[x]) => self.simplify_convert(from, to, width, x),
+            (Op::UDiv | Op::UMulHigh, &[x, y]) => self.expand(op, x, y),
+            (_, &[x]) => self.simplify_unary(op, x),
+            (_, &[x, y]) => self.simplify_integer(op, x, y),
+            _ => None,
+        }
     }
 
     /// The result's bits, if every argument is constant.
@@ -315,15 +348,13 @@ impl Builder {
             // Only the optimiser sees the whole shader, and so whether anything can write through an alias.
             self.function.needs_lowering |= !self.lowers && memory.access.has(Access::ALIASED_READ);
         }
-        let oldest_equal = match op {
-            _ if op.is_pure() => Some(0),
-            Op::Load(memory) if !memory.access.has(Access::VOLATILE) => Some(self.last_write[memory.space.class()]),
-            _ => None,
-        };
-        if let Some(oldest) = oldest_equal {
+        if let Some(oldest) = self.oldest_reusable(op) {
             let entry = self.values.entry(&self.function, op, width, imm, args);
             let dominates = |found: Value| self.states[self.function[found].block.index()].dominates;
-            if let Some(found) = entry.filter(|&found| found.0 >= oldest && dominates(found)) {
+            if let Some(found) = entry.filter(|&found| found.0 >= oldest && dominates(found))
+                && (op.is_floating() || rule("value-numbering"))
+            {
+                // The one instruction now serves both users, so it must suit the stricter.
                 self.function.insts[found.index()].exact |= self.exact;
                 return found;
             }
@@ -331,9 +362,21 @@ impl Builder {
         } else if let Op::Store(memory) = op {
             self.last_write[memory.space.class()] = value.0;
         } else if !op.is_convergent() {
+            // After an atomic, a barrier or a call, any memory may have changed.
             self.forget_memory();
         }
         self.push_with_parts(op, width, imm, args)
+    }
+
+    /// The index of the oldest instruction that can stand for a new `op` with the same arguments, if any can.
+    fn oldest_reusable(&self, op: Op) -> Option<u32> {
+        match op {
+            _ if op.is_pure() => Some(0),
+            Op::Load(memory) if !memory.access.has(Access::VOLATILE) && rule("load-numbering") => {
+                Some(self.last_write[memory.space.class()])
+            }
+            _ => None,
+        }
     }
 
     #[inline]
@@ -345,23 +388,36 @@ impl Builder {
         value
     }
 
+    /// Appends one instruction, with no search for an equal one.
     fn push(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Value {
-        let block = if op.is_floating() { Block::ENTRY } else { self.current };
         if !self.is_open && !op.is_floating() {
             self.fail("an instruction stands outside any block");
         }
-        let mut inline = [Value::ZERO; INLINE_ARGS];
-        if args.len() <= INLINE_ARGS {
-            inline = std::array::from_fn(|index| args.get(index).copied().unwrap_or(Value::ZERO));
-        } else {
-            inline[0] = Value(self.function.arg_pool.len() as u32);
-            self.function.arg_pool.extend_from_slice(args);
-        }
-        let scope = self.function.derive_scope(op, args, self.order.len() == 1);
-        let bits = self.function.derive_bits(op, width, imm, args);
-        let (exact, line, arg_count) = (self.exact, self.line, args.len() as u16);
-        self.function.insts.push(Inst { op, width, exact, scope, arg_count, imm, args: inline, bits, block, line });
+        let inst = Inst {
+            op,
+            width,
+            imm,
+            arg_count: args.len() as u16,
+            args: self.store_args(args),
+            scope: self.function.derive_scope(op, args, self.is_in_entry()),
+            bits: self.function.derive_bits(op, width, imm, args),
+            block: if op.is_floating() { Block::ENTRY } else { self.current },
+            exact: self.exact,
+            line: self.line,
+        };
+        self.function.insts.push(inst);
         Value(self.function.insts.len() as u32 - 1)
+    }
+
+    /// What [`Inst::args`] holds for these arguments. Unused entries are [`Value::ZERO`], so rules may read them.
+    #[inline]
+    fn store_args(&mut self, args: &[Value]) -> [Value; INLINE_ARGS] {
+        if args.len() <= INLINE_ARGS {
+            return std::array::from_fn(|index| args.get(index).copied().unwrap_or(Value::ZERO));
+        }
+        let start = Value(self.function.arg_pool.len() as u32);
+        self.function.arg_pool.extend_from_slice(args);
+        [start, Value::ZERO, Value::ZERO]
     }
 
     /// A phi at the start of the current block.
@@ -373,7 +429,7 @@ impl Builder {
         let mut args: SmallVec<[Value; 4]> = SmallVec::from_slice(args);
         if possible != width.mask() {
             for arg in &mut args {
-                if self.function[*arg].op == Op::Undefined {
+                if self.function[*arg].op == Op::Undefined && rule("phi-of-undefined-and-narrow") {
                     *arg = self.constant(width, 0);
                 }
             }
@@ -390,7 +446,9 @@ impl Builder {
 
     pub fn close_phi(&mut self, phi: Value, value: Value) {
         let inst = &mut self.function.insts[phi.index()];
-        (inst.args[1], inst.arg_count) = (value, 2);
+        debug_assert!(inst.op == Op::Phi && inst.arg_count == 1, "{phi} is not an open phi");
+        inst.args[1] = value;
+        inst.arg_count = 2;
     }
 
     /// Adds a table of constants for `Op::LoadTable`, and gives its number.
@@ -402,7 +460,9 @@ impl Builder {
     /// Sets aside private memory, and gives its byte offset.
     pub fn reserve_private(&mut self, bytes: u32) -> u32 {
         let offset = self.function.private_bytes;
-        self.function.private_bytes = offset.saturating_add(bytes.saturating_add(3) & !3);
+        // A size that overflows stays huge, and the back end refuses it.
+        let whole_dwords = bytes.saturating_add(3) & !3;
+        self.function.private_bytes = offset.saturating_add(whole_dwords);
         offset
     }
 }

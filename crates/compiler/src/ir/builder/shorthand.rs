@@ -17,8 +17,7 @@ macro_rules! binary_operations {
 macro_rules! operations_with_immediate {
     ($($name:ident: $op:ident),*) => {$(
         pub fn $name(&mut self, x: Value, bits: u32) -> Value {
-            let y = self.constant(self.width(x), bits);
-            self.binary(Op::$op, x, y)
+            self.binary_imm(Op::$op, x, bits)
         }
     )*};
 }
@@ -26,6 +25,12 @@ macro_rules! operations_with_immediate {
 impl Builder {
     binary_operations!(fadd: FAdd, fmul: FMul, iadd: IAdd, isub: ISub, imul: IMul, and: And, or: Or, xor: Xor);
     operations_with_immediate!(iadd_imm: IAdd, imul_imm: IMul, and_imm: And, shl_imm: Shl, shr_imm: Shr, ashr_imm: Ashr);
+
+    /// An operation whose second argument is a constant as wide as the first.
+    pub(super) fn binary_imm(&mut self, op: Op, x: Value, bits: u32) -> Value {
+        let y = self.constant(self.width(x), bits);
+        self.binary(op, x, y)
+    }
 
     /// A full constant.
     pub fn int(&mut self, bits: u32) -> Value {

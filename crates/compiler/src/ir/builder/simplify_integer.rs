@@ -1,8 +1,14 @@
 //! Algebraic rules for integers and bits.
+//!
+//! In the comments, a and b are any values, and j and k are constants.
 
 use super::Builder;
 use crate::ir::function::{Scope, Value};
 use crate::ir::op::{Number, Op, Width};
+use crate::rules::rule;
+
+/// A factor of `Op::IMul24` that is not negative must be below this.
+const MUL24_LIMIT: u64 = 1 << 23;
 
 impl Builder {
     /// For a commutative operation, `y` is at least as uniform as `x`.
@@ -10,129 +16,211 @@ impl Builder {
         if let Some(constant) = self.as_constant(y) {
             return self.simplify_with_constant(op, x, constant);
         }
-        let (left, right) = (self.function[x], self.function[y]);
-        let width = left.width;
-        Some(match op {
-            Op::ISub | Op::Xor if x == y => self.constant(width, 0),
-            Op::And | Op::Or | Op::SMin | Op::SMax | Op::UMin | Op::UMax if x == y => x,
-            Op::And if left.bits & right.bits == 0 => self.constant(width, 0),
-            Op::Shl | Op::Shr | Op::Ashr if left.bits == 0 => self.constant(width, 0),
-            // The hardware masks the count.
-            Op::Shl | Op::Shr | Op::Ashr
-                if right.op == Op::And && self.as_constant(right.arg(1)) == Some(width.bits() - 1) =>
-            {
-                self.binary(op, x, right.arg(0))
-            }
-            Op::ISub if left.op == Op::IAdd && left.arg(0) == y => left.arg(1),
-            Op::ISub if left.op == Op::IAdd && left.arg(1) == y => left.arg(0),
-            Op::ISub if right.op == Op::ISub && right.arg(0) == x => right.arg(1),
-            Op::ISub => {
-                // x - (x >> n << n) is how a remainder arrives.
-                let (shifted, count) = self.constant_operation(y, Op::Shl)?;
-                (self.constant_operation(shifted, Op::Shr)? == (x, count)).then(|| self.and_imm(x, (1 << count) - 1))?
-            }
-            Op::IAdd if right.op == Op::ISub && self.as_constant(right.arg(0)) == Some(0) => self.isub(x, right.arg(1)),
-            Op::IAdd if left.op == Op::ISub && self.as_constant(left.arg(0)) == Some(0) => self.isub(y, left.arg(1)),
-            // Uniform terms gather, so that the preamble adds them.
-            Op::IAdd if right.scope == Scope::Draw && left.op == op && left.scope == Scope::Fiber => {
-                let gathered = (self.function[left.arg(1)].scope == Scope::Draw).then(|| self.iadd(left.arg(1), y))?;
-                self.iadd(left.arg(0), gathered)
-            }
-            Op::IMul if right.scope == Scope::Draw && left.scope == Scope::Fiber => match left.op {
-                Op::IMul if self.function[left.arg(1)].scope == Scope::Draw => {
-                    let gathered = self.binary(op, left.arg(1), y);
-                    self.binary(op, left.arg(0), gathered)
-                }
-                // The copies of an unrolled loop then share one product.
-                Op::IAdd if self.as_constant(left.arg(1)).is_some() => {
-                    let [shared, step] = [0, 1].map(|side| self.binary(op, left.arg(side), y));
-                    self.iadd(shared, step)
-                }
-                _ => return None,
-            },
-            _ => return None,
-        })
+        let width = self.width(x);
+        let are_disjoint = self.possible_bits(x) & self.possible_bits(y) == 0;
+        match op {
+            Op::ISub | Op::Xor if x == y && rule("cancel-with-itself") => Some(self.constant(width, 0)),
+            Op::And | Op::Or | Op::SMin | Op::SMax | Op::UMin | Op::UMax if x == y && rule("idempotent") => Some(x),
+            Op::And if are_disjoint && rule("and-of-disjoint") => Some(self.constant(width, 0)),
+            Op::Shl | Op::Shr | Op::Ashr => self.simplify_variable_shift(op, x, y),
+            Op::ISub => self.simplify_difference(x, y),
+            Op::IAdd => self.simplify_sum(x, y),
+            Op::IMul => self.simplify_product(x, y),
+            _ => None,
+        }
+    }
+
+    fn simplify_variable_shift(&mut self, op: Op, x: Value, count: Value) -> Option<Value> {
+        let width = self.width(x);
+        if self.possible_bits(x) == 0 && rule("shift-of-zero") {
+            return Some(self.constant(width, 0));
+        }
+        // The hardware masks the count by itself.
+        let (unmasked, mask) = self.as_operation_with_constant(count, Op::And)?;
+        (mask == width.bits() - 1 && rule("shift-by-masked-count")).then(|| self.binary(op, x, unmasked))
+    }
+
+    fn simplify_difference(&self, x: Value, y: Value) -> Option<Value> {
+        let left = &self.function[x];
+        let right = &self.function[y];
+        // (a + b) - a = b
+        if left.op == Op::IAdd && left.arg(0) == y && rule("subtract-first-term") {
+            return Some(left.arg(1));
+        }
+        // (a + b) - b = a
+        if left.op == Op::IAdd && left.arg(1) == y && rule("subtract-second-term") {
+            return Some(left.arg(0));
+        }
+        // a - (a - b) = b
+        if right.op == Op::ISub && right.arg(0) == x && rule("subtract-difference") {
+            return Some(right.arg(1));
+        }
+        None
+    }
+
+    fn simplify_sum(&mut self, x: Value, y: Value) -> Option<Value> {
+        // a + (0 - b) = a - b
+        if let Some(negated) = self.as_negation(y)
+            && rule("add-negated-right")
+        {
+            return Some(self.isub(x, negated));
+        }
+        if let Some(negated) = self.as_negation(x)
+            && rule("add-negated-left")
+        {
+            return Some(self.isub(y, negated));
+        }
+        if self.can_gather_uniforms(Op::IAdd, x, y) && rule("gather-uniform-terms") {
+            return Some(self.gather_uniforms(Op::IAdd, x, y));
+        }
+        None
+    }
+
+    fn simplify_product(&mut self, x: Value, y: Value) -> Option<Value> {
+        if self.can_gather_uniforms(Op::IMul, x, y) && rule("gather-uniform-factors") {
+            return Some(self.gather_uniforms(Op::IMul, x, y));
+        }
+        // (a + k) · b = a · b + k · b. The preamble makes k · b, and the copies of an unrolled loop share a · b.
+        let left = self.function[x];
+        let has_constant_term = self.as_operation_with_constant(x, Op::IAdd).is_some();
+        if has_constant_term && self.is_fiber_with_uniform(x, y) && rule("distribute-uniform-factor") {
+            let shared = self.imul(left.arg(0), y);
+            let step = self.imul(left.arg(1), y);
+            return Some(self.iadd(shared, step));
+        }
+        None
+    }
+
+    fn is_fiber_with_uniform(&self, x: Value, y: Value) -> bool {
+        self.function[x].scope == Scope::Fiber && self.function[y].scope == Scope::Draw
+    }
+
+    /// Whether `x op y` is (a op u) op v, with u and v the same for the whole draw.
+    fn can_gather_uniforms(&self, op: Op, x: Value, y: Value) -> bool {
+        let left = &self.function[x];
+        self.is_fiber_with_uniform(x, y) && left.op == op && self.function[left.arg(1)].scope == Scope::Draw
+    }
+
+    /// (a op u) op v = a op (u op v), so that the preamble does one of the two.
+    fn gather_uniforms(&mut self, op: Op, x: Value, y: Value) -> Value {
+        let left = self.function[x];
+        let gathered = self.binary(op, left.arg(1), y);
+        self.binary(op, left.arg(0), gathered)
+    }
+
+    /// The a of 0 - a.
+    fn as_negation(&self, value: Value) -> Option<Value> {
+        let inst = &self.function[value];
+        (inst.op == Op::ISub && self.as_constant(inst.arg(0)) == Some(0)).then(|| inst.arg(1))
     }
 
     /// The operands of `value`, if it is `op` with a constant second one.
-    fn constant_operation(&self, value: Value, op: Op) -> Option<(Value, u32)> {
+    fn as_operation_with_constant(&self, value: Value, op: Op) -> Option<(Value, u32)> {
         let inst = &self.function[value];
         if inst.op == op { Some((inst.arg(0), self.as_constant(inst.arg(1))?)) } else { None }
     }
 
-    fn with_constant(&mut self, op: Op, x: Value, constant: u32) -> Value {
-        let y = self.constant(self.width(x), constant);
-        self.binary(op, x, y)
+    fn simplify_with_constant(&mut self, op: Op, x: Value, constant: u32) -> Option<Value> {
+        let width = self.width(x);
+        // The rules below may then take a count to be less than the width.
+        if matches!(op, Op::Shl | Op::Shr | Op::Ashr) && constant >= width.bits() {
+            return rule("shift-count-wraps").then(|| self.binary_imm(op, x, constant % width.bits()));
+        }
+        self.simplify_by_constant_alone(op, x, constant)
+            .or_else(|| self.simplify_field_extraction(op, x, constant))
+            .or_else(|| self.merge_constants(op, x, constant))
     }
 
-    fn simplify_with_constant(&mut self, op: Op, x: Value, constant: u32) -> Option<Value> {
+    /// The rules that need to know no more of `x` than its possible bits.
+    fn simplify_by_constant_alone(&mut self, op: Op, x: Value, constant: u32) -> Option<Value> {
+        use Op::*;
         let inst = self.function[x];
-        let (width, bits, all) = (inst.width, inst.bits, inst.width.mask());
-        let is_non_negative = bits <= all >> 1;
-        match op {
-            Op::IAdd | Op::Or | Op::Xor | Op::Shl | Op::Shr | Op::Ashr | Op::UMax if constant == 0 => return Some(x),
-            Op::SMax if constant == 0 && is_non_negative => return Some(x),
-            Op::UMin if bits <= constant => return Some(x),
-            Op::SMin if bits <= constant && constant <= all >> 1 => return Some(x),
-            Op::ISub => return Some(self.iadd_imm(x, constant.wrapping_neg())),
-            Op::IMul | Op::IMul24 if constant == 0 => return Some(self.constant(width, 0)),
-            Op::IMul | Op::IMul24 if constant.is_power_of_two() => {
-                return Some(self.shl_imm(x, constant.trailing_zeros()));
+        let width = inst.width;
+        let all_ones = width.mask();
+        // The possible bits, read as a number, are also the largest value.
+        let bits = inst.bits;
+        let is_constant_non_negative = constant <= all_ones >> 1;
+        Some(match op {
+            IAdd | Or | Xor | Shl | Shr | Ashr | UMax if constant == 0 && rule("zero-is-neutral") => x,
+            SMax if constant == 0 && inst.is_non_negative() && rule("signed-max-with-zero") => x,
+            UMin if bits <= constant && rule("unsigned-min-above-range") => x,
+            SMin if bits <= constant && is_constant_non_negative && rule("signed-min-above-range") => x,
+            // Later rules then need to know only sums.
+            ISub if rule("subtract-constant") => self.iadd_imm(x, constant.wrapping_neg()),
+
+            IMul | IMul24 if constant == 0 && rule("times-zero") => self.constant(width, 0),
+            IMul | IMul24 if constant.is_power_of_two() && rule("times-power-of-two") => {
+                self.shl_imm(x, constant.trailing_zeros())
             }
-            Op::IMul | Op::IMul24 if constant == all => return Some(self.ineg(x)),
-            Op::And if bits & constant == 0 => return Some(self.constant(width, 0)),
-            Op::And if bits & !constant == 0 => return Some(x),
-            Op::Or if bits & !constant == 0 => return Some(self.constant(width, constant)),
-            Op::Xor if constant == all => return Some(self.unary(Op::Not, x)),
-            Op::Xor if constant == 1 && bits == 1 && width == Width::Full => return Some(self.logical_not(x)),
-            Op::Shl | Op::Shr | Op::Ashr if constant >= width.bits() => {
-                return Some(self.with_constant(op, x, constant % width.bits()));
+            IMul | IMul24 if constant == all_ones && rule("times-minus-one") => self.ineg(x),
+
+            And if bits & constant == 0 && rule("mask-keeps-nothing") => self.constant(width, 0),
+            And if bits & !constant == 0 && rule("mask-keeps-everything") => x,
+            Or if bits & !constant == 0 && rule("or-covers-everything") => self.constant(width, constant),
+            Xor if constant == all_ones && rule("xor-with-ones") => self.unary(Not, x),
+            Xor if constant == 1 && inst.is_boolean() && rule("xor-of-boolean") => self.logical_not(x),
+
+            Shr if bits >> constant == 0 && rule("shift-all-out-right") => self.constant(width, 0),
+            Shl if (bits << constant) & all_ones == 0 && rule("shift-all-out-left") => self.constant(width, 0),
+            Ashr if inst.is_non_negative() && rule("ashr-of-non-negative") => self.shr_imm(x, constant),
+            _ => return None,
+        })
+    }
+
+    /// The rules for taking a field out of what was just packed or extended.
+    fn simplify_field_extraction(&mut self, op: Op, x: Value, constant: u32) -> Option<Value> {
+        let inst = self.function[x];
+        match (op, inst.op) {
+            // (a | b) & k = a & k, if k keeps no bit of b. The same holds for a shift.
+            (Op::And | Op::Shr, Op::Or) => {
+                let kept_bits = if op == Op::And { constant } else { inst.width.mask() << constant };
+                let lost_side = (0..2).find(|&side| self.possible_bits(inst.arg(side)) & kept_bits == 0)?;
+                rule("extract-packed-field").then(|| self.binary_imm(op, inst.arg(1 - lost_side), constant))
             }
-            Op::Shr if bits >> constant == 0 => return Some(self.constant(width, 0)),
-            Op::Shl if (bits << constant) & all == 0 => return Some(self.constant(width, 0)),
-            Op::Ashr if is_non_negative => return Some(self.shr_imm(x, constant)),
-            _ => {}
+            // The mask drops the copies of the sign, and a zero extension often makes the mask needless.
+            (Op::And, Op::Convert { from: Number::Signed, to: Number::Signed, .. })
+                if inst.width == Width::Full && constant <= Width::Half.mask() && rule("mask-sign-extension") =>
+            {
+                let unsigned = self.resize(inst.arg(0), Number::Unsigned, Width::Full);
+                Some(self.and_imm(unsigned, constant))
+            }
+            _ => None,
         }
-        if inst.op == Op::Or && matches!(op, Op::And | Op::Shr) {
-            // Taking a field out of what was just packed.
-            let kept = if op == Op::And { constant } else { all << constant };
-            let lost = (0..2).find(|&side| self.possible_bits(inst.arg(side)) & kept == 0);
-            if let Some(side) = lost {
-                return Some(self.with_constant(op, inst.arg(1 - side), constant));
+    }
+
+    /// The rules for (a inner j) op k.
+    fn merge_constants(&mut self, op: Op, x: Value, k: u32) -> Option<Value> {
+        use Op::*;
+        let inner = self.function[x];
+        let a = inner.arg(0);
+        let j = self.as_constant(inner.arg(1))?;
+        let all_ones = inner.width.mask();
+        Some(match (inner.op, op) {
+            (IAdd, IAdd) if rule("merge-terms") => self.iadd_imm(a, j.wrapping_add(k)),
+            (IMul, IMul) if rule("merge-factors") => self.imul_imm(a, j.wrapping_mul(k)),
+            (Shl, IMul) if rule("merge-shift-then-factor") => self.imul_imm(a, k << j),
+            (IMul, Shl) if rule("merge-factor-then-shift") => self.imul_imm(a, j << k),
+            (IMul24, Shl) if u64::from(j) << k < MUL24_LIMIT && rule("merge-short-factor-then-shift") => {
+                self.binary_imm(IMul24, a, j << k)
             }
-        }
-        if let (Op::And, Op::Convert { from: Number::Signed, to: Number::Signed, .. }) = (op, inst.op)
-            && constant <= 0xffff
-            && width == Width::Full
-        {
-            let unsigned = self.resize(inst.arg(0), Number::Unsigned, width);
-            return Some(self.and_imm(unsigned, constant));
-        }
-        let (source, first) = self.constant_operation(x, inst.op).filter(|_| self.function.args(x).len() == 2)?;
-        Some(match (op, inst.op) {
-            (Op::IAdd, Op::IAdd) => self.iadd_imm(source, first.wrapping_add(constant)),
-            (Op::IMul, Op::IMul) => self.imul_imm(source, first.wrapping_mul(constant)),
-            (Op::IMul, Op::Shl) => self.imul_imm(source, constant << first),
-            (Op::Shl, Op::IMul) => self.imul_imm(source, first << constant),
-            (Op::Shl, Op::IMul24) if u64::from(first) << constant < 1 << 23 => {
-                self.with_constant(Op::IMul24, source, first << constant)
+            (And, And) if rule("merge-masks") => self.and_imm(a, j & k),
+            (Or, Or) if rule("merge-ors") => self.binary_imm(Or, a, j | k),
+            (Xor, Xor) if rule("merge-xors") => self.binary_imm(Xor, a, j ^ k),
+
+            (Shl, Shl) | (Shr, Shr) | (Ashr, Ashr) if j + k < inner.width.bits() && rule("merge-shifts") => {
+                self.binary_imm(op, a, j + k)
             }
-            (Op::And, Op::And) => self.and_imm(source, first & constant),
-            (Op::Or, Op::Or) => self.with_constant(op, source, first | constant),
-            (Op::Xor, Op::Xor) => self.with_constant(op, source, first ^ constant),
-            (Op::Shl, Op::Shl) | (Op::Shr, Op::Shr) | (Op::Ashr, Op::Ashr) if first + constant < width.bits() => {
-                self.with_constant(op, source, first + constant)
-            }
-            (Op::Shr, Op::Shl) if first == constant => self.and_imm(source, all >> constant),
-            (Op::Shl, Op::Shr | Op::Ashr) if first == constant => self.and_imm(source, all << constant),
+            // A shift there and back only clears the bits that fell off.
+            (Shl, Shr) if j == k && rule("shift-left-and-back") => self.and_imm(a, all_ones >> k),
+            (Shr | Ashr, Shl) if j == k && rule("shift-right-and-back") => self.and_imm(a, all_ones << k),
             // No bit falls off the top, so the two shifts are one.
-            (Op::Shr, Op::Shl) if self.possible_bits(source) <= all >> first => match first.checked_sub(constant) {
-                Some(left) => self.shl_imm(source, left),
-                None => self.shr_imm(source, constant - first),
-            },
-            (Op::And, Op::Ashr) if constant <= all >> first => {
-                let shifted = self.shr_imm(source, first);
-                self.and_imm(shifted, constant)
+            (Shl, Shr) if self.possible_bits(a) <= all_ones >> j && rule("merge-opposite-shifts") => {
+                if j >= k { self.shl_imm(a, j - k) } else { self.shr_imm(a, k - j) }
+            }
+            // The mask drops the copies of the sign.
+            (Ashr, And) if k <= all_ones >> j && rule("mask-shifted-sign") => {
+                let shifted = self.shr_imm(a, j);
+                self.and_imm(shifted, k)
             }
             _ => return None,
         })

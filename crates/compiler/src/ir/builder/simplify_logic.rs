@@ -2,109 +2,177 @@
 
 use super::Builder;
 use crate::ir::function::Value;
-use crate::ir::op::{Number, Op, Relation, Rounding, Width};
+use crate::ir::op::{Number, Op, Relation, Rounding};
+use crate::rules::rule;
+
+fn boolean(holds: bool) -> Value {
+    if holds { Value::ONE } else { Value::ZERO }
+}
 
 impl Builder {
-    /// `y` is at least as uniform as `x`.
+    /// `y` is at least as uniform as `x`, so a constant is `y`.
     pub(super) fn simplify_compare(&mut self, number: Number, relation: Relation, x: Value, y: Value) -> Option<Value> {
         use Relation::*;
-        let inner = self.function[x];
-        let truth = |holds: bool| if holds { Value::ONE } else { Value::ZERO };
-        if inner.op == Op::Select && self.as_constant(y).is_some() {
-            let arms = [inner.arg(1), inner.arg(2)];
-            if arms.iter().all(|&arm| self.as_constant(arm).is_some()) {
-                let [if_true, if_false] = arms.map(|arm| self.compare(number, relation, arm, y));
-                return Some(self.select(inner.arg(0), if_true, if_false));
+        let left = self.function[x];
+        // (c ? j : k) < y = c ? (j < y) : (k < y), in which both arms fold.
+        if self.as_constant(y).is_some()
+            && let Some(arms) = self.constant_arms(x)
+            && rule("compare-into-selection")
+        {
+            let [if_true, if_false] = arms.map(|arm| self.compare(number, relation, arm, y));
+            return Some(self.select(left.arg(0), if_true, if_false));
+        }
+        match number {
+            // A NaN breaks every rule below.
+            Number::Float => None,
+            _ if x == y && rule("compare-with-itself") => Some(boolean(matches!(relation, Le | Ge | Eq))),
+            // Where the sign does not matter, unsigned is the one spelling, and the only one that has further rules.
+            Number::Signed => {
+                let are_non_negative = left.is_non_negative() && self.function[y].is_non_negative();
+                let ignores_sign = matches!(relation, Eq | Ne) || are_non_negative;
+                (ignores_sign && rule("compare-as-unsigned")).then(|| self.compare(Number::Unsigned, relation, x, y))
             }
+            Number::Unsigned => self.simplify_unsigned_compare(relation, x, self.as_constant(y)?),
         }
-        if number == Number::Float {
-            return None;
-        }
-        if x == y {
-            return Some(truth(matches!(relation, Le | Ge | Eq)));
-        }
-        let is_non_negative = (inner.bits | self.possible_bits(y)) <= inner.width.mask() >> 1;
-        if number == Number::Signed {
-            return (matches!(relation, Eq | Ne) || is_non_negative)
-                .then(|| self.compare(Number::Unsigned, relation, x, y));
-        }
-        let constant = self.as_constant(y)?;
-        let is_boolean = inner.bits == 1 && inner.width == Width::Full;
+    }
+
+    fn simplify_unsigned_compare(&mut self, relation: Relation, x: Value, constant: u32) -> Option<Value> {
+        use Relation::*;
+        let left = self.function[x];
+        // The possible bits, read as a number, are also the largest value.
+        let largest = left.bits;
         Some(match (relation, constant) {
-            (Lt | Ge, 0) => truth(relation == Ge),
-            (Lt | Ge, _) if inner.bits < constant => truth(relation == Lt),
-            (Le | Gt, _) if inner.bits <= constant => truth(relation == Le),
-            (Eq | Ne, _) if constant & !inner.bits != 0 => truth(relation == Ne),
-            (Gt, 0) | (Ge, 1) => {
-                let zero = self.constant(inner.width, 0);
+            (Lt | Ge, 0) if rule("nothing-is-below-zero") => boolean(relation == Ge),
+            (Lt | Ge, _) if largest < constant && rule("always-below") => boolean(relation == Lt),
+            (Le | Gt, _) if largest <= constant && rule("never-above") => boolean(relation == Le),
+            (Eq | Ne, _) if constant & !left.bits != 0 && rule("never-equal") => boolean(relation == Ne),
+            (Gt, 0) | (Ge, 1) if rule("above-zero") => {
+                let zero = self.constant(left.width, 0);
                 self.not_equal(x, zero)
             }
-            (Ne, 0) | (Eq, 1) if is_boolean => x,
-            (Ne, 1) if is_boolean => self.logical_not(x),
-            (Eq, 0) => match inner.op {
-                Op::Compare(number, relation) if number != Number::Float || matches!(relation, Eq | Ne) => {
-                    self.compare(number, relation.inverse(), inner.arg(0), inner.arg(1))
-                }
-                Op::ISub | Op::Xor => self.equal(inner.arg(0), inner.arg(1)),
-                _ => return None,
-            },
+            (Ne, 0) | (Eq, 1) if left.is_boolean() && rule("boolean-is-true") => x,
+            (Ne, 1) if left.is_boolean() && rule("boolean-is-not-true") => self.logical_not(x),
+            (Eq, 0) => self.simplify_is_zero(x)?,
             _ => return None,
         })
+    }
+
+    fn simplify_is_zero(&mut self, x: Value) -> Option<Value> {
+        let inst = self.function[x];
+        match inst.op {
+            Op::Compare(number, relation) => {
+                // With a NaN, both a < b and a >= b are false.
+                let has_inverse = number != Number::Float || matches!(relation, Relation::Eq | Relation::Ne);
+                (has_inverse && rule("invert-comparison"))
+                    .then(|| self.compare(number, relation.inverse(), inst.arg(0), inst.arg(1)))
+            }
+            Op::ISub | Op::Xor if rule("difference-is-zero") => Some(self.equal(inst.arg(0), inst.arg(1))),
+            _ => None,
+        }
+    }
+
+    /// The arms of `value`, if it is a selection between two constants.
+    pub(super) fn constant_arms(&self, value: Value) -> Option<[Value; 2]> {
+        let inst = &self.function[value];
+        let arms = [inst.arg(1), inst.arg(2)];
+        (inst.op == Op::Select && arms.iter().all(|&arm| self.as_constant(arm).is_some())).then_some(arms)
     }
 
     pub(super) fn simplify_select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
-        let (test, first, second) = (self.function[condition], self.function[if_true], self.function[if_false]);
-        let is_boolean = test.bits == 1;
-        Some(match test.op {
-            Op::Const | Op::Undefined => [if_false, if_true][usize::from(test.imm != 0)],
-            _ if if_true == if_false || second.op == Op::Undefined => if_true,
-            _ if first.op == Op::Undefined => if_false,
-            // `sel` compares with zero by itself.
-            Op::Compare(Number::Unsigned, Relation::Ne)
-                if test.arg(1) == Value::ZERO && first.bits | second.bits > 1 =>
-            {
-                self.select(test.arg(0), if_true, if_false)
-            }
-            Op::Compare(Number::Unsigned, Relation::Eq)
-                if test.arg(1) == Value::ZERO && first.bits | second.bits > 1 =>
-            {
-                self.select(test.arg(0), if_false, if_true)
-            }
-            _ if first.op == Op::Select && first.arg(0) == condition => self.select(condition, first.arg(1), if_false),
-            _ if second.op == Op::Select && second.arg(0) == condition => {
-                self.select(condition, if_true, second.arg(2))
-            }
-            _ if (if_true, if_false) == (Value::ONE, Value::ZERO) => self.not_equal(condition, Value::ZERO),
-            _ if (if_true, if_false) == (Value::ZERO, Value::ONE) => self.logical_not(condition),
-            _ if is_boolean && first.bits == 1 && (if_false == Value::ZERO || if_false == condition) => {
-                self.and(condition, if_true)
-            }
-            _ if is_boolean && second.bits == 1 && (if_true == Value::ONE || if_true == condition) => {
-                self.or(condition, if_false)
-            }
-            // !a ? b : a, which is how a short-circuit "or" arrives.
-            _ if first.bits == 1
-                && second.bits == 1
-                && first.width == Width::Full
-                && self.is_negation(condition, if_false) =>
-            {
-                self.or(if_true, if_false)
-            }
-            _ if is_boolean && self.as_float(if_true) == Some(1.0) && self.as_constant(if_false) == Some(0) => {
-                self.convert(condition, Number::Unsigned, Number::Float, first.width, Rounding::Zero)
-            }
-            _ => return None,
-        })
+        self.pick_arm(condition, if_true, if_false)
+            .or_else(|| self.shorten_selection(condition, if_true, if_false))
+            .or_else(|| self.selection_as_logic(condition, if_true, if_false))
     }
 
-    fn is_negation(&self, first: Value, second: Value) -> bool {
-        let (inst, other) = (&self.function[first], &self.function[second]);
-        match (inst.op, other.op) {
-            (Op::Compare(Number::Unsigned, Relation::Eq), _) if inst.args[..2] == [second, Value::ZERO] => true,
-            (Op::Compare(number, relation), Op::Compare(same, opposite)) => {
-                number != Number::Float && (number, relation.inverse()) == (same, opposite) && inst.args == other.args
-            }
-            _ => false,
+    /// The rules by which a selection is just one of its arms.
+    fn pick_arm(&mut self, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
+        let settled = self.settled(condition);
+        if let Some(known) = self.function[settled].known_value()
+            && rule("select-by-known-condition")
+        {
+            return Some(if known != 0 { if_true } else { if_false });
         }
+        if if_true == if_false && rule("select-equal-arms") {
+            return Some(if_true);
+        }
+        if self.function[if_false].op == Op::Undefined && rule("select-undefined-second") {
+            return Some(if_true);
+        }
+        if self.function[if_true].op == Op::Undefined && rule("select-undefined-first") {
+            return Some(if_false);
+        }
+        None
+    }
+
+    /// The rules that leave a selection, but with operands from further back.
+    fn shorten_selection(&mut self, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
+        let test = self.function[condition];
+        let first = self.function[if_true];
+        let second = self.function[if_false];
+        // `sel` compares with zero by itself. Boolean arms keep their boolean condition, to become logic below.
+        let has_wide_arm = first.bits | second.bits > 1;
+        if has_wide_arm && test.arg(1) == Value::ZERO {
+            match test.op {
+                Op::Compare(Number::Unsigned, Relation::Ne) if rule("select-on-not-zero") => {
+                    return Some(self.select(test.arg(0), if_true, if_false));
+                }
+                Op::Compare(Number::Unsigned, Relation::Eq) if rule("select-on-zero") => {
+                    return Some(self.select(test.arg(0), if_false, if_true));
+                }
+                _ => {}
+            }
+        }
+        // Within an arm, the condition is known.
+        if first.op == Op::Select && first.arg(0) == condition && rule("select-again-in-first") {
+            return Some(self.select(condition, first.arg(1), if_false));
+        }
+        if second.op == Op::Select && second.arg(0) == condition && rule("select-again-in-second") {
+            return Some(self.select(condition, if_true, second.arg(2)));
+        }
+        None
+    }
+
+    /// The rules that turn a selection into an operation with fewer operands.
+    fn selection_as_logic(&mut self, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
+        let is_flag = |value: Value| self.possible_bits(value) == 1;
+        if if_true == Value::ONE && if_false == Value::ZERO && rule("select-true-or-false") {
+            return Some(self.not_equal(condition, Value::ZERO));
+        }
+        if if_true == Value::ZERO && if_false == Value::ONE && rule("select-false-or-true") {
+            return Some(self.logical_not(condition));
+        }
+        // c ? a : false = c & a
+        let is_else_false = if_false == Value::ZERO || if_false == condition;
+        if is_else_false && is_flag(condition) && is_flag(if_true) && rule("select-as-and") {
+            return Some(self.and(condition, if_true));
+        }
+        // c ? true : b = c | b
+        let is_then_true = if_true == Value::ONE || if_true == condition;
+        if is_then_true && is_flag(condition) && is_flag(if_false) && rule("select-as-or") {
+            return Some(self.or(condition, if_false));
+        }
+        // !b ? a : b = a | b, which is how a short-circuit "or" arrives.
+        if self.function[if_true].is_boolean() && is_flag(if_false) && self.is_opposite(condition, if_false) {
+            return Some(self.or(if_true, if_false));
+        }
+        // c ? 1.0 : 0.0 = float(c), which needs no constants.
+        let is_one_or_zero = self.as_float(if_true) == Some(1.0) && self.as_constant(if_false) == Some(0);
+        if is_one_or_zero && is_flag(condition) && rule("select-as-conversion") {
+            let width = self.width(if_true);
+            return Some(self.convert(condition, Number::Unsigned, Number::Float, width, Rounding::Zero));
+        }
+        None
+    }
+
+    /// Whether `condition` holds just where the boolean `other` does not.
+    fn is_opposite(&self, condition: Value, other: Value) -> bool {
+        let test = &self.function[condition];
+        let Op::Compare(number, relation) = test.op else { return false };
+        if test.op == Op::Compare(Number::Unsigned, Relation::Eq) && test.args[..2] == [other, Value::ZERO] {
+            return rule("short-circuit-after-not");
+        }
+        let other = &self.function[other];
+        let is_inverse = number != Number::Float && other.op == Op::Compare(number, relation.inverse());
+        is_inverse && test.args == other.args && rule("short-circuit-after-inverse")
     }
 }
