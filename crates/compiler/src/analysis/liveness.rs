@@ -1,54 +1,63 @@
 //! Which values and which branches matter.
+//!
+//! This is the marking half of dead-code elimination as in Cytron, Ferrante, Rosen, Wegman and Zadeck, "Efficiently
+//! Computing Static Single Assignment Form and the Control Dependence Graph" (1991): everything is dead until an effect
+//! or an output needs it, so unused cycles through phis go too. Nothing is swept; later steps skip what is not marked.
+//!
+//! They keep a branch if something live is control dependent on it. Here a branch stays if anything in its
+//! [`Region`] is live, and an outermost loop stays or goes as a whole. That needs no post-dominators, and takes one
+//! backward scan.
 
 use super::regions::{Region, regions};
 use crate::ir::{Block, Function, Op, Output, Terminator, Value};
+use crate::rules::rule;
 
 pub struct Liveness {
     /// How often live instructions use each value. An effect counts as a use.
     pub uses: Vec<u32>,
     /// For a block whose branch or loop decides nothing that matters, where to go instead.
     pub bypass: Vec<Option<Block>>,
+    /// For each block.
     pub regions: Vec<Region>,
 }
 
 impl Liveness {
+    /// `outputs` are those of the function's outputs that are wanted.
     pub fn new(function: &Function, outputs: &[(Output, Value)]) -> Self {
-        let mut walk =
-            Walk { function, uses: vec![0; function.insts.len()], position: Value(u32::MAX), late: Vec::new() };
-        outputs.iter().for_each(|&(_, value)| walk.mark(value));
+        let mut scan = Scan {
+            function,
+            uses: vec![0; function.insts.len()],
+            position: Value(u32::MAX),
+            passed: Vec::new(),
+            first_needed_block: Block(u32::MAX),
+        };
+        for &(_, value) in outputs {
+            scan.mark(value);
+        }
         let regions = regions(function);
         let mut bypass = vec![None; function.blocks.len()];
-        let mut first_busy = Block(u32::MAX);
         for block in function.block_ids().rev() {
             let data = &function[block];
             let region = regions[block.index()];
-            let is_idle = |walk: &Walk<'_>, first_busy: Block| {
-                first_busy >= region.end
-                    && region.is_closed(block)
-                    && function[region.end].predecessors.iter().rev().any(|&from| (block..region.end).contains(&from))
-                    && function.phis(region.end).all(|phi| walk.uses[phi.index()] == 0)
-            };
+            // A branch within a loop waits for the verdict on the outermost loop.
             if data.innermost_loop.is_none() && matches!(data.terminator, Terminator::Branch(..)) {
-                if is_idle(&walk, first_busy) {
+                if scan.can_bypass(block, region) && rule("dead-branch") {
                     bypass[block.index()] = Some(region.end);
                 } else {
-                    walk.mark_condition(block);
+                    scan.mark_condition(block);
                 }
             }
-            if walk.scan(block) || data.terminator == Terminator::Discard {
-                first_busy = block;
-            }
-            // An outermost loop stays or goes as a whole.
+            scan.visit_instructions(block);
             if let Some(latch) = data.latch.filter(|_| function.parent_loop(block).is_none()) {
-                if is_idle(&walk, first_busy) {
+                if scan.can_bypass(block, region) && rule("dead-loop") {
                     bypass[block.index()] = Some(region.end);
                 } else {
-                    (block.0..=latch.0).for_each(|inner| walk.mark_condition(Block(inner)));
-                    first_busy = block;
+                    block.through(latch).for_each(|inner| scan.mark_condition(inner));
+                    scan.first_needed_block = block;
                 }
             }
         }
-        Self { uses: walk.uses, bypass, regions }
+        Self { uses: scan.uses, bypass, regions }
     }
 
     pub fn is_live(&self, value: Value) -> bool {
@@ -56,25 +65,36 @@ impl Liveness {
     }
 }
 
-/// A backward scan. Only a loop can make a value live that the scan has passed.
-struct Walk<'a> {
+/// A backward scan over all instructions.
+struct Scan<'a> {
     function: &'a Function,
     uses: Vec<u32>,
+    /// The instruction that is being visited.
     position: Value,
-    late: Vec<Value>,
+    /// Values that became live after the scan had passed them, and whose arguments are still to be marked. Only a loop
+    /// can cause that.
+    passed: Vec<Value>,
+    /// The earliest block so far that must run.
+    first_needed_block: Block,
 }
 
-impl Walk<'_> {
+impl Scan<'_> {
     fn mark(&mut self, value: Value) {
         self.uses[value.index()] += 1;
         if value >= self.position && self.uses[value.index()] == 1 {
-            self.late.push(value);
+            self.passed.push(value);
+        }
+    }
+
+    fn mark_args(&mut self, value: Value) {
+        for &arg in self.function.args(value) {
+            self.mark(arg);
         }
     }
 
     fn catch_up(&mut self) {
-        while let Some(value) = self.late.pop() {
-            self.function.args(value).iter().for_each(|&arg| self.mark(arg));
+        while let Some(value) = self.passed.pop() {
+            self.mark_args(value);
         }
     }
 
@@ -85,19 +105,31 @@ impl Walk<'_> {
         }
     }
 
-    /// Whether the block holds anything live.
-    fn scan(&mut self, block: Block) -> bool {
-        let mut is_busy = false;
+    fn visit_instructions(&mut self, block: Block) {
+        let mut is_needed = self.function[block].terminator == Terminator::Discard;
         for value in self.function[block].values().rev() {
             let op = self.function[value].op;
             self.position = value;
-            self.uses[value.index()] += u32::from(op.has_effect() || matches!(op, Op::StoreLocal | Op::StoreIndexed));
+            // Nothing here knows which stores to a local are read. The unread ones go when it becomes SSA values.
+            let is_root = op.has_effect() || matches!(op, Op::StoreLocal | Op::StoreIndexed) || !rule("dead-code");
+            self.uses[value.index()] += u32::from(is_root);
             if self.uses[value.index()] != 0 && !op.is_floating() {
-                is_busy = true;
-                self.function.args(value).iter().for_each(|&arg| self.mark(arg));
+                is_needed = true;
+                self.mark_args(value);
                 self.catch_up();
             }
         }
-        is_busy
+        if is_needed {
+            self.first_needed_block = block;
+        }
+    }
+
+    /// Whether fibers may go from `block` straight to the end of its region.
+    fn can_bypass(&self, block: Block, region: Region) -> bool {
+        let holds_nothing = self.first_needed_block >= region.end;
+        let reaches_end =
+            || self.function[region.end].predecessors.iter().rev().any(|from| (block..region.end).contains(from));
+        let decides_no_phi = || self.function.phis(region.end).all(|phi| self.uses[phi.index()] == 0);
+        holds_nothing && region.is_closed(block) && reaches_end() && decides_no_phi()
     }
 }

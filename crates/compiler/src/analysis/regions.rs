@@ -1,4 +1,8 @@
 //! For each block, the run of blocks that its branch or its loop controls.
+//!
+//! Blocks stand in program order, so a region is a range of them: the shortest that no forward edge jumps out of. Its
+//! end plays the part of the immediate post-dominator. Regions are found from the last block to the first, and each
+//! steps over the regions within it.
 
 use crate::ir::{Block, Function};
 
@@ -15,22 +19,29 @@ impl Region {
     pub fn is_closed(self, start: Block) -> bool {
         self.lowest >= start
     }
+
+    fn absorb(&mut self, other: Region) {
+        self.end = self.end.max(other.end);
+        self.lowest = self.lowest.min(other.lowest);
+    }
 }
 
+/// The region of each block.
 pub fn regions(function: &Function) -> Vec<Region> {
     let mut regions = vec![Region { end: Block::ENTRY, lowest: Block::ENTRY }; function.blocks.len()];
     for block in function.block_ids().rev() {
         let data = &function[block];
-        let mut region = Region { end: Block(data.latch.unwrap_or(block).0 + 1), lowest: block };
+        let mut region = Region { end: data.latch.unwrap_or(block).next(), lowest: block };
         for &target in data.terminator.successors() {
-            region = Region { end: region.end.max(target), lowest: region.lowest.min(target) };
+            region.absorb(Region { end: target, lowest: target });
         }
-        let mut inner = Block(block.0 + 1);
+        let mut inner = block.next();
         while inner < region.end {
-            let Region { end, lowest } = regions[inner.index()];
-            region =
-                Region { end: region.end.max(end), lowest: region.lowest.min(lowest).min(function[inner].dominator) };
-            inner = end;
+            let inner_region = regions[inner.index()];
+            region.absorb(inner_region);
+            // A dominator before `block` shows a way in from the side.
+            region.lowest = region.lowest.min(function[inner].dominator);
+            inner = inner_region.end;
         }
         regions[block.index()] = region;
     }

@@ -1,75 +1,81 @@
-//! The optimiser. Its one pass copies a function through a fresh [`Builder`](crate::ir::Builder), which folds and
-//! numbers it again. On the way, locals become SSA values, dead code stays behind, loops are unrolled and small
-//! branches become selections.
+//! The optimiser.
+//!
+//! It works in rounds of two steps. [`plan`] looks at the function and decides: which loops to unroll, which branches
+//! to flatten, and where each local lives. [`rebuild`] then copies the function through a fresh
+//! [`Builder`](crate::ir::Builder) and carries all of that out in one walk. The builder folds and numbers the copy as it
+//! did the original, and dead code simply stays behind.
+//!
+//! One decision can open the way for another, so there may be several rounds, but never more than [`MAX_ROUNDS`].
 
-mod arrays;
-mod edges;
-mod flatten;
 mod plan;
 mod rebuild;
-mod snapshots;
-mod unroll;
-mod variables;
+mod settings;
 
-use crate::debug::DebugOptions;
+pub use settings::{Replacement, Settings};
+
+use crate::debug::{Pass, PassSet};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Buffers, Function};
-use crate::shader::Varying;
 use plan::Plan;
 use rebuild::{Failure, rebuild};
 
 /// Enough for: promote, unroll, unroll what that made constant, and lower the arrays that are left.
 const MAX_ROUNDS: u32 = 5;
 
-/// What a fragment shader may read in place of a varying.
-#[derive(Clone, Copy, Debug)]
-pub enum Replacement {
-    Constant(u32),
-    Varying(Varying),
-}
+/// The passes that a rebuild carries out.
+const PASSES: [Pass; 5] = [Pass::Varyings, Pass::Unroll, Pass::Arrays, Pass::Flatten, Pass::Rebuild];
 
-#[derive(Clone, Copy)]
-pub struct Settings<'a> {
-    /// What dumps and the log call the shader.
-    pub shader: &'a str,
-    /// If not, only what the back end needs is done.
-    pub optimizes: bool,
-    pub debug: &'a DebugOptions,
-    /// The dwords of constant tables that may go to the const file.
-    pub table_budget: usize,
-    /// Sorted by varying.
-    pub replacements: &'a [(Varying, Replacement)],
-}
-
+/// Gives a function that the back end takes: one with no locals, no division, and tables within their budget.
 pub fn optimize(mut function: Function, mut settings: Settings<'_>, buffers: &mut Buffers) -> Result<Function> {
+    let mut dumped = PassSet::default();
     for round in 1..=MAX_ROUNDS {
-        let tables: usize = function.tables.iter().map(Vec::len).sum();
-        let must_run = function.needs_lowering || tables > settings.table_budget || !settings.replacements.is_empty();
-        if !must_run && (function.blocks.len() == 1 || !settings.optimizes) {
-            break;
-        }
-        let plan = Plan::new(&function, settings, round == MAX_ROUNDS);
-        if !must_run && !plan.changes_control_flow {
-            break;
-        }
-        let mut rebuilt = rebuild(&function, &plan, settings, buffers);
-        if let Err(Failure::TooManyPhis) = rebuilt {
-            rebuilt = rebuild(&function, &Plan::with_fewer_phis(&function, settings), settings, buffers);
-        }
-        let rebuilt = rebuilt.map_err(|failure| match failure {
-            Failure::Refused(why) => Error::new(ErrorKind::Limit, why),
-            Failure::TooManyPhis => Error::new(ErrorKind::Internal, "a plan without a budget has exceeded it"),
-        })?;
+        let Some(plan) = plan_round(&function, settings, round == MAX_ROUNDS) else { break };
+        plan.log(&function, settings.shader);
+        let rebuilt = settings.debug.timed(Pass::Rebuild, || carry_out(&function, &plan, settings, buffers))?;
         buffers.recycle(std::mem::replace(&mut function, rebuilt));
-        settings.debug.dump(crate::debug::Pass::Rebuild, settings.shader, || function.to_text(|_| true));
+
+        for pass in PASSES.into_iter().filter(|&pass| settings.debug.dump.contains(pass) && plan.uses(pass, settings)) {
+            settings.debug.dump(pass, settings.shader, || function.to_text(|_| true));
+            dumped.insert(pass);
+        }
         settings.replacements = &[];
     }
+    for pass in PASSES.into_iter().filter(|&pass| !dumped.contains(pass)) {
+        settings.debug.dump(pass, settings.shader, || "; it changed nothing");
+    }
+    debug_assert!(!function.needs_lowering);
     Ok(function)
+}
+
+/// The plan for one more round, if that is needed or would change the control flow.
+fn plan_round(function: &Function, settings: Settings<'_>, is_last: bool) -> Option<Plan> {
+    let is_needed =
+        function.needs_lowering || function.table_dwords() > settings.table_budget || !settings.replacements.is_empty();
+    // The builder has done all that can be done for straight code.
+    let may_gain = settings.optimizes && function.blocks.len() > 1;
+    if !is_needed && !may_gain {
+        return None;
+    }
+    Some(Plan::new(function, settings, is_last)).filter(|plan| is_needed || plan.changes_control_flow())
+}
+
+fn carry_out(function: &Function, plan: &Plan, settings: Settings<'_>, buffers: &mut Buffers) -> Result<Function> {
+    let mut outcome = rebuild(function, plan, settings, buffers);
+    if let Err(Failure::TooManyPhis) = outcome {
+        log::debug!("{}: the variables need too many phis, so this round starts again with fewer", settings.shader);
+        let cautious = Plan::with_fewer_phis(function, settings);
+        cautious.log(function, settings.shader);
+        outcome = rebuild(function, &cautious, settings, buffers);
+    }
+    outcome.map_err(|failure| match failure {
+        Failure::Refused(why) => Error::new(ErrorKind::Limit, why),
+        Failure::TooManyPhis => Error::new(ErrorKind::Internal, "a plan without a budget has exceeded it"),
+    })
 }
 
 /// One rebuild that keeps the control flow, whether or not the function needs it.
 #[cfg(test)]
-pub fn simplify(mut function: Function, settings: Settings<'_>) -> Result<Function> {
-    function.needs_lowering = true;
-    optimize(function, Settings { optimizes: false, ..settings }, &mut Buffers::default())
+pub fn simplify(function: Function, settings: Settings<'_>) -> Result<Function> {
+    let settings = Settings { optimizes: false, ..settings };
+    carry_out(&function, &Plan::new(&function, settings, true), settings, &mut Buffers::default())
 }

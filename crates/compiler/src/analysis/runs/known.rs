@@ -37,10 +37,13 @@ pub struct Known<'a> {
     pub function: &'a Function,
     /// For each block, the values that some branch depends on.
     deciding: Vec<Vec<Value>>,
+    /// What the latest run found for each value.
     terms: Vec<Term>,
+    /// The blocks that the latest run may have come to.
     reached: Vec<bool>,
     /// Takes a bound of `min(n, 64)` to be 64.
     pub assumes_limits: bool,
+    /// The instructions and blocks that have been run.
     effort: u64,
 }
 
@@ -55,7 +58,7 @@ impl<'a> Known<'a> {
             assumes_limits: false,
             effort: 0,
         };
-        this.run(Block::ENTRY, Block(function.blocks.len() as u32 - 1), &[]);
+        this.run(Block::ENTRY, function.last_block(), &[]);
         this
     }
 
@@ -98,6 +101,7 @@ impl<'a> Known<'a> {
         };
         let next = |phi: Value| {
             let term = self.term(self.function.args(phi)[self.function.edge_index(latch, header)]);
+            // A distance from a value of this trip says nothing in the next, which computes that value anew.
             (phi, if term.base.is_some_and(changes) { Term::unknown(phi) } else { term })
         };
         self.may_go(latch, header).then(|| self.counters(header).map(next).collect())
@@ -132,7 +136,7 @@ impl<'a> Known<'a> {
 
     /// Runs blocks once each, in order. The counters of any loop are unknown, but for those that are given.
     fn run(&mut self, first: Block, last: Block, counters: &[(Value, Term)]) {
-        for block in (first.0..=last.0).map(Block) {
+        for block in first.through(last) {
             let mut earlier = self.function[block].predecessors.iter().filter(|&&from| from < block);
             self.reached[block.index()] = block == first || earlier.any(|&from| self.may_go(from, block));
             for index in 0..self.deciding[block.index()].len() {
@@ -146,9 +150,9 @@ impl<'a> Known<'a> {
 
     fn may_go(&self, from: Block, to: Block) -> bool {
         let is_open = match self.function[from].terminator {
-            Terminator::Branch(test, targets) => {
+            Terminator::Branch(test, [if_true, if_false]) => {
                 let outcome = test.value().and_then(|condition| self.term(condition).bits());
-                outcome.is_none_or(|bits| targets[usize::from(bits == 0)] == to)
+                outcome.is_none_or(|bits| to == if bits != 0 { if_true } else { if_false })
             }
             _ => true,
         };
@@ -183,18 +187,18 @@ impl<'a> Known<'a> {
 
     fn fold(&self, value: Value) -> Option<Term> {
         let inst = &self.function[value];
-        let mut bits = [0; 3];
-        for (place, &arg) in bits.iter_mut().zip(self.function.args(value)) {
-            *place = self.term(arg).bits()?;
+        let mut operands = [0; 3];
+        for (operand, &arg) in operands.iter_mut().zip(self.function.args(value)) {
+            *operand = self.term(arg).bits()?;
         }
-        evaluate(inst.op, inst.width, self.function[inst.arg(0)].width, bits).map(Term::constant)
+        evaluate(inst.op, inst.width, self.function[inst.arg(0)].width, operands).map(Term::constant)
     }
 
     /// What can be said of an operation that has an unknown argument.
     fn fold_partly(&self, value: Value) -> Option<Term> {
         let inst = &self.function[value];
         let &[left, right] = self.function.args(value) else { return None };
-        let (left, right) = (self.term(left), self.term(right));
+        let [left, right] = [left, right].map(|arg| self.term(arg));
         let (other, constant) = if left.base.is_some() { (left, right.bits()) } else { (right, left.bits()) };
         match inst.op {
             Op::And => constant.filter(|&bits| bits == 0).map(Term::constant),

@@ -6,7 +6,7 @@
 mod known;
 mod trips;
 
-use super::Liveness;
+use super::liveness::Liveness;
 use crate::ir::{Block, Function, Op};
 use known::Known;
 use trips::Trips;
@@ -32,8 +32,7 @@ impl Runs {
             runs: function.blocks.iter().map(|data| f64::from(data.innermost_loop.is_none())).collect(),
             is_uncounted: vec![false; function.blocks.len()],
         };
-        let last = Block(function.blocks.len() as u32 - 1);
-        for header in tally.outermost_loops(Block::ENTRY, last) {
+        for header in tally.outermost_loops(Block::ENTRY, function.last_block()) {
             tally.add_loop(header, 1.0, SAMPLES_IN_ALL);
         }
         Self {
@@ -67,9 +66,9 @@ impl Tally<'_> {
                 (Some(end), _) => end,
                 (None, Some(latch)) => {
                     headers.push(block);
-                    Block(latch.0 + 1)
+                    latch.next()
                 }
-                (None, None) => Block(block.0 + 1),
+                (None, None) => block.next(),
             };
         }
         headers
@@ -83,15 +82,16 @@ impl Tally<'_> {
 
         let passes = self.passes(header, latch, trips.as_ref());
         let passes_of = |block: Block| passes[block.index() - header.index()];
-        for block in (header.0..=latch.0).map(Block) {
+        for block in header.through(latch) {
             if self.function[block].innermost_loop == Some(header) {
                 self.runs[block.index()] += entries * passes_of(block) as f64;
             }
         }
 
-        for inner in self.outermost_loops(Block(header.0 + 1), latch) {
+        for inner in self.outermost_loops(header.next(), latch) {
             let passes = passes_of(inner);
             let samples = passes.min(SAMPLES).min(samples_left).max(1);
+            // Each sample stands for an equal share of the passes, and is taken from the middle of that share.
             let share = entries * passes as f64 / samples as f64;
             let mut was_reached = false;
             for sample in 0..samples {
@@ -114,18 +114,18 @@ impl Tally<'_> {
 
     /// How often one entry to a loop comes to each of its blocks, if the loops within it are not repeated.
     fn passes(&mut self, header: Block, latch: Block, trips: Option<&Trips>) -> Vec<u64> {
-        let place = |block: Block| block.index() - header.index();
-        let mut passes = vec![1; place(latch) + 1];
+        let position = |block: Block| block.index() - header.index();
+        let mut passes = vec![1; position(latch) + 1];
         let Some(trips) = trips else { return passes };
         trips.run_last(&mut self.known, header);
         // A block that only leads out, as before a `break`, runs once however long the loop is.
         let mut leads_round = vec![false; passes.len()];
-        for block in (header.0..=latch.0).rev().map(Block) {
+        for block in header.through(latch).rev() {
             let mut successors = self.function[block].terminator.successors().iter();
-            let goes_on = successors.any(|&next| block < next && next <= latch && leads_round[place(next)]);
+            let goes_on = successors.any(|&next| block < next && next <= latch && leads_round[position(next)]);
             if block == latch || goes_on {
-                leads_round[place(block)] = true;
-                passes[place(block)] = trips.repeats + u64::from(self.known.is_reached(block));
+                leads_round[position(block)] = true;
+                passes[position(block)] = trips.repeats + u64::from(self.known.is_reached(block));
             }
         }
         passes

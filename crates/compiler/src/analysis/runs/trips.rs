@@ -63,6 +63,7 @@ impl Trips {
             known.gaps(header)
         });
         let meeting = |(early, late): (Option<f64>, Option<f64>)| {
+            // Where the straight line through the two gaps crosses zero.
             let trip = STEPPED as f64 * early? / (early? - late?);
             (STEPPED as f64 - 1.0..f64::from(u32::MAX)).contains(&trip).then_some(trip as u64)
         };

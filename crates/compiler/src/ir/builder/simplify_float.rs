@@ -200,7 +200,9 @@ impl Builder {
             (Op::FNeg, Op::FNeg) if is_loose && rule("float-double-negation") => operand,
             (Op::FAbs, Op::FNeg) if rule("float-abs-of-negation") => self.unary(Op::FAbs, operand),
             (Op::FAbs, _)
-                if is_loose && self.is_non_negative_float(x, SIGN_DEPTH_FOR_ABS) && rule("float-abs-of-non-negative") =>
+                if is_loose
+                    && self.is_non_negative_float(x, SIGN_DEPTH_FOR_ABS)
+                    && rule("float-abs-of-non-negative") =>
             {
                 x
             }

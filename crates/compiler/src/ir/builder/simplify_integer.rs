@@ -215,7 +215,11 @@ impl Builder {
             (Shr | Ashr, Shl) if j == k && rule("shift-right-and-back") => self.and_imm(a, all_ones << k),
             // No bit falls off the top, so the two shifts are one.
             (Shl, Shr) if self.possible_bits(a) <= all_ones >> j && rule("merge-opposite-shifts") => {
-                if j >= k { self.shl_imm(a, j - k) } else { self.shr_imm(a, k - j) }
+                if j >= k {
+                    self.shl_imm(a, j - k)
+                } else {
+                    self.shr_imm(a, k - j)
+                }
             }
             // The mask drops the copies of the sign.
             (Ashr, And) if k <= all_ones >> j && rule("mask-shifted-sign") => {

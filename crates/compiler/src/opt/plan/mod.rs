@@ -1,0 +1,130 @@
+//! Decides what one rebuild is to do. Nothing here changes the function.
+
+mod flatten;
+mod storage;
+mod unroll;
+mod variables;
+
+pub use storage::{Storage, as_scaled_index};
+pub use variables::{PhiBudget, Variables};
+
+use super::settings::Settings;
+use crate::analysis::Liveness;
+use crate::debug::Pass;
+use crate::ir::{Function, Op};
+use std::ops::Range;
+
+pub struct Plan {
+    pub liveness: Liveness,
+    /// For the header of each loop to unroll, how often its back edge is taken at most.
+    pub trips: Vec<Option<u32>>,
+    /// The blocks whose whole region runs without branches.
+    pub flattens: Vec<bool>,
+    /// For each local.
+    pub storage: Vec<Storage>,
+    phi_budget: PhiBudget,
+}
+
+impl Plan {
+    /// The plan for the last round leaves nothing undecided.
+    pub fn new(function: &Function, settings: Settings<'_>, is_last: bool) -> Self {
+        let debug = settings.debug;
+        let liveness = debug.timed(Pass::Rebuild, || Liveness::new(function, &function.outputs));
+        let blocks = function.blocks.len();
+
+        let trips = if blocks > 1 && settings.runs(Pass::Unroll) {
+            debug.timed(Pass::Unroll, || unroll::choose(function, &liveness))
+        } else {
+            vec![None; blocks]
+        };
+
+        let mut storage = debug.timed(Pass::Arrays, || storage::choose(function, &liveness, settings));
+        // An index may still become constant while loops unroll, or while other locals become values.
+        let may_lose_indices = || trips.iter().any(Option::is_some) || promotes_a_load(function, &storage);
+        if !is_last && storage.iter().any(Storage::is_array) && may_lose_indices() {
+            for array in storage.iter_mut().filter(|storage| storage.is_array()) {
+                *array = Storage::Undecided;
+            }
+        }
+
+        let flattens = if blocks > 1 && settings.runs(Pass::Flatten) {
+            debug.timed(Pass::Flatten, || flatten::choose(function, &liveness, &storage))
+        } else {
+            vec![false; blocks]
+        };
+        Self { liveness, trips, flattens, storage, phi_budget: PhiBudget::of(function) }
+    }
+
+    /// A plan for a function whose variables have needed too many phis. It keeps the control flow, and moves the locals
+    /// that could need the most to private memory, until the others are sure to fit the budget.
+    pub fn with_fewer_phis(function: &Function, settings: Settings<'_>) -> Self {
+        let mut plan = Self::new(function, Settings { optimizes: false, ..settings }, true);
+        // Only the variables' ranges are wanted here, and not the list of phis that was too long.
+        plan.phi_budget = PhiBudget::SPENT;
+        let variables = plan.variables(function);
+        let cost_of = |slots: &Range<u32>| slots.clone().map(|slot| variables.most_phi_arguments(slot)).sum();
+        let mut cheapest_first: Vec<(usize, usize)> = function.locals.iter().map(cost_of).zip(0..).collect();
+        cheapest_first.sort_unstable();
+
+        let mut budget = PhiBudget::of(function);
+        for (cost, local) in cheapest_first {
+            if !budget.spend(cost) {
+                plan.storage[local] = Storage::Private;
+            }
+        }
+        Self { phi_budget: PhiBudget::UNLIMITED, ..plan }
+    }
+
+    pub fn variables(&self, function: &Function) -> Variables {
+        Variables::new(function, &self.liveness, &self.storage, &self.trips, self.phi_budget)
+    }
+
+    fn unrolls(&self) -> bool {
+        self.trips.iter().any(Option::is_some)
+    }
+
+    pub fn changes_control_flow(&self) -> bool {
+        self.unrolls() || self.flattens.contains(&true)
+    }
+
+    /// Whether `pass` has a part in this round.
+    pub fn uses(&self, pass: Pass, settings: Settings<'_>) -> bool {
+        match pass {
+            Pass::Varyings => !settings.replacements.is_empty(),
+            Pass::Unroll => self.unrolls(),
+            Pass::Arrays => self.storage.iter().any(|storage| storage.is_array() && *storage != Storage::Undecided),
+            Pass::Flatten => self.flattens.contains(&true),
+            _ => pass == Pass::Rebuild,
+        }
+    }
+
+    /// Tells the log what was decided.
+    pub fn log(&self, function: &Function, shader: &str) {
+        if !log::log_enabled!(log::Level::Debug) {
+            return;
+        }
+        for block in function.block_ids() {
+            if let Some(trips) = self.trips[block.index()] {
+                log::debug!("{shader}: the loop at {block} is unrolled {trips} times");
+            }
+            if self.flattens[block.index()] {
+                log::debug!("{shader}: the branch at {block} becomes selections");
+            }
+        }
+        for (slots, storage) in function.locals.iter().zip(&self.storage) {
+            let location = match storage {
+                Storage::Plain | Storage::Undecided => continue,
+                Storage::Selected => "registers",
+                Storage::Table(_) => "the const file",
+                Storage::Private => "private memory",
+            };
+            log::debug!("{shader}: an array of {} scalars lives in {location}", slots.len());
+        }
+    }
+}
+
+/// Whether a load from a local is about to become an SSA value.
+fn promotes_a_load(function: &Function, storage: &[Storage]) -> bool {
+    let mut loads = function.insts.iter().filter(|inst| inst.op == Op::LoadLocal);
+    loads.any(|load| storage[function.local_of_slot(load.imm)] == Storage::Plain)
+}

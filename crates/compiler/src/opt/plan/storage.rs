@@ -1,0 +1,149 @@
+//! Chooses where each local lives.
+//!
+//! A local with no dynamic index becomes SSA values. One with such an index is an array, and gets the first that suits
+//! it of: a table in the const file, registers with selections among them, and private memory.
+
+use crate::analysis::Liveness;
+use crate::debug::Pass;
+use crate::ir::{Function, Inst, Op, Value};
+use crate::opt::settings::Settings;
+use crate::rules::rule;
+
+/// The largest local that stays in registers although it is indexed, and the most selections that it may cost.
+const MAX_SELECTED_SLOTS: usize = 64;
+const MAX_SELECTIONS: u32 = 384;
+/// The most elements that one access chooses among by selections, if the const file could serve instead.
+const FEW_ELEMENTS: u32 = 2;
+/// Strides are below 2^16, which keeps the arithmetic on them from overflowing.
+const STRIDE_BITS: u32 = 16;
+const STRIDE_LIMIT: u32 = 1 << STRIDE_BITS;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// It has no dynamic index, and each slot becomes a value.
+    Plain,
+    /// Each slot becomes a value, and a dynamic index becomes selections.
+    Selected,
+    /// Every store to a slot gives it the same constant. A load before the store is undefined, so may see it too.
+    Table(Vec<u32>),
+    Private,
+    /// It stays a local for another round.
+    Undecided,
+}
+
+impl Storage {
+    pub fn is_array(&self) -> bool {
+        *self != Storage::Plain
+    }
+
+    /// Its slots become SSA values.
+    pub fn is_variables(&self) -> bool {
+        matches!(self, Storage::Plain | Storage::Selected)
+    }
+}
+
+/// How a function uses one local.
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    /// What all its indexed accesses would cost as selections. It is 0 only if it has none.
+    selections: u32,
+    /// The most elements that one access chooses among.
+    widest_access: u32,
+    /// Some slot does not always hold one constant.
+    varies: bool,
+}
+
+/// The storage of each local.
+pub fn choose(function: &Function, liveness: &Liveness, settings: Settings<'_>) -> Vec<Storage> {
+    let default = if rule("promote-variables") { Storage::Plain } else { Storage::Private };
+    let mut storage = vec![default; function.locals.len()];
+    if !function.needs_lowering {
+        return storage;
+    }
+    let mut usages = indexed_usages(function, liveness);
+    if usages.iter().all(|usage| usage.selections == 0) {
+        return storage;
+    }
+    let contents = constant_contents(function, liveness, &mut usages);
+
+    let mut free_dwords = settings.table_budget.saturating_sub(function.table_dwords());
+    for (local, usage) in usages.iter().enumerate().filter(|(_, usage)| usage.selections > 0) {
+        let slots = function.locals[local].clone();
+        let suits_table = !usage.varies && usage.widest_access > FEW_ELEMENTS && slots.len() <= free_dwords;
+        let suits_registers = slots.len() <= MAX_SELECTED_SLOTS && usage.selections <= MAX_SELECTIONS;
+        storage[local] = if !settings.debug.runs(Pass::Arrays) {
+            Storage::Private
+        } else if suits_table && rule("array-as-table") {
+            free_dwords -= slots.len();
+            Storage::Table(slots.map(|slot| contents[slot as usize].unwrap_or(0)).collect())
+        } else if suits_registers && rule("array-as-selections") {
+            Storage::Selected
+        } else {
+            Storage::Private
+        };
+    }
+    storage
+}
+
+fn live_instructions<'a>(function: &'a Function, liveness: &'a Liveness) -> impl Iterator<Item = &'a Inst> {
+    function.values().filter(|&value| liveness.is_live(value)).map(|value| &function[value])
+}
+
+/// What the indexed accesses say about each local.
+fn indexed_usages(function: &Function, liveness: &Liveness) -> Vec<Usage> {
+    let mut usages = vec![Usage::default(); function.locals.len()];
+    for inst in live_instructions(function, liveness) {
+        if matches!(inst.op, Op::LoadIndexed | Op::StoreIndexed) {
+            let elements = reachable_elements(function, inst);
+            let usage = &mut usages[inst.imm as usize];
+            usage.selections = usage.selections.saturating_add(elements);
+            usage.widest_access = usage.widest_access.max(elements);
+            usage.varies |= inst.op == Op::StoreIndexed;
+        }
+    }
+    usages
+}
+
+/// How many slots of its local an indexed access chooses among. It is at least 1.
+fn reachable_elements(function: &Function, access: &Inst) -> u32 {
+    let mut index = access.arg(0);
+    // A constant term picks a member of the element, and does not change their number.
+    if function[index].op == Op::IAdd && function.constant(function[index].arg(1)).is_some() {
+        index = function[index].arg(0);
+    }
+    let (element, stride) = as_scaled_index(index, |value| &function[value]);
+    // Slots that the known low bits rule out cost nothing either.
+    let low_zeros = function[element].bits.trailing_zeros().min(STRIDE_BITS - 1);
+    let slots = function.locals[access.imm as usize].len() as u32;
+    slots.div_ceil(stride << low_zeros).max(1)
+}
+
+/// The constant that is stored in each slot. A local with any other store is marked as varying.
+fn constant_contents(function: &Function, liveness: &Liveness, usages: &mut [Usage]) -> Vec<Option<u32>> {
+    let mut contents = vec![None; function.slot_count() as usize];
+    for inst in live_instructions(function, liveness) {
+        if inst.op == Op::StoreLocal && function[inst.arg(0)].op != Op::Undefined {
+            let constant = function.constant(inst.arg(0));
+            let previous = std::mem::replace(&mut contents[inst.imm as usize], constant);
+            let is_changed = previous.is_some() && previous != constant;
+            usages[function.local_of_slot(inst.imm)].varies |= constant.is_none() || is_changed;
+        }
+    }
+    contents
+}
+
+/// Writes an index as element · stride. The product must not wrap, or several elements would give one index.
+pub fn as_scaled_index<'a>(index: Value, inst_of: impl Fn(Value) -> &'a Inst) -> (Value, u32) {
+    let inst = inst_of(index);
+    let factor = inst_of(inst.arg(1));
+    let stride = match (inst.op, factor.op, factor.imm) {
+        (Op::Shl, Op::Const, count @ ..STRIDE_BITS) => 1 << count,
+        (Op::IMul | Op::IMul24, Op::Const, stride @ 1..STRIDE_LIMIT) => stride,
+        _ => return (index, 1),
+    };
+    let element = inst.arg(0);
+    let largest = u64::from(inst_of(element).bits) * u64::from(stride);
+    // Only the front end's scaling of an array's index makes a 24-bit product, and that index is in range.
+    let cannot_wrap = inst.op == Op::IMul24 || largest <= i32::MAX as u64;
+    if cannot_wrap && rule("index-with-stride") { (element, stride) } else { (index, 1) }
+}

@@ -1,0 +1,188 @@
+//! Locals and tables in the new function, and the code that reaches them.
+
+use super::Rebuild;
+use crate::ir::{Address, Builder, Function, Inst, Local, Number, Op, Relation, Space, Value, Width};
+use crate::opt::plan::{Storage, as_scaled_index};
+use smallvec::SmallVec;
+
+/// In private memory every slot takes a dword, whatever its width.
+const SLOT_SHIFT: u32 = 2;
+const SLOT_BYTES: u32 = 1 << SLOT_SHIFT;
+/// A constant term of an index stays in it from this size on, so that the keys of the slots keep their order.
+const LARGEST_CONSTANT: u32 = 1 << 24;
+
+/// Where a local or a table is in the new function.
+#[derive(Clone, Copy)]
+pub enum Placement {
+    Variables,
+    Local(Local),
+    /// The table with this number.
+    Table(u32),
+    /// At this byte offset.
+    Private(u32),
+}
+
+/// A slot that a dynamic index names where its variable part equals `key`.
+struct Choice {
+    key: i32,
+    slot: u32,
+}
+
+/// Places each local, and then each table.
+pub fn place(new: &mut Builder, old: &Function, storage: &[Storage], mut table_budget: usize) -> Vec<Placement> {
+    let mut placements = Vec::with_capacity(storage.len() + old.tables.len());
+    // What an earlier round put in private memory keeps its offsets.
+    new.reserve_private(old.private_bytes);
+    for (storage, slots) in storage.iter().zip(&old.locals) {
+        let slots = slots.len() as u32;
+        placements.push(match storage {
+            Storage::Plain | Storage::Selected => Placement::Variables,
+            Storage::Table(entries) => Placement::Table(new.table(entries.clone())),
+            Storage::Private => Placement::Private(new.reserve_private(SLOT_BYTES * slots)),
+            Storage::Undecided => Placement::Local(new.new_local(slots)),
+        });
+    }
+    for entries in &old.tables {
+        if entries.len() <= table_budget {
+            table_budget -= entries.len();
+            placements.push(Placement::Table(new.table(entries.clone())));
+        } else {
+            log::debug!(
+                "a table of {} constants does not fit the const file, and lives in private memory",
+                entries.len()
+            );
+            placements.push(write_out_table(new, entries));
+        }
+    }
+    placements
+}
+
+/// Makes the shader store a table in private memory as it starts.
+fn write_out_table(new: &mut Builder, entries: &[u32]) -> Placement {
+    let base = new.reserve_private(SLOT_BYTES * entries.len() as u32);
+    for (offset, &bits) in (base..).step_by(SLOT_BYTES as usize).zip(entries) {
+        let entry = new.int(bits);
+        new.store(Address::within(Space::Private, Value::ZERO, offset), entry);
+    }
+    Placement::Private(base)
+}
+
+impl Rebuild<'_> {
+    /// Copies an access to a local or a table, whose arguments have been mapped. A store gives [`Value::ZERO`].
+    pub(super) fn access_array(&mut self, inst: &Inst, args: &[Value]) -> Value {
+        // `array` counts the locals and then the tables.
+        let (array, index) = match inst.op {
+            // Most functions have only plain variables, and need no search for the slot's local.
+            Op::LoadLocal if !self.has_arrays => return self.read_slot(inst.imm, inst.width),
+            Op::StoreLocal if !self.has_arrays => {
+                self.write_slot(inst.imm, inst.width, args[0]);
+                return Value::ZERO;
+            }
+            Op::LoadLocal | Op::StoreLocal => {
+                let local = self.old.local_of_slot(inst.imm);
+                (local, self.new.int(inst.imm - self.old.locals[local].start))
+            }
+            Op::LoadTable => (self.old.locals.len() + inst.imm as usize, args[0]),
+            _ => (inst.imm as usize, args[0]),
+        };
+        if let (Op::StoreLocal | Op::StoreIndexed, Some(&data)) = (inst.op, args.last()) {
+            self.store_element(array, index, inst.width, data);
+            return Value::ZERO;
+        }
+        self.load_element(array, index, inst.width)
+    }
+
+    fn load_element(&mut self, array: usize, index: Value, width: Width) -> Value {
+        match self.placements[array] {
+            Placement::Variables => {
+                let (key, choices) = self.reachable_slots(array, index);
+                self.select_among(key, &choices, width)
+            }
+            Placement::Local(local) => self.new.load_indexed(local, index, width),
+            Placement::Table(table) => {
+                let entry = self.new.apply(Op::LoadTable, Width::Full, table, &[index]);
+                self.new.resize(entry, Number::Unsigned, width)
+            }
+            Placement::Private(base) => {
+                let address = self.private_address(base, index);
+                self.new.load(address, width)
+            }
+        }
+    }
+
+    fn store_element(&mut self, array: usize, index: Value, width: Width, data: Value) {
+        match self.placements[array] {
+            Placement::Variables => self.store_by_selections(array, index, width, data),
+            Placement::Local(local) => self.new.store_indexed(local, index, data),
+            // The table holds this constant already.
+            Placement::Table(_) => {}
+            Placement::Private(base) => {
+                let address = self.private_address(base, index);
+                self.new.store(address, data);
+            }
+        }
+    }
+
+    fn private_address(&mut self, base: u32, index: Value) -> Address {
+        Address::within(Space::Private, self.new.shl_imm(index, SLOT_SHIFT), base)
+    }
+
+    fn read_slot(&mut self, slot: u32, width: Width) -> Value {
+        self.read(self.variables.of_slot(slot, width))
+    }
+
+    fn write_slot(&mut self, slot: u32, width: Width, value: Value) {
+        self.state.set(self.variables.of_slot(slot, width), value);
+    }
+
+    /// Each slot in reach takes `data` if the index names it, and else keeps its value.
+    fn store_by_selections(&mut self, local: usize, index: Value, width: Width, data: Value) {
+        let (key, choices) = self.reachable_slots(local, index);
+        for choice in choices {
+            let wanted = self.new.int(choice.key as u32);
+            let kept = self.read_slot(choice.slot, width);
+            let is_named = self.new.equal(key, wanted);
+            let chosen = self.new.select(is_named, data, kept);
+            self.write_slot(choice.slot, width, chosen);
+        }
+    }
+
+    /// Writes `index` as key · stride + constant. Gives the key, and the slots that it can name, in rising order.
+    fn reachable_slots(&mut self, local: usize, index: Value) -> (Value, SmallVec<[Choice; 16]>) {
+        let slots = self.old.locals[local].clone();
+        let (scaled, constant) = match self.new.split_constant(index) {
+            (scaled, constant) if (constant as i32).unsigned_abs() < LARGEST_CONSTANT => (scaled, constant as i32),
+            _ => (index, 0),
+        };
+        let (key, stride) = as_scaled_index(scaled, |value| self.new.inst(value));
+        let stride = stride as i32;
+        let length = slots.len() as i32;
+        let offsets = match self.new.as_constant(index) {
+            Some(offset) if offset < length as u32 => offset as i32..offset as i32 + 1,
+            Some(_) => 0..0,
+            None => constant.rem_euclid(stride)..length,
+        };
+        let impossible_bits = !self.new.possible_bits(key);
+        let choices = offsets
+            .step_by(stride as usize)
+            .map(|offset| Choice { key: (offset - constant) / stride, slot: slots.start + offset as u32 })
+            .filter(|choice| choice.key as u32 & impossible_bits == 0);
+        (key, choices.collect())
+    }
+
+    /// A binary search for the slot that `key` names.
+    fn select_among(&mut self, key: Value, choices: &[Choice], width: Width) -> Value {
+        match choices {
+            [] => self.new.undefined(width),
+            [only] => self.read_slot(only.slot, width),
+            _ => {
+                let (lower_half, upper_half) = choices.split_at(choices.len() / 2);
+                let bound = self.new.int(upper_half[0].key as u32);
+                let from_lower = self.select_among(key, lower_half, width);
+                let from_upper = self.select_among(key, upper_half, width);
+                let is_lower = self.new.compare(Number::Signed, Relation::Lt, key, bound);
+                self.new.select(is_lower, from_lower, from_upper)
+            }
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! Copies a function, instruction by instruction, as a [`Plan`] says.
+//!
+//! The walk goes through the old blocks in program order. To unroll a loop it goes back to the header and copies the
+//! body again; the builder folds the counters, and the walk stops repeating once no edge leads back. Blocks that a
+//! folded branch no longer reaches are skipped.
+
+mod arrays;
+mod control;
+mod edge;
+mod flatten;
+mod snapshots;
+
+use super::plan::{PhiBudget, Plan, Variables};
+use super::settings::{Replacement, Settings};
+use crate::ir::{Access, Block, Buffers, Builder, Function, Inst, Memory, Op, Value, Width};
+use crate::rules::rule;
+use crate::shader::Varying;
+use arrays::Placement;
+use edge::{Arrivals, Edge, Path};
+use smallvec::SmallVec;
+use snapshots::Snapshots;
+use std::cell::OnceCell;
+
+/// The most instructions that lowering may leave.
+const MAX_INSTRUCTIONS: usize = 1 << 22;
+
+struct Rebuild<'a> {
+    old: &'a Function,
+    new: Builder,
+    plan: &'a Plan,
+    replacements: &'a [(Varying, Replacement)],
+    /// The latest copy of each old value.
+    copies: Vec<Option<Value>>,
+    /// Whether the old function writes any buffer or image.
+    writes_buffers: OnceCell<bool>,
+
+    variables: &'a Variables,
+    /// The new value of each variable.
+    state: Snapshots,
+    phi_budget: PhiBudget,
+    /// For each local, then each table.
+    placements: Vec<Placement>,
+    /// Some local is not simply variables.
+    has_arrays: bool,
+
+    /// For each old block.
+    arrivals: Vec<Arrivals>,
+    /// A jump that is held back, in case its target has no other way in and can go on in the same new block.
+    pending_jump: Option<(Block, Edge)>,
+    /// The end of the region that is being flattened.
+    flat_until: Option<Block>,
+    /// The way to the current block within that region.
+    path: Path,
+}
+
+pub enum Failure {
+    /// The variables need more phis than the plan allows.
+    TooManyPhis,
+    Refused(&'static str),
+}
+
+pub fn rebuild(
+    old: &Function,
+    plan: &Plan,
+    settings: Settings<'_>,
+    buffers: &mut Buffers,
+) -> Result<Function, Failure> {
+    let variables = plan.variables(old);
+    // Lowering and unrolling tend to add instructions.
+    let mut new = Builder::lowering(buffers, old.insts.len() * 3 / 2);
+    let placements = arrays::place(&mut new, old, &plan.storage, settings.table_budget);
+    let mut rebuild = Rebuild {
+        old,
+        new,
+        plan,
+        replacements: settings.replacements,
+        copies: vec![None; old.insts.len()],
+        writes_buffers: OnceCell::new(),
+        variables: &variables,
+        state: Snapshots::new(variables.count()),
+        phi_budget: variables.phi_budget,
+        placements,
+        has_arrays: !plan.storage.iter().all(|storage| storage.is_variables()),
+        arrivals: old.blocks.iter().map(|_| Arrivals::default()).collect(),
+        pending_jump: None,
+        flat_until: None,
+        path: Path::new(),
+    };
+    let mut block = Block::ENTRY;
+    while block <= old.last_block() {
+        rebuild.copy_block(block)?;
+        block = rebuild.block_after(block);
+    }
+    rebuild.new.finish_into(buffers).map_err(Failure::Refused)
+}
+
+impl Rebuild<'_> {
+    fn copy_block(&mut self, block: Block) -> Result<(), Failure> {
+        if block == Block::ENTRY || self.enter(block) {
+            for value in self.old[block].values() {
+                if self.plan.liveness.is_live(value) {
+                    self.copy(value);
+                }
+            }
+            self.terminate(block);
+        }
+        if self.phi_budget.is_exceeded() {
+            return Err(Failure::TooManyPhis);
+        }
+        // Unrolling makes the function longer, and so earns more phis.
+        self.phi_budget.earn(self.old[block].range.len());
+        if self.new.size() > MAX_INSTRUCTIONS {
+            return Err(Failure::Refused("the shader is too large after unrolling and lowering"));
+        }
+        Ok(())
+    }
+
+    /// The new value that stands for an old one here.
+    fn lookup(&mut self, value: Value) -> Value {
+        if let Some(variable) = self.variables.of_value(value) {
+            return self.read(variable);
+        }
+        if let Some(copy) = self.copies[value.index()] {
+            return copy;
+        }
+        // A floating value is copied at its first use. Any other has no copy only if its block was skipped.
+        let inst = &self.old[value];
+        let op = if inst.op.is_floating() { inst.op } else { Op::Undefined };
+        let imm = if op == Op::Const { inst.imm } else { 0 };
+        let copy = self.new.apply(op, inst.width, imm, &[]);
+        self.new.restrict(copy, inst.bits);
+        self.copies[value.index()] = Some(copy);
+        copy
+    }
+
+    fn define(&mut self, old: Value, new: Value) {
+        self.copies[old.index()] = Some(new);
+        if let Some(variable) = self.variables.of_value(old) {
+            self.state.set(variable, new);
+        }
+    }
+
+    fn read(&mut self, variable: u32) -> Value {
+        self.or_undefined(self.state.get(variable), self.variables.width(variable))
+    }
+
+    fn or_undefined(&mut self, value: Option<Value>, width: Width) -> Value {
+        value.unwrap_or_else(|| self.new.undefined(width))
+    }
+
+    fn copy(&mut self, value: Value) {
+        let inst = &self.old[value];
+        // Phis were defined on entry to the block.
+        if matches!(inst.op, Op::Phi) || inst.op.is_floating() {
+            return;
+        }
+        if matches!(inst.op, Op::Part) {
+            let first = self.copies[inst.arg(0).index()].unwrap_or(Value::ZERO);
+            return self.define(value, first.part(inst.imm));
+        }
+        let mut args: SmallVec<[Value; 8]> = SmallVec::new();
+        for &arg in self.old.args(value) {
+            args.push(self.lookup(arg));
+        }
+        self.new.exact = inst.exact;
+        self.new.line = inst.line;
+        let size_before = self.new.size();
+        let copy = self.emit(inst, &args);
+        // What was promised of the old value holds for a plain copy of it, but not for a value that others share.
+        let is_plain_copy = copy.index() >= size_before && self.new.inst(copy).op == inst.op;
+        if is_plain_copy {
+            self.new.restrict(copy, inst.bits);
+        }
+        self.define(value, copy);
+    }
+
+    /// Does what `inst` does, with arguments of the new function.
+    fn emit(&mut self, inst: &Inst, args: &[Value]) -> Value {
+        match inst.op {
+            Op::LoadLocal | Op::StoreLocal | Op::LoadIndexed | Op::StoreIndexed | Op::LoadTable => {
+                self.access_array(inst, args)
+            }
+            Op::Interpolate(varying) | Op::Flat(varying) => self.read_varying(inst, varying, args),
+            Op::Demote if !self.path.is_empty() => self.demote_on_path(args[0]),
+            Op::Load(memory)
+                if memory.access.has(Access::ALIASED_READ) && !self.writes_buffers() && rule("read-only-alias") =>
+            {
+                let mut read_only = *inst;
+                read_only.op = Op::Load(Memory { access: memory.access | Access::READ_ONLY, ..memory });
+                self.new.repeat(&read_only, args)
+            }
+            _ => self.new.repeat(inst, args),
+        }
+    }
+
+    fn read_varying(&mut self, inst: &Inst, varying: Varying, args: &[Value]) -> Value {
+        let found = self.replacements.binary_search_by_key(&varying, |&(replaced, _)| replaced);
+        let op = match (found.map(|index| self.replacements[index].1), inst.op) {
+            (Ok(Replacement::Constant(bits)), _) => return self.new.int(bits),
+            (Ok(Replacement::Varying(twin)), Op::Flat(_)) => Op::Flat(twin),
+            (Ok(Replacement::Varying(twin)), _) => Op::Interpolate(twin),
+            (Err(_), op) => op,
+        };
+        self.new.apply(op, inst.width, 0, args)
+    }
+
+    fn writes_buffers(&self) -> bool {
+        *self.writes_buffers.get_or_init(|| self.old.insts.iter().any(|inst| inst.op.writes_buffers()))
+    }
+}
