@@ -20,7 +20,7 @@ fuzz_mutator!(|data: &mut [u8], size: usize, room: usize, seed: u32| {
     if seed.is_multiple_of(5) {
         return fuzzer_mutate(data, size, room);
     }
-    let mutated = mutate::mutate(&words(&data[..size]), &mut mutate::Random(seed.into()));
+    let mutated = mutate::mutate(&words(&data[..size]), &mut fastrand::Rng::with_seed(seed.into()));
     let places = data[..room].as_chunks_mut().0.iter_mut();
     4 * places.zip(mutated).map(|(place, word)| *place = word.to_le_bytes()).count()
 });

@@ -27,7 +27,7 @@ fn files_in_any_order_are_one_linked_pipeline() {
     let out = desk.neep(&["compile", "lit.frag.spv", "lit.vert.spv", "--ir"]).ok();
     let headings: Vec<&str> = out.lines().filter_map(|line| line.strip_prefix("== ")?.split("  ").next()).collect();
     assert_eq!(headings, ["VS", "FS", "Binning VS"]);
-    assert!(out.len() > desk.neep(&["compile", "lit.frag.spv", "lit.vert.spv"]).ok().len() + 500);
+    assert_eq!(out.matches("func @main(").count(), 3);
 }
 
 #[test]

@@ -202,7 +202,7 @@ fn each_executable_shows_its_module_and_its_ir() {
     for (executable, model) in executables.iter().zip(["Vertex", "Fragment", "Vertex"]) {
         let module = &executable.earlier["SPIR-V"];
         assert!(module.contains(&format!("OpEntryPoint {model}")) && module.ends_with("OpFunctionEnd\n"), "{module}");
-        assert!(!executable.earlier["Neep IR"].is_empty());
+        assert!(executable.earlier["Neep IR"].starts_with("func @main("));
     }
 }
 

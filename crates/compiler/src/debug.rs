@@ -46,7 +46,7 @@ passes! {
     Varyings = "varyings", optional: true;
     /// Unrolls loops.
     Unroll = "unroll", optional: true;
-    /// Keeps indexed arrays in registers, and constant tables in the const file. Without it, they are in private memory.
+    /// Keeps indexed locals in registers or in the const file. Without it, they are in private memory.
     Arrays = "arrays", optional: true;
     /// Turns small branches into selections.
     Flatten = "flatten", optional: true;

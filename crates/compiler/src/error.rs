@@ -43,13 +43,15 @@ impl Error {
     }
 
     pub(crate) fn in_source(mut self, index: usize) -> Self {
-        (self.0.stage, self.0.source) = (None, Some(index));
+        // The stage would only say "compute".
+        self.0.stage = None;
+        self.0.source = Some(index);
         self
     }
 
     /// Adds where it happened, after the cause.
-    pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
-        self.0.message = format!("{}, {place}", self.0.message);
+    pub(crate) fn at(mut self, position: impl fmt::Display) -> Self {
+        self.0.message = format!("{}, {position}", self.0.message);
         self
     }
 

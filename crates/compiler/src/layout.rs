@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum DescriptorKind {
+    /// A sampler on its own.
     Sampler,
     /// The image's descriptor, then the sampler's.
     CombinedImageSampler,

@@ -4,14 +4,13 @@ use crate::analysis::{Liveness, Runs};
 use crate::back::{self, Job};
 use crate::debug::Pass;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{self, Output, Program, Value};
+use crate::ir::{self, Buffers, Output, Program, Value};
 use crate::layout::Layout;
 use crate::opt::{self, Replacement};
-use crate::request::{Options, Source, VariantKey};
+use crate::request::{Options, RayStage, Source, VariantKey};
 use crate::shader::{Shader, Varying, VaryingInput};
 use crate::{front, matching, ray, varyings};
-use neep_hw::Stage;
-use neep_hw::gpu::{GRAPHICS_CONSTS, MAX_PRIVATE_BYTES, SAFE_CONSTS};
+use neep_hw::{Gpu, Stage};
 
 /// The dwords of constant tables that fit the safe const length and a compute shader's, beside all else.
 const GRAPHICS_TABLES: usize = 256;
@@ -37,75 +36,140 @@ struct Linked {
 ///
 /// The shaders come back in pipeline order, followed by the binning vertex shader if the pipeline has one.
 /// The stages of a ray-tracing pipeline, of which there may be any number, give one compute shader.
+///
+/// To compile many pipelines, a [`Context`] saves some allocation.
 pub fn compile(sources: &[Source<'_>], layout: &Layout, options: &Options) -> Result<Vec<Shader>> {
-    let shaders = compile_stages(sources, layout, options);
-    options.debug.report_times();
-    shaders
+    Context::new().compile(sources, layout, options)
 }
 
-fn compile_stages(sources: &[Source<'_>], layout: &Layout, options: &Options) -> Result<Vec<Shader>> {
-    if sources.iter().any(|source| source.ray_stage.is_some()) {
-        return compile_rays(sources, layout, options).map(|shader| vec![shader]);
-    }
-    let mut sources = sources.to_vec();
-    sources.sort_by_key(|source| source.stage);
-    check_stages(&sources)?;
-    let programs = options.debug.timed(Pass::Translate, || front::translate_pipeline(&sources, layout, options))?;
-
-    let mut units: Vec<Unit<'_>> = Vec::with_capacity(sources.len());
-    for (source, program) in sources.iter().zip(programs) {
-        let key = VariantKey { safe_const_len: source.key.safe_const_len || options.partial, ..source.key };
-        let mut unit = Unit { stage: source.stage, key, program, options };
-        options.debug.dump(Pass::Translate, unit.stage.name(), || unit.program.function.to_text(|_| true));
-        let replaces_varyings = unit.stage == Stage::Fragment && !key.unoptimized && options.debug.runs(Pass::Varyings);
-        let producer = units.last().filter(|_| replaces_varyings);
-        let replacements = producer.map(|it| varyings::replacements(&it.program.function, &unit.program.function));
-        unit.optimize(&replacements.unwrap_or_default()).map_err(|error| error.in_stage(source.stage))?;
-        units.push(unit);
-    }
-
-    let linked = options.debug.timed(Pass::Link, || link_stages(&units))?;
-    let generated = units.iter().zip(&linked).map(|(unit, linked)| unit.generate(linked));
-    let mut shaders = generated.collect::<Result<Vec<_>>>()?;
-    shaders.windows(2).try_for_each(|pair| matching::check_fit(&pair[0], &pair[1]))?;
-    while let Some(index) = over_const_limit(&shaders) {
-        units[index].key.safe_const_len = true;
-        shaders[index] = units[index].generate(&linked[index])?;
-    }
-    if has_binning_pass(&units) {
-        shaders.push(units[0].binning_shader(&linked[0], &shaders[0])?);
-    }
-    Ok(shaders)
+/// Compiles one pipeline after another, and keeps the IR's buffers from each for the next.
+///
+/// Nothing else is kept, so the code is the same as from [`compile`], whatever came before. A context holds about as
+/// much memory as the IR of the largest pipeline that it has seen, until it is dropped. Use one for each thread.
+#[derive(Default)]
+pub struct Context {
+    buffers: Buffers,
 }
 
-fn compile_rays(sources: &[Source<'_>], layout: &Layout, options: &Options) -> Result<Shader> {
-    let prepare = |source: &Source<'_>| {
-        let mixed = || Error::new(ErrorKind::Invalid, "a ray-tracing pipeline has no other stages");
-        let stage = source.ray_stage.filter(|_| source.stage == Stage::Compute).ok_or_else(mixed)?;
-        let program = front::translate_pipeline(std::slice::from_ref(source), layout, options)?.remove(0);
+impl std::fmt::Debug for Context {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Context").finish_non_exhaustive()
+    }
+}
+
+impl Context {
+    /// A context that holds no memory yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Does what [`compile`] does.
+    pub fn compile(&mut self, sources: &[Source<'_>], layout: &Layout, options: &Options) -> Result<Vec<Shader>> {
+        let shaders = if sources.iter().any(|source| source.ray_stage.is_some()) {
+            self.compile_rays(sources, layout, options).map(|shader| vec![shader])
+        } else {
+            self.compile_stages(sources, layout, options)
+        };
+        options.debug.report_times();
+        shaders
+    }
+
+    fn compile_stages(&mut self, sources: &[Source<'_>], layout: &Layout, options: &Options) -> Result<Vec<Shader>> {
+        let mut sources = sources.to_vec();
+        sources.sort_by_key(|source| source.stage);
+        check_stages(&sources)?;
+        let programs = self.translate(&sources, layout, options)?;
+
+        // Forwards, because a fragment shader can use what is known of the stage before it.
+        let mut units: Vec<Unit<'_>> = Vec::with_capacity(sources.len());
+        for (source, program) in sources.iter().zip(programs) {
+            let key = VariantKey { safe_const_len: source.key.safe_const_len || options.partial, ..source.key };
+            let mut unit = Unit { stage: source.stage, key, program, options };
+            let replacements = units.last().map(|producer| unit.replaceable_varyings(producer)).unwrap_or_default();
+            unit.optimize(&replacements, &mut self.buffers).map_err(|error| error.in_stage(source.stage))?;
+            units.push(unit);
+        }
+
+        let linked = link_stages(&units)?;
+        let generated = units.iter().zip(&linked).map(|(unit, linked)| unit.generate(linked));
+        let mut shaders = generated.collect::<Result<Vec<_>>>()?;
+        shaders.windows(2).try_for_each(|pair| matching::check_fit(&pair[0], &pair[1]))?;
+        while let Some(index) = over_const_limit(options.gpu, &shaders) {
+            log::debug!(
+                "{}: the stages have too many consts together, so it gets the safe length",
+                shaders[index].name()
+            );
+            units[index].key.safe_const_len = true;
+            shaders[index] = units[index].generate(&linked[index])?;
+        }
+        if has_binning_pass(&units) {
+            shaders.push(units[0].binning_shader(&linked[0], &shaders[0])?);
+        }
+
+        // The last that is left is the first that is taken, so each stage meets the buffer of its own kind again.
+        for unit in units.into_iter().rev() {
+            self.buffers.recycle(unit.program.function);
+        }
+        Ok(shaders)
+    }
+
+    fn translate(&mut self, sources: &[Source<'_>], layout: &Layout, options: &Options) -> Result<Vec<Program>> {
+        let programs = options
+            .debug
+            .timed(Pass::Translate, || front::translate_pipeline(sources, layout, options, &mut self.buffers))?;
+        for (source, program) in sources.iter().zip(&programs) {
+            options.debug.dump(Pass::Translate, source.stage.name(), || program.function.to_text(|_| true));
+        }
+        Ok(programs)
+    }
+
+    /// Optimises each shader alone, joins them into one dispatch loop, and compiles that as a compute shader.
+    fn compile_rays(&mut self, sources: &[Source<'_>], layout: &Layout, options: &Options) -> Result<Shader> {
+        let mut stages = Vec::with_capacity(sources.len());
+        for (index, source) in sources.iter().enumerate() {
+            stages.push(self.prepare_ray_stage(source, layout, options).map_err(|error| error.in_source(index))?);
+        }
+        let (program, frames) = ray::join(options.gpu, &stages)?;
+        let mut unit = Unit { stage: Stage::Compute, key: sources[0].key, program, options };
+        unit.optimize(&[], &mut self.buffers)?;
+        let linked = link_stages(std::slice::from_ref(&unit))?;
+        let mut shader = Shader { frames, ..unit.generate(&linked[0])? };
+        check_stack_fits(options.gpu, &shader)?;
+        if let Some(workload) = &mut shader.workload {
+            workload.ray_calls = stages.iter().map(|(_, program)| ray_calls(program)).fold(0, u64::saturating_add);
+        }
+        self.buffers.recycle(unit.program.function);
+        Ok(shader)
+    }
+
+    fn prepare_ray_stage(
+        &mut self,
+        source: &Source<'_>,
+        layout: &Layout,
+        options: &Options,
+    ) -> Result<(RayStage, Program)> {
+        let (Some(ray_stage), Stage::Compute) = (source.ray_stage, source.stage) else {
+            return Err(Error::new(ErrorKind::Invalid, "a ray-tracing pipeline has no other stages"));
+        };
+        let program = self.translate(std::slice::from_ref(source), layout, options)?.remove(0);
         let mut unit = Unit { stage: Stage::Compute, key: source.key, program, options };
-        unit.optimize(&[]).map(|()| (stage, unit.program))
-    };
-    let shaders =
-        sources.iter().enumerate().map(|(index, source)| prepare(source).map_err(|error| error.in_source(index)));
-    let shaders = shaders.collect::<Result<Vec<_>>>()?;
-    let (program, frames) = ray::join(options.gpu, &shaders)?;
-    let mut unit = Unit { stage: Stage::Compute, key: sources[0].key, program, options };
-    unit.optimize(&[])?;
-    let linked = link_stages(std::slice::from_ref(&unit))?;
-    let mut shader = Shader { frames, ..unit.generate(&linked[0])? };
-    let least_private = shader.footprint.private_bytes.saturating_add(shader.frames.iter().copied().max().unwrap_or(0));
-    if least_private > MAX_PRIVATE_BYTES {
-        let message = format!(
-            "a shader's stack frame and the spills need {least_private} bytes of private memory, and a fiber has at most \
-             {MAX_PRIVATE_BYTES}"
-        );
-        return Err(Error::new(ErrorKind::Limit, message));
+        unit.optimize(&[], &mut self.buffers)?;
+        Ok((ray_stage, unit.program))
     }
-    if let Some(workload) = &mut shader.workload {
-        workload.ray_calls = shaders.iter().map(|(_, program)| ray_calls(program)).fold(0, u64::saturating_add);
+}
+
+/// The stack's depth is known only at a launch, but it must hold at least the largest frame.
+fn check_stack_fits(gpu: &Gpu, shader: &Shader) -> Result<()> {
+    let largest_frame = shader.frames.iter().copied().max().unwrap_or(0);
+    let needed = shader.footprint.private_bytes.saturating_add(largest_frame);
+    let limit = gpu.limits.private_bytes;
+    if needed <= limit {
+        return Ok(());
     }
-    Ok(shader)
+    let message = format!(
+        "a shader's stack frame and the spills need {needed} bytes of private memory, and a fiber has at most {limit}"
+    );
+    Err(Error::new(ErrorKind::Limit, message))
 }
 
 /// Generates code for a stage that is already in the IR, with no neighbours.
@@ -146,40 +210,24 @@ fn link_stages(units: &[Unit<'_>]) -> Result<Vec<Linked>> {
     let captures = units.iter().any(|unit| !unit.program.feedback.outputs.is_empty());
     let mut linked: Vec<Linked> = Vec::with_capacity(units.len());
     for unit in units.iter().rev() {
-        let (function, is_partial) = (&unit.program.function, unit.options.partial);
-        let is_read = |varying: Varying, value: Value| match linked.first() {
-            Some(next) => next.varyings.binary_search_by_key(&varying, |it| it.varying).is_ok(),
-            None => unit.is_read_elsewhere(varying, value),
-        };
-        let is_kept = |&(output, value): &(Output, Value)| match output {
-            Output::Varying(varying) => {
-                is_partial || varyings::places_primitive(output) || is_read(varying, value) || unit.captures(varying)
-            }
-            _ => true,
-        };
-        let outputs: Vec<_> = function.outputs.iter().copied().filter(is_kept).collect();
-        let liveness = Liveness::new(function, &outputs);
-        let varyings = match unit.stage {
-            Stage::Fragment => varyings::locate(function, &liveness, is_partial || captures),
-            _ => Ok(Vec::new()),
-        };
-        let varyings = varyings.map_err(|error| error.in_stage(unit.stage))?;
-        let groups_outputs = is_partial || captures || varyings::needs_vectors(&outputs);
-        linked.push(Linked { outputs, liveness, varyings, groups_outputs });
+        let debug = &unit.options.debug;
+        let own = debug.timed(Pass::Link, || unit.link(linked.first(), captures))?;
+        debug.dump(Pass::Link, unit.stage.name(), || unit.program.function.to_text(|it| own.liveness.is_live(it)));
+        linked.push(own);
     }
     linked.reverse();
     Ok(linked)
 }
 
 /// The stage with the most consts, if all together have too many.
-fn over_const_limit(shaders: &[Shader]) -> Option<usize> {
+fn over_const_limit(gpu: &Gpu, shaders: &[Shader]) -> Option<usize> {
     let lengths = shaders.iter().map(|shader| shader.footprint.const_len);
-    let longest = lengths.clone().enumerate().max_by_key(|&(_, length)| length);
-    longest
-        .filter(|&(_, length)| length > SAFE_CONSTS && lengths.sum::<u32>() > GRAPHICS_CONSTS)
-        .map(|(index, _)| index)
+    let total: u32 = lengths.clone().sum();
+    let (index, longest) = lengths.enumerate().max_by_key(|&(_, length)| length)?;
+    (total > gpu.limits.graphics_consts && longest > gpu.limits.safe_consts).then_some(index)
 }
 
+/// Only a vertex shader that feeds the rasteriser itself, and captures nothing, can do less while binning.
 fn has_binning_pass(units: &[Unit<'_>]) -> bool {
     let vertex = &units[0];
     vertex.stage == Stage::Vertex
@@ -193,19 +241,68 @@ impl Unit<'_> {
         outcome.map_err(|message| Error::new(ErrorKind::Internal, message))
     }
 
-    fn optimize(&mut self, replacements: &[(Varying, Replacement)]) -> Result<()> {
-        let table_budget = if self.stage == Stage::Compute { COMPUTE_TABLES } else { GRAPHICS_TABLES };
+    /// The varyings that a fragment shader can do without, given the stage before it.
+    fn replaceable_varyings(&self, producer: &Self) -> Vec<(Varying, Replacement)> {
+        let debug = &self.options.debug;
+        if self.stage != Stage::Fragment || self.key.unoptimized || !debug.runs(Pass::Varyings) {
+            return Vec::new();
+        }
+        let _timer = debug.timer(Pass::Varyings);
+        let replacements = varyings::replacements(&producer.program.function, &self.program.function);
+        for (varying, replacement) in &replacements {
+            log::debug!("FS: the varying {varying:?} is replaced by {replacement:?}");
+        }
+        replacements
+    }
+
+    fn optimize(&mut self, replacements: &[(Varying, Replacement)], buffers: &mut Buffers) -> Result<()> {
         let settings = opt::Settings {
             shader: self.stage.name(),
             optimizes: !self.key.unoptimized,
             debug: &self.options.debug,
-            table_budget,
+            table_budget: if self.stage == Stage::Compute { COMPUTE_TABLES } else { GRAPHICS_TABLES },
             replacements,
         };
         self.validate()?;
-        self.program.function =
-            opt::optimize(std::mem::take(&mut self.program.function), settings, &mut Default::default())?;
+        let function = std::mem::take(&mut self.program.function);
+        self.program.function = opt::optimize(function, settings, buffers)?;
         self.validate()
+    }
+
+    /// `reader` is the last stage, unless this is. `captures` says whether any stage has transform feedback.
+    fn link(&self, reader: Option<&Linked>, captures: bool) -> Result<Linked> {
+        let function = &self.program.function;
+        let is_kept = |&(output, value): &(Output, Value)| self.keeps_output(output, value, reader);
+        let outputs: Vec<_> = function.outputs.iter().copied().filter(is_kept).collect();
+        if outputs.len() < function.outputs.len() {
+            let removed = function.outputs.len() - outputs.len();
+            log::debug!(
+                "{}: {removed} of {} outputs have no reader, and are removed",
+                self.stage.name(),
+                function.outputs.len()
+            );
+        }
+        let liveness = Liveness::new(function, &outputs);
+
+        // A library's partner and the feedback table both find a vector's components side by side.
+        let keeps_vectors = self.options.partial || captures;
+        let varyings = match self.stage {
+            Stage::Fragment => {
+                varyings::locate(function, &liveness, keeps_vectors).map_err(|it| it.in_stage(self.stage))?
+            }
+            _ => Vec::new(),
+        };
+        let groups_outputs = keeps_vectors || varyings::needs_vectors(&outputs);
+        Ok(Linked { outputs, liveness, varyings, groups_outputs })
+    }
+
+    fn keeps_output(&self, output: Output, value: Value, reader: Option<&Linked>) -> bool {
+        let Output::Varying(varying) = output else { return true };
+        let is_read = || match reader {
+            Some(reader) => reader.varyings.binary_search_by_key(&varying, |input| input.varying).is_ok(),
+            None => self.is_read_elsewhere(varying, value),
+        };
+        self.options.partial || varyings::places_primitive(output) || is_read() || self.captures(varying)
     }
 
     /// Whether an output of the last stage has a reader that is not among the sources.
@@ -214,7 +311,8 @@ impl Unit<'_> {
         if self.stage == Stage::Compute {
             return true;
         }
-        let is_replaced = || !self.key.unoptimized && varyings::is_replaceable(&self.program.function, varying, value);
+        let replaces = !self.key.unoptimized && self.options.debug.runs(Pass::Varyings);
+        let is_replaced = || replaces && varyings::is_replaceable(&self.program.function, varying, value);
         self.options.assumes_fragment_shader && !is_replaced()
     }
 
@@ -230,6 +328,7 @@ impl Unit<'_> {
             .map_err(|error| error.in_stage(stage))
     }
 
+    /// The vertex shader with only the outputs that place a primitive.
     fn binning_shader(&self, linked: &Linked, vertex: &Shader) -> Result<Shader> {
         let outputs: Vec<_> =
             linked.outputs.iter().copied().filter(|&(it, _)| varyings::places_primitive(it)).collect();

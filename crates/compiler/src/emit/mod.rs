@@ -92,8 +92,8 @@ macro_rules! comparisons {
 }
 
 impl Emitter {
-    pub fn new(gpu: &'static Gpu, capacity: usize) -> Self {
-        Self { builder: Builder::new(capacity), gpu, products: Vec::new() }
+    pub fn new(gpu: &'static Gpu, builder: Builder) -> Self {
+        Self { builder, gpu, products: Vec::new() }
     }
 
     pub fn into_builder(self) -> Builder {

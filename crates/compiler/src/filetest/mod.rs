@@ -3,6 +3,7 @@
 mod case;
 mod interpret;
 mod matcher;
+mod whole_shaders;
 
 use crate::debug::Pass;
 use crate::rules::{rules_used_by, without_rule};

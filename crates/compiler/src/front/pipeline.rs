@@ -5,14 +5,19 @@ use super::module::Module;
 use super::translate::Translator;
 use super::translate::connect;
 use crate::error::{Error, Result};
-use crate::ir::Program;
+use crate::ir::{Buffers, Program};
 use crate::layout::Layout;
 use crate::request::{Options, Source};
 use neep_hw::Stage;
 use smallvec::SmallVec;
 
 /// Translates the stages of one pipeline, which are in pipeline order.
-pub fn translate_pipeline(sources: &[Source<'_>], layout: &Layout, options: &Options) -> Result<Vec<Program>> {
+pub fn translate_pipeline(
+    sources: &[Source<'_>],
+    layout: &Layout,
+    options: &Options,
+    buffers: &mut Buffers,
+) -> Result<Vec<Program>> {
     let mut modules: SmallVec<[Module<'_>; 2]> = SmallVec::new();
     for source in sources {
         modules.push(Module::scan(source.words).map_err(|error| error.in_stage(source.stage))?);
@@ -20,7 +25,7 @@ pub fn translate_pipeline(sources: &[Source<'_>], layout: &Layout, options: &Opt
     let mut stages = Vec::with_capacity(sources.len());
     for (module, source) in modules.iter().zip(sources) {
         let in_stage = |error: Error| error.in_stage(source.stage);
-        let mut stage = Translator::new(module, source, layout, options).map_err(in_stage)?;
+        let mut stage = Translator::new(module, source, layout, options, buffers).map_err(in_stage)?;
         stage.declare().map_err(in_stage)?;
         stages.push(stage);
     }
@@ -32,7 +37,8 @@ pub fn translate_pipeline(sources: &[Source<'_>], layout: &Layout, options: &Opt
         check_tessellation(control.modes().tessellation, evaluation.modes().tessellation)?;
     }
     connect(&mut stages)?;
-    let translate =
-        |(stage, source): (Translator<'_>, &Source<'_>)| stage.run().map_err(|error| error.in_stage(source.stage));
+    let translate = |(stage, source): (Translator<'_>, &Source<'_>)| {
+        stage.run(buffers).map_err(|error| error.in_stage(source.stage))
+    };
     stages.into_iter().zip(sources).map(translate).collect()
 }

@@ -12,7 +12,7 @@ use super::words::inputs::{self, PAYLOAD, RECORD, RECORD_OFFSET};
 use super::words::{RAY_WORDS, STRUCTURE};
 use crate::emit::Emitter;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{Address, Call, Input, Program, Space, Test, Value, Width};
+use crate::ir::{Address, Builder, Call, Input, Program, Space, Test, Value, Width};
 use crate::request::RayStage;
 use crate::shader::{Feedback, Parameter, ShaderTable, SourceMap};
 use crate::signature::Signature;
@@ -29,7 +29,7 @@ const OWN_INSTRUCTIONS: usize = 1024;
 pub fn join(gpu: &'static Gpu, programs: &[(RayStage, Program)]) -> Result<(Program, Vec<u32>)> {
     let too_large = |why: &str| Error::new(ErrorKind::Limit, why);
     let instructions: usize = programs.iter().map(|(_, program)| program.function.insts.len()).sum();
-    let mut emitter = Emitter::new(gpu, 2 * instructions + OWN_INSTRUCTIONS);
+    let mut emitter = Emitter::new(gpu, Builder::new(2 * instructions + OWN_INSTRUCTIONS));
     let b = &mut emitter;
     let can_launch = programs.iter().any(|&(stage, _)| stage == RayStage::Generation);
     let launch_id = if can_launch { launch_id(b) } else { alone::launch_id(b) };

@@ -1,7 +1,7 @@
 //! Modules that break SPIR-V's rules.
 
 use crate::builder::*;
-use crate::mutate::{Random, compile_any, mutate};
+use crate::mutate::{compile_any, mutate};
 use neep_compiler::ErrorKind::{Invalid, Unsupported};
 use spirv::{Op, StorageClass};
 use std::path::Path;
@@ -28,8 +28,8 @@ fn damaged_shaders_end_in_code_or_an_error() {
         assert_eq!(compile_any(&words), 1, "{name} itself");
         let mut compiled = 0;
         for seed in 0..rounds {
-            let mut random = Random(seed);
-            let damaged = (0..=random.below(3)).fold(words.clone(), |words, _| mutate(&words, &mut random));
+            let mut random = fastrand::Rng::with_seed(seed);
+            let damaged = (0..=random.u8(..3)).fold(words.clone(), |words, _| mutate(&words, &mut random));
             let outcome = std::panic::catch_unwind(|| compile_any(&damaged));
             compiled += outcome.unwrap_or_else(|_| panic!("{name} with seed {seed}")) as u64;
         }

@@ -40,7 +40,7 @@ use super::values::ValueTable;
 use super::workgroup::Workgroup;
 use crate::emit::Emitter;
 use crate::error::Result;
-use crate::ir::Program;
+use crate::ir::{Buffers, Builder, Program};
 use crate::layout::Layout;
 use crate::request::{Options, Source};
 use io::Io;
@@ -73,10 +73,16 @@ pub struct Translator<'a> {
 }
 
 impl<'a> Translator<'a> {
-    pub fn new(module: &'a Module<'a>, source: &'a Source<'a>, layout: &'a Layout, options: &Options) -> Result<Self> {
+    pub fn new(
+        module: &'a Module<'a>,
+        source: &'a Source<'a>,
+        layout: &'a Layout,
+        options: &Options,
+        buffers: &mut Buffers,
+    ) -> Result<Self> {
         let info = ShaderInfo::new(module, source)?;
         let words = module.words.len().min(MOST_EXPECTED_WORDS);
-        let mut b = Emitter::new(options.gpu, 32 + words / 3);
+        let mut b = Emitter::new(options.gpu, Builder::reusing(buffers, 32 + words / 3));
         b.exact = info.is_exact();
         Ok(Self {
             module,
@@ -101,7 +107,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Translates the entry point. The declarations must have been read, and the stages [connected](connect).
-    pub fn run(mut self) -> Result<Program> {
+    pub fn run(mut self, buffers: &mut Buffers) -> Result<Program> {
         let epilogue = self.begin_stage()?;
         self.run_entry_point()?;
         if self.repeat_geometry() {
@@ -113,7 +119,7 @@ impl<'a> Translator<'a> {
             feedback: self.feedback_table()?,
             signature: self.signature(),
             subgroup_size: self.info.observed_subgroup_size(),
-            function: self.b.into_builder().finish().map_err(|why| invalid!("{why}"))?,
+            function: self.b.into_builder().finish_into(buffers).map_err(|why| invalid!("{why}"))?,
             source: self.lines.map(|lines| lines.into_map()).unwrap_or_default(),
         })
     }
