@@ -39,7 +39,7 @@ struct Linked {
 ///
 /// To compile many pipelines, a [`Context`] saves some allocation.
 pub fn compile(sources: &[Source<'_>], layout: &Layout, options: &Options) -> Result<Vec<Shader>> {
-    Context::new().compile(sources, layout, options)
+    Context { is_one_shot: true, ..Context::new() }.compile(sources, layout, options)
 }
 
 /// Compiles one pipeline after another, and keeps the IR's buffers from each for the next.
@@ -49,6 +49,8 @@ pub fn compile(sources: &[Source<'_>], layout: &Layout, options: &Options) -> Re
 #[derive(Default)]
 pub struct Context {
     buffers: Buffers,
+    /// No pipeline follows, so the buffers need only last from one round of the optimiser to the next.
+    is_one_shot: bool,
 }
 
 impl std::fmt::Debug for Context {
@@ -90,6 +92,7 @@ impl Context {
             units.push(unit);
         }
 
+        self.end_optimizing();
         let linked = link_stages(&units)?;
         let generated = units.iter().zip(&linked).map(|(unit, linked)| unit.generate(linked));
         let mut shaders = generated.collect::<Result<Vec<_>>>()?;
@@ -123,6 +126,13 @@ impl Context {
         Ok(programs)
     }
 
+    /// Lets the back end have the memory that nothing will use again.
+    fn end_optimizing(&mut self) {
+        if self.is_one_shot {
+            self.buffers = Buffers::default();
+        }
+    }
+
     /// Optimises each shader alone, joins them into one dispatch loop, and compiles that as a compute shader.
     fn compile_rays(&mut self, sources: &[Source<'_>], layout: &Layout, options: &Options) -> Result<Shader> {
         let mut stages = Vec::with_capacity(sources.len());
@@ -132,6 +142,7 @@ impl Context {
         let (program, frames) = ray::join(options.gpu, &stages)?;
         let mut unit = Unit { stage: Stage::Compute, key: sources[0].key, program, options };
         unit.optimize(&[], &mut self.buffers)?;
+        self.end_optimizing();
         let linked = link_stages(std::slice::from_ref(&unit))?;
         let mut shader = Shader { frames, ..unit.generate(&linked[0])? };
         check_stack_fits(options.gpu, &shader)?;
@@ -177,6 +188,16 @@ fn check_stack_fits(gpu: &Gpu, shader: &Shader) -> Result<()> {
 pub(crate) fn generate_alone(stage: Stage, program: Program, options: &Options) -> Result<Shader> {
     let unit = Unit { stage, key: VariantKey::default(), program, options };
     unit.generate(&link_stages(std::slice::from_ref(&unit))?[0])
+}
+
+/// Optimises a fragment shader that is already in the IR, with what is known of the stage before it.
+#[cfg(test)]
+pub(crate) fn optimize_after(producer: Program, fragment: Program, options: &Options) -> Result<Program> {
+    let key = VariantKey::default();
+    let producer = Unit { stage: Stage::Vertex, key, program: producer, options };
+    let mut unit = Unit { stage: Stage::Fragment, key, program: fragment, options };
+    unit.optimize(&unit.replaceable_varyings(&producer), &mut Buffers::default())?;
+    Ok(unit.program)
 }
 
 /// Counted before the shaders are joined, which cuts up every loop that has a call.

@@ -100,7 +100,7 @@ impl Case {
 
     fn check_directives(&self) -> Fallible<()> {
         const ASSERTIONS: [&str; 3] = ["check", "check-not", "run"];
-        const SETTINGS: [&str; 4] = ["passes", "gpu", "stage", "debug"];
+        const SETTINGS: [&str; 5] = ["passes", "gpu", "stage", "debug", "producer"];
         let mut keys = self.directives.iter().map(|(key, _)| key.as_str());
         if let Some(key) = keys.clone().find(|key| !ASSERTIONS.contains(key) && !SETTINGS.contains(key)) {
             return Err(format!("`{key}` is none of {ASSERTIONS:?} and {SETTINGS:?}").into());
@@ -133,6 +133,7 @@ impl Case {
             function = match pass {
                 "simplify" => opt::simplify(function, settings)?,
                 "optimize" => opt::optimize(function, settings, &mut Default::default())?,
+                "varyings" => self.link_with_producer(function, &options)?,
                 "dead-code" => function,
                 "divergence" => return Ok(describe_divergence(&function)),
                 "runs" => return Ok(describe_runs(&function)),
@@ -172,15 +173,26 @@ impl Case {
             "compute" => (Stage::Compute, Interface::Compute(compute)),
             _ => return Err("the stages are vertex, fragment and compute".into()),
         };
-        let program = Program {
-            function,
-            interface,
-            signature: Default::default(),
-            feedback: Default::default(),
-            subgroup_size: None,
-            source: Default::default(),
-        };
-        Ok(disassemble_words(&pipeline::generate_alone(stage, program, options)?.code)?)
+        let shader = pipeline::generate_alone(stage, program(function, interface), options)?;
+        Ok(disassemble_words(&shader.code)?)
+    }
+
+    fn link_with_producer(&self, function: Function, options: &Options) -> Fallible<Function> {
+        let producer = ir::parse(self.setting("producer").ok_or("the case has no `producer` line")?)?.function;
+        let producer = program(producer, Interface::Vertex(Default::default()));
+        let fragment = program(function, Interface::Fragment(Default::default()));
+        Ok(pipeline::optimize_after(producer, fragment, options)?.function)
+    }
+}
+
+fn program(function: Function, interface: Interface) -> Program {
+    Program {
+        function,
+        interface,
+        signature: Default::default(),
+        feedback: Default::default(),
+        subgroup_size: None,
+        source: Default::default(),
     }
 }
 

@@ -70,8 +70,7 @@ fn every_rule_has_a_case_that_fails_without_it() {
 #[test]
 fn every_optional_pass_has_a_case_that_fails_without_it() {
     let cases = all_cases();
-    // The pass on varyings needs two stages, and a case has one.
-    for &pass in Pass::ALL.iter().filter(|&&pass| pass.is_optional() && pass != Pass::Varyings) {
+    for &pass in Pass::ALL.iter().filter(|&&pass| pass.is_optional()) {
         let needs_it = |case: &Case| misses_a_check(case.skipping(pass).run()) && case.run().is_ok();
         assert!(cases.iter().any(needs_it), "no case in tests/files fails without `{pass}`");
     }

@@ -195,8 +195,14 @@ impl Expression {
 }
 
 fn check(seed: u64, builder: Builder) {
-    let (leaves, conditions, nodes, computed) = Default::default();
-    let mut expression = Expression { random: Rng::with_seed(seed), builder, nodes, leaves, conditions, computed };
+    let mut expression = Expression {
+        random: Rng::with_seed(seed),
+        builder,
+        nodes: Vec::new(),
+        leaves: HashMap::new(),
+        conditions: HashMap::new(),
+        computed: Vec::new(),
+    };
     expression.add_leaves();
     for _ in 0..STEPS {
         let node = expression.step();
