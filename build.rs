@@ -32,14 +32,20 @@ fn main() -> Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").context("cargo sets OUT_DIR")?);
     fs::write(out.join("commands.rs"), entry_points()?)?;
     fs::write(out.join("build_id"), build_id()?)?;
-    let library = driver_library(&out).display().to_string();
-    println!("cargo::rustc-env=NEEP_QUOTED_LIBRARY=\"{}\"", library.replace('\\', "\\\\").replace('"', "\\\""));
+    name_library("NEEP_QUOTED_DRIVER", &library_folder(&out).join("libvulkan_neep.so"));
+    name_library("NEEP_QUOTED_SHIM", &library_folder(&out).join("libneep_shim.so"));
     Ok(())
 }
 
-/// Where Cargo links the library, for `src/main.rs` to embed it. Cargo does not promise this place.
-fn driver_library(out: &Path) -> PathBuf {
-    out.join("../../../deps/libvulkan_neep.so")
+/// Where Cargo links the libraries, for `src/main.rs` to embed them. Cargo does not promise this place.
+fn library_folder(out: &Path) -> PathBuf {
+    out.join("../../../deps")
+}
+
+/// Sets a variable to the path, quoted for the assembler.
+fn name_library(variable: &str, path: &Path) {
+    let escaped = path.display().to_string().replace('\\', "\\\\").replace('"', "\\\"");
+    println!("cargo::rustc-env={variable}=\"{escaped}\"");
 }
 
 /// A hash of the driver's sources, and so of all that decides what code a pipeline gets.

@@ -10,7 +10,7 @@ fn main() -> ExitCode {
     neep_analyser::main(embedded::driver())
 }
 
-/// `cargo install` copies only the command, so a release build carries the driver inside it.
+/// `cargo install` copies only the command, so a release build carries the driver and the shim inside it.
 ///
 /// Stable Cargo has no way to name a library's file, so `build.rs` gives the place where Cargo is known to link it.
 /// If no library is there, the build fails. If it is one from other sources, the command refuses to unpack it.
@@ -19,34 +19,45 @@ fn main() -> ExitCode {
 mod embedded {
     use neep_analyser::EmbeddedDriver;
 
-    // Cargo links the library before it compiles the command. `include_bytes!` would also want the file in
-    // `cargo check`, which links nothing; the assembler runs only in a real build. It quotes a line that fails.
-    std::arch::global_asm!(
-        ".pushsection .rodata.neep_driver, \"a\"",
-        ".globl neep_driver_start, neep_driver_end",
-        ".hidden neep_driver_start, neep_driver_end",
-        "neep_driver_start:",
-        concat!(
-            ".incbin ",
-            env!("NEEP_QUOTED_LIBRARY"),
-            " /* This Cargo links the driver somewhere else: correct `driver_library` in Neep's build.rs. */"
-        ),
-        "neep_driver_end:",
-        ".popsection",
-        options(raw),
-    );
+    /// Defines a function that gives the bytes of the library whose path is in a variable.
+    ///
+    /// Cargo links the libraries before it compiles the command. `include_bytes!` would also want the files in
+    /// `cargo check`, which links nothing; the assembler runs only in a real build. It quotes a line that fails.
+    macro_rules! embed {
+        ($function:ident, $variable:literal, $start:ident, $end:ident) => {
+            std::arch::global_asm!(
+                ".pushsection .rodata.neep_libraries, \"a\"",
+                concat!(".globl ", stringify!($start, $end)),
+                concat!(".hidden ", stringify!($start, $end)),
+                concat!(stringify!($start), ":"),
+                concat!(
+                    ".incbin ",
+                    env!($variable),
+                    " /* This Cargo links libraries somewhere else: correct `library_folder` in Neep's build.rs. */"
+                ),
+                concat!(stringify!($end), ":"),
+                ".popsection",
+                options(raw),
+            );
 
-    unsafe extern "C" {
-        static neep_driver_start: u8;
-        static neep_driver_end: u8;
+            fn $function() -> &'static [u8] {
+                unsafe extern "C" {
+                    static $start: u8;
+                    static $end: u8;
+                }
+                let (start, end) = (&raw const $start, &raw const $end);
+                // SAFETY: the two symbols bound one run of read-only bytes in the executable.
+                unsafe { std::slice::from_raw_parts(start, end.addr() - start.addr()) }
+            }
+        };
     }
 
+    embed!(driver_library, "NEEP_QUOTED_DRIVER", neep_driver_start, neep_driver_end);
+    embed!(shim_library, "NEEP_QUOTED_SHIM", neep_shim_start, neep_shim_end);
+
     pub fn driver() -> Option<EmbeddedDriver> {
-        let start = &raw const neep_driver_start;
-        let end = &raw const neep_driver_end;
-        // SAFETY: the two symbols bound one run of read-only bytes in the executable.
-        let library = unsafe { std::slice::from_raw_parts(start, end.addr() - start.addr()) };
-        Some(EmbeddedDriver { library, build_id: *include_bytes!(concat!(env!("OUT_DIR"), "/build_id")) })
+        let build_id = *include_bytes!(concat!(env!("OUT_DIR"), "/build_id"));
+        Some(EmbeddedDriver { library: driver_library(), shim: shim_library(), build_id })
     }
 }
 

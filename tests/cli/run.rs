@@ -1,4 +1,4 @@
-//! `neep icd` and `neep run`.
+//! `neep icd`, `neep shim` and `neep run`.
 
 use crate::{Desk, NEEP, Ran, assert_has, schema, stage};
 use serde_json::Value;
@@ -22,6 +22,29 @@ fn the_manifest_leads_to_the_driver() {
     let out = desk.neep(&["run", "--gpu", "a630", "--", "vulkaninfo", "--summary"]).ok();
     assert_has(&out, &["Adreno 630", &format!("= {version}")]);
     assert!(!out.contains("GPU1"));
+}
+
+#[test]
+fn only_the_shim_stands_in_for_the_kernel() {
+    let desk = Desk::new();
+    let shim = desk.neep(&["shim"]).ok();
+    let shim = Path::new(shim.trim_end());
+    let symbols = |library: &Path| {
+        Ran::of(&mut desk.command("nm", &["--dynamic", "--defined-only", library.to_str().unwrap()]), "").ok()
+    };
+    assert_has(&symbols(shim), &[" ioctl\n", " drmGetDevices2\n"]);
+    assert!(!symbols(&shim.with_file_name("libvulkan_neep.so")).contains("ioctl"));
+}
+
+#[test]
+fn another_driver_gets_the_shim_and_its_own_manifest() {
+    let desk = Desk::new();
+    desk.write("my driver.json", r#"{"ICD": {"library_path": "other.so"}}"#).write("layer.json", "{}");
+    let script = r#"cd / && cat "$VK_DRIVER_FILES" /proc/self/maps && echo "wsi=$MESA_VK_WSI_DEBUG""#;
+    let out = desk.neep(&["run", "--driver", "my driver.json", "--", "sh", "-c", script]).ok();
+    assert_has(&out, &["other.so", "libneep_shim.so", "wsi=sw"]);
+    desk.neep(&["run", "--driver", "absent.json", "--", "true"]).fails(&["cannot read absent.json"]);
+    desk.neep(&["run", "--driver", "layer.json", "--", "true"]).fails(&["not a Vulkan driver's manifest"]);
 }
 
 #[test]

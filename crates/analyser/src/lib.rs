@@ -38,10 +38,12 @@ enum Command {
     Compile(compile::Compile),
     /// Compare two shaders, two folders or two saved reports
     Diff(diff::Diff),
-    /// Run a program with Neep as its Vulkan driver
+    /// Run a program on the model, with Neep or another Adreno driver
     Run(run::Run),
     /// Print the path of the driver's manifest, for VK_DRIVER_FILES
     Icd,
+    /// Print the path of the library to preload that runs another Adreno driver on the model
+    Shim,
     /// Assemble ir3
     Asm(listing::Assemble),
     /// Disassemble ir3
@@ -79,6 +81,7 @@ fn run(command: Command, embedded: Option<EmbeddedDriver>) -> Result<ExitCode> {
         Command::Diff(diff) => return diff.run(),
         Command::Run(run) => return run.run(embedded),
         Command::Icd => writeln!(io::stdout(), "{}", driver::manifest(embedded)?.display())?,
+        Command::Shim => writeln!(io::stdout(), "{}", driver::shim(embedded)?.display())?,
         Command::Asm(assemble) => assemble.run()?,
         Command::Disasm(disassemble) => disassemble.run()?,
         Command::Check(check) => check.run()?,

@@ -5,10 +5,11 @@ use crate::job::{self, Compiled};
 use crate::report::{Execution, Texts};
 use crate::{html, output, print, text};
 use anyhow::{Context, Result};
-use neep_capture::{Code, Counts};
+use neep_capture::{Code, Counts, MachineCode};
 use neep_hw::Gpu;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -37,7 +38,9 @@ impl Profile {
 
     /// Writes the page and the JSON report under this name, and shows the busiest shaders.
     pub fn save(&self, name: &str) -> Result<()> {
-        let report = job::report(&self.pipelines, &[], Texts::default());
+        // Another driver's code cannot be compiled again from a capture, so the report keeps it.
+        let is_foreign = self.pipelines.iter().flat_map(|pipeline| &pipeline.shaders).any(|shader| shader.is_foreign);
+        let report = job::report(&self.pipelines, &[], Texts { asm: is_foreign, ir: false });
         let [json_path, page_path] = ["json", "html"].map(|suffix| self.folder.join(name).with_extension(suffix));
         let page = html::page(&self.title, &self.pipelines, &[]);
         output::write_together(&[(&json_path, report.to_json()?.as_ref()), (&page_path, page.as_ref())])?;
@@ -52,18 +55,11 @@ fn gather(folder: &Path, captures: &Path, gpu: &'static Gpu) -> Result<Vec<Compi
     let mut pipelines: BTreeMap<String, Compiled> = BTreeMap::new();
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
-        if path.extension() != Some(Code::EXTENSION.as_ref()) {
-            continue;
-        }
-        // A program that was killed may have left its last file empty.
-        let Ok(code) = postcard::from_bytes::<Code>(&fs::read(&path)?) else { continue };
+        let Some(found) = read_code(&path, captures, gpu)? else { continue };
         let counts = fs::read(path.with_extension(Counts::EXTENSION)).unwrap_or_default();
         let counts: Counts = postcard::from_bytes(&counts).unwrap_or_default();
-        let id = code.recipe.clone().unwrap_or_else(|| {
-            let words: Vec<u8> = code.shaders.iter().flat_map(|it| &it.code).flat_map(|it| it.to_le_bytes()).collect();
-            format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&words))
-        });
-        let pipeline = pipelines.entry(id.clone()).or_insert(analyse(id.clone(), code, captures, gpu)?);
+        let id = found.name.clone();
+        let pipeline = pipelines.entry(id.clone()).or_insert(found);
         if let Some(name) = counts.name {
             pipeline.name = format!("{name} ({id})");
         }
@@ -76,7 +72,31 @@ fn gather(folder: &Path, captures: &Path, gpu: &'static Gpu) -> Result<Vec<Compi
     Ok(pipelines)
 }
 
-fn analyse(name: String, code: Code, captures: &Path, gpu: &'static Gpu) -> Result<Compiled> {
+/// `None` if the file holds no code. A program that was killed may have left its last file empty.
+fn read_code(path: &Path, captures: &Path, gpu: &'static Gpu) -> Result<Option<Compiled>> {
+    let analysed = match path.extension().and_then(OsStr::to_str) {
+        Some(Code::EXTENSION) => postcard::from_bytes(&fs::read(path)?).map(|code| analyse(code, captures, gpu)),
+        Some(MachineCode::EXTENSION) => postcard::from_bytes(&fs::read(path)?).map(|code| analyse_foreign(code, gpu)),
+        _ => return Ok(None),
+    };
+    analysed.ok().transpose()
+}
+
+fn name_of<'a>(code: impl IntoIterator<Item = &'a u64>) -> String {
+    let bytes: Vec<u8> = code.into_iter().flat_map(|word| word.to_le_bytes()).collect();
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&bytes))
+}
+
+/// A command stream does not say which shaders make a pipeline, so each stands alone.
+fn analyse_foreign(foreign: MachineCode, gpu: &'static Gpu) -> Result<Compiled> {
+    let name = format!("{}-{}", name_of(&foreign.code), foreign.stage.name().to_lowercase());
+    let mut analysis = Analysis::of_foreign(foreign, gpu)?;
+    analysis.add_executed([]);
+    Ok(Compiled { name, gpu, shaders: vec![analysis] })
+}
+
+fn analyse(code: Code, captures: &Path, gpu: &'static Gpu) -> Result<Compiled> {
+    let name = code.recipe.unwrap_or_else(|| name_of(code.shaders.iter().flat_map(|shader| &shader.code)));
     let mut shaders = Vec::new();
     // The model has no binning pass, so it has nothing to say of those shaders.
     for shader in code.shaders.into_iter().filter(|shader| !shader.binning) {

@@ -1,13 +1,13 @@
-//! `neep run`: a program with Neep as its only Vulkan driver.
+//! `neep run`: a program with one Vulkan driver, which is Neep or another Adreno driver on Neep's model.
 
 use crate::GpuChoice;
 use crate::child::Supervisor;
 use crate::driver::{self, EmbeddedDriver};
 use crate::profile::{self, Profile};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use neep_capture::{CAPTURE_VARIABLE, COUNTS_VARIABLE, Complaints};
 use signal_hook::consts::SIGXFSZ;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -18,6 +18,9 @@ pub struct Run {
     /// Capture the program's pipelines here, with a page that ranks them by executed slots
     #[arg(long, value_name = "FOLDER")]
     profile: Option<PathBuf>,
+    /// Run this Adreno driver, such as Turnip, on the model in place of Neep's own
+    #[arg(long, value_name = "MANIFEST")]
+    driver: Option<PathBuf>,
     #[command(flatten)]
     gpu: GpuChoice,
     /// The program and its arguments
@@ -27,10 +30,16 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, embedded: Option<EmbeddedDriver>) -> Result<ExitCode> {
-        let manifest = driver::manifest(embedded)?;
+        let mut command = Command::new(&self.program[0]);
+        let manifest = match &self.driver {
+            Some(manifest) => {
+                stand_in_for_kernel(&mut command, &driver::shim(embedded)?)?;
+                other_manifest(manifest)?
+            }
+            None => driver::manifest(embedded)?,
+        };
         let drivers =
             env::join_paths([&manifest]).with_context(|| format!("the loader cannot use {}", manifest.display()))?;
-        let mut command = Command::new(&self.program[0]);
         command.args(&self.program[1..]).env("NEEP_GPU", self.gpu.get().name);
         // Loaders before 1.3.207 know only the second name.
         command.env("VK_DRIVER_FILES", &drivers).env("VK_ICD_FILENAMES", &drivers);
@@ -75,4 +84,28 @@ impl Run {
         }
         Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
     }
+}
+
+/// The loader would pass over a bad manifest in silence, and the program may change its working folder.
+fn other_manifest(path: &Path) -> Result<PathBuf> {
+    let text = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let manifest: serde_json::Value = serde_json::from_slice(&text).unwrap_or_default();
+    ensure!(manifest["ICD"]["library_path"].is_string(), "{} is not a Vulkan driver's manifest", path.display());
+    Ok(path::absolute(path)?)
+}
+
+fn stand_in_for_kernel(command: &mut Command, shim: &Path) -> Result<()> {
+    let has_separator = shim.to_string_lossy().contains([' ', ':']);
+    ensure!(!has_separator, "cannot preload {}, because its path has a space or a colon", shim.display());
+    add_to_list(command, "LD_PRELOAD", shim.as_os_str(), ":");
+    // The model's images cannot be shared with a display server, so Mesa has to copy them.
+    add_to_list(command, "MESA_VK_WSI_DEBUG", "sw".as_ref(), ",");
+    Ok(())
+}
+
+/// Puts an item after those that the user has in a variable.
+fn add_to_list(command: &mut Command, variable: &str, item: &OsStr, separator: &str) {
+    let mut items = Vec::from_iter(env::var_os(variable).filter(|list| !list.is_empty()));
+    items.push(item.into());
+    command.env(variable, items.join(separator.as_ref()));
 }

@@ -240,6 +240,37 @@ pub struct Shader {
 }
 
 impl Shader {
+    /// Describes another compiler's code. What only that compiler knows, such as its spills, is left empty.
+    pub fn from_machine_code(
+        stage: Stage,
+        code: Vec<u64>,
+        footprint: Footprint,
+        interface: Interface,
+        statistics: neep_isa::Statistics,
+    ) -> Shader {
+        Shader {
+            stage,
+            binning: false,
+            key: VariantKey::default(),
+            code,
+            footprint,
+            statistics,
+            interface,
+            consts: Vec::new(),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            signature: Signature::default(),
+            feedback: Feedback::default(),
+            ir: None,
+            lines: Vec::new(),
+            source: SourceMap::default(),
+            spills: 0,
+            overflow: None,
+            workload: None,
+            frames: Vec::new(),
+        }
+    }
+
     /// The executable's name, such as `FS` or `Binning VS`.
     pub fn name(&self) -> &'static str {
         if self.binning {

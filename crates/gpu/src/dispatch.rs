@@ -32,6 +32,9 @@ pub struct Dispatch<'a> {
 /// Runs a dispatch to its end.
 pub fn dispatch(memory: &Memory, dispatch: &Dispatch) -> Result<(), Fault> {
     let grid = Grid::new(memory, dispatch)?;
+    if dispatch.settings.profile {
+        dispatch.program.note_use(&neep_hw::stage::Interface::Compute(*dispatch.interface), &[]);
+    }
     let [columns, rows, layers] = dispatch.groups.map(u64::from);
     let count = (columns * rows).saturating_mul(layers);
     // Workgroups start in order, so one that waits for an earlier one never waits long.

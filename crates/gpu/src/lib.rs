@@ -4,6 +4,7 @@ mod blit;
 mod command;
 mod dispatch;
 mod draw;
+pub mod environment;
 mod fault;
 mod mask;
 #[allow(unsafe_code)]
@@ -21,7 +22,7 @@ pub use dispatch::{Dispatch, dispatch};
 pub use draw::{Draw, DrawShader, draw};
 pub use fault::{Fault, FaultSite};
 pub use memory::{AddressSpace, Allocation, Memory, Span};
-pub use shader::{Bindings, Executed, Program, Settings};
+pub use shader::{Activity, Bindings, Executed, Program, Settings};
 pub use texel::{Gmem, pack_texel, read_texel};
 
 use shader::{Launch, Stop, Surroundings, Varyings, Wave};

@@ -1,6 +1,7 @@
 //! Runs one submit after another on the model, and tells the user what it has to say.
 
 use crate::dump::{Dump, ListedBuffer};
+use crate::profile::Profile;
 use crate::report::say;
 use crate::settings::Settings;
 use neep_gpu::{AddressSpace, CommandBuffer, Fault, Processor};
@@ -12,15 +13,18 @@ pub struct Engine {
     /// There is none before the first submit, nor after a fault, which resets the GPU.
     processor: Option<Processor>,
     dump: Option<Dump>,
+    profile: Option<Profile>,
 }
 
 impl Engine {
-    pub fn new(settings: Settings, space: AddressSpace) -> Result<Engine, String> {
+    pub fn new(mut settings: Settings, space: AddressSpace) -> Result<Engine, String> {
         let create_dump = |path| {
             Dump::create(path, settings.gpu).map_err(|error| format!("NEEP_RD: cannot write to {path:?}: {error}"))
         };
         let dump = settings.dump.as_deref().map(create_dump).transpose()?;
-        Ok(Engine { settings, space, processor: None, dump })
+        let profile = settings.counts.clone().map(Profile::new);
+        settings.model.profile = profile.is_some();
+        Ok(Engine { settings, space, processor: None, dump, profile })
     }
 
     pub fn run(&mut self, buffers: &[ListedBuffer], commands: &[CommandBuffer]) -> Result<(), Fault> {
@@ -38,6 +42,9 @@ impl Engine {
         let outcome = processor.submit(&self.space.view(), commands);
         for warning in processor.take_warnings() {
             say(format_args!("warning: {warning}"));
+        }
+        if let Some(profile) = &mut self.profile {
+            profile.save(processor.programs());
         }
         self.processor = outcome.is_ok().then_some(processor);
         outcome

@@ -11,6 +11,7 @@ mod dump;
 mod engine;
 mod handles;
 mod node;
+mod profile;
 mod report;
 mod ring;
 mod settings;

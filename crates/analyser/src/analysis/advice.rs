@@ -93,8 +93,8 @@ fn spills(analysis: &Analysis) -> Option<String> {
 
 fn private_memory(analysis: &Analysis) -> Option<String> {
     let accesses = find(analysis, |instruction| matches!(instruction.opcode, Opcode::Ldp | Opcode::Stp));
-    // The stack of a ray-tracing pipeline is private memory too.
-    let is_array = analysis.summary.spills == 0 && analysis.shader.frames.is_empty();
+    // The stack of a ray-tracing pipeline is private memory too, and another driver's spills are not known.
+    let is_array = analysis.summary.spills == 0 && analysis.shader.frames.is_empty() && !analysis.is_foreign;
     (is_array && accesses.clone().next().is_some()).then(|| {
         let place = at(analysis, accesses);
         format!("An array lives in slow private memory{place}. Index it with constants, or make it smaller.")

@@ -12,12 +12,12 @@ use crate::input::InputOptions;
 use crate::report::{Execution, Limit, Slots, Stalls, Summary, Weighted};
 use anyhow::Result;
 use flow::Graph;
-use neep_capture::RecipeStage;
+use neep_capture::{MachineCode, RecipeStage};
 use neep_compiler::{Shader, VariantKey, Workload};
 use neep_hw::Gpu;
 use neep_hw::stage::{ComputeInterface, Footprint, Interface, Prefetch};
 use neep_isa::statistics::{reads_texture, waves_per_core};
-use neep_isa::{Instruction, Opcode, Operand, decode_program, listing};
+use neep_isa::{Instruction, Opcode, Operand, Statistics, decode_program, listing};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -25,6 +25,8 @@ use std::path::Path;
 pub struct Analysis {
     pub shader: Shader,
     pub gpu: &'static Gpu,
+    /// The registers that the hardware reads when the shader ends.
+    outputs: Vec<Operand>,
     pub instructions: Vec<Instruction>,
     pub graph: Graph,
     /// The 16-bit pieces of per-fiber registers that are live before each instruction.
@@ -33,6 +35,8 @@ pub struct Analysis {
     pub summary: Summary,
     /// For each instruction, after a run on the model.
     pub executed: Vec<Execution>,
+    /// Another driver compiled it, so only its machine code is known.
+    pub is_foreign: bool,
 }
 
 /// What the instructions of one source line add up to.
@@ -44,9 +48,33 @@ pub struct LineCost {
 
 impl Analysis {
     pub fn new(shader: Shader, gpu: &'static Gpu, file: &str, entry_point: &str) -> Result<Self> {
+        let outputs = outputs(&shader);
+        Self::with_outputs(shader, outputs, gpu, file, entry_point)
+    }
+
+    pub fn of_foreign(foreign: MachineCode, gpu: &'static Gpu) -> Result<Self> {
+        let MachineCode { stage, code, footprint, interface, routes } = foreign;
+        let mut statistics = Statistics::of(&decode_program(&code)?, gpu, stage, &footprint, &interface);
+        statistics.add_prefetches(&interface);
+        let shader = Shader::from_machine_code(stage, code, footprint, interface, statistics);
+        let mut outputs = outputs(&shader);
+        for route in routes {
+            let routed = (0..4).filter(|component| route.mask >> component & 1 != 0);
+            outputs.extend(routed.map(|component| Operand::full(u32::from(route.register) + component)));
+        }
+        Ok(Self { is_foreign: true, ..Self::with_outputs(shader, outputs, gpu, "", "")? })
+    }
+
+    fn with_outputs(
+        shader: Shader,
+        outputs: Vec<Operand>,
+        gpu: &'static Gpu,
+        file: &str,
+        entry_point: &str,
+    ) -> Result<Self> {
         let instructions = decode_program(&shader.code)?;
         let graph = Graph::new(&instructions);
-        let live = live::pieces(gpu, &instructions, &outputs(&shader));
+        let live = live::pieces(gpu, &instructions, &outputs);
         let footprint = shader.footprint;
         let statistics = shader.statistics;
         let (shortest_path, longest_path) = graph.paths();
@@ -82,7 +110,18 @@ impl Analysis {
             ..Summary::default()
         };
         let source = SourceLines::new(&shader);
-        let mut analysis = Self { shader, gpu, instructions, graph, live, source, summary, executed: Vec::new() };
+        let mut analysis = Self {
+            shader,
+            gpu,
+            outputs,
+            instructions,
+            graph,
+            live,
+            source,
+            summary,
+            executed: Vec::new(),
+            is_foreign: false,
+        };
         analysis.summary.advice = advice::advise(&analysis);
         Ok(analysis)
     }
@@ -132,7 +171,7 @@ impl Analysis {
 
     /// The listing, with what `neep check` needs to know of the interface.
     pub fn assembly(&self) -> String {
-        let outputs: Vec<String> = outputs(&self.shader).into_iter().map(register_name).collect();
+        let outputs: Vec<String> = self.outputs.iter().copied().map(register_name).collect();
         let heading = format!("; {}: outputs: {}", self.shader.name(), outputs.join(" "));
         let prefetches: String = self.prefetch_lines().into_iter().map(|line| line + "\n").collect();
         format!("{}\n{prefetches}{}", heading.trim_end(), listing::disassemble(&self.instructions))

@@ -69,6 +69,9 @@ pub struct Draw<'a> {
 pub fn draw(memory: &Memory, draw: &Draw) -> Result<Counters, Fault> {
     let state = draw.state;
     let stages = Stages::new(memory, draw)?;
+    if draw.settings.profile {
+        note_uses(draw);
+    }
     let mut primitives = Primitives::new(memory, draw, stages.fragment.as_ref())?;
     // Only a geometry shader sees adjacent vertices.
     let keeps_adjacency = stages.geometry.is_some();
@@ -80,6 +83,16 @@ pub fn draw(memory: &Memory, draw: &Draw) -> Result<Counters, Fault> {
         assembler.run(|batch| stages.run_batch(batch, view, &mut primitives))?;
     }
     primitives.finish()
+}
+
+/// Tells each program what surrounds it, for its profile.
+fn note_uses(draw: &Draw) {
+    let stages = draw.shaders.iter().map(|shader| shader.program.stage());
+    let last_before_raster = stages.filter(|&stage| stage != neep_hw::Stage::Fragment).max();
+    for DrawShader { program, interface, .. } in draw.shaders {
+        let has_routes = Some(program.stage()) == last_before_raster;
+        program.note_use(interface, if has_routes { &draw.linkage.routes } else { &[] });
+    }
 }
 
 /// The programmable stages of a draw.

@@ -15,7 +15,7 @@ mod registers;
 mod run;
 mod wave;
 
-pub use program::{Executed, Program};
+pub use program::{Activity, Executed, Program};
 pub(crate) use wave::{Stop, Surroundings, Varyings, Wave};
 
 use std::sync::OnceLock;

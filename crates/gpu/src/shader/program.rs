@@ -3,7 +3,8 @@
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use neep_hw::gpu::SHARED_CONSTS;
-use neep_hw::stage::Footprint;
+use neep_hw::stage::Route;
+use neep_hw::stage::{Footprint, Interface};
 use neep_hw::{Gpu, Stage};
 use neep_isa::check::{Target, Violation, analyze};
 use neep_isa::{Instruction, Opcode, Operand, OperandKind};
@@ -40,6 +41,18 @@ pub struct Executed {
     pub lanes: u64,
 }
 
+/// What has run of a program, with all that a reader needs who has only the machine code.
+pub struct Activity {
+    pub stage: Stage,
+    pub code: Vec<u64>,
+    pub footprint: Footprint,
+    pub interface: Interface,
+    /// Its varyings, if it is the last stage before rasterisation.
+    pub routes: Vec<Route>,
+    /// For each instruction.
+    pub executed: Vec<Executed>,
+}
+
 /// A shader that is ready to run.
 pub struct Program {
     gpu: &'static Gpu,
@@ -53,6 +66,8 @@ pub struct Program {
     /// The same, given the registers that its texture prefetches write.
     proven_with_prefetches: OnceLock<(Vec<Operand>, bool)>,
     executed: Mutex<Vec<Executed>>,
+    /// How it was first run while profiling.
+    first_use: OnceLock<(Interface, Vec<Route>)>,
 }
 
 impl Program {
@@ -125,6 +140,7 @@ impl Program {
             proven: report.proven,
             proven_with_prefetches: OnceLock::new(),
             executed: Mutex::default(),
+            first_use: OnceLock::new(),
             instructions,
         })
     }
@@ -138,6 +154,25 @@ impl Program {
         let mut executed = self.executed.lock().unwrap_or_else(PoisonError::into_inner).clone();
         executed.resize(self.instructions.len(), Executed::default());
         executed
+    }
+
+    /// Takes its [`profile`](Self::profile), which starts again from zero. `None` if nothing has run.
+    pub fn take_activity(&self) -> Option<Activity> {
+        let executed = std::mem::take(&mut *self.executed.lock().unwrap_or_else(PoisonError::into_inner));
+        if executed.is_empty() {
+            return None;
+        }
+        let (interface, routes) = self.first_use.get()?.clone();
+        let code = neep_isa::encode_program(&self.instructions).expect("what was decoded has an encoding");
+        Some(Activity { stage: self.stage, code, footprint: self.footprint, interface, routes, executed })
+    }
+
+    pub(crate) fn note_use(&self, interface: &Interface, routes: &[Route]) {
+        self.first_use.get_or_init(|| (interface.clone(), routes.to_vec()));
+    }
+
+    pub(crate) fn stage(&self) -> Stage {
+        self.stage
     }
 
     pub(super) fn add_to_profile(&self, counts: &[Executed]) {
