@@ -80,8 +80,17 @@ pub fn manifest() -> &'static Path {
 
 /// Neep, as each GPU in turn.
 pub fn each_gpu() -> impl Iterator<Item = Gpu> {
-    ["a660", "a630"].into_iter().map(|name| Gpu::on(Driver::Neep(name)))
+    // The shim is one GPU for as long as its process lives.
+    let count = if OTHER_DRIVER.is_some() { 1 } else { 2 };
+    ["a660", "a630"].into_iter().take(count).map(|name| Gpu::on(Driver::Neep(name)))
 }
+
+/// With `OTHER_DRIVER=1`, the driver in `VK_DRIVER_FILES` takes Neep's place, as the GPU in `NEEP_GPU`.
+static OTHER_DRIVER: LazyLock<Option<(PathBuf, String)>> = LazyLock::new(|| {
+    env::var_os("OTHER_DRIVER").filter(|switch| switch == "1")?;
+    let manifest = env::var_os("VK_DRIVER_FILES").expect("OTHER_DRIVER needs VK_DRIVER_FILES");
+    Some((manifest.into(), env::var("NEEP_GPU").unwrap_or_default()))
+});
 
 fn lavapipe_manifest() -> PathBuf {
     let system = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", env::consts::ARCH);
@@ -103,9 +112,10 @@ fn create_instance(entry: &ash::Entry, config: &Config) -> ash::Instance {
     static ENVIRONMENT: Mutex<()> = Mutex::new(());
     static USERS_DEBUG: LazyLock<String> = LazyLock::new(|| env::var("NEEP_DEBUG").unwrap_or_default());
     let _guard = ENVIRONMENT.lock();
-    let (manifest, gpu) = match config.driver {
-        Driver::Neep(gpu) => (manifest().to_owned(), gpu),
-        Driver::Lavapipe => (lavapipe_manifest(), ""),
+    let (manifest, gpu) = match (config.driver, &*OTHER_DRIVER) {
+        (Driver::Neep(gpu), None) => (manifest().to_owned(), gpu),
+        (Driver::Neep(_), Some((manifest, gpu))) => (manifest.clone(), gpu.as_str()),
+        (Driver::Lavapipe, other) => (lavapipe_manifest(), other.as_ref().map_or("", |(_, gpu)| gpu)),
     };
     unsafe {
         env::set_var("VK_DRIVER_FILES", manifest);
