@@ -135,7 +135,7 @@ impl Producer for Vertices<'_> {
             }
             for component in components(destination.mask) {
                 let row = values.iter().map(|value| value[usize::from(component)].to_bits());
-                preload(wave, Some(destination.register + component), row)?;
+                preload(wave, Some(destination.register.saturating_add(component)), row)?;
             }
         }
         Ok(())

@@ -256,8 +256,8 @@ impl<'a> Fragments<'a> {
     }
 
     fn preload_pair(&mut self, register: RegisterNumber, rows: &[Row; 2]) -> Result<(), Fault> {
-        for (register, row) in (register..).zip(rows) {
-            preload(self.wave, Some(register), row.iter().copied())?;
+        for (component, row) in (0..).zip(rows) {
+            preload(self.wave, Some(register.saturating_add(component)), row.iter().copied())?;
         }
         Ok(())
     }

@@ -184,7 +184,7 @@ impl Producer for Evaluation<'_> {
         let interface = self.stage.interface;
         let points = || vertices.iter().map(|&index| &self.points[index as usize]);
         for axis in 0..2 {
-            let register = interface.tess_coord.map(|first| first + axis);
+            let register = interface.tess_coord.map(|first| first.saturating_add(axis));
             preload(wave, register, points().map(|point| point.coordinate[usize::from(axis)].to_bits()))?;
         }
         preload(wave, interface.relative_patch_id, points().map(|point| point.relative_patch))?;

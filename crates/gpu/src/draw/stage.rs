@@ -84,7 +84,7 @@ pub fn store_outputs(wave: &mut Wave, linkage: &Linkage, storage: &mut [u32], st
     for route in &linkage.routes {
         for component in components(route.mask) {
             let location = usize::from(route.location + component);
-            let values = wave.output(route.register + component)?;
+            let values = wave.output(route.register.saturating_add(component))?;
             for (vertex, &value) in storage.chunks_exact_mut(stride).zip(values) {
                 vertex[location] = value;
             }

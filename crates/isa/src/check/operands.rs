@@ -66,6 +66,13 @@ fn check_ranges(instruction: &Instruction, target: &Target<'_>) -> Outcome {
         Some(footprint) => (4 * footprint.registers, 4 * footprint.const_len),
         None => (4 * target.gpu.limits.registers, const_count(target.gpu)),
     };
+    let updates_discarded = instruction.opcode == AtomicB && instruction.dst.is_discard();
+    require(!updates_discarded && !instruction.src.iter().any(|source| source.is_discard()), "r63 cannot be read")?;
+    let names_predicate = instruction.src.iter().chain([&instruction.dst]).any(|operand| operand.is_predicate());
+    require(
+        !names_predicate || instruction.opcode.category() < 5,
+        "texture and memory instructions take no predicate",
+    )?;
     // Repetitions must not run on from the per-fiber registers into the shared ones.
     let runs_into_shared =
         |operand: &Operand| operand.is_per_fiber() && operand.number() + u32::from(instruction.repeat) >= FIRST_SHARED;
