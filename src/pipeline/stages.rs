@@ -8,8 +8,7 @@ use crate::icd::host_memory;
 use crate::icd::{Allocator, App, Obj, Out, Owned, ShaderStage, Shared, create, object};
 use crate::resource::descriptor::layout::ShaderLayout;
 use ash::vk;
-use neep_compiler::{KeyState, assign_keys};
-use neep_compiler::{Options, RayStage, Shader, Source};
+use neep_compiler::{Context, KeyState, Options, RayStage, Shader, Source, assign_keys};
 use neep_hw::Stage;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -150,7 +149,7 @@ impl Request {
         self
     }
 
-    pub fn compile(&self, settings: &Settings) -> Result<Vec<Shader>> {
+    pub fn compile(&self, context: &mut Context, settings: &Settings) -> Result<Vec<Shader>> {
         let mut sources: Vec<Source> = self.stages.iter().map(StageSource::source).collect();
         let mut options = Options::new(settings.gpu);
         options.partial = self.state.partial;
@@ -158,7 +157,7 @@ impl Request {
         options.validate = settings.validate;
         options.debug = settings.debug;
         assign_keys(&mut sources, self.state)
-            .and_then(|()| neep_compiler::compile(&sources, &self.layout.layout, &options))
+            .and_then(|()| context.compile(&sources, &self.layout.layout, &options))
             .map_err(|error| self.blame(error))
     }
 

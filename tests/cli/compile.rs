@@ -187,6 +187,7 @@ fn debug_switches_reach_the_compiler() {
     let with =
         |variable: &str, value: &str| Ran::of(desk.command(NEEP, &["compile", "k.comp"]).env(variable, value), "");
     assert_has(&with("NEEP_DEBUG", "dump=translate").err, &["after translate"]);
+    assert_has(&with("NEEP_LOG", "debug").err, &["DEBUG neep_compiler"]);
     let wrong = with("NEEP_DEBUG", "spill");
     assert_eq!(wrong.status, Some(2));
     assert_has(&wrong.err, &["there is no switch `spill`", "spill-all"]);

@@ -21,9 +21,6 @@ fn workspace() -> &'static Path {
 /// The root file of each library and command.
 fn crate_roots() -> Vec<PathBuf> {
     let members = fs::read_dir(workspace().join("crates")).unwrap().map(|entry| entry.unwrap().path());
-    let members = members.filter(|member| {
-        member.ends_with("analyser") || member.ends_with("capture") || std::env::var_os("ALL_CRATES").is_some()
-    });
     let packages = members.chain([workspace().to_owned()]);
     let candidates = packages.flat_map(|package| ["src/lib.rs", "src/main.rs"].map(|root| package.join(root)));
     candidates.filter(|root| root.exists()).collect()
