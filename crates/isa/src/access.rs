@@ -62,7 +62,7 @@ impl Instruction {
         match self.opcode {
             Getbuf | Getinfo | Rgetinfo => 0,
             Isaml | Samb | Saml | QuadBrcst => 2,
-            _ => 1 + usize::from(self.has(Flags::OFFSET)),
+            _ => 1 + usize::from(self.has(Flags::OFFSET) || self.has(Flags::CLAMP)),
         }
     }
 
@@ -72,18 +72,18 @@ impl Instruction {
         let one = |flag| u32::from(self.has(flag));
         let dimensions = 2 + one(Flags::THREE_D);
         let coordinates = dimensions + one(Flags::SHADOW) + one(Flags::ARRAY);
-        let offsets = dimensions * one(Flags::OFFSET);
+        let options = dimensions * one(Flags::OFFSET) + one(Flags::CLAMP);
         let components = u8::BITS - self.mask.leading_zeros();
         match self.opcode {
             Getbuf | Getinfo | Rgetinfo => [0, 0],
             Getsize | Rgetpos => [1, 0],
             Isam if !self.has(Flags::ONE_D) => [1, 0],
-            Isamm => [coordinates + 1, offsets],
-            Isaml | Samb | Saml => [coordinates, offsets + 1],
-            Samgq | Samgp0 | Samgp1 | Samgp2 | Samgp3 => [coordinates.max(4) + 2 * dimensions, offsets],
+            Isamm => [coordinates + 1, options],
+            Isaml | Samb | Saml => [coordinates, options + 1],
+            Samgq | Samgp0 | Samgp1 | Samgp2 | Samgp3 => [coordinates.max(4) + 2 * dimensions, options],
             QuadBrcst => [components, 1],
             Dsx | Dsy | Dsxpp | Dsypp | BrcstActive | QuadHoriz | QuadVert | QuadDiag => [components, 0],
-            _ => [coordinates, offsets],
+            _ => [coordinates, options],
         }
     }
 

@@ -42,6 +42,8 @@ bitflags::bitflags! {
         const READ = 1 << 19;
         /// cat7 `.w`.
         const WRITE = 1 << 20;
+        /// cat5 `.clp`: s2 ends with the least level of detail.
+        const CLAMP = 1 << 21;
     }
 }
 

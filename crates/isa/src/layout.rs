@@ -417,6 +417,9 @@ impl<W: Wire> Pass<'_, W> {
         } else {
             self.flag(50, Flags::SHADOW);
             self.flag(53, Flags::PROJECT);
+            if self.given.opcode.takes_sampler() {
+                self.flag(18, Flags::CLAMP);
+            }
         }
         self.texture_binding();
     }

@@ -411,7 +411,7 @@ impl<T: Text> Pass<'_, T> {
         self.instruction.flags.set(Flags::SHADOW, shadow);
         self.instruction.binding.mode = mode;
         self.set();
-        self.flags(&[(".1d", Flags::ONE_D)]);
+        self.flags(&[(".1d", Flags::ONE_D), (".clp", Flags::CLAMP)]);
         self.texture_result();
         for index in 0..self.instruction.texture_sources() {
             self.source(", ", index);

@@ -180,10 +180,12 @@ impl Batch<'_> {
 /// Whether [`sample`] can answer the request.
 pub fn suits(sampler: &Sampler, request: &Request) -> bool {
     let (state, descriptor) = (&sampler.state, &sampler.view.descriptor);
-    let plain_request = !request.offset && request.first[0].len().is_multiple_of(LANES);
+    let plain_request = !request.offset && !request.clamp && request.first[0].len().is_multiple_of(LANES);
     let plain_sampler = state.reduction == Reduction::Average && state.anisotropy_log2 == 0 && !state.unnormalized;
+    let plain_filters = state.mag != Filter::Cubic && state.min != Filter::Cubic;
     let plain_wrap = state.wrap[..2].iter().all(|wrap| matches!(wrap, Wrap::Repeat | Wrap::ClampToEdge));
-    plain_request && plain_sampler && plain_wrap && descriptor.kind == TextureKind::D2 && descriptor.samples == 1
+    let plain_texture = descriptor.kind == TextureKind::D2 && descriptor.samples == 1;
+    plain_request && plain_sampler && plain_filters && plain_wrap && plain_texture
 }
 
 /// `footprint` is asked once for every `sharing` lanes: [`PER_LANE`] or [`PER_QUAD`].

@@ -129,6 +129,9 @@ impl Sampler<'_> {
             let z = if axes > 2 { self.nearest(texels, point, 2) } else { point.layer };
             return self.texel(texels, [self.nearest(texels, point, 0), y, z], point.reference);
         }
+        if filter == Filter::Cubic {
+            return self.cubic(texels, point);
+        }
         let x = self.neighbours(texels, point, 0);
         let y = if axes > 1 { self.neighbours(texels, point, 1) } else { Neighbours::only(0) };
         let z = if axes > 2 { self.neighbours(texels, point, 2) } else { Neighbours::only(point.layer) };
@@ -139,6 +142,39 @@ impl Sampler<'_> {
             self.reduce(top, bottom, y.weight)
         };
         if z.weight > 0.0 { self.reduce(slice(z.low), slice(z.high), z.weight) } else { slice(z.low) }
+    }
+
+    /// The cubic filter, over four texels along each axis. It does not reach across the edges of a cube.
+    #[inline(never)]
+    fn cubic(&self, texels: &Texels, point: &Point) -> Color {
+        let taps = |axis: usize| -> [(u32, f32); 4] {
+            if axis >= self.view.axes() {
+                let index = if axis == 2 { point.layer } else { 0 };
+                return [1.0, 0.0, 0.0, 0.0].map(|weight| (index, weight));
+            }
+            let (floor, fraction) = split(self.unnormalized(texels, point, axis) - 0.5);
+            let first = floor + point.texel_offset(axis) - 1;
+            let mode = if self.seamless { Wrap::ClampToEdge } else { self.state.wrap[axis] };
+            let weights = catmull_rom(fraction);
+            std::array::from_fn(|tap| (wrap(mode, first + tap as i32, texels.extent[axis]), weights[tap]))
+        };
+        let [columns, rows, slices] = [0, 1, 2].map(taps);
+        let row = |y: u32, z: u32| self.weigh(columns, |x| self.texel(texels, [x, y, z], point.reference));
+        self.weigh(slices, |z| self.weigh(rows, |y| row(y, z)))
+    }
+
+    /// Combines the colours at those indices that have any weight.
+    fn weigh(&self, taps: [(u32, f32); 4], color_at: impl Fn(u32) -> Color) -> Color {
+        let is_average = self.state.reduction == Reduction::Average;
+        let terms = taps
+            .into_iter()
+            .filter(|&(_, weight)| weight != 0.0)
+            .map(|(index, weight)| color_at(index).map(|channel| if is_average { channel * weight } else { channel }));
+        let combine = |first: Color, second: Color| match is_average {
+            true => std::array::from_fn(|channel| first[channel] + second[channel]),
+            false => self.reduce(first, second, 1.0),
+        };
+        terms.reduce(combine).unwrap_or_default()
     }
 
     /// Combines two colours, of which the second has `weight`.
@@ -225,6 +261,14 @@ impl Sampler<'_> {
         let below = across([inner_x, y]);
         std::array::from_fn(|channel| (own[channel] + beside[channel] + below[channel]) / 3.0)
     }
+}
+
+/// The weights of four texels, for a place that is the fraction `t` of the way from the second to the third.
+fn catmull_rom(t: f32) -> [f32; 4] {
+    let (square, cube) = (t * t, t * t * t);
+    let doubled =
+        [2.0 * square - cube - t, 3.0 * cube - 5.0 * square + 2.0, 4.0 * square - 3.0 * cube + t, cube - square];
+    doubled.map(|weight| 0.5 * weight)
 }
 
 /// The floor of a coordinate and what is left of it. NaN and values far beyond any texture give a texel too.

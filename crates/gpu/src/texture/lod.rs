@@ -20,6 +20,8 @@ const LOWEST_LOD: f32 = -128.0;
 pub struct Footprint {
     lod: f32,
     bias: f32,
+    /// The shader's own clamp, which applies after the biases.
+    least_lod: f32,
     /// Anisotropic filtering takes this many samples, spread along `major`.
     pub taps: u32,
     pub major: [f32; 3],
@@ -27,11 +29,15 @@ pub struct Footprint {
 
 impl Footprint {
     pub fn at(lod: f32) -> Footprint {
-        Footprint { lod, bias: 0.0, taps: 1, major: [0.0; 3] }
+        Footprint { lod, bias: 0.0, least_lod: 0.0, taps: 1, major: [0.0; 3] }
     }
 
     pub fn biased(self, bias: f32) -> Footprint {
         Footprint { bias, ..self }
+    }
+
+    pub fn at_least(self, least_lod: f32) -> Footprint {
+        Footprint { least_lod, ..self }
     }
 }
 
@@ -57,7 +63,7 @@ impl Sampler<'_> {
         let most_taps = (1 << self.state.anisotropy_log2) as f32;
         // No more taps than texels, since more would only blur.
         let ratio = (longer / shorter.max(1.0)).sqrt().min(most_taps);
-        Footprint { lod: lod - ratio.log2(), bias: 0.0, taps: ratio.ceil() as u32, major }
+        Footprint { lod: lod - ratio.log2(), bias: 0.0, least_lod: 0.0, taps: ratio.ceil() as u32, major }
     }
 
     /// The square of a gradient's length, in texels of the first level.
@@ -82,7 +88,7 @@ impl Sampler<'_> {
 
     #[inline(always)]
     pub fn levels(&self, footprint: &Footprint) -> Levels {
-        let lod = self.biased_lod(footprint).min(self.state.max_lod).max(self.state.min_lod);
+        let lod = self.biased_lod(footprint).min(self.state.max_lod).max(self.state.min_lod).max(footprint.least_lod);
         let last_level = (self.view.descriptor.levels - 1) as f32;
         let level = lod.max(self.view.descriptor.min_lod).min(last_level);
         let filter = if lod > 0.0 { self.state.min } else { self.state.mag };
@@ -93,7 +99,7 @@ impl Sampler<'_> {
                 let nearest = usize::from(first) + usize::from(fraction > 0.5);
                 Levels { filter, first: nearest, next_weight: 0.0 }
             }
-            Filter::Linear => Levels { filter, first: first.into(), next_weight: fraction },
+            Filter::Linear | Filter::Cubic => Levels { filter, first: first.into(), next_weight: fraction },
         }
     }
 

@@ -66,6 +66,8 @@ pub struct Request<'a> {
     pub array: bool,
     pub shadow: bool,
     pub offset: bool,
+    /// s2 ends with the least level of detail.
+    pub clamp: bool,
     /// s1. An implicit level of detail reads all four lanes of a quad, active or not.
     pub first: &'a [&'a [u32]],
     /// s2.
@@ -77,12 +79,12 @@ impl Request<'_> {
     /// The registers in s1 and in s2.
     pub fn operand_counts(&self) -> (usize, usize) {
         let coordinates = self.layer_row() + usize::from(self.array);
-        let offsets = self.offset_count();
+        let options = self.offset_count() + usize::from(self.clamp);
         match self.op {
-            Op::Sample | Op::Fetch | Op::Gather(_) => (coordinates, offsets),
-            Op::SampleBias | Op::SampleLod | Op::FetchLod => (coordinates, offsets + 1),
-            Op::SampleGradients => (self.gradient_row() + 2 * self.axes(), offsets),
-            Op::FetchSample => (coordinates + 1, offsets),
+            Op::Sample | Op::Fetch | Op::Gather(_) => (coordinates, options),
+            Op::SampleBias | Op::SampleLod | Op::FetchLod => (coordinates, options + 1),
+            Op::SampleGradients => (self.gradient_row() + 2 * self.axes(), options),
+            Op::FetchSample => (coordinates + 1, options),
             Op::Lod => (self.axes(), 0),
             Op::Size => (1, 0),
             Op::BufferSize | Op::Info => (0, 0),
@@ -129,10 +131,15 @@ impl Request<'_> {
         if self.offset { self.vector(self.second, lane).map(u32::cast_signed) } else { [0; 3] }
     }
 
-    /// The level or the bias, which ends s2.
+    /// The level or the bias, which follows the offset.
     #[inline(always)]
     fn level_operand(&self, lane: usize) -> u32 {
         self.second[self.offset_count()][lane]
+    }
+
+    #[inline(always)]
+    fn least_lod(&self, lane: usize) -> f32 {
+        self.second.last().filter(|_| self.clamp).map_or(0.0, |row| f32::from_bits(row[lane]))
     }
 
     #[inline(always)]
@@ -273,7 +280,7 @@ fn sample(sampler: &Sampler, request: &Request, out: &mut Results) {
                 Op::SampleBias => implicit.of(lane).biased(level_operand(lane)),
                 _ => implicit.of(lane),
             };
-            sampler.sample(&request.lookup(lane), &footprint).map(f32::to_bits)
+            sampler.sample(&request.lookup(lane), &footprint.at_least(request.least_lod(lane))).map(f32::to_bits)
         }),
     }
 }

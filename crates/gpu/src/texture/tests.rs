@@ -1,6 +1,6 @@
 use super::*;
 use crate::{AddressSpace, Allocation, Memory};
-use neep_hw::descriptor::{Compare, Filter, Reduction, SamplerDescriptor, TextureDescriptor, Wrap};
+use neep_hw::descriptor::{Compare, FastBorder, Filter, Reduction, SamplerDescriptor, TextureDescriptor, Wrap};
 use neep_hw::format::Format;
 use neep_hw::image::ImageLayout;
 
@@ -70,11 +70,49 @@ impl Fixture {
 
 fn request(op: Op) -> Request<'static> {
     let (first, second) = (&[], &[]);
-    Request { op, three_d: false, array: false, shadow: false, offset: false, first, second, lanes: 1 }
+    Request { op, three_d: false, array: false, shadow: false, offset: false, clamp: false, first, second, lanes: 1 }
 }
 
 fn linear() -> SamplerDescriptor {
     SamplerDescriptor { mag: Filter::Linear, min: Filter::Linear, mip: Filter::Linear, ..Default::default() }
+}
+
+#[test]
+fn a_shader_clamps_the_level_after_its_bias() {
+    let image = Fixture::new(TextureKind::D2, [8, 1, 1], 4);
+    let clamped = Request { clamp: true, ..request(Op::SampleBias) };
+    // The coordinate moves by one texel for each pixel.
+    let quad = [[0.0, 0.125, 0.0, 0.125], [0.0; 4]];
+    let red = |bias: f32, least: f32| image.run(SamplerDescriptor::default(), clamped, &quad, &[bias, least])[0];
+    assert_eq!([red(1.0, 2.0), red(3.0, 2.0)], [2000.0, 3000.0]);
+}
+
+#[test]
+fn a_border_colour_comes_from_the_field_of_the_format() {
+    let image = Fixture::new(TextureKind::D2, [4, 1, 1], 1);
+    image.write(BORDERS + 32, &[0xfffe, 0, 0, 0, 0x33]);
+    let sampler = SamplerDescriptor { wrap: [Wrap::ClampToBorder; 3], ..Default::default() };
+    let border = |format: Format, sampler| {
+        let view = TextureDescriptor::unpack(&image.memory.load_dwords(image.block.address()).unwrap()).unwrap();
+        image.write(0, &TextureDescriptor { encoding: format.into(), ..view }.pack());
+        image.at(sampler, request(Op::Sample), &[-1.0, 0.5])[0]
+    };
+    assert_eq!([border(Format::R32Float, sampler), border(Format::R8Unorm, sampler)], [-5.0, 0.2]);
+    assert_eq!(border(Format::R8Sint, sampler).to_bits().cast_signed(), -2);
+    let white = SamplerDescriptor { fast_border: Some(FastBorder { opaque: true, white: true }), ..sampler };
+    assert_eq!(border(Format::R8Sint, white).to_bits(), 1);
+}
+
+#[test]
+fn the_cubic_filter_weighs_four_texels() {
+    let image = Fixture::new(TextureKind::D2, [4, 1, 1], 1);
+    let cubic = SamplerDescriptor { mag: Filter::Cubic, ..Default::default() };
+    // Halfway between texels 0 and 1 the weights are -1, 9, 9 and -1 sixteenths, and the first tap wraps to texel 3.
+    assert_eq!(image.at(cubic, request(Op::Sample), &[0.25, 0.5])[0], 0.25);
+    assert_eq!(
+        image.at(SamplerDescriptor { reduction: Reduction::Max, ..cubic }, request(Op::Sample), &[0.25, 0.5])[0],
+        3.0
+    );
 }
 
 #[test]

@@ -12,6 +12,8 @@ pub enum Filter {
     #[default]
     Nearest,
     Linear,
+    /// Catmull-Rom, within a level. Between levels it counts as linear.
+    Cubic,
 }
 
 /// What a coordinate outside the image reads, in the hardware's order.
@@ -101,7 +103,6 @@ pub struct SamplerDescriptor {
 }
 
 codes! {
-    impl Filter { Nearest = 0, Linear = 1 }
     impl Wrap { Repeat = 0, ClampToEdge = 1, MirrorRepeat = 2, ClampToBorder = 3, MirrorClampToEdge = 4 }
     impl Compare {
         Never = 0, Less = 1, Equal = 2, LessOrEqual = 3, Greater = 4, NotEqual = 5, GreaterOrEqual = 6, Always = 7,
@@ -110,8 +111,8 @@ codes! {
 }
 
 codes! {
-    /// The filter within a level. The model lacks the fourth, which is cubic.
-    enum LevelFilter { Nearest = 0, Linear = 1, Anisotropic = 2 }
+    /// The filter within a level.
+    enum LevelFilter { Nearest = 0, Linear = 1, Anisotropic = 2, Cubic = 3 }
 }
 
 bitfields! {
@@ -119,7 +120,7 @@ bitfields! {
     struct FastBorder { opaque: bool = 0, white: bool = 1 }
 
     struct FilterWord {
-        mip: Filter = 0,
+        blends_levels: bool = 0,
         mag: LevelFilter = 1..=2,
         min: LevelFilter = 3..=4,
         wrap_s: Wrap = 5..=7,
@@ -146,16 +147,18 @@ bitfields! {
 impl SamplerDescriptor {
     /// The first four dwords of the slot.
     pub fn pack(&self) -> [u32; 4] {
-        let SamplerDescriptor { mip, anisotropy_log2, compare, cube_seams, unnormalized, .. } = *self;
+        let SamplerDescriptor { anisotropy_log2, compare, cube_seams, unnormalized, .. } = *self;
         let filter = |filter: Filter| match filter {
             Filter::Nearest => LevelFilter::Nearest,
             Filter::Linear if anisotropy_log2 > 0 => LevelFilter::Anisotropic,
             Filter::Linear => LevelFilter::Linear,
+            Filter::Cubic => LevelFilter::Cubic,
         };
         let (mag, min) = (filter(self.mag), filter(self.min));
         let [wrap_s, wrap_t, wrap_r] = self.wrap;
+        let blends_levels = self.mip != Filter::Nearest;
         let lod_bias = LodBias(self.lod_bias);
-        let filters = FilterWord { mip, mag, min, wrap_s, wrap_t, wrap_r, anisotropy_log2, lod_bias };
+        let filters = FilterWord { blends_levels, mag, min, wrap_s, wrap_t, wrap_r, anisotropy_log2, lod_bias };
         let lods =
             LodWord { compare, cube_seams, unnormalized, max_lod: Lod(self.max_lod), min_lod: Lod(self.min_lod) };
         let border = BorderWord {
@@ -172,11 +175,15 @@ impl SamplerDescriptor {
         let filters = FilterWord::unpack(words[0])?;
         let lods = LodWord::unpack(words[1])?;
         let border = BorderWord::unpack(words[2])?;
-        let filter = |filter| if filter == LevelFilter::Nearest { Filter::Nearest } else { Filter::Linear };
+        let filter = |filter| match filter {
+            LevelFilter::Nearest => Filter::Nearest,
+            LevelFilter::Linear | LevelFilter::Anisotropic => Filter::Linear,
+            LevelFilter::Cubic => Filter::Cubic,
+        };
         Ok(SamplerDescriptor {
             mag: filter(filters.mag),
             min: filter(filters.min),
-            mip: filters.mip,
+            mip: if filters.blends_levels { Filter::Linear } else { Filter::Nearest },
             wrap: [filters.wrap_s, filters.wrap_t, filters.wrap_r],
             anisotropy_log2: filters.anisotropy_log2.min(MAX_ANISOTROPY_LOG2),
             lod_bias: filters.lod_bias.0,

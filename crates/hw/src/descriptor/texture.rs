@@ -207,6 +207,11 @@ impl TextureDescriptor {
         }
         let size = ImageSize::unpack(words[1])?;
         let layers = LayerWord::unpack(words[3])?;
+        let levels = first.last_level + 1;
+        // Turnip converts a negative clamp to unsigned. That gives 0 on a phone's processor, but on x86 it wraps around
+        // to beyond the last level, where no valid clamp lies.
+        let Lod(clamp) = ClampWord::unpack(words[6])?.min_lod;
+        let min_lod = if clamp < levels as f32 { clamp } else { 0.0 };
         Ok(TextureDescriptor {
             kind: rows.kind,
             address,
@@ -214,7 +219,7 @@ impl TextureDescriptor {
             swizzle,
             // Turnip gives a depth of 0 to the buffers that it copies from.
             extent: [size.width, size.height, depth.max(1)],
-            levels: first.last_level + 1,
+            levels,
             samples: 1 << first.samples_log2,
             pitch: rows.pitch,
             pitch_alignment: PITCH_ALIGNMENT << rows.pitch_alignment_log2,
@@ -223,7 +228,7 @@ impl TextureDescriptor {
             tile_all: layers.tile_all,
             ubwc: layers.ubwc,
             tile_mode: first.tile_mode,
-            min_lod: ClampWord::unpack(words[6])?.min_lod.0,
+            min_lod,
             start_offset: 0,
         })
     }
@@ -249,6 +254,16 @@ mod tests {
         let cubes = TextureDescriptor::image(TextureKind::Cube, 0x7_0000_0000, &layout, encoding, 1..5, 6..18);
         assert_eq!(cubes.extent, [32, 32, 2]);
         assert_eq!(TextureDescriptor::unpack(&cubes.pack()), Some(cubes));
+    }
+
+    #[test]
+    fn a_clamp_that_has_wrapped_around_is_none() {
+        let layout = ImageLayout::new(Format::R8Unorm, [8, 8, 1], false, 4, 1);
+        let mut words = TextureDescriptor::image(TextureKind::D2, 0, &layout, layout.format.into(), 1..4, 0..1).pack();
+        for (bits, min_lod) in [(0x180, 1.5), (0xf00, 0.0)] {
+            words[6] = bits;
+            assert_eq!(TextureDescriptor::unpack(&words).unwrap().min_lod, min_lod);
+        }
     }
 
     #[test]

@@ -90,6 +90,7 @@ fn request(instruction: &Instruction) -> Request<'static> {
         array: instruction.has(Flags::ARRAY),
         shadow: instruction.has(Flags::SHADOW),
         offset: instruction.has(Flags::OFFSET),
+        clamp: instruction.has(Flags::CLAMP),
         first: &[],
         second: &[],
         lanes: 0,
