@@ -68,7 +68,7 @@ impl Subject<'_> {
         let pipeline = match code {
             Code::Optimized => self.rig.pipeline(recipe)?,
             Code::Unoptimized => self.rig.pipeline(Recipe { flags: Flags::DISABLE_OPTIMIZATION, ..recipe })?,
-            Code::Turnip(turnip) => turnip.pipeline(&self.driver.name, &self.rig, recipe)?,
+            Code::Turnip(turnip) => return Ok(turnip.run(&self.driver.name, self.rig.sizes, modules, work)?.output),
         };
         self.rig.run(&pipeline, work)
     }

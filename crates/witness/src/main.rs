@@ -33,6 +33,9 @@ struct Options {
     /// Neep's driver library [default: the one beside this program]
     #[arg(long, global = true)]
     driver: Option<PathBuf>,
+    /// The library that runs Turnip on the model [default: the one beside this program]
+    #[arg(long, global = true)]
+    shim: Option<PathBuf>,
     /// Lavapipe's manifest
     #[arg(long, global = true, default_value = "/usr/share/vulkan/icd.d/lvp_icd.x86_64.json")]
     lavapipe: PathBuf,
@@ -50,9 +53,9 @@ enum Command {
     Compute(Seeds),
     /// The same for vertex and fragment programs
     Graphics(Seeds),
-    /// Runs Turnip's code and Neep's for the written cases, compares them with lavapipe, and counts executed slots
+    /// Runs the written cases on Turnip and on Neep, compares them with lavapipe, and counts executed slots
     Turnip {
-        /// A command that runs its arguments on Turnip, for the GPU in FD_GPU_ID
+        /// A command that runs its arguments on Turnip, with the library in TURNIP_SHIM preloaded
         runner: PathBuf,
         /// Takes only the cases with this in their name
         #[arg(long, default_value = "")]
@@ -76,15 +79,9 @@ enum Command {
         #[arg(long)]
         neep: bool,
     },
-    /// Prints as JSON the assembly that the loader's first driver has for one pipeline
-    Listings {
-        /// Files named as NAME.STAGE.spv
-        #[arg(required = true)]
-        modules: Vec<PathBuf>,
-        /// The colour attachment is RGBA8, not four dwords
-        #[arg(long)]
-        picture: bool,
-    },
+    /// Runs on the loader's first driver the pipeline that `turnip` asks for
+    #[command(hide = true)]
+    Job,
     /// Runs on lavapipe what another `neep-witness` asks for
     #[command(hide = true)]
     Reference,
@@ -101,7 +98,7 @@ struct Seeds {
     /// How many failing programs to reduce and print
     #[arg(long, default_value_t = 1)]
     reduce: usize,
-    /// Runs Turnip's code in place of Neep's, through this command
+    /// Runs Turnip on the model in place of Neep, through this command
     #[arg(long)]
     turnip: Option<PathBuf>,
 }
@@ -126,7 +123,7 @@ fn main() -> Result<()> {
     let options = Options::parse();
     let folder = &given_or_beside(&options.folder, "witness")?;
     match &options.command {
-        Command::Listings { modules, picture } => return turnip::print_listings(modules, *picture),
+        Command::Job => return turnip::serve(&Driver::from_environment("Turnip")?),
         Command::Measure(measure) => {
             let library = given_or_beside(&options.driver, "libvulkan_neep.so")?;
             return measure.run(&library, options.gpus.first().context("name a GPU")?);
@@ -149,8 +146,10 @@ fn main() -> Result<()> {
     fs::create_dir_all(folder)?;
     let neeps = &open_neeps(&options, folder)?;
     let lavapipe = &Driver::open("lavapipe", &options.lavapipe)?;
+    let shim = given_or_beside(&options.shim, "libneep_shim.so")?;
+    let through = |runner| Turnip::new(runner, shim.clone());
     let campaign = |generate, Seeds { seed, count, reduce, turnip }| {
-        let turnip = turnip.map(Turnip);
+        let turnip = Option::map(turnip, through).transpose()?;
         let codes = match &turnip {
             Some(turnip) => vec![Code::Turnip(turnip)],
             None => vec![Code::Optimized, Code::Unoptimized],
@@ -161,10 +160,10 @@ fn main() -> Result<()> {
     match options.command {
         Command::Compute(seeds) => campaign(Program::compute, seeds),
         Command::Graphics(seeds) => campaign(Program::graphics, seeds),
-        Command::Turnip { runner, only } => turnip::suite::run(&Turnip(runner), folder, lavapipe, neeps, &only),
+        Command::Turnip { runner, only } => turnip::suite::run(&through(runner)?, folder, lavapipe, neeps, &only),
         Command::Bench { only, rounds } => {
             bench::run(folder, [neeps.first().context("name a GPU")?, lavapipe], &only, rounds)
         }
-        Command::Listings { .. } | Command::Measure(_) | Command::Create { .. } | Command::Reference => Ok(()),
+        Command::Job | Command::Measure(_) | Command::Create { .. } | Command::Reference => Ok(()),
     }
 }

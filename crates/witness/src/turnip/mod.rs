@@ -1,74 +1,104 @@
-//! Runs Turnip's code on the model.
+//! Runs the whole of Turnip on the model.
 //!
-//! Neep compiles the pipeline into a pipeline cache, the shaders there are replaced by Turnip's, and the pipeline is
-//! made again from that cache. So Turnip's code meets Neep's own descriptors, commands and fixed function.
+//! Each pipeline gets a process of its own, since Turnip may need another C library and has the shim preloaded.
 
-mod adopt;
-mod chained;
-mod header;
 pub mod suite;
 
+use std::collections::BTreeSet;
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use ash::vk::PipelineCreateFlags as Flags;
-use neep_compiler::Shader;
-use xxhash_rust::xxh3::xxh3_64;
+use neep_capture::{COUNTS_VARIABLE, Counts, MachineCode};
+use neep_isa::decode_program;
+use serde::{Deserialize, Serialize};
 
 use crate::glsl::Module;
-use crate::vulkan::{Driver, Pipeline, Recipe, Rig, Sizes};
+use crate::vulkan::{Driver, Output, Recipe, Rig, Sizes, Work};
 
-/// Each executable's name and assembly.
-type Listings = Vec<(String, String)>;
-
-/// Vulkan's header, and then the checksum and the length of the cache's one record.
-const CACHE_HEADER: usize = 32;
-const RECORD_HEADER: usize = 12;
-
-/// A command that runs a Vulkan program on Turnip, for the GPU in `FD_GPU_ID`.
-pub struct Turnip(pub PathBuf);
-
-/// Prints one pipeline's listings as JSON. It runs under [`Turnip`]'s command.
-pub fn print_listings(paths: &[PathBuf], picture: bool) -> Result<()> {
-    let driver = Driver::from_environment("Turnip")?;
-    let rig = Rig::new(&driver, if picture { Sizes::PICTURE } else { Sizes::SMALL })?;
-    let modules = paths.iter().map(|path| Module::read(path)).collect::<Result<Vec<_>>>()?;
-    let pipeline =
-        rig.pipeline(Recipe { flags: Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR, ..Recipe::new(&modules) })?;
-    println!("{}", serde_json::to_string(&rig.listings(&pipeline)?)?);
-    Ok(())
+pub struct Turnip {
+    /// A command that runs its arguments on Turnip, with the library in `TURNIP_SHIM` preloaded.
+    runner: PathBuf,
+    shim: PathBuf,
 }
 
-/// The digest and the shaders in the cache of a pipeline that Neep made.
-fn cached(data: &[u8]) -> Result<(u128, Vec<Shader>)> {
-    Ok(postcard::from_bytes(data.get(CACHE_HEADER + RECORD_HEADER..).context("the pipeline cache is empty")?)?)
+/// What one driver's code did.
+pub struct Run {
+    pub output: Output,
+    pub slots: u64,
+    pub opcodes: BTreeSet<String>,
+}
+
+/// What the child process is to run.
+#[derive(Serialize, Deserialize)]
+struct Job {
+    modules: Vec<PathBuf>,
+    is_picture: bool,
+    work: Work,
+    output: PathBuf,
 }
 
 impl Turnip {
-    fn listings(&self, gpu: &str, sizes: Sizes, modules: &[Module]) -> Result<Listings> {
-        let mut command = Command::new(&self.0);
-        command.env("FD_GPU_ID", gpu.trim_start_matches('a')).arg(std::env::current_exe()?).arg("listings");
-        command.args((sizes == Sizes::PICTURE).then_some("--picture"));
-        let output = command.args(modules.iter().map(|module| Path::new(&module.path))).output();
-        let output = output.with_context(|| self.0.display().to_string())?;
-        ensure!(output.status.success(), "Turnip: {} {}", output.status, String::from_utf8_lossy(&output.stderr));
-        Ok(serde_json::from_slice(&output.stdout)?)
+    pub fn new(runner: PathBuf, shim: PathBuf) -> Result<Turnip> {
+        ensure!(shim.exists(), "there is no {}: run `cargo build --workspace` first", shim.display());
+        Ok(Turnip { runner, shim })
     }
 
-    /// A pipeline of Neep's `rig` that runs Turnip's code for `gpu`.
-    pub fn pipeline<'a>(&self, gpu: &str, rig: &'a Rig, recipe: Recipe) -> Result<Pipeline<'a>> {
-        let listings = self.listings(gpu, rig.sizes, recipe.modules)?;
-        let data = rig.pipeline(recipe)?.cache_data()?;
-        let (digest, mut shaders) = cached(&data)?;
-        shaders.retain(|shader| !shader.binning);
-        adopt::replace(&mut shaders, &listings, neep_hw::Gpu::named(gpu).context("an unknown GPU")?)?;
-        let body = postcard::to_stdvec(&(digest, &shaders))?;
-        let (checksum, length) = (xxh3_64(&body).to_le_bytes(), (body.len() as u32).to_le_bytes());
-        let cache = &[&data[..CACHE_HEADER], &checksum, &length, &body].concat();
-        let flags = recipe.flags | Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED;
-        let pipeline = rig.pipeline(Recipe { cache, flags, ..recipe })?;
-        ensure!(cached(&pipeline.cache_data()?)?.1 == shaders, "Neep has not taken Turnip's code from the cache");
-        Ok(pipeline)
+    /// Anything that the model says, a warning about its caches included, is an error.
+    pub fn run(&self, gpu: &str, sizes: Sizes, modules: &[Module], work: Work) -> Result<Run> {
+        let folder = tempfile::tempdir()?;
+        let modules = modules.iter().map(|module| module.path.clone()).collect();
+        let job = Job { modules, is_picture: sizes == Sizes::PICTURE, work, output: folder.path().join("output") };
+        let mut command = Command::new(&self.runner);
+        command.arg(std::env::current_exe()?).arg("job").stdin(Stdio::piped()).stderr(Stdio::piped());
+        command.env("TURNIP_SHIM", &self.shim).env("NEEP_GPU", gpu).env(COUNTS_VARIABLE, folder.path());
+        let mut child = command.spawn().with_context(|| self.runner.display().to_string())?;
+        postcard::to_io(&job, child.stdin.take().context("the child has no input")?)?;
+        let ended = child.wait_with_output()?;
+        let messages = String::from_utf8_lossy(&ended.stderr);
+        let model_spoke = messages.lines().any(|line| line.starts_with("neep: "));
+        ensure!(ended.status.success() && !model_spoke, "{}: {}", ended.status, messages.trim_end());
+
+        let mut run = Run { output: postcard::from_bytes(&fs::read(job.output)?)?, slots: 0, opcodes: BTreeSet::new() };
+        for entry in fs::read_dir(folder.path())? {
+            run.add_captured(&entry?.path())?;
+        }
+        Ok(run)
     }
+}
+
+impl Run {
+    fn add_opcodes(&mut self, code: &[u64]) -> Result<()> {
+        self.opcodes.extend(decode_program(code)?.iter().map(|instruction| format!("{:?}", instruction.opcode)));
+        Ok(())
+    }
+
+    /// Adds a file that the shim wrote.
+    fn add_captured(&mut self, path: &Path) -> Result<()> {
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some(MachineCode::EXTENSION) => {
+                let shader: MachineCode = postcard::from_bytes(&fs::read(path)?)?;
+                self.add_opcodes(&shader.code)?;
+            }
+            Some(Counts::EXTENSION) => {
+                let counts: Counts = postcard::from_bytes(&fs::read(path)?)?;
+                self.slots += counts.executed.iter().flatten().map(|[_issues, slots, _lanes]| slots).sum::<u64>();
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// The child's part: runs the job that comes on standard input.
+pub fn serve(turnip: &Driver) -> Result<()> {
+    let mut input = Vec::new();
+    io::copy(&mut io::stdin(), &mut input)?;
+    let job: Job = postcard::from_bytes(&input)?;
+    let rig = Rig::new(turnip, if job.is_picture { Sizes::PICTURE } else { Sizes::SMALL })?;
+    let modules = job.modules.iter().map(|path| Module::read(path)).collect::<Result<Vec<_>>>()?;
+    let output = rig.run(&rig.pipeline(Recipe::new(&modules))?, job.work)?;
+    Ok(fs::write(job.output, postcard::to_stdvec(&output)?)?)
 }

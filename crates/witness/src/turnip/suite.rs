@@ -1,50 +1,50 @@
-//! Runs the written cases three ways: on lavapipe, as Neep's code on the model, and as Turnip's code on the model.
+//! Runs the written cases three ways: on lavapipe, and on the model through Neep and through Turnip.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use ash::vk::PipelineCreateFlags as Flags;
-use neep_isa::decode_program;
+use neep_compiler::Shader;
 
-use super::{Turnip, cached};
+use super::{Run, Turnip};
 use crate::case::Case;
 use crate::compare::{Tolerance, difference};
 use crate::glsl::Module;
-use crate::vulkan::{Driver, Output, Pipeline, Recipe, Rig, Sizes, Work};
+use crate::vulkan::{Driver, Output, Recipe, Rig, Sizes, Work};
 
 /// Both kinds of code meet the same rasteriser and texture unit.
 const ON_ONE_MODEL: Tolerance = Tolerance::Near { steps: 1, strays: 0 };
 /// Lavapipe filters with eight bits, estimates the level of detail, and clips to other pixels.
 const AGAINST_LAVAPIPE: Tolerance = Tolerance::Near { steps: 4, strays: 1 };
 
-/// What one kind of code did.
-struct Run {
-    output: Output,
-    slots: u64,
-    opcodes: BTreeSet<String>,
+/// Vulkan's header, and then the checksum and the length of the cache's one record.
+const CACHE_HEADER_BYTES: usize = 32 + 12;
+
+/// The shaders in the cache of a pipeline that Neep made.
+fn cached_shaders(data: &[u8]) -> Result<Vec<Shader>> {
+    let record = data.get(CACHE_HEADER_BYTES..).context("the pipeline cache is empty")?;
+    let (_digest, shaders): (u128, _) = postcard::from_bytes(record)?;
+    Ok(shaders)
 }
 
-impl Run {
-    fn of(rig: &Rig, pipeline: &Pipeline, work: Work) -> Result<Run> {
-        let mut opcodes = BTreeSet::new();
-        for shader in cached(&pipeline.cache_data()?)?.1 {
-            opcodes.extend(decode_program(&shader.code)?.iter().map(|instruction| format!("{:?}", instruction.opcode)));
-        }
-        Ok(Run { output: rig.run(pipeline, work)?, slots: rig.executed_slots(pipeline)?, opcodes })
+fn run_on_neep(neep: &Driver, modules: &[Module], work: Work) -> Result<Run> {
+    let rig = Rig::new(neep, Sizes::PICTURE)?;
+    let pipeline = rig.pipeline(Recipe { flags: Flags::CAPTURE_STATISTICS_KHR, ..Recipe::new(modules) })?;
+    let output = rig.run(&pipeline, work)?;
+    let mut run = Run { output, slots: rig.executed_slots(&pipeline)?, opcodes: BTreeSet::new() };
+    for shader in cached_shaders(&pipeline.cache_data()?)? {
+        run.add_opcodes(&shader.code)?;
     }
+    Ok(run)
 }
 
 /// Neep's run and Turnip's, if both are right.
 fn run_case(turnip: &Turnip, neep: &Driver, modules: &[Module], work: Work, expected: &Output) -> Result<[Run; 2]> {
-    let rig = &Rig::new(neep, Sizes::PICTURE)?;
-    let recipe = Recipe { flags: Flags::CAPTURE_STATISTICS_KHR, ..Recipe::new(modules) };
-    let checked = |pipeline: Result<Pipeline>| {
-        let run = Run::of(rig, &pipeline?, work)?;
-        difference(&run.output, expected, AGAINST_LAVAPIPE).map_or(Ok(run), |problem| bail!(problem))
-    };
-    let theirs = checked(turnip.pipeline(&neep.name, rig, recipe)).context("Turnip's code")?;
-    let ours = checked(rig.pipeline(recipe)).context("Neep's code")?;
+    let checked =
+        |run: Run| difference(&run.output, expected, AGAINST_LAVAPIPE).map_or(Ok(run), |problem| bail!(problem));
+    let theirs = turnip.run(&neep.name, Sizes::PICTURE, modules, work).and_then(checked).context("Turnip")?;
+    let ours = run_on_neep(neep, modules, work).and_then(checked).context("Neep")?;
     if let Some(problem) =
         difference(&ours.output, &theirs.output, ON_ONE_MODEL).filter(|_| matches!(work, Work::Draw(_)))
     {

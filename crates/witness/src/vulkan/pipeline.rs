@@ -10,13 +10,11 @@ use crate::glsl::Module;
 pub struct Recipe<'a> {
     pub modules: &'a [Module],
     pub flags: vk::PipelineCreateFlags,
-    /// The data of the pipeline cache that it is made with.
-    pub cache: &'a [u8],
 }
 
 impl<'a> Recipe<'a> {
     pub fn new(modules: &'a [Module]) -> Self {
-        Recipe { modules, flags: vk::PipelineCreateFlags::empty(), cache: &[] }
+        Recipe { modules, flags: vk::PipelineCreateFlags::empty() }
     }
 }
 
@@ -61,8 +59,7 @@ impl<'a> Context<'a> {
         let api = self.api;
         // SAFETY: the modules are valid SPIR-V, written for the rig's layout.
         unsafe {
-            let cache =
-                api.create_pipeline_cache(&vk::PipelineCacheCreateInfo::default().initial_data(recipe.cache), None)?;
+            let cache = api.create_pipeline_cache(&vk::PipelineCacheCreateInfo::default(), None)?;
             let mut pipeline = Pipeline { api, handle: vk::Pipeline::null(), cache, modules: Vec::new() };
             let mut stages = Vec::new();
             for Module { stage, words, .. } in recipe.modules {
