@@ -190,27 +190,6 @@ pub static A630: Gpu = Gpu {
 /// Every GPU, the default first.
 pub static GPUS: [&Gpu; 2] = [&A660, &A630];
 
-/// Bindless descriptor sets. The last holds dynamic buffers.
-pub const DESCRIPTOR_SETS: u32 = 5;
-/// Per-fiber registers, in vec4.
-pub const MAX_REGISTERS: u32 = 48;
-/// Waves that one core holds.
-pub const MAX_WAVES: u32 = 16;
-/// Shared memory of one core, in bytes.
-pub const SHARED_MEMORY: u32 = 32 * 1024;
-/// Branch-stack entries of one wave.
-pub const BRANCH_STACK: u32 = 64;
-/// Private memory comes in steps of this many bytes for each fiber.
-pub const PRIVATE_STEP: u32 = 512;
-/// The most private memory of one fiber, in bytes.
-pub const MAX_PRIVATE_BYTES: u32 = 255 * PRIVATE_STEP;
-/// The const file, in vec4, that all graphics stages divide among them.
-pub const GRAPHICS_CONSTS: u32 = 512;
-/// The const file of a compute shader, in vec4.
-pub const COMPUTE_CONSTS: u32 = 256;
-/// The const length, in vec4, that fits whatever the other graphics stages take.
-pub const SAFE_CONSTS: u32 = 100;
-
 impl Gpu {
     /// The GPU with this name.
     pub fn named(name: &str) -> Option<&'static Gpu> {

@@ -150,29 +150,19 @@ pub enum Barycentric {
     LinearSample,
 }
 
-/// A 2D sample that runs before the fragment shader (`SP_FS_PREFETCH_CMD`), with the perspective pixel (i, j).
+/// A 2D sample that runs before the fragment shader (`SP_PS_INITIAL_TEX_LOAD`), with the (i, j) in r0.x.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Prefetch {
     /// The first of the coordinate's two varyings.
     pub location: Location,
-    pub set: u8,
+    /// The descriptor sets of the texture and of the sampler. `None` names the stage's own tables.
+    pub sets: Option<[u8; 2]>,
     pub texture: u16,
     pub sampler: u16,
     /// Component c, if it is in `mask`, goes to this register + c.
     pub register: RegisterNumber,
     pub mask: u8,
     pub half: bool,
-}
-
-impl Prefetch {
-    pub fn pack_sets(sets: Option<[u8; 2]>) -> u8 {
-        sets.map_or(u8::MAX, |[texture, sampler]| texture & 7 | ((texture ^ sampler) & 7) << 4)
-    }
-
-    /// The descriptor sets of the texture and the sampler. `None` names the stage's own tables.
-    pub fn sets(&self) -> Option<[u8; 2]> {
-        (self.set != u8::MAX).then_some([self.set & 7, (self.set ^ self.set >> 4) & 7])
-    }
 }
 
 /// The four consecutive registers of a colour output.

@@ -10,6 +10,13 @@ use crate::touches::{Access, Touch};
 use crate::{Fault, Memory};
 
 impl Machine {
+    /// Comes before a draw or a dispatch.
+    pub(super) fn watch_touches(&self, memory: &Memory) {
+        if let Some(touches) = memory.touches() {
+            touches.want_reads(self.caches.has_writes_hidden_from(Cache::Uche));
+        }
+    }
+
     /// What shaders and the vertex fetcher have recorded.
     pub(super) fn report_touches(&mut self, memory: &Memory) -> Result<(), Fault> {
         for (access, touch) in memory.touches().into_iter().flat_map(|touches| touches.take()) {

@@ -89,6 +89,10 @@ impl Caches {
         self.check(cache, Access::Read, &bytes);
     }
 
+    pub fn has_writes_hidden_from(&self, reader: Cache) -> bool {
+        self.waiting.iter().any(|write| write.progress[reader as usize] != Progress::Visible)
+    }
+
     pub fn write(&mut self, cache: Cache, bytes: Range<u64>) {
         self.access(cache, Access::Write, bytes);
     }

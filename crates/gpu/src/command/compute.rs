@@ -38,6 +38,7 @@ impl Machine {
             groups,
             stack_bytes: 0,
         };
+        self.watch_touches(memory);
         dispatch(memory, &work)?;
         self.report_touches(memory)?;
         self.counters.add_dispatch(&mut self.registers, fibers)

@@ -45,7 +45,7 @@ impl Selector<'_> {
         let constant_index = |index: Value| u16::try_from(self.function.constant(index)?).ok();
         Some(Prefetch {
             location,
-            set: texture.texture_set,
+            sets: Some([texture.texture_set, texture.sampler_set]),
             texture: constant_index(texture_index)?,
             sampler: constant_index(sampler_index)?,
             register: 0,

@@ -66,7 +66,7 @@ fn prefetches(registers: &RegisterFile) -> Result<Vec<Prefetch>, Fault> {
         } else {
             (None, command.texture.into(), command.sampler.into())
         };
-        prefetches.push(Prefetch { location, set: Prefetch::pack_sets(sets), texture, sampler, register, mask, half });
+        prefetches.push(Prefetch { location, sets, texture, sampler, register, mask, half });
     }
     Ok(prefetches)
 }

@@ -45,6 +45,7 @@ pub fn draw(machine: &mut Machine, memory: &Memory, request: &Request) -> Result
         .collect();
     let draw =
         Draw { gpu: machine.gpu, state: &state, linkage: &linkage, settings: machine.settings, shaders: &shaders };
+    machine.watch_touches(memory);
     let counters = crate::draw(memory, &draw)?;
     machine.report_touches(memory)?;
     machine.report_draw(&state, &counters);

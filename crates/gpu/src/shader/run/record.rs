@@ -7,7 +7,7 @@ use neep_hw::descriptor::{TextureDescriptor, UboDescriptor};
 use neep_isa::{Flags, Instruction, Opcode};
 
 use super::Run;
-use crate::touches::{Access, Touch};
+use crate::touches::{Access, Touch, Touches};
 use crate::{Fault, simd};
 
 const VEC4_BYTES: u64 = 16;
@@ -34,11 +34,16 @@ fn hull(lanes: u128, place: impl Fn(usize) -> u64, bytes: u64, limit: u64) -> Op
 }
 
 impl Run<'_> {
+    #[inline]
+    fn wanting_touches(&self, instruction: &Instruction) -> Option<&Touches> {
+        self.launch.memory.touches().filter(|touches| touches.wants(access_of(instruction)))
+    }
+
     /// For an instruction that goes through a descriptor, before it runs.
     #[inline]
     pub(super) fn record_resource(&self, instruction: &Instruction, descriptor: u64, lanes: u128) -> Result<(), Fault> {
         use Opcode::*;
-        let Some(touches) = self.launch.memory.touches() else { return Ok(()) };
+        let Some(touches) = self.wanting_touches(instruction) else { return Ok(()) };
         if lanes == 0 || matches!(instruction.opcode, Resinfo | Getsize | Getbuf | Getinfo | Getlod) {
             return Ok(());
         }
@@ -97,7 +102,7 @@ impl Run<'_> {
     #[inline]
     pub(super) fn record_global(&self, instruction: &Instruction, address: impl Fn(usize) -> u64) {
         let memory = self.launch.memory;
-        let Some(touches) = memory.touches() else { return };
+        let Some(touches) = self.wanting_touches(instruction) else { return };
         // The hardware itself orders the stages' use of the tessellation buffers.
         if matches!(self.launch.program.stage, Stage::TessControl | Stage::TessEval) {
             return;

@@ -37,7 +37,7 @@ impl Wave {
             let message = format!("a prefetch writes a register whose number is above {last_register}");
             return Err(Fault::new("state", message));
         }
-        let [texture, sampler] = match prefetch.sets() {
+        let [texture, sampler] = match prefetch.sets {
             Some([texture_set, sampler_set]) => [
                 launch.descriptor(texture_set.into(), prefetch.texture.into())?,
                 launch.descriptor(sampler_set.into(), prefetch.sampler.into())?,
