@@ -28,6 +28,7 @@ bitfields! {
     struct FragmentInputs {
         /// The sample mask that the shader gets has passed the depth and stencil tests.
         post_depth_coverage: bool = 1,
+        sample_id: bool = 3,
     }
     struct FragmentWrites { dual_source: bool = 0, depth: bool = 1, sample_mask: bool = 2, stencil_reference: bool = 3 }
     struct TargetControl {

@@ -2,7 +2,9 @@
 
 use neep_hw::Stage;
 use neep_hw::registers::raster::{DepthMode, GRAS_SU_DEPTH_PLANE_CNTL};
-use neep_hw::registers::render::{RB_DEPTH_PLANE_CNTL, RB_PS_OUTPUT_CNTL, RB_PS_OUTPUT_MASK, RB_PS_SAMPLEFREQ_CNTL};
+use neep_hw::registers::render::{
+    RB_DEPTH_PLANE_CNTL, RB_PS_INPUT_CNTL, RB_PS_OUTPUT_CNTL, RB_PS_OUTPUT_MASK, RB_PS_SAMPLEFREQ_CNTL,
+};
 use neep_hw::registers::shader::*;
 use neep_hw::stage::{ColorSource, Footprint, FragmentInterface, Prefetch};
 
@@ -29,6 +31,8 @@ pub fn interface(registers: &RegisterFile, footprint: Footprint) -> Result<Fragm
     let writes = registers.get(RB_PS_OUTPUT_CNTL)?;
     // The hardware obeys the mode, whatever the shader does.
     let is_early = registers.mirrored(RB_DEPTH_PLANE_CNTL, &[GRAS_SU_DEPTH_PLANE_CNTL])?.mode == DepthMode::Early;
+    // Turnip copies multisampled images with only this to make its shader run for each sample.
+    let reads_sample_id = system.sample_id.0.is_some() && registers.get(RB_PS_INPUT_CNTL)?.sample_id;
     Ok(FragmentInterface {
         barycentrics: barycentrics.map(|register| register.0),
         frag_coord_xy: sample.coord_xy.0,
@@ -42,7 +46,7 @@ pub fn interface(registers: &RegisterFile, footprint: Footprint) -> Result<Fragm
         depth: outputs.depth.0.filter(|_| writes.depth),
         sample_mask_out: outputs.sample_mask.0.filter(|_| writes.sample_mask),
         stencil_reference: outputs.stencil_reference.0.filter(|_| writes.stencil_reference),
-        per_sample: registers.get(RB_PS_SAMPLEFREQ_CNTL)?,
+        per_sample: registers.get(RB_PS_SAMPLEFREQ_CNTL)? || reads_sample_id,
         needs_helpers: control.helpers_for_derivatives || control.helpers_for_lod,
         early_tests: is_early,
         // No register tells of these. Assuming them keeps late tests late.
