@@ -372,4 +372,23 @@ pub struct Counters {
     pub primitives_written: [u64; MAX_STREAMS],
     /// Each transform-feedback buffer's offset after the draw.
     pub feedback_offsets: [u64; MAX_STREAMS],
+    /// The box around all that was rasterised.
+    pub reach: Option<Reach>,
+}
+
+/// A box of pixels, in some consecutive layers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reach {
+    pub area: Rect,
+    /// The first and the last.
+    pub layers: [u32; 2],
+}
+
+impl Reach {
+    pub fn union(self, other: Reach) -> Reach {
+        let min = [0, 1].map(|axis| self.area.min[axis].min(other.area.min[axis]));
+        let max = [0, 1].map(|axis| self.area.max[axis].max(other.area.max[axis]));
+        let layers = [self.layers[0].min(other.layers[0]), self.layers[1].max(other.layers[1])];
+        Reach { area: Rect { min, max }, layers }
+    }
 }

@@ -1,7 +1,7 @@
 //! Tells the check of caches what a draw or a dispatch has read and written.
 
 use neep_hw::descriptor::{TextureDescriptor, TextureKind};
-use neep_hw::draw::{Counters, DrawState};
+use neep_hw::draw::{Counters, DrawState, Reach};
 use neep_hw::image::TileMode;
 
 use super::caches::Cache;
@@ -58,17 +58,16 @@ impl Machine {
                 self.caches.write(Cache::Uche, buffer.buffer.address + buffer.offset..buffer.buffer.address + end);
             }
         }
-        if counters.clipper_outputs > 0 {
-            self.report_targets(state);
+        if let Some(reach) = counters.reach {
+            self.report_targets(state, reach);
         }
     }
 
-    fn report_targets(&mut self, state: &DrawState) {
-        let first_row = state.viewports.iter().map(|viewport| viewport.scissor.min[1]).min().unwrap_or(0);
+    fn report_targets(&mut self, state: &DrawState, reach: Reach) {
         let mut report = |cache: Cache, surface, reads: bool, writes: bool| {
             for (access, happens) in [(Access::Read, reads), (Access::Write, writes)] {
                 if happens {
-                    self.caches.access_surface(cache, access, surface, first_row);
+                    self.caches.access_surface(cache, access, surface, reach);
                 }
             }
         };

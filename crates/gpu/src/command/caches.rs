@@ -7,6 +7,7 @@ use std::collections::{HashSet, VecDeque};
 use std::fmt;
 use std::ops::Range;
 
+use neep_hw::draw::Reach;
 use neep_hw::image::{Surface, Tiling};
 
 use super::packet::PacketSite;
@@ -97,19 +98,15 @@ impl Caches {
         self.access(cache, Access::Write, bytes);
     }
 
-    /// The rows of each layer from `first_row` on. GMEM has no cache.
-    pub fn access_surface(&mut self, cache: Cache, access: Access, surface: &Surface, first_row: u32) {
+    pub fn access_surface(&mut self, cache: Cache, access: Access, surface: &Surface, reach: Reach) {
+        // GMEM has no cache.
         if matches!(surface.tiling, Tiling::Bin { .. }) {
             return;
         }
-        let layer_bytes = Surface { extent: [surface.extent[0], surface.extent[1], 1], ..*surface }.size();
-        // A tiled surface has its rows in another order.
-        let rows =
-            if surface.tiling == Tiling::Linear { first_row / surface.encoding.format.element().block[1] } else { 0 };
-        let skipped = u64::from(rows) * u64::from(surface.pitch);
-        for layer in 0..u64::from(surface.extent[2]) {
-            let start = surface.address.saturating_add(layer * surface.layer_stride);
-            self.access(cache, access, start.saturating_add(skipped)..start.saturating_add(layer_bytes));
+        let Reach { area, layers: [first, last] } = reach;
+        for layer in first..=last {
+            let address = surface.address + u64::from(layer) * surface.layer_stride;
+            self.access(cache, access, Surface { address, ..*surface }.bytes_of(area.min, area.max));
         }
     }
 

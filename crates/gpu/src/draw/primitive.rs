@@ -8,7 +8,7 @@ use super::varyings::Storage;
 use super::{Draw, bad_state};
 use crate::mask::component_span;
 use crate::{Fault, Memory};
-use neep_hw::draw::{Counters, DrawState, Topology};
+use neep_hw::draw::{Counters, DrawState, Reach, Topology};
 use neep_hw::stage::{Linkage, MAX_ROUTES};
 
 /// The scalar places in a vertex's varying storage.
@@ -146,6 +146,9 @@ impl<'a> Primitives<'a> {
             let has_rectangles = self.state.call.topology == Topology::Rectangles;
             let storage = Storage { vertices: &self.vertices, stride, linkage, view, has_rectangles };
             let tally = rasterizer.draw(&self.shapes, &storage)?;
+            let reaches =
+                self.shapes.iter().map(|shape| Reach { area: shape.bounds, layers: [shape.primitive.layer; 2] });
+            self.counters.reach = reaches.chain(self.counters.reach).reduce(Reach::union);
             self.counters.samples_passed += tally.samples_passed;
             self.counters.fragment_invocations += tally.invocations;
         }
