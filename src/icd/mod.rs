@@ -6,6 +6,7 @@
 //! one, and it never states the length of an array.
 
 #[allow(unsafe_code)]
+#[cfg_attr(fuzzing, allow(dead_code))]
 mod allocator;
 #[allow(unsafe_code)]
 pub mod argument;

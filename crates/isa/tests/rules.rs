@@ -104,7 +104,7 @@ fn each_operand_rule_says_no() {
         ("mov.u16u16 hr0.x, a0.x", "cannot be copied"),
         ("cov.u8f32 r1.x, hr0.x", "through 16 bits"),
         ("movmsk.w64 r1.x", "writes shared"),
-        ("movs.u32u32 r1.x, r0.x, 3", "per-fiber to shared"),
+        ("movs.u32u32 r1.x, r0.x, 3", "to a shared one"),
         ("cov.u32f32 r48.x, r0.x", "cannot convert floats"),
         ("mov.u16u16 hr48.x, hr0.x", "is broken"),
         ("swz.u32u32 r48.x, r0.x, r0.x, r48.x", "take per-fiber"),

@@ -25,6 +25,7 @@ fn arithmetic_gives_the_hardwares_results() {
         ("add.s r1.x, hr4.x, h(-3)", [1, 0, 0], -2i32 as u32),
         ("add.u r1.x, hr4.x, h(-3)", [1, 0, 0], 0xfffe),
         ("add.s (sat)r1.x, r2.x, r2.x", [0x7000_0000, 0, 0], 0x7fff_ffff),
+        ("bfrev.b r1.x, hr4.x", [0xffff_0006, 0, 0], 0x6000_0000),
         ("ashr.b r1.x, hr4.x, h(17)", [0x8000, 0, 0], 0xc000),
         ("mul.s24 r1.x, r2.x, r2.y", [0x12ff_ffff, 7, 0], -7i32 as u32),
         ("madsh.m16 r1.x, r2.x, r2.y, r2.z", [0x5_0003, 0x7_0009, 1], 0x15_0001),
@@ -79,6 +80,7 @@ fn fibers_exchange_values() {
     assert_eq!(rig.results("shfl.rup.u32 r1.x, r0.x, 3"), each(128, |lane| (lane + 125) % 128));
     assert_eq!(rig.results("quad_shuffle.diag (u32)(x)r1.x, r0.x"), each(128, |lane| lane ^ 3));
     assert_eq!(rig.results("movs.u32u32 r49.x, r0.x, 77|mov.u32u32 r1.x, r49.x"), [77; 128]);
+    assert_eq!(rig.results("mov.u32u32 r50.x, 9|movs.u32u32 r49.x, r50.x, 77|mov.u32u32 r1.x, r49.x"), [9; 128]);
     let text = "mov.u32u32 r1.x, 9|brcst.active.w4 (u32)(x)r1.x, r0.x";
     assert_eq!(rig.results(text), each(128, |lane| if lane & 2 == 0 { 9 } else { lane & !3 | 1 }));
     let text = "mul.u24 r2.x, r0.x, r0.x|cov.u32f32 r2.x, r2.x|dsxpp.1 (x)r2.x, r2.x|cov.f32u32 r1.x, r2.x";
@@ -243,4 +245,10 @@ fn the_waves_of_a_workgroup_share_one_budget() {
     let turns = |count: usize| format!("{}end", "bar.g|(sy)(ss)nop|".repeat(count));
     assert!(rig.run(&turns(5)).is_ok());
     assert_eq!(rig.run(&turns(7)).err().unwrap().rule(), "budget");
+}
+
+#[test]
+fn a_barrier_leaves_predication_as_it_was() {
+    let text = "mov.u32u32 r1.x, 1|and.b p0.x, r0.x, 1|predt|bar.g|mov.u32u32 r1.x, 7|prede";
+    assert_eq!(Rig::new(256).results(text), each(256, |fiber| if fiber % 2 == 1 { 7 } else { 1 }));
 }

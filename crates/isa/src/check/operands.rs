@@ -113,8 +113,8 @@ fn check_move(instruction: &Instruction, gpu: &Gpu) -> Outcome {
     match instruction.opcode {
         Movmsk => require(dst.is_shared(), "movmsk writes shared registers"),
         Movs => require(
-            dst.is_shared() && source.is_per_fiber() && from != Type::U8,
-            "movs is from per-fiber to shared, not of bytes",
+            dst.is_shared() && (source.is_per_fiber() || source.is_shared()) && from != Type::U8,
+            "movs is from a register to a shared one, not of bytes",
         ),
         Mov if dst.is_shared() && source.is_shared() => {
             require(gpu.has_scalar_alu || from == to, "this GPU cannot convert shared to shared")
