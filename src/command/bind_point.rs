@@ -6,6 +6,7 @@ use crate::icd::error::{Error, Result};
 use crate::pipeline::Pipeline;
 use crate::resource::descriptor::set::Slots;
 use ash::vk;
+use std::collections::BTreeMap;
 
 /// The host's copy of descriptors that lie in no pool. Each change goes to new GPU memory, since earlier commands keep theirs.
 #[derive(Default)]
@@ -21,13 +22,34 @@ impl Slots for LooseSet {
     }
 }
 
+/// Descriptors that belong in the table of [folded sets](super::folded).
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct SetCopy {
+    pub source: u64,
+    /// From the start of the table.
+    pub offset: u64,
+    pub bytes: u64,
+    /// They are in a descriptor buffer, which commands can write.
+    pub in_buffer: bool,
+}
+
+impl SetCopy {
+    pub fn end(&self) -> u64 {
+        self.offset + self.bytes
+    }
+}
+
 /// What is bound for one kind of pipeline.
 #[derive(Default)]
 pub struct BindPoint {
     pub pipeline: Option<Shared<Pipeline>>,
-    /// The addresses of the hardware's sets. The last that the GPU has holds the dynamic buffers.
+    /// The addresses of the hardware's sets.
     pub sets: [u64; MAX_SETS + 1],
+    /// The sets that the hardware has no set for, by number.
+    pub folded: BTreeMap<usize, SetCopy>,
     pub dynamic: LooseSet,
+    /// Of the newest copy of `dynamic`.
+    pub dynamic_address: u64,
     pub pushed: LooseSet,
 }
 
@@ -47,5 +69,12 @@ impl BindPoint {
     #[inline]
     pub fn pipeline(&self) -> Result<&Shared<Pipeline>> {
         self.pipeline.as_ref().ok_or_else(|| Error::invalid("no pipeline is bound"))
+    }
+
+    /// All that belongs in the hardware's last set.
+    pub fn table_contents(&self) -> Vec<SetCopy> {
+        let dynamic =
+            SetCopy { source: self.dynamic_address, bytes: self.dynamic.0.len() as u64, ..SetCopy::default() };
+        self.folded.values().copied().chain([dynamic]).filter(|copy| copy.bytes > 0).collect()
     }
 }

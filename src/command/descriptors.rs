@@ -1,38 +1,49 @@
 //! The ways in which descriptors are bound: as sets, by pushing them, and as places in the application's buffers.
 
 use super::CommandBuffer;
-use super::bind_point::{BindPoint, LooseSet};
+use super::bind_point::{BindPoint, LooseSet, SetCopy};
 use super::recorder::Recorder;
-use crate::device::limits;
+use crate::device::limits::MAX_SETS;
 use crate::icd::error::{Done, Error, Result, Void};
 use crate::icd::{App, Obj, TemplateData, UpdateTemplate};
-use crate::pipeline::groups::Groups;
 use crate::pipeline::stages::all_ray_stages;
-use crate::resource::descriptor::SLOT;
-use crate::resource::descriptor::layout::{PipelineLayout, SetLayout, dynamic_slot};
+use crate::resource::descriptor::layout::{PipelineLayout, SetLayout};
 use crate::resource::descriptor::set::{DescriptorSet, Slots};
 use crate::resource::descriptor::update::Encoder;
+use crate::resource::descriptor::{SLOT, places};
 use ash::vk;
 use neep_hw::descriptor::UboDescriptor;
 
 impl Recorder {
+    /// Binds the `bytes` at `address` as a set of the application's.
     #[inline]
-    fn bind_set(&mut self, point: usize, set: usize, address: u64) {
-        self.bind_points[point].sets[set] = address;
-        if point == BindPoint::GRAPHICS {
-            self.graphics.stale |= Groups::SETS;
+    fn bind_set(&mut self, point: usize, set: usize, layout: &SetLayout, address: u64, bytes: usize) -> Result {
+        let gpu = self.device.settings.gpu;
+        if set < places::last_set(gpu) {
+            self.bind_hardware_set(point, set, address);
+            return Ok(());
         }
+        let mut bytes = bytes as u64;
+        if layout.in_buffer && bytes > 0 {
+            // Nothing tells the variable count of a set in a buffer, so its layout may reach past the memory's end.
+            bytes = bytes.min(self.device.memory.kernel.memory().place(address)?.room());
+        }
+        let offset = u64::from(layout.start(gpu, set)?.slot) * SLOT as u64;
+        let copy = SetCopy { source: address, offset, bytes, in_buffer: layout.in_buffer };
+        self.bind_points[point].folded.insert(set, copy);
+        Ok(())
     }
 
     /// Changes one of a set's descriptors in the hardware's last set. [`Self::bind_dynamic`] makes that count.
     fn set_dynamic(&mut self, point: usize, set: usize, number: usize, descriptor: &[u32]) -> Result {
-        let slot = dynamic_slot(self.device.settings.gpu, set, number);
-        self.bind_points[point].dynamic.write_slot(slot * SLOT, descriptor)
+        let (place, _) = places::of_dynamic(self.device.settings.gpu, set, number);
+        self.bind_points[point].dynamic.write_slot(place.slot as usize * SLOT, descriptor)
     }
 
     fn bind_dynamic(&mut self, point: usize) {
         let address = self.out.data(&self.bind_points[point].dynamic.0);
-        self.bind_set(point, limits::sets(self.device.settings.gpu), address);
+        self.bind_points[point].dynamic_address = address;
+        self.bind_hardware_set(point, places::last_set(self.device.settings.gpu), address);
     }
 }
 
@@ -59,15 +70,14 @@ pub fn vkCmdBindDescriptorSets(
     _offset_count: u32,
     offsets: &[u32],
 ) -> Void {
-    let limit = limits::sets(buffer.device.settings.gpu);
-    if first as usize + sets.len() > limit {
-        return Err(Error::invalid(format!("a set is bound past the limit of {limit}")));
+    if first as usize + sets.len() > MAX_SETS {
+        return Err(Error::invalid(format!("a set is bound past the limit of {MAX_SETS}")));
     }
     let point = BindPoint::index(point);
     buffer.record(|recorder| {
         let mut remaining = offsets.iter();
         for (index, set) in (first as usize..).zip(sets).filter_map(|(index, set)| Some((index, (*set)?))) {
-            recorder.bind_set(point, index, set.address());
+            recorder.bind_set(point, index, &set.layout, set.address(), set.bytes())?;
             // Dynamic buffers cannot be updated after they are bound, so they are read now.
             for (number, ((entry, element), &offset)) in set.layout.dynamic_elements().zip(&mut remaining).enumerate() {
                 recorder.set_dynamic(point, index, number, &set.dynamic_descriptor(entry, element, offset)?)?;
@@ -104,16 +114,16 @@ fn push_descriptors(
     write: impl FnOnce(Encoder, &mut LooseSet, &SetLayout) -> Result,
 ) -> Void {
     let set_layout = layout.set(set)?;
+    let bytes = set_layout.slots(0) as usize * SLOT;
     let point = BindPoint::index(point);
     buffer.record(|recorder| {
         let pushed = &mut recorder.bind_points[point].pushed;
         // What has never been pushed is a null descriptor.
-        pushed.write(set_layout.slots(0) as usize * SLOT, &[])?;
+        pushed.write(bytes, &[])?;
         pushed.write_immutable_samplers(set_layout, 0)?;
         write(Encoder::new(&buffer.device), pushed, set_layout)?;
         let address = recorder.out.data(&pushed.0);
-        recorder.bind_set(point, set, address);
-        Ok(())
+        recorder.bind_set(point, set, set_layout, address, bytes)
     })
 }
 
@@ -185,12 +195,13 @@ pub fn vkCmdSetDescriptorBufferOffsetsEXT(
         for (set, (&index, &offset)) in (first as usize..).zip(indices.iter().zip(offsets)) {
             let unbound = || Error::invalid(format!("descriptor buffer {index} is not bound"));
             let address = recorder.descriptor_buffers.get(index as usize).ok_or_else(unbound)? + offset;
-            for (number, block) in layout.set(set)?.loose_blocks().enumerate() {
+            let set_layout = layout.set(set)?;
+            for (number, block) in set_layout.loose_blocks().enumerate() {
                 let descriptor = UboDescriptor::new(address + block.offset(0) as u64, block.count.into());
                 recorder.set_dynamic(point, set, number, &descriptor.pack())?;
                 has_blocks = true;
             }
-            recorder.bind_set(point, set, address);
+            recorder.bind_set(point, set, set_layout, address, set_layout.most_slots() as usize * SLOT)?;
         }
         if has_blocks {
             recorder.bind_dynamic(point);
@@ -216,10 +227,11 @@ pub fn vkCmdBindDescriptorBufferEmbeddedSamplersEXT(
     set: u32,
 ) -> Void {
     let mut samplers = LooseSet::default();
-    samplers.write_immutable_samplers(layout.set(set as usize)?, 0)?;
-    buffer.write(|recorder| {
+    let set_layout = layout.set(set as usize)?;
+    samplers.write_immutable_samplers(set_layout, 0)?;
+    buffer.record(|recorder| {
         let address = recorder.out.data(&samplers.0);
-        recorder.bind_set(BindPoint::index(point), set as usize, address);
+        recorder.bind_set(BindPoint::index(point), set as usize, set_layout, address, samplers.0.len())
     })
 }
 

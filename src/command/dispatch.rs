@@ -39,6 +39,7 @@ impl Recorder {
     ) -> Result {
         let pipeline = self.bind_points[point].pipeline()?.clone();
         let program = &pipeline.baked()?.program;
+        self.fold_sets(point)?;
         self.out.blame(Some(&pipeline));
         let packets = self.out.packets();
         packets.call(program.main.stream);

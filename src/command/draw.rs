@@ -18,6 +18,7 @@ impl Recorder {
     #[inline]
     fn prepare_draw(&mut self, is_indexed: bool, parameters: DrawParameters) -> Result<Initiator> {
         self.link_shaders(self.drawing()?)?;
+        self.fold_sets(BindPoint::GRAPHICS)?;
         let point = &self.bind_points[BindPoint::GRAPHICS];
         let pipeline = point.pipeline()?;
         let baked = pipeline.baked()?;

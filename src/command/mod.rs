@@ -11,6 +11,7 @@ pub mod dispatch;
 pub mod draw;
 pub mod dynamic;
 pub mod feedback;
+mod folded;
 mod frame;
 mod graphics;
 pub mod labels;

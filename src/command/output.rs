@@ -10,7 +10,7 @@ use crate::pipeline::Pipeline;
 use neep_capture::{Event, label};
 use neep_hw::packets::Opcode;
 use neep_hw::write::{Packets, Stream};
-use neep_kernel::Memory;
+use neep_kernel::{Buffer, Memory};
 use std::ffi::CString;
 use std::sync::Arc;
 
@@ -59,6 +59,7 @@ pub struct Recorded {
     marks: Vec<(usize, Mark)>,
     arena: Arena,
     private: Vec<PrivateBuffer>,
+    tables: Vec<Arc<Buffer>>,
 }
 
 /// A recording that is still open. After a failure it takes further packets, drops them, and fails [`Self::check`].
@@ -76,8 +77,8 @@ pub struct Output {
 
 impl Output {
     pub fn new(device: &Arc<Device>) -> Self {
-        let (steps, contents, streams, marks, private) = Default::default();
-        let recorded = Recorded { steps, contents, streams, marks, arena: Arena::new(device), private };
+        let (steps, contents, streams, marks, private, tables) = Default::default();
+        let recorded = Recorded { steps, contents, streams, marks, arena: Arena::new(device), private, tables };
         let [packets, side_packets] = [(); 2].map(|()| Packets::new(device.settings.gpu));
         Self {
             recorded,
@@ -151,6 +152,10 @@ impl Output {
 
     pub fn keep(&mut self, private: PrivateBuffer) -> Result {
         try_push(&mut self.recorded.private, private)
+    }
+
+    pub fn keep_table(&mut self, table: Arc<Buffer>) -> Result {
+        try_push(&mut self.recorded.tables, table)
     }
 
     pub fn add_step(&mut self, step: Step) -> Result {

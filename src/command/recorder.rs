@@ -1,7 +1,7 @@
 //! The state of a command buffer while it is recorded, and its barriers.
 
 use super::attachments::{Drawing, OpenPass};
-use super::bind_point::BindPoint;
+use super::bind_point::{BindPoint, SetCopy};
 use super::graphics::{BoundShaders, Graphics};
 use super::output::{Contents, Output, Recorded};
 
@@ -9,7 +9,9 @@ use crate::device::Device;
 use crate::device::limits::MAX_PUSH_CONSTANT_BYTES;
 use crate::icd::error::{Error, Result};
 use crate::pipeline::builtin::Builtins;
+use crate::pipeline::groups::Groups;
 use neep_hw::write::{Caches, Packets};
+use neep_kernel::Buffer;
 use std::sync::Arc;
 
 pub struct Recorder {
@@ -21,6 +23,9 @@ pub struct Recorder {
     pub shaders: Option<Box<BoundShaders>>,
     /// The addresses of the descriptor buffers.
     pub descriptor_buffers: Vec<u64>,
+    /// The table of [folded sets](super::folded), and what it is known to hold.
+    pub table: Option<Arc<Buffer>>,
+    pub table_contents: Vec<SetCopy>,
     pub push_constants: [u32; MAX_PUSH_CONSTANT_BYTES / 4],
     pub graphics: Graphics,
     pub ray_stack_bytes: u32,
@@ -46,6 +51,8 @@ impl Recorder {
             bind_points: Default::default(),
             shaders: None,
             descriptor_buffers: Vec::new(),
+            table: None,
+            table_contents: Vec::new(),
             push_constants: [0; _],
             graphics: Graphics::new(),
             ray_stack_bytes: 0,
@@ -64,6 +71,14 @@ impl Recorder {
         self.out.packets()
     }
 
+    #[inline]
+    pub fn bind_hardware_set(&mut self, point: usize, set: usize, address: u64) {
+        self.bind_points[point].sets[set] = address;
+        if point == BindPoint::GRAPHICS {
+            self.graphics.stale |= Groups::SETS;
+        }
+    }
+
     pub fn drawing(&self) -> Result<Drawing> {
         self.drawing.ok_or_else(|| Error::invalid("a command needs a render pass, and none has begun"))
     }
@@ -72,6 +87,7 @@ impl Recorder {
     pub fn barrier(&mut self) {
         // A bin cannot see what the others have drawn.
         self.contents.needs_sysmem |= self.drawing.is_some();
+        self.table_contents.retain(|copy| !copy.in_buffer);
         let dirty = std::mem::take(&mut self.dirty);
         if dirty == Caches::default() {
             return;

@@ -45,6 +45,7 @@ impl Recorder {
         self.out.mark(Mark::Secondary(recorded));
         self.dirty = Caches::ALL;
         self.graphics.forget();
+        self.table_contents.clear();
         Ok(())
     }
 }

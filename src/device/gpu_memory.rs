@@ -48,6 +48,8 @@ pub struct GpuMemory {
     next_block: Mutex<Option<Block>>,
     /// The largest so far. Shaders never run beside each other in the same fiber's place, so they all share it.
     private: Mutex<PrivateBuffer>,
+    /// The largest table of folded descriptor sets so far.
+    set_table: Mutex<Option<Arc<Buffer>>>,
     /// What binning passes write.
     visibility: OnceLock<Buffer>,
     idle_chunks: Mutex<Vec<Buffer>>,
@@ -62,8 +64,8 @@ impl Block {
 impl GpuMemory {
     pub fn new(kernel: Kernel) -> Result<Self> {
         let fixtures = kernel.allocate(size_of::<Fixtures>() as u64)?;
-        let (next_block, private, visibility, idle_chunks) = Default::default();
-        Ok(Self { kernel, fixtures, next_block, private, visibility, idle_chunks })
+        let (next_block, private, set_table, visibility, idle_chunks) = Default::default();
+        Ok(Self { kernel, fixtures, next_block, private, set_table, visibility, idle_chunks })
     }
 
     /// Zeroed memory of its own.
@@ -131,6 +133,16 @@ impl GpuMemory {
             *largest = PrivateBuffer { memory, _buffer: Some(Arc::new(buffer)) };
         }
         Ok(PrivateBuffer { memory: PrivateMemory { bytes_per_fiber, ..largest.memory }, ..largest.clone() })
+    }
+
+    /// A table of at least `bytes` for folded descriptor sets. It may hold anything.
+    pub fn set_table(&self, bytes: u64) -> Result<Arc<Buffer>> {
+        let mut largest = self.set_table.lock();
+        if let Some(table) = largest.as_ref().filter(|table| table.size() >= bytes) {
+            return Ok(table.clone());
+        }
+        // Doubling bounds what the smaller tables still hold.
+        Ok(largest.insert(Arc::new(self.allocate(bytes.next_power_of_two())?)).clone())
     }
 
     pub fn tess_factors(&self) -> u64 {

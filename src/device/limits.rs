@@ -9,7 +9,6 @@ pub const MAX_ALLOCATION: u64 = 2 << 30;
 /// Descriptors hold addresses in steps of this many bytes, and fill as many.
 pub const ALIGNMENT: u64 = 64;
 
-/// The most that [`sets`] gives.
 pub const MAX_SETS: usize = 7;
 pub const MAX_DYNAMIC_UNIFORM_BUFFERS: u32 = 16;
 pub const MAX_DYNAMIC_STORAGE_BUFFERS: u32 = 8;
@@ -50,11 +49,6 @@ const _: () = {
     }
 };
 
-/// The descriptor sets that an application can bind. The hardware's last set, which follows them, has the dynamic buffers.
-pub fn sets(gpu: &Gpu) -> usize {
-    gpu.limits.descriptor_sets as usize - 1
-}
-
 pub fn limits(gpu: &Gpu) -> vk::PhysicalDeviceLimits {
     vk::PhysicalDeviceLimits {
         max_image_dimension1_d: MAX_IMAGE_SIZE,
@@ -70,7 +64,7 @@ pub fn limits(gpu: &Gpu) -> vk::PhysicalDeviceLimits {
         max_sampler_allocation_count: MAX_SAMPLERS,
         buffer_image_granularity: ALIGNMENT,
         sparse_address_space_size: 0,
-        max_bound_descriptor_sets: sets(gpu) as u32,
+        max_bound_descriptor_sets: MAX_SETS as u32,
         max_per_stage_descriptor_samplers: MAX_DESCRIPTORS,
         max_per_stage_descriptor_uniform_buffers: MAX_DESCRIPTORS,
         max_per_stage_descriptor_storage_buffers: MAX_DESCRIPTORS,

@@ -4,7 +4,7 @@ use super::Queue;
 use crate::device::Device;
 use crate::device::physical::PhysicalDevice;
 use crate::device::physical::extensions::{self, device_extensions};
-use crate::device::physical::properties::api_version;
+use crate::device::physical::properties::API_VERSION;
 use crate::icd::error::Result;
 use crate::icd::{Allocator, App, Obj, Out, Owned, Shared, command_names, create, object};
 use crate::pipeline::capture::Capture;
@@ -70,7 +70,7 @@ pub fn vkCreateDevice(
 ) -> Result {
     let enabled = extensions::enable(device_extensions(physical.settings.gpu), info.extensions())?;
     let device = Arc::new(Device::new(physical, info, &enabled)?);
-    let mut commands = core_commands(physical.application_version.min(api_version(device.settings.gpu)));
+    let mut commands = core_commands(physical.application_version.min(API_VERSION));
     commands.extend(enabled.iter().chain(&physical.instance_extensions).flat_map(|found| (found.device_commands)()));
 
     let capture = Capture::from_environment(device.settings.gpu).map(Arc::new);

@@ -58,6 +58,17 @@ fn either_byte_order_gives_the_same_code() {
 }
 
 #[test]
+fn a_gpu_that_lacks_a_set_has_it_in_its_last() {
+    let desk = Desk::new();
+    let with_second_at = |place: &str| {
+        let buffers =
+            format!("layout(set = 4, binding = 0) buffer A {{ float a; }}; layout({place}) buffer B {{ float b; }};");
+        desk.write("k.comp", kernel(&buffers, "a = data[at]; b = 2.0;")).code(&["k.comp"])
+    };
+    assert_eq!(with_second_at("set = 6, binding = 0"), with_second_at("set = 4, binding = 1"));
+}
+
+#[test]
 fn marks_line_ends_and_odd_paths_change_nothing() {
     let desk = Desk::new();
     let glsl = kernel("#define TWICE(x) \\\n (x + x)", "data[at] = TWICE(data[at]);");

@@ -3,35 +3,39 @@
 use crate::harness::*;
 use ash::vk::{self, DescriptorType as Type};
 
-const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
+pub const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
 
-fn binding(binding: u32, ty: Type, count: u32) -> vk::DescriptorSetLayoutBinding<'static> {
+pub fn binding(binding: u32, ty: Type, count: u32) -> vk::DescriptorSetLayoutBinding<'static> {
     let layout = vk::DescriptorSetLayoutBinding::default().binding(binding).stage_flags(vk::ShaderStageFlags::COMPUTE);
     layout.descriptor_type(ty).descriptor_count(count)
 }
 
-fn whole(buffer: Buffer) -> vk::DescriptorBufferInfo {
+pub fn whole(buffer: Buffer) -> vk::DescriptorBufferInfo {
     vk::DescriptorBufferInfo::default().buffer(buffer.handle).range(vk::WHOLE_SIZE)
 }
 
-fn pool(gpu: &Gpu, sets: u32, sizes: &[(Type, u32)]) -> vk::DescriptorPool {
+pub fn pool(gpu: &Gpu, sets: u32, sizes: &[(Type, u32)]) -> vk::DescriptorPool {
     let sizes: Vec<_> =
         sizes.iter().map(|&(ty, descriptor_count)| vk::DescriptorPoolSize { ty, descriptor_count }).collect();
     let mut inline = vk::DescriptorPoolInlineUniformBlockCreateInfo::default().max_inline_uniform_block_bindings(
         sizes.iter().filter(|size| size.ty == Type::INLINE_UNIFORM_BLOCK).count() as u32,
     );
-    let info = vk::DescriptorPoolCreateInfo::default().flags(vk::DescriptorPoolCreateFlags::FREE_DESCRIPTOR_SET);
-    let info = info.max_sets(sets).pool_sizes(&sizes).push_next(&mut inline);
+    let flags = vk::DescriptorPoolCreateFlags::FREE_DESCRIPTOR_SET | vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND;
+    let info =
+        vk::DescriptorPoolCreateInfo::default().flags(flags).max_sets(sets).pool_sizes(&sizes).push_next(&mut inline);
     gpu.own(unsafe { gpu.device.create_descriptor_pool(&info, None) }, ash::Device::destroy_descriptor_pool)
 }
 
-fn allocate(
+pub fn allocate(
     gpu: &Gpu,
     pool: vk::DescriptorPool,
     layout: vk::DescriptorSetLayout,
+    variable_count: u32,
 ) -> Result<vk::DescriptorSet, vk::Result> {
-    let layouts = [layout];
-    let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
+    let (layouts, counts) = ([layout], [variable_count]);
+    let mut counts = vk::DescriptorSetVariableDescriptorCountAllocateInfo::default().descriptor_counts(&counts);
+    let info =
+        vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts).push_next(&mut counts);
     unsafe { gpu.device.allocate_descriptor_sets(&info) }.map(|sets| sets[0])
 }
 
@@ -48,23 +52,6 @@ fn an_empty_set_may_lie_between_two_that_are_used() {
     let bindings = gpu.bind_at(&[(0, 3, Resource::Uniform(gpu.buffer(&[41u32]))), (2, 1, Resource::Storage(out))]);
     Compute::new(&shader, &bindings).run(&gpu, [1; 3]);
     assert_eq!(out.read::<u32>(), [42]);
-}
-
-#[test]
-fn the_a7xx_binds_seven_sets_beside_its_dynamic_buffers() {
-    let gpu = Gpu::with(Config { own_model: true, driver: Driver::Neep("a740"), ..Config::default() });
-    let shader = glsl(
-        "comp",
-        "layout(set = 6, binding = 0) buffer Out { uint result; };
-        layout(set = 5, binding = 0) uniform A { uint value; };
-        void main() { result = value; }",
-    );
-    let numbers = Resource::DynamicUniform(gpu.buffer(&Vec::from_iter(0..64u32)), 4);
-    let out = gpu.buffer(&[0u32]);
-    let mut bindings = gpu.bind_at(&[(5, 0, numbers), (6, 0, Resource::Storage(out))]);
-    bindings.dynamic_offsets = vec![128];
-    Compute::new(&shader, &bindings).run(&gpu, [1; 3]);
-    assert_eq!(out.read::<u32>(), [32]);
 }
 
 #[test]
@@ -110,7 +97,7 @@ fn templates_and_copies_run_on_into_the_next_binding_and_fill_inline_blocks() {
     let layout = gpu.set_layout(vk::DescriptorSetLayoutCreateInfo::default().bindings(&entries));
     let pool =
         pool(&gpu, 2, &[(Type::STORAGE_BUFFER, 6), (Type::INLINE_UNIFORM_BLOCK, 80), (Type::INLINE_UNIFORM_BLOCK, 80)]);
-    let [written, copied] = [(); 2].map(|()| allocate(&gpu, pool, layout).unwrap());
+    let [written, copied] = [(); 2].map(|()| allocate(&gpu, pool, layout, 0).unwrap());
 
     #[repr(C)]
     struct Data([vk::DescriptorBufferInfo; 3], [u32; 19]);
@@ -201,12 +188,12 @@ fn a_pool_tells_fragmentation_from_exhaustion_and_joins_what_is_freed() {
         )]))
     });
     let pool = pool(&gpu, 8, &[(Type::UNIFORM_BUFFER, 3)]);
-    let sets = [(); 3].map(|()| allocate(&gpu, pool, one).unwrap());
-    assert_eq!(allocate(&gpu, pool, one), Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY));
+    let sets = [(); 3].map(|()| allocate(&gpu, pool, one, 0).unwrap());
+    assert_eq!(allocate(&gpu, pool, one, 0), Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY));
     unsafe { gpu.device.free_descriptor_sets(pool, &[sets[2], sets[0]]) }.unwrap();
-    assert_eq!(allocate(&gpu, pool, two), Err(vk::Result::ERROR_FRAGMENTED_POOL));
+    assert_eq!(allocate(&gpu, pool, two, 0), Err(vk::Result::ERROR_FRAGMENTED_POOL));
     unsafe { gpu.device.free_descriptor_sets(pool, &[sets[1]]) }.unwrap();
-    assert!(allocate(&gpu, pool, three).is_ok());
+    assert!(allocate(&gpu, pool, three, 0).is_ok());
 }
 
 #[test]

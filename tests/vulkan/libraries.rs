@@ -91,27 +91,45 @@ fn link_time_optimisation_gives_the_code_of_a_whole_pipeline() {
     assert_eq!(pixel(&gpu, &graphics, linked), 123);
 }
 
-#[test]
-fn with_independent_sets_each_library_knows_only_its_own() {
-    // The validation layer of Debian 12 reads through the null set layouts that this allows.
-    let gpu = Gpu::unvalidated();
-    let mut graphics = sum(&gpu);
-    let [first, second] = graphics.bindings.set_layouts.clone().try_into().unwrap();
-    let null = vk::DescriptorSetLayout::null();
-    let mut with_sets = |sets: [vk::DescriptorSetLayout; 2]| {
+/// Each library's layout lacks the set of the other's shader.
+fn assert_links_from_independent_sets(gpu: &Gpu, graphics: &Graphics, [vertex_set, fragment_set]: [usize; 2]) {
+    let without = |absent: Option<usize>| {
+        let mut sets = graphics.bindings.set_layouts.clone();
+        absent.inspect(|&set| sets[set] = vk::DescriptorSetLayout::null());
         let ranges = [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::ALL).size(128)];
         let info = vk::PipelineLayoutCreateInfo::default().flags(vk::PipelineLayoutCreateFlags::INDEPENDENT_SETS_EXT);
         let layout =
             unsafe { gpu.device.create_pipeline_layout(&info.set_layouts(&sets).push_constant_ranges(&ranges), None) };
+        let mut graphics = graphics.clone();
         graphics.bindings.layout = gpu.own(layout, ash::Device::destroy_pipeline_layout);
-        graphics.clone()
+        graphics
     };
-    let before = library(&gpu, &with_sets([first, null]), PARTS[0] | PARTS[1]);
-    let after = library(&gpu, &with_sets([null, second]), PARTS[2] | PARTS[3]);
-    let graphics = with_sets([first, second]);
+    let before = library(gpu, &without(Some(fragment_set)), PARTS[0] | PARTS[1]);
+    let after = library(gpu, &without(Some(vertex_set)), PARTS[2] | PARTS[3]);
+    let graphics = without(None);
     for flags in [Flags::empty(), Flags::LINK_TIME_OPTIMIZATION_EXT] {
-        assert_eq!(pixel(&gpu, &graphics, gpu.check(link(&gpu, &graphics, &[after, before], flags))), 123);
+        assert_eq!(pixel(gpu, &graphics, gpu.check(link(gpu, &graphics, &[after, before], flags))), 123);
     }
+}
+
+#[test]
+fn with_independent_sets_each_library_knows_only_its_own() {
+    // The validation layer of Debian 12 reads through the null set layouts that this allows.
+    let gpu = Gpu::unvalidated();
+    assert_links_from_independent_sets(&gpu, &sum(&gpu), [0, 1]);
+}
+
+#[test]
+fn a_library_finds_its_last_set_without_knowing_the_size_of_the_one_before() {
+    // The validation layer of Debian 12 reads through null set layouts.
+    let gpu = Gpu::unvalidated();
+    let number = |value: u32| Resource::Uniform(gpu.buffer(&[value]));
+    let padding = vec![(5, 1, number(0)); 200];
+    let bindings = gpu.bind_at(&[&[(5, 0, number(100))], &padding[..], &[(6, 0, number(23))]].concat());
+    let shaders =
+        [glsl("vert", &VERTEX.replace("set = 0", "set = 5")), glsl("frag", &FRAGMENT.replace("set = 1", "set = 6"))];
+    let graphics = Graphics::new(&shaders, &bindings, sum(&gpu).target);
+    assert_links_from_independent_sets(&gpu, &graphics, [5, 6]);
 }
 
 #[test]

@@ -21,6 +21,7 @@ mod generated_code;
 mod hardware_limits;
 mod host_memory;
 mod libraries;
+mod many_sets;
 mod memory_model;
 mod mismatches;
 mod profile;

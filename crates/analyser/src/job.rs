@@ -2,6 +2,7 @@
 
 use crate::analysis::Analysis;
 use crate::input::{InputOptions, Module, STAGES, opengl, recipe};
+use crate::layout::fit;
 use crate::report::{self, Bound, Failure, Report, Summary, Texts};
 use crate::text;
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -225,7 +226,7 @@ impl Job {
         options.capture_lines = true;
         options.validate |= env::var_os("NEEP_VALIDATE").is_some_and(|value| value == "1");
         options.debug = self.debug;
-        neep_compiler::compile(&sources, &layout, &options)
+        neep_compiler::compile(&sources, &fit(layout, self.gpu), &options)
     }
 
     /// Puts the name of the file at fault before an error.

@@ -11,6 +11,7 @@ mod gpus;
 mod html;
 mod input;
 mod job;
+mod layout;
 mod listing;
 mod manifest;
 #[cfg(target_os = "linux")]

@@ -127,6 +127,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// The bytes from here to the end of the buffer.
+    pub fn room(&self) -> u64 {
+        self.mapping.size.saturating_sub(self.start)
+    }
+
     #[inline]
     pub fn read(&self, offset: u64, bytes: &mut [u8]) -> Result {
         self.mapping.read(self.start.saturating_add(offset), bytes)

@@ -11,8 +11,6 @@ use xxhash_rust::xxh3::xxh3_128;
 
 /// The version of Vulkan that the driver implements.
 pub const API_VERSION: u32 = vk::make_api_version(0, 1, 4, vk::HEADER_VERSION);
-/// The descriptor sets that a device of that version must have.
-const SETS_OF_1_4: usize = 7;
 
 /// An image has one arrangement, whatever layout it is said to be in.
 const HOST_COPY_LAYOUTS: [vk::ImageLayout; 19] = {
@@ -48,11 +46,6 @@ const DRIVER_ID: vk::DriverId = vk::DriverId::from_raw(0);
 #[used]
 pub static BUILD_ID: [u8; 16] = *include_bytes!(concat!(env!("OUT_DIR"), "/build_id"));
 
-/// A GPU with too few descriptor sets stays at Vulkan 1.3, and has the rest of 1.4 as extensions.
-pub fn api_version(gpu: &Gpu) -> u32 {
-    if sets(gpu) >= SETS_OF_1_4 { API_VERSION } else { vk::make_api_version(0, 1, 3, vk::HEADER_VERSION) }
-}
-
 /// The model's number, as in 660.
 pub fn device_id(gpu: &Gpu) -> u32 {
     gpu.name.trim_start_matches('a').parse().unwrap_or_default()
@@ -72,7 +65,7 @@ fn core_properties(settings: &Settings) -> vk::PhysicalDeviceProperties {
     let version = [env!("CARGO_PKG_VERSION_MAJOR"), env!("CARGO_PKG_VERSION_MINOR"), env!("CARGO_PKG_VERSION_PATCH")];
     let [major, minor, patch] = version.map(|part| part.parse().unwrap_or_default());
     vk::PhysicalDeviceProperties {
-        api_version: api_version(gpu),
+        api_version: API_VERSION,
         driver_version: vk::make_api_version(0, major, minor, patch),
         vendor_id: VENDOR_ID,
         device_id: device_id(gpu),
@@ -123,7 +116,7 @@ pub fn vkGetPhysicalDeviceProperties2(physical: &Obj<PhysicalDevice>, out: &mut 
     let subgroup_stages = vk::ShaderStageFlags::ALL_GRAPHICS | vk::ShaderStageFlags::COMPUTE;
     let dynamic_buffers = MAX_DYNAMIC_UNIFORM_BUFFERS + MAX_DYNAMIC_STORAGE_BUFFERS;
     report_vulkan_1_4(out);
-    report_descriptor_buffers(gpu, out);
+    report_descriptor_buffers(out);
     out.update(|out| out.properties = core_properties(&physical.settings));
     properties! {
         out,
@@ -345,7 +338,7 @@ fn report_vulkan_1_4(out: &mut Output<vk::PhysicalDeviceProperties2>) {
     }
 }
 
-fn report_descriptor_buffers(gpu: &Gpu, out: &mut Output<vk::PhysicalDeviceProperties2>) {
+fn report_descriptor_buffers(out: &mut Output<vk::PhysicalDeviceProperties2>) {
     let slot = SLOT_BYTES as usize;
     properties! {
         out,
@@ -356,7 +349,7 @@ fn report_descriptor_buffers(gpu: &Gpu, out: &mut Output<vk::PhysicalDevicePrope
             max_descriptor_buffer_bindings: MAX_DESCRIPTOR_BUFFERS as u32,
             max_resource_descriptor_buffer_bindings: MAX_DESCRIPTOR_BUFFERS as u32,
             max_sampler_descriptor_buffer_bindings: MAX_DESCRIPTOR_BUFFERS as u32,
-            max_embedded_immutable_sampler_bindings: sets(gpu) as u32,
+            max_embedded_immutable_sampler_bindings: MAX_SETS as u32,
             max_embedded_immutable_samplers: MAX_SAMPLERS,
             combined_image_sampler_descriptor_size: 2 * slot,
             sampler_descriptor_size: slot,

@@ -18,8 +18,7 @@ impl Slots for &mut [u8] {
 }
 
 pub fn vkGetDescriptorSetLayoutSizeEXT(_: &Device, layout: &Obj<SetLayout>, out: Out<u64>) {
-    let most = layout.entries.last().map_or(0, |last| last.count);
-    out.write(layout.slots(most) * SLOT as u64);
+    out.write(layout.most_slots() * SLOT as u64);
 }
 
 pub fn vkGetDescriptorSetLayoutBindingOffsetEXT(_: &Device, layout: &Obj<SetLayout>, binding: u32, out: Out<u64>) {

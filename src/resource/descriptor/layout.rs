@@ -1,5 +1,6 @@
 //! Where each binding lies in its set, and what the compiler is told of that.
 
+use super::places::{self, DYNAMIC_SLOTS, Place};
 use super::{Combined, INLINE_BYTES, INLINE_DESCRIPTOR, SLOT};
 use crate::device::Device;
 use crate::device::digest::{Digest, digest};
@@ -13,8 +14,6 @@ use neep_compiler::{Binding, Conversion, DescriptorKind, Layout};
 use neep_hw::Gpu;
 use std::sync::Arc;
 
-/// The slots that each API set has in the hardware's set for dynamic buffers: see [`dynamic_slot`].
-pub const DYNAMIC_SLOTS: usize = (MAX_DYNAMIC_UNIFORM_BUFFERS + MAX_DYNAMIC_STORAGE_BUFFERS) as usize;
 /// The most slots of one set: the largest descriptors, as many as the limits allow.
 const MAX_SLOTS: u64 = MAX_DESCRIPTORS as u64 * MAX_LEVELS as u64;
 
@@ -37,7 +36,7 @@ pub struct SetLayout {
     /// In the order of their bindings, without the empty ones.
     pub entries: Vec<Entry>,
     /// Its sets lie in the application's own buffers.
-    in_buffer: bool,
+    pub in_buffer: bool,
 }
 
 object!(SetLayout = vk::DescriptorSetLayout);
@@ -56,12 +55,6 @@ pub struct PipelineLayout {
 }
 
 object!(PipelineLayout = vk::PipelineLayout);
-
-/// Where a set's nth dynamic buffer is. The sets take turns, so that no set's places depend on the others, and a few
-/// buffers of several sets still lie close together.
-pub fn dynamic_slot(gpu: &Gpu, set: usize, number: usize) -> usize {
-    number * sets(gpu) + set
-}
 
 /// The slots that one descriptor takes.
 pub fn stride(device: &Device, ty: Type) -> u32 {
@@ -128,11 +121,11 @@ impl Entry {
         self.start() + INLINE_DESCRIPTOR
     }
 
-    /// Its immutable samplers' conversions, with their places in a set.
-    fn conversions(&self, set: usize) -> impl Iterator<Item = Conversion> {
-        let slots = (self.base..).step_by(self.stride as usize);
+    /// Its immutable samplers' conversions, with their places in a set that starts at `start`.
+    fn conversions(&self, start: Place) -> impl Iterator<Item = Conversion> {
+        let slots = (start.slot + self.base..).step_by(self.stride as usize);
         slots.zip(&self.samplers).filter_map(move |(slot, sampler)| {
-            Some(Conversion { hardware_set: set as u8, slot, ..sampler.conversion? })
+            Some(Conversion { hardware_set: start.hardware_set, slot, ..sampler.conversion? })
         })
     }
 
@@ -189,6 +182,16 @@ impl SetLayout {
         self.entries.last().map_or(0, |last| last.end(last.count_in(variable_count)))
     }
 
+    /// The size of a set with the greatest variable count.
+    pub fn most_slots(&self) -> u64 {
+        self.entries.last().map_or(0, |last| last.end(last.count))
+    }
+
+    /// Where a set of this layout starts when it has this number.
+    pub fn start(&self, gpu: &Gpu, set: usize) -> Result<Place> {
+        places::of_set(gpu, set, self.most_slots())
+    }
+
     /// Consecutive elements from one of a binding on. An update that overruns a binding goes on in the next.
     pub fn elements(&self, binding: u32, element: u32) -> impl Iterator<Item = (&Entry, u32)> {
         let entries = &self.entries[self.entries.partition_point(|entry| entry.binding < binding)..];
@@ -212,25 +215,31 @@ impl SetLayout {
         self.entries.iter().filter(|entry| self.in_buffer && entry.is_inline())
     }
 
-    fn add_bindings(&self, gpu: &Gpu, set: usize, bindings: &mut Vec<Binding>) -> Result {
+    fn describe(
+        &self,
+        gpu: &Gpu,
+        set: usize,
+        bindings: &mut Vec<Binding>,
+        conversions: &mut Vec<Conversion>,
+    ) -> Result {
+        let start = self.start(gpu, set)?;
         bindings.try_reserve(self.entries.len())?;
         let mut dynamic = 0;
         for entry in &self.entries {
-            let mut hardware_set = set;
-            let (mut base, mut stride) = (entry.base, entry.stride);
+            let (mut place, mut stride) = (Place { slot: start.slot + entry.base, ..start }, entry.stride);
             let count = if entry.is_inline() { 1 } else { entry.count };
             if is_dynamic(entry.ty) || self.in_buffer && entry.is_inline() {
-                hardware_set = sets(gpu);
-                (base, stride) = (dynamic_slot(gpu, set, dynamic as usize) as u32, sets(gpu) as u32);
+                (place, stride) = places::of_dynamic(gpu, set, dynamic as usize);
                 dynamic += count;
             }
+            entry.conversions(start).try_for_each(|conversion| try_push(conversions, conversion))?;
             bindings.push(Binding {
                 set: set as u32,
                 binding: entry.binding,
                 kind: kind(entry.ty)?,
                 count,
-                hardware_set: hardware_set as u8,
-                base,
+                hardware_set: place.hardware_set,
+                base: place.slot,
                 stride,
                 // In a buffer, and under another type, a descriptor that is not used may be any bytes.
                 partially_bound: self.in_buffer
@@ -251,21 +260,15 @@ impl ShaderLayout {
     }
 
     pub fn of_sets(gpu: &Gpu, layouts: &[Option<&Obj<SetLayout>>]) -> Result<Arc<Self>> {
-        if layouts.len() > sets(gpu) {
-            return Err(Error::invalid(format!(
-                "the layout has {} sets, and the limit is {}",
-                layouts.len(),
-                sets(gpu)
-            )));
+        if layouts.len() > MAX_SETS {
+            return Err(Error::invalid(format!("the layout has {} sets, and the limit is {MAX_SETS}", layouts.len())));
         }
         let present = || layouts.iter().enumerate().filter_map(|(index, set)| Some((index, (*set)?)));
-        let entries = || present().flat_map(|(index, set)| set.entries.iter().map(move |entry| (index, entry)));
-        let mut bindings = Vec::new();
-        present().try_for_each(|(index, set)| set.add_bindings(gpu, index, &mut bindings))?;
-        let conversions = try_collect(entries().flat_map(|(index, entry)| entry.conversions(index)))?;
+        let (mut bindings, mut conversions) = (Vec::new(), Vec::new());
+        present().try_for_each(|(index, set)| set.describe(gpu, index, &mut bindings, &mut conversions))?;
         // Sorting the bindings takes as much again.
         host_memory::require(size_of_val(&bindings[..]))?;
-        let has_inputs = entries().any(|(_, entry)| entry.ty == Type::INPUT_ATTACHMENT);
+        let has_inputs = present().flat_map(|(_, set)| &set.entries).any(|entry| entry.ty == Type::INPUT_ATTACHMENT);
         Ok(Self::new(Layout::new(bindings).with_conversions(conversions), has_inputs))
     }
 

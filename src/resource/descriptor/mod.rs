@@ -2,6 +2,7 @@
 
 pub mod buffer;
 pub mod layout;
+pub mod places;
 pub mod pool;
 pub mod set;
 pub mod update;

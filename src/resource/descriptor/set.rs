@@ -66,7 +66,7 @@ impl DescriptorSet {
         self.memory.address() + self.slots.start * SLOT as u64
     }
 
-    fn bytes(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         (self.slots.end - self.slots.start) as usize * SLOT
     }
 

@@ -26,14 +26,14 @@ fn image_info(image: Image, sampler: vk::Sampler) -> vk::DescriptorImageInfo {
 }
 
 const EVERY_KIND: &str = "
-    layout(binding = 0) buffer Data { uint seen[7]; };
-    layout(binding = 1) uniform Inline { uint inlined; };
-    layout(binding = 2) uniform Table { uint entry; } tables[2];
-    layout(binding = 3) uniform usampler2D combined;
-    layout(binding = 4) uniform usamplerBuffer texels;
-    layout(binding = 5, r32ui) uniform uimage2D storage;
-    layout(binding = 6) uniform utexture2D plain;
-    layout(set = 1, binding = 0) uniform sampler embedded;
+    layout(set = FIRST, binding = 0) buffer Data { uint seen[7]; };
+    layout(set = FIRST, binding = 1) uniform Inline { uint inlined; };
+    layout(set = FIRST, binding = 2) uniform Table { uint entry; } tables[2];
+    layout(set = FIRST, binding = 3) uniform usampler2D combined;
+    layout(set = FIRST, binding = 4) uniform usamplerBuffer texels;
+    layout(set = FIRST, binding = 5, r32ui) uniform uimage2D storage;
+    layout(set = FIRST, binding = 6) uniform utexture2D plain;
+    layout(set = FIRST + 1, binding = 0) uniform sampler embedded;
     void main() {
         uint sampled = textureLod(usampler2D(plain, embedded), vec2(0.5), 0).r;
         seen = uint[](inlined, tables[0].entry, tables[1].entry, textureLod(combined, vec2(0.5), 0).r,
@@ -42,6 +42,15 @@ const EVERY_KIND: &str = "
 
 #[test]
 fn a_buffer_holds_descriptors_of_every_kind() {
+    assert_a_buffer_holds_every_kind(0);
+}
+
+#[test]
+fn the_last_of_seven_sets_are_in_a_buffer() {
+    assert_a_buffer_holds_every_kind(5);
+}
+
+fn assert_a_buffer_holds_every_kind(first_set: u32) {
     const SET_OFFSET: usize = 1024;
     let gpu = Gpu::offering(&[ext::descriptor_buffer::NAME]);
     let api = ext::descriptor_buffer::Device::new(&gpu.instance, &gpu.device);
@@ -98,10 +107,10 @@ fn a_buffer_holds_descriptors_of_every_kind() {
     let usage =
         Usage::RESOURCE_DESCRIPTOR_BUFFER_EXT | Usage::SAMPLER_DESCRIPTOR_BUFFER_EXT | Usage::SHADER_DEVICE_ADDRESS;
     let descriptors = gpu.buffer_for(usage, &[vec![0; SET_OFFSET], set].concat());
-    let bindings = gpu.layout(vec![layout, embedded]);
+    let bindings = gpu.layout([vec![gpu.set_layout(in_buffer); first_set as usize], vec![layout, embedded]].concat());
     let compute = Compute {
         flags: vk::PipelineCreateFlags::DESCRIPTOR_BUFFER_EXT,
-        ..Compute::new(&glsl("comp", EVERY_KIND), &bindings)
+        ..Compute::new(&glsl("comp", &EVERY_KIND.replace("FIRST", &first_set.to_string())), &bindings)
     };
     let pipeline = compute.create(&gpu);
     gpu.submit(|commands| unsafe {
@@ -109,11 +118,60 @@ fn a_buffer_holds_descriptors_of_every_kind() {
             commands,
             &[vk::DescriptorBufferBindingInfoEXT::default().address(descriptors.address).usage(usage)],
         );
-        api.cmd_set_descriptor_buffer_offsets(commands, COMPUTE, bindings.layout, 0, &[0], &[SET_OFFSET as u64]);
-        api.cmd_bind_descriptor_buffer_embedded_samplers(commands, COMPUTE, bindings.layout, 1);
+        api.cmd_set_descriptor_buffer_offsets(
+            commands,
+            COMPUTE,
+            bindings.layout,
+            first_set,
+            &[0],
+            &[SET_OFFSET as u64],
+        );
+        api.cmd_bind_descriptor_buffer_embedded_samplers(commands, COMPUTE, bindings.layout, first_set + 1);
         compute.record(&gpu, commands, pipeline, [1; 3]);
     });
     assert_eq!(seen.read::<u32>(), [11, 22, 33, 44, 55, 66, 77]);
+}
+
+#[test]
+fn a_command_rewrites_a_bound_set_that_is_shorter_than_its_layout() {
+    use vk::BufferUsageFlags as Usage;
+    let gpu = Gpu::offering(&[ext::descriptor_buffer::NAME]);
+    let api = ext::descriptor_buffer::Device::new(&gpu.instance, &gpu.device);
+    let mut sizes = vk::PhysicalDeviceDescriptorBufferPropertiesEXT::default();
+    let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut sizes);
+    unsafe { gpu.instance.get_physical_device_properties2(gpu.physical, &mut properties) };
+    let in_buffer = vk::DescriptorSetLayoutCreateInfo::default().flags(LayoutFlags::DESCRIPTOR_BUFFER_EXT);
+    let flags = [vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT];
+    let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+    let heap = gpu.set_layout(in_buffer.bindings(&[binding(0, Type::STORAGE_BUFFER, 100_000)]).push_next(&mut flags));
+    let bindings = gpu.layout([vec![gpu.set_layout(in_buffer); 4], vec![heap]].concat());
+    let shader = glsl("comp", "layout(set = 4, binding = 0) buffer Data { uint count; }; void main() { count++; }");
+    let compute = Compute { flags: vk::PipelineCreateFlags::DESCRIPTOR_BUFFER_EXT, ..Compute::new(&shader, &bindings) };
+    let pipeline = compute.create(&gpu);
+
+    let counts = [10u32, 20].map(|count| gpu.buffer(&[count]));
+    let [first, second] = counts.map(|count| {
+        let range = vk::DescriptorAddressInfoEXT::default().address(count.address).range(4);
+        let data = vk::DescriptorDataEXT { p_storage_buffer: &range };
+        let mut bytes = vec![0; sizes.storage_buffer_descriptor_size];
+        unsafe {
+            api.get_descriptor(&vk::DescriptorGetInfoEXT::default().ty(Type::STORAGE_BUFFER).data(data), &mut bytes)
+        };
+        bytes
+    });
+    let usage = Usage::RESOURCE_DESCRIPTOR_BUFFER_EXT | Usage::SHADER_DEVICE_ADDRESS | Usage::TRANSFER_DST;
+    let descriptors = gpu.buffer_for(usage, &first);
+    gpu.submit(|commands| unsafe {
+        let bound = vk::DescriptorBufferBindingInfoEXT::default().address(descriptors.address).usage(usage);
+        api.cmd_bind_descriptor_buffers(commands, &[bound]);
+        api.cmd_set_descriptor_buffer_offsets(commands, COMPUTE, bindings.layout, 4, &[0], &[0]);
+        compute.record(&gpu, commands, pipeline, [1; 3]);
+        gpu.barrier(commands);
+        gpu.device.cmd_update_buffer(commands, descriptors.handle, 0, &second);
+        gpu.barrier(commands);
+        gpu.device.cmd_dispatch(commands, 1, 1, 1);
+    });
+    assert_eq!(counts.map(|count| count.read::<u32>()[0]), [11, 21]);
 }
 
 #[test]

@@ -1,14 +1,14 @@
-//! Device memory, and the version that each GPU has.
+//! Device memory, and the version of Vulkan.
 
 use super::*;
 
 #[test]
-fn only_a_gpu_with_seven_descriptor_sets_has_vulkan_1_4() {
-    for (name, minor) in [("a660", 3), ("a740", 4)] {
+fn every_gpu_has_vulkan_1_4_and_its_seven_descriptor_sets() {
+    for name in ["a630", "a660", "a740"] {
         let gpu = Gpu::on(Driver::Neep(name));
         let properties = unsafe { gpu.instance.get_physical_device_properties(gpu.physical) };
-        assert_eq!(vk::api_version_minor(properties.api_version), minor);
-        assert_eq!(properties.limits.max_bound_descriptor_sets >= 7, minor == 4);
+        assert_eq!(vk::api_version_minor(properties.api_version), 4);
+        assert_eq!(properties.limits.max_bound_descriptor_sets, 7);
     }
 }
 

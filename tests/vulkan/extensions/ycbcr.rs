@@ -42,6 +42,10 @@ fn planar_image(gpu: &Gpu, format: Format) -> vk::Image {
 
 /// The colours at the centres of the first row, in 255ths.
 fn sample_row(gpu: &Gpu, info: vk::SamplerYcbcrConversionCreateInfo) -> Vec<[f32; 4]> {
+    sample_row_in_set(gpu, info, 1)
+}
+
+fn sample_row_in_set(gpu: &Gpu, info: vk::SamplerYcbcrConversionCreateInfo, number: u32) -> Vec<[f32; 4]> {
     let device = &gpu.device;
     let conversion = gpu.own(
         unsafe { device.create_sampler_ycbcr_conversion(&info, None) },
@@ -82,19 +86,17 @@ fn sample_row(gpu: &Gpu, info: vk::SamplerYcbcrConversionCreateInfo) -> Vec<[f32
     };
 
     let colors = gpu.buffer(&[[0f32; 4]; 4]);
-    let first = gpu.bind(&[Resource::Storage(colors)]);
-    let bindings = Bindings { sets: vec![first.sets[0], set], ..gpu.layout(vec![first.set_layouts[0], planar]) };
-    let shader = glsl(
-        "comp",
-        "layout(local_size_x = 4) in;
-         layout(binding = 0) buffer Data { vec4 colors[]; };
-         layout(set = 1, binding = 0) uniform sampler2D video;
+    let first = gpu.bind_at(&[(number - 1, 0, Resource::Storage(colors))]);
+    let bindings =
+        Bindings { sets: [first.sets, vec![set]].concat(), ..gpu.layout([first.set_layouts, vec![planar]].concat()) };
+    let source = "layout(local_size_x = 4) in;
+         layout(set = NUMBER - 1, binding = 0) buffer Data { vec4 colors[]; };
+         layout(set = NUMBER, binding = 0) uniform sampler2D video;
          void main() {
              uint x = gl_LocalInvocationIndex;
              colors[x] = 255 * textureLod(video, vec2((x + 0.5) / 4, 0.25), 0);
-         }",
-    );
-    Compute::new(&shader, &bindings).run(gpu, [1; 3]);
+         }";
+    Compute::new(&glsl("comp", &source.replace("NUMBER", &number.to_string())), &bindings).run(gpu, [1; 3]);
     colors.read()
 }
 
@@ -122,6 +124,7 @@ fn each_model_and_range_gives_its_colours() {
         }
         let swapped = vk::ComponentMapping::default().r(vk::ComponentSwizzle::B).b(vk::ComponentSwizzle::R);
         assert_near(sample_row(&gpu, midpoint.components(swapped))[3], [160.0, 200.0, 100.0, 255.0]);
+        assert_near(sample_row_in_set(&gpu, midpoint.components(swapped), 6)[3], [160.0, 200.0, 100.0, 255.0]);
     }
 }
 

@@ -198,6 +198,10 @@ impl Packets {
         self.command_of(Opcode::MemToMem, &[&[sum.pack()], &split(to), &split(from)]);
     }
 
+    pub fn copy_dwords(&mut self, to: u64, from: u64, count: u32) {
+        self.command_of(Opcode::Memcpy, &[&[count], &split(from), &split(to)]);
+    }
+
     /// Adds `end` − `begin` to `total`. All are addresses of 64-bit numbers.
     pub fn add_difference(&mut self, total: u64, end: u64, begin: u64) {
         let sum = Sum { negated: 0b100, wide: true, waits_for_stores: true };
