@@ -20,7 +20,7 @@ fn says_that_it_is_a_model_and_claims_no_conformance() {
         unsafe { gpu.instance.get_physical_device_properties2(gpu.physical, &mut all) };
         assert_eq!(all.properties.device_name_as_c_str(), Ok(name));
         assert_eq!(all.properties.device_type, vk::PhysicalDeviceType::CPU);
-        assert_eq!(vk::api_version_minor(all.properties.api_version), 3);
+        assert_eq!(vk::api_version_minor(all.properties.api_version), 4);
         assert_eq!(driver.conformance_version.major, 0);
     }
 }
