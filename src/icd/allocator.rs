@@ -3,6 +3,7 @@
 //! Rust aborts when an ordinary allocation fails. So what the heap refuses comes from a reserve, which lets the work in
 //! hand finish, and [`super::host_memory`] turns the use of that reserve into an error at the next safe place.
 
+use libmimalloc_sys::{mi_malloc, mi_zalloc};
 use linked_list_allocator::Heap;
 use mimalloc::MiMalloc;
 use std::alloc::{GlobalAlloc, Layout};
@@ -40,6 +41,11 @@ pub fn heap_has_room(bytes: usize) -> bool {
     let block = NonNull::new(unsafe { MiMalloc.alloc(layout) });
     // SAFETY: it was just allocated with this layout.
     block.map(|block| unsafe { MiMalloc.dealloc(block.as_ptr(), layout) }).is_some()
+}
+
+/// Every block of mimalloc's is aligned to a word. Asking for an alignment takes several times as long.
+fn is_plain(layout: Layout) -> bool {
+    layout.align() <= align_of::<usize>()
 }
 
 fn reserve_start() -> *mut u8 {
@@ -85,15 +91,17 @@ unsafe fn return_to_reserve(block: *mut u8, layout: Layout) {
 unsafe impl GlobalAlloc for HeapThenReserve {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promises are the same.
-        let block = NonNull::new(unsafe { MiMalloc.alloc(layout) });
-        block.or_else(|| take_from_reserve(layout)).map_or(ptr::null_mut(), NonNull::as_ptr)
+        // SAFETY: the caller's promises are the same, and `mi_malloc` aligns enough for what it is given.
+        let block = unsafe { if is_plain(layout) { mi_malloc(layout.size()).cast() } else { MiMalloc.alloc(layout) } };
+        NonNull::new(block).or_else(|| take_from_reserve(layout)).map_or(ptr::null_mut(), NonNull::as_ptr)
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promises are the same.
-        let block = NonNull::new(unsafe { MiMalloc.alloc_zeroed(layout) });
+        // SAFETY: as for `alloc`.
+        let block = NonNull::new(unsafe {
+            if is_plain(layout) { mi_zalloc(layout.size()).cast() } else { MiMalloc.alloc_zeroed(layout) }
+        });
         // SAFETY: the new block is as long as the layout says.
         let zero = |block: &NonNull<u8>| unsafe { block.write_bytes(0, layout.size()) };
         block.or_else(|| take_from_reserve(layout).inspect(zero)).map_or(ptr::null_mut(), NonNull::as_ptr)

@@ -1,6 +1,7 @@
 //! How the time and the memory of a compile grow when a shader is ten times the size.
 //!
-//! `cargo bench -p neep-compiler --bench scaling`.
+//! `cargo bench -p neep-compiler --bench scaling`. Each timed compile has a process of its own, so that both sizes
+//! must get their memory from the kernel. In one process the allocator keeps a small compile's pages, and not a large one's.
 
 #[allow(dead_code)]
 #[path = "../tests/bad_input/builder.rs"]
@@ -10,14 +11,28 @@ use builder::{Module, SHARED, UINT, try_compile};
 use mimalloc::MiMalloc;
 use peakmem_alloc::{PeakMemAlloc, PeakMemAllocTrait};
 use spirv::{Op, StorageClass};
+use std::process::Command;
 use std::time::Instant;
 
-/// The driver's allocator. The C library's hands large blocks back to the kernel, so only large compiles fault them in.
+/// The driver's allocator.
 #[global_allocator]
 static HEAP: PeakMemAlloc<MiMalloc> = PeakMemAlloc::new(MiMalloc);
 
 /// Each time is the least of this many.
 const ROUNDS: u32 = 15;
+
+/// A process first compiles a shader of this size, which brings the compiler's own code in.
+const WARM_UP_SIZE: u32 = 8;
+/// With this, a kind and a size, the program times one compile and prints its seconds.
+const TIME_ONE: &str = "--time-one";
+
+const KINDS: [(&str, Writer, u32); 5] = [
+    ("straight", |size| shader(straight, size), 2000),
+    ("branches", |size| shader(branches, size), 200),
+    ("nesting", |size| shader(nesting, size), 80),
+    ("spilling", |size| shader(spilling, size), 600),
+    ("variables", builder::conditional_variables, 1000),
+];
 
 /// Writes a `main` of some size.
 type Shape = fn(&mut Module, u32);
@@ -94,38 +109,45 @@ fn shader(shape: Shape, size: u32) -> Vec<u32> {
     module.main(|module| shape(module, size))
 }
 
-/// The mean time of some compiles in a row.
-fn seconds(words: &[u32], compiles: u32) -> f64 {
+fn seconds(words: &[u32]) -> f64 {
     let start = Instant::now();
-    for _ in 0..compiles {
-        try_compile(words).expect("the shader is valid");
-    }
-    start.elapsed().as_secs_f64() / f64::from(compiles)
+    try_compile(words).expect("the shader is valid");
+    start.elapsed().as_secs_f64()
+}
+
+fn time_one(kind: &str, size: &str) {
+    let (_, write, _) = KINDS.into_iter().find(|&(name, ..)| name == kind).expect("the kind exists");
+    seconds(&write(WARM_UP_SIZE));
+    println!("{}", seconds(&write(size.parse().expect("the size is a number"))));
+}
+
+fn seconds_in_new_process(kind: &str, size: u32) -> f64 {
+    let program = std::env::current_exe().expect("the benchmark has a path");
+    let output = Command::new(program).args([TIME_ONE, kind, &size.to_string()]).output().expect("it starts");
+    String::from_utf8_lossy(&output.stdout).trim().parse().expect("it prints a time")
 }
 
 fn peak_bytes(words: &[u32]) -> f64 {
     HEAP.reset_peak_memory();
-    seconds(words, 1);
+    seconds(words);
     HEAP.get_peak_memory() as f64
 }
 
 fn main() {
-    let kinds: [(&str, Writer, u32); 5] = [
-        ("straight", |size| shader(straight, size), 2000),
-        ("branches", |size| shader(branches, size), 200),
-        ("nesting", |size| shader(nesting, size), 80),
-        ("spilling", |size| shader(spilling, size), 600),
-        ("variables", builder::conditional_variables, 1000),
-    ];
+    if let [_, switch, kind, size] = &std::env::args().collect::<Vec<_>>()[..]
+        && switch == TIME_ONE
+    {
+        return time_one(kind, size);
+    }
     println!("{:<10}{:>8}{:>10}{:>10}{:>14}{:>16}", "", "size", "ms", "KiB", "time at 10x", "memory at 10x");
-    for (name, write, size) in kinds {
-        let (small, large) = (write(size), write(10 * size));
+    for (name, write, size) in KINDS {
         let (mut time, mut long) = (f64::INFINITY, f64::INFINITY);
-        // Turns of about one length, so that a change in the machine's speed falls on both alike.
+        // They take turns, so that a change in the machine's speed falls on both alike.
         for _ in 0..ROUNDS {
-            (time, long) = (time.min(seconds(&small, 10)), long.min(seconds(&large, 1)));
+            time = time.min(seconds_in_new_process(name, size));
+            long = long.min(seconds_in_new_process(name, 10 * size));
         }
-        let (bytes, many) = (peak_bytes(&small), peak_bytes(&large));
+        let (bytes, many) = (peak_bytes(&write(size)), peak_bytes(&write(10 * size)));
         let (millis, kibibytes) = (1e3 * time, bytes / 1024.0);
         println!("{name:<10}{size:>8}{millis:>10.2}{kibibytes:>10.0}{:>14.1}{:>16.1}", long / time, many / bytes);
     }

@@ -56,6 +56,8 @@ passes! {
     Rebuild = "rebuild", optional: false;
     /// Moves arithmetic on varyings from the fragment shader to the stage before it.
     Migrate = "migrate", optional: true;
+    /// Selects among the operands of like computations, in place of their results.
+    Factor = "factor", optional: true;
     /// Groups the operands of sums and products so that they take fewer instructions, or wait less.
     Regroup = "regroup", optional: true;
     /// Moves work that is the same in every trip out of its loop.

@@ -22,19 +22,38 @@ use neep_hw::Stage;
 
 /// The pieces that spilling at first leaves for what it loads, and for gaps between vectors. Each round doubles it.
 const FIRST_MARGIN: i32 = 12;
+/// With more blocks than this, and an estimated pressure far above what any GPU holds, a shader spills at once.
+const MANY_BLOCKS: usize = 512;
+const SURE_TO_SPILL: i32 = 1024;
 /// The most schedules that are tried for one target.
 const SCHEDULES: usize = 3;
 /// The half registers that are taken to be lost to gaps between vectors.
 const HALF_GAPS: i32 = 4;
-/// A shader's cost is its time over this power of the fibers that a core holds. Other waves hide a wait only in part,
-/// and do nothing for the slots, so it is well below 1.
-const FIBER_WEIGHT: f64 = 0.15;
-/// The stages before rasterisation also take registers from the fragment shader, which runs beside them.
-const GEOMETRY_FIBER_WEIGHT: f64 = 1.5;
-/// Stalls are only estimates, and occupancy is certain, so more registers must be clearly cheaper.
-const LEAST_GAIN: f64 = 1.06;
 /// The search for a better occupancy ends after so many levels that were no better.
-const MOST_LOSSES: u32 = 5;
+const MOST_LOSSES: usize = 5;
+/// A schedule that has missed its target may be held to so many pieces below the peak of the base order. That keeps the
+/// peak short, and so leaves vectors some room.
+const MOST_UNDERCUT: i32 = 4;
+
+/// How a stage weighs its time against its occupancy.
+struct Tradeoff {
+    /// A shader's cost is its time over this power of the fibers that a core holds.
+    fiber_weight: f64,
+    /// Stalls are only estimates, and occupancy is certain. So fewer registers win with up to so many times the time.
+    tolerance: f64,
+}
+
+/// Other waves hide a wait only in part, and do nothing for the slots, so the weight is well below 1.
+const TRADEOFF: Tradeoff = Tradeoff { fiber_weight: 0.4, tolerance: 1.1 };
+/// The stages before rasterisation also take registers from the fragment shader, which runs beside them.
+const GEOMETRY_TRADEOFF: Tradeoff = Tradeoff { fiber_weight: 1.5, tolerance: 1.5 };
+
+/// What a shader is estimated to take at one level of occupancy.
+struct Level {
+    registers: u32,
+    time: f64,
+    cost: f64,
+}
 
 fn pieces(registers: u32) -> i32 {
     PIECES_PER_VEC4 * registers as i32
@@ -52,18 +71,15 @@ pub fn fit(mir: &mut Mir, spiller: &mut Spiller, occupancy: &Occupancy, settings
         spill(mir, spiller, &Ranges::coarse(mir), 0, 0, settings);
     }
     let mut margin = FIRST_MARGIN;
+    if mir.blocks.len() > MANY_BLOCKS {
+        spill_if_far_too_much_is_live(mir, spiller, limit, settings);
+    }
 
     loop {
         let spill_budget = pieces(limit) - margin;
         // Binding inserts copies, so it comes before anything that counts instructions or registers.
         let groups = settings.timed(Pass::Allocate, || Groups::bind(mir));
-        let Some(live) = settings.timed(Pass::Allocate, || LiveOut::new(mir, spiller.has_run())) else {
-            // Far too much is live for exact liveness to be cheap, so most of it is spilled on an estimate.
-            let ranges = Ranges::coarse(mir);
-            spiller.note_overflow(ranges.peak_pressure(mir, Class::is_per_fiber), spill_budget);
-            spill(mir, spiller, &ranges, pieces(limit), margin, settings);
-            continue;
-        };
+        let live = settings.timed(Pass::Allocate, || LiveOut::new(mir));
         let order_check = settings.validates.then(|| OrderCheck::new(mir));
         let budget = RegisterBudget { target: limit, limit };
         let mut search = Search { settings, occupancy, groups, live, budget, pressure: 0, most_pressure: 0 };
@@ -94,6 +110,17 @@ pub fn fit(mir: &mut Mir, spiller: &mut Spiller, occupancy: &Occupancy, settings
     }
 }
 
+/// Exact liveness takes the product of the blocks and the values that are live across them. So where both are many,
+/// most values are first spilled on an estimate.
+fn spill_if_far_too_much_is_live(mir: &mut Mir, spiller: &mut Spiller, limit: u32, settings: &Settings<'_>) {
+    let ranges = Ranges::coarse(mir);
+    let pressure = ranges.peak_pressure(mir, Class::is_per_fiber);
+    if pressure > SURE_TO_SPILL {
+        spiller.note_overflow(pressure, pieces(limit) - FIRST_MARGIN);
+        spill(mir, spiller, &ranges, pieces(limit), FIRST_MARGIN, settings);
+    }
+}
+
 fn spill(mir: &mut Mir, spiller: &mut Spiller, ranges: &Ranges, capacity: i32, margin: i32, settings: &Settings<'_>) {
     let budget = capacity - margin;
     settings.timed(Pass::Spill, || spiller.spill(mir, ranges, capacity, margin));
@@ -115,7 +142,7 @@ struct Search<'a> {
     groups: Groups,
     live: LiveOut,
     budget: RegisterBudget,
-    /// That of the base order, which no schedule has to go below.
+    /// The peak of the base order.
     pressure: i32,
     /// Above this, the half registers might run out, however many full ones there are.
     most_pressure: i32,
@@ -197,29 +224,31 @@ impl Search<'_> {
     /// Raises the target as far as larger batches of loads repay the lost occupancy.
     fn widen_for_loads(&mut self, mir: &Mir, graph: &Graph) {
         let Some(mut demand) = Demand::new(mir, graph, &self.live) else { return };
+        let tradeoff = if self.settings.stage < Stage::Fragment { GEOMETRY_TRADEOFF } else { TRADEOFF };
         let RegisterBudget { target: mut registers, limit } = self.budget;
-        let fiber_weight = if self.settings.stage < Stage::Fragment { GEOMETRY_FIBER_WEIGHT } else { FIBER_WEIGHT };
-        let mut least_cost = f64::MAX;
-        let mut losses = 0;
+        let mut levels = Vec::new();
+        let mut cheapest = 0;
         loop {
             let estimate = demand.estimate(self.allowed_pressure(registers));
-            let cost = estimate.time as f64 / f64::from(self.occupancy.fibers(registers)).powf(fiber_weight);
-            losses += 1;
-            if cost * LEAST_GAIN < least_cost {
-                least_cost = cost;
-                losses = 0;
-                self.budget.target = registers;
+            let time = estimate.time as f64;
+            let cost = time / f64::from(self.occupancy.fibers(registers)).powf(tradeoff.fiber_weight);
+            levels.push(Level { registers, time, cost });
+            if cost < levels[cheapest].cost {
+                cheapest = levels.len() - 1;
             }
-            if !estimate.is_register_limited || registers == limit || losses == MOST_LOSSES {
-                return;
+            if !estimate.is_register_limited || registers == limit || levels.len() > cheapest + MOST_LOSSES {
+                break;
             }
             registers = self.occupancy.round_up(registers + 1, limit);
         }
+        let tolerated_time = levels[cheapest].time * tradeoff.tolerance;
+        self.budget.target =
+            levels.iter().find(|level| level.time <= tolerated_time).unwrap_or(&levels[cheapest]).registers;
     }
 
     fn hoist(&mut self, mir: &mut Mir, graph: &mut Graph, peaks: &mut Peaks) {
-        if schedule::hoist(mir, graph, peaks, pieces(self.budget.target).min(self.most_pressure)) {
-            self.live = LiveOut::new(mir, true).expect("it must finish");
+        if schedule::hoist(mir, graph, &self.groups, peaks, pieces(self.budget.target).min(self.most_pressure)) {
+            self.live = LiveOut::new(mir);
             *graph = Graph::new(mir, self.settings.stage);
         }
     }
@@ -235,6 +264,7 @@ impl Search<'_> {
     fn schedule_and_allocate(&self, mir: &mut Mir, graph: &Graph) -> std::result::Result<Allocation, Remedy> {
         let target = self.budget.target;
         let mut allowed_pressure = self.allowed_pressure(target);
+        let least_pressure = self.pressure - MOST_UNDERCUT;
         let mut fallback = None;
         for _ in 0..SCHEDULES {
             let mut schedule =
@@ -255,12 +285,13 @@ impl Search<'_> {
             if fallback.is_none() {
                 fallback = allocation.map(|allocation| (allocation, schedule));
             }
-            if allowed_pressure <= self.pressure {
+
+            if allowed_pressure <= least_pressure {
                 break;
             }
             // On average, the last vec4 was half used.
             let excess = pieces(registers - target) - PIECES_PER_VEC4 / 2;
-            allowed_pressure = (allowed_pressure - excess.max(gaps(target))).max(self.pressure);
+            allowed_pressure = (allowed_pressure - excess.max(gaps(target))).max(least_pressure);
         }
         let Some((allocation, mut schedule)) = fallback else { return self.allocate(mir).ok_or(Remedy::Spill) };
         schedule.exchange(mir);

@@ -91,6 +91,8 @@ pub struct Editor<'a> {
     /// Where in `placed` each new instruction is.
     added: FxHashMap<Key, usize>,
     constants: FxHashMap<(Width, u32), Value>,
+    /// Old values, each with the new one that takes its place.
+    substitutes: Vec<(Value, Value)>,
     is_changed: bool,
 }
 
@@ -110,6 +112,7 @@ impl<'a> Editor<'a> {
             placed: Vec::new(),
             added: FxHashMap::default(),
             constants: FxHashMap::default(),
+            substitutes: Vec::new(),
             is_changed: false,
         }
     }
@@ -141,6 +144,23 @@ impl<'a> Editor<'a> {
         self.function.insts[value.index()].line = self[origin].line;
         self.placed.push((place, value));
         value
+    }
+
+    /// Adds an instruction that does what `model` does, with other arguments.
+    pub fn add_like(&mut self, place: Place, model: Value, args: &[Value], exact: bool) -> Value {
+        self.is_changed = true;
+        let Inst { op, width, imm, line, .. } = self[model];
+        let value = self.function.push_unplaced(op, width, imm, args, place.block);
+        let inst = &mut self.function.insts[value.index()];
+        *inst = Inst { exact, line, ..*inst };
+        self.placed.push((place, value));
+        value
+    }
+
+    /// Makes all users of an old value take a new one, which is available wherever the old one is.
+    pub fn substitute(&mut self, old: Value, new: Value) {
+        debug_assert!(new.index() >= self.first_new);
+        self.substitutes.push((old, new));
     }
 
     /// Computes the same value in another way.
@@ -180,7 +200,7 @@ impl<'a> Editor<'a> {
     pub fn finish(mut self, was_live: impl Fn(Value) -> bool) -> bool {
         if self.is_changed {
             let order = self.new_order(was_live);
-            renumber(self.function, &order);
+            renumber(self.function, &order, &self.substitutes);
         }
         self.is_changed
     }
@@ -218,11 +238,14 @@ impl<'a> Editor<'a> {
     }
 }
 
-fn renumber(function: &mut Function, order: &[Value]) {
+fn renumber(function: &mut Function, order: &[Value], substitutes: &[(Value, Value)]) {
     // What was dropped is used only by branches that are dead too.
     let mut numbers = vec![Value::ZERO; function.insts.len()];
     for (number, &value) in (0..).zip(order) {
         numbers[value.index()] = Value(number);
+    }
+    for &(old, new) in substitutes {
+        numbers[old.index()] = numbers[new.index()];
     }
     function.insts = order.iter().map(|&value| function[value]).collect();
     for value in function.values() {

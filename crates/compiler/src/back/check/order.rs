@@ -23,7 +23,6 @@ struct Standing {
 pub struct OrderCheck {
     /// For each instruction that is in a block.
     standings: Vec<Option<Standing>>,
-    count: usize,
 }
 
 impl OrderCheck {
@@ -44,16 +43,18 @@ impl OrderCheck {
                 standings[id.index()] = Some(Standing { block: (!is_free).then_some(index), writers });
             }
         }
-        Self { standings, count: mir.placed_insts().count() }
+        Self { standings }
     }
 
     pub fn verify(&self, mir: &Mir) -> Verdict {
         let now = Self::new(mir);
-        if now.count != self.count {
-            return Err(format!("reordering has made {} instructions of {}", now.count, self.count));
+        if now.standings.iter().flatten().count() != mir.placed_insts().count() {
+            return Err("an instruction stands in two places".into());
         }
         for (inst, (before, after)) in mir.insts.iter().zip(self.standings.iter().zip(&now.standings)) {
-            if before != after {
+            // Arithmetic may give way to an equal instruction. If its result were still read, the other checker would tell.
+            let is_dropped_arithmetic = after.is_none() && before.is_some_and(|before| before.block.is_none());
+            if before != after && !is_dropped_arithmetic {
                 let name = inst.code.opcode.mnemonic();
                 return Err(format!("a `{name}` has left its block, or passed an effect that it must not pass"));
             }

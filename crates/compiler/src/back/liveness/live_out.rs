@@ -6,11 +6,6 @@
 
 use crate::back::mir::{Mir, Reg};
 
-/// More registers than any GPU has. A block with so many live is sure to spill.
-const SURE_TO_SPILL: u32 = 512;
-/// Tables up to this size are quick to make, whatever the pressure.
-const SMALL_TABLE: usize = 1 << 18;
-
 pub struct LiveOut {
     /// Sorted by block.
     regs: Vec<Reg>,
@@ -57,9 +52,7 @@ impl Endpoints {
 }
 
 impl LiveOut {
-    /// Gives `None` if so many registers are live across so many blocks that the table would grow with their product,
-    /// unless it `must_finish`.
-    pub fn new(mir: &Mir, must_finish: bool) -> Option<Self> {
+    pub fn new(mir: &Mir) -> Self {
         let Endpoints { def_blocks, demands } = Endpoints::new(mir);
         let mut found: Vec<(u32, Reg)> = Vec::with_capacity(2 * demands.len());
         let mut counts = vec![0; mir.blocks.len() + 1];
@@ -75,9 +68,7 @@ impl LiveOut {
                     last_visitors[index] = reg;
                     found.push((block, reg));
                     counts[index] += 1;
-                    if counts[index] > SURE_TO_SPILL && found.len() > SMALL_TABLE && !must_finish {
-                        return None;
-                    }
+
                     if def_blocks[reg.index()] != block {
                         stack.extend_from_slice(&mir.blocks[index].predecessors);
                     }
@@ -85,7 +76,7 @@ impl LiveOut {
                 next = stack.pop();
             }
         }
-        Some(Self::sorted_by_block(found, counts))
+        Self::sorted_by_block(found, counts)
     }
 
     /// A counting sort. `counts` has the number of entries of each block, and then a zero.
@@ -117,7 +108,7 @@ mod tests {
     use crate::back::mir::build::{Builder, SwappingLoop};
 
     fn live_out(mir: &Mir, block: usize) -> Vec<Reg> {
-        let mut regs = LiveOut::new(mir, true).unwrap().of(block).to_vec();
+        let mut regs = LiveOut::new(mir).of(block).to_vec();
         regs.sort();
         regs
     }
@@ -142,18 +133,5 @@ mod tests {
         let mir = builder.finish();
         assert_eq!(live_out(&mir, 2), [value]);
         assert_eq!(live_out(&mir, 3), []);
-    }
-
-    #[test]
-    fn a_table_of_many_values_over_many_blocks_is_refused() {
-        let mut builder = Builder::new(600);
-        let values: Vec<_> = (0..600).map(|_| builder.compute(&[])).collect();
-        builder.block = 601;
-        for value in values {
-            builder.store(value);
-        }
-        let mir = builder.finish();
-        assert!(LiveOut::new(&mir, false).is_none());
-        assert_eq!(live_out(&mir, 300).len(), 600);
     }
 }

@@ -283,7 +283,7 @@ mod tests {
     use crate::back::mir::build::{Builder, SwappingLoop};
 
     fn ranges(mir: &Mir) -> Ranges {
-        Ranges::new(mir, &LiveOut::new(mir, true).unwrap())
+        Ranges::new(mir, &LiveOut::new(mir))
     }
 
     fn positions(ranges: &Ranges, reg: Reg) -> Vec<u32> {

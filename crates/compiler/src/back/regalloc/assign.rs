@@ -305,7 +305,7 @@ impl Allocation {
     #[cfg(test)]
     pub fn for_test(mir: &mut Mir, coalesces: bool) -> Self {
         let groups = Groups::bind(mir);
-        let ranges = Ranges::new(mir, &crate::back::liveness::LiveOut::new(mir, true).unwrap());
+        let ranges = Ranges::new(mir, &crate::back::liveness::LiveOut::new(mir));
         let limit = mir.gpu.limits.registers;
         Self::new(mir, &groups, ranges, RegisterBudget { target: limit, limit }, coalesces).unwrap()
     }

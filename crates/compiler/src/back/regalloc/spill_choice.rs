@@ -130,7 +130,7 @@ mod tests {
         builder.store(cold);
         builder.store(hot);
         let mir = builder.finish();
-        let ranges = Ranges::new(&mir, &LiveOut::new(&mir, true).unwrap());
+        let ranges = Ranges::new(&mir, &LiveOut::new(&mir));
         assert_eq!(choose(&mir, &ranges, 4, 4, |_| true), []);
         assert_eq!(choose(&mir, &ranges, 2, 2, |_| true), [cold]);
         assert_eq!(choose(&mir, &ranges, 2, 2, |reg| reg != cold), [hot]);

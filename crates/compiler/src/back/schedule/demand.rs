@@ -56,9 +56,9 @@ impl<'a> Demand<'a> {
     pub fn estimate(&mut self, budget: i32) -> Estimate {
         let mut estimate = Estimate { time: self.fixed_time, is_register_limited: false };
         for &block in &self.loading_blocks {
-            let Waits { latency, is_register_limited } =
+            let Waits { stall, is_register_limited } =
                 self.batcher.run(block, &mut self.profile, budget).expect("the block has two loads");
-            estimate.time += weight(&self.mir.blocks[block]) * u64::from(latency);
+            estimate.time += weight(&self.mir.blocks[block]) * u64::from(stall);
             estimate.is_register_limited |= is_register_limited;
         }
         estimate

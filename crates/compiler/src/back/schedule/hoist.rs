@@ -5,10 +5,16 @@
 //! registers allow. That costs nothing even for fibers that never reach its own block. This is global scheduling in the
 //! manner of Bernstein and Rodeh, "Global Instruction Scheduling for Superscalar Machines" (1991), but decided from
 //! estimates before any block is scheduled, and without duplication.
+//!
+//! What a dominator has computed already, perhaps for another arm, is not computed again if a register can keep it.
 
 use super::graph::Graph;
 use super::order::Peaks;
-use crate::back::mir::{Exit, InstId, Mir};
+use crate::back::mir::{Exit, InstId, Mir, Reg};
+use crate::back::regalloc::Groups;
+use crate::rules::rule;
+use neep_isa::Instruction;
+use rustc_hash::FxHashMap;
 
 use smallvec::SmallVec;
 
@@ -37,19 +43,35 @@ struct Birth {
     slot: u32,
     /// A phi takes it, which needs no copy only if it is written late.
     feeds_phi: bool,
+    /// The register of an equal instruction, which has taken its place.
+    substitute: Option<Reg>,
+}
+
+/// What decides an instruction's result: its code, and the registers that it reads.
+type Computation = (Instruction, [Option<Reg>; 3]);
+
+/// The result of an instruction that later blocks may use in place of their own.
+#[derive(Clone, Copy)]
+struct Available {
+    reg: Reg,
+    /// The first block whose peak does not count it yet.
+    uncounted_from: usize,
 }
 
 struct Hoister<'a> {
     mir: &'a mut Mir,
     graph: &'a Graph,
+    groups: &'a Groups,
     peaks: &'a mut Peaks,
     budget: i32,
     places: Vec<Place>,
     births: Vec<Birth>,
+    available: FxHashMap<Computation, Available>,
+    has_substitutes: bool,
 }
 
 /// Gives whether anything has moved, which outdates liveness and the graph. `budget` is in 16-bit pieces.
-pub fn hoist(mir: &mut Mir, graph: &Graph, peaks: &mut Peaks, budget: i32) -> bool {
+pub fn hoist(mir: &mut Mir, graph: &Graph, groups: &Groups, peaks: &mut Peaks, budget: i32) -> bool {
     if !mir.blocks[Mir::MAIN..].iter().any(|block| matches!(block.exit, Exit::Branch { .. })) {
         return false;
     }
@@ -58,7 +80,17 @@ pub fn hoist(mir: &mut Mir, graph: &Graph, peaks: &mut Peaks, budget: i32) -> bo
         births[arg.index()].feeds_phi = true;
     }
     let places = find_places(mir, graph);
-    let mut hoister = Hoister { mir, graph, peaks, budget, places, births };
+    let mut hoister = Hoister {
+        mir,
+        graph,
+        groups,
+        peaks,
+        budget,
+        places,
+        births,
+        available: FxHashMap::default(),
+        has_substitutes: false,
+    };
     (Mir::MAIN..hoister.places.len()).fold(false, |has_moved, block| hoister.drain(block) | has_moved)
 }
 
@@ -115,10 +147,22 @@ impl Hoister<'_> {
         let mut new_length = 0;
         let mut work = 0;
         insts.retain(|&id| {
+            if self.has_substitutes {
+                self.read_substitutes(id);
+            }
+            let is_movable = self.is_movable(id);
+            let computation = is_movable.then(|| self.computation(id)).flatten();
+            if computation.is_some_and(|it| self.substitute(id, &it, block, &hosts)) {
+                return false;
+            }
             let slots = self.graph.node(id).slots;
             let is_worth_moving = idle == 0 || slots + MOST_SLACK >= length;
-            let host = if is_worth_moving && self.is_movable(id) { self.find_host(id, block, &hosts) } else { None };
+            let host = if is_worth_moving && is_movable { self.find_host(id, block, &hosts) } else { None };
             self.note_births(id, host.unwrap_or(block));
+            if let Some(computation) = computation {
+                self.available
+                    .insert(computation, Available { reg: self.mir.defs(id)[0].reg, uncounted_from: block + 1 });
+            }
             match host {
                 Some(host) => self.move_up(id, host, block),
                 None => {
@@ -137,6 +181,45 @@ impl Hoister<'_> {
 
     fn is_movable(&self, id: InstId) -> bool {
         self.mir.is_pure_arithmetic(id) && !self.births[self.mir.defs(id)[0].reg.index()].feeds_phi
+    }
+
+    /// Gives `None` for a move, and for a result that must lie in a vector: those are made where they are needed.
+    fn computation(&self, id: InstId) -> Option<Computation> {
+        let uses = self.mir.uses(id);
+        let reads_scalar = uses.iter().any(|used| !self.mir.class(used.reg).is_per_fiber());
+        if uses.is_empty()
+            || reads_scalar
+            || self.mir.only_moves(id)
+            || self.groups.of(self.mir.defs(id)[0].reg).is_some()
+        {
+            return None;
+        }
+        Some((self.mir[id].code, std::array::from_fn(|index| uses.get(index).map(|used| used.reg))))
+    }
+
+    /// Gives whether the result of a host's equal instruction takes the place of this one's.
+    fn substitute(&mut self, id: InstId, computation: &Computation, block: usize, hosts: &[usize]) -> bool {
+        let Some(earlier) = self.available.get_mut(computation) else { return false };
+        let origin = self.births[earlier.reg.index()].block;
+        let size = self.mir.size(earlier.reg);
+        let extension = earlier.uncounted_from.min(block)..=block;
+        let has_register = || self.peaks.of(extension.clone()).iter().all(|peak| peak + size <= self.budget);
+        if !(hosts.contains(&origin) && has_register() && rule("fill_slots_substitute")) {
+            return false;
+        }
+        self.peaks.raise(extension, size);
+        earlier.uncounted_from = block + 1;
+        self.births[self.mir.defs(id)[0].reg.index()].substitute = Some(earlier.reg);
+        self.has_substitutes = true;
+        true
+    }
+
+    fn read_substitutes(&mut self, id: InstId) {
+        for index in 0..self.mir.uses(id).len() {
+            if let Some(reg) = self.births[self.mir.uses(id)[index].reg.index()].substitute {
+                self.mir.replace_use(id, index, reg);
+            }
+        }
     }
 
     /// The first slot of a block at which an instruction's operands are there.

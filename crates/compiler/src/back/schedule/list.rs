@@ -98,10 +98,10 @@ pub fn schedule(mir: &Mir, graph: &Graph, live: &LiveOut, budget: i32) -> Schedu
         // The outputs stay last, though no edge holds them there.
         match insts.split_last() {
             Some((&last, body)) if mir[last].role == Role::Outputs => {
-                scheduler.run(body, &mut order);
+                scheduler.run(body, &batcher.gates, &mut order);
                 order.push(last);
             }
-            _ => scheduler.run(insts, &mut order),
+            _ => scheduler.run(insts, &batcher.gates, &mut order),
         }
     }
     debug_assert_eq!(order.len(), mir.placed_insts().count());
@@ -137,11 +137,14 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    fn run(&mut self, insts: &[InstId], order: &mut Vec<InstId>) {
+    /// Each of the `gates` is an instruction, and a load that waits for it.
+    fn run(&mut self, insts: &[InstId], gates: &[(InstId, InstId)], order: &mut Vec<InstId>) {
         self.clock.start_block();
         for &id in insts {
             self.waiting[id.index()] = self.graph.node(id).predecessors;
         }
+        gates.iter().for_each(|&(_, load)| self.waiting[load.index()] += 1);
+        let mut closed_gates = gates;
         let count = insts.len() as u32;
         // The ranks from here on have not been looked at.
         let mut window_end = 0;
@@ -160,16 +163,28 @@ impl<'a> Scheduler<'a> {
             order.push(candidate.id);
             self.left -= 1;
             for later in self.graph.successors(candidate.id) {
-                // The outputs are not among `insts`, and their count means nothing.
-                let waiting = &mut self.waiting[later.index()];
-                *waiting = waiting.wrapping_sub(1);
-                // One beyond the window becomes a candidate when the window reaches it.
-                if *waiting == 0 && self.profile.rank(later) < window_end {
-                    self.make_ready(later);
-                }
+                self.release(later, window_end);
+            }
+            while let [(gate, load), later_gates @ ..] = closed_gates
+                && self.profile.has_issued(*gate)
+            {
+                self.release(*load, window_end);
+                closed_gates = later_gates;
             }
         }
         debug_assert!(self.ready.is_empty(), "every candidate has issued");
+    }
+
+    /// Notes that one thing less holds an instruction back.
+    #[inline(always)]
+    fn release(&mut self, id: InstId, window_end: u32) {
+        // The outputs are not among a block's instructions here, and their count means nothing.
+        let waiting = &mut self.waiting[id.index()];
+        *waiting = waiting.wrapping_sub(1);
+        // One beyond the window becomes a candidate when the window reaches it.
+        if *waiting == 0 && self.profile.rank(id) < window_end {
+            self.make_ready(id);
+        }
     }
 
     fn make_ready(&mut self, id: InstId) {
@@ -345,7 +360,7 @@ mod tests {
         }
         builder.store(sum);
         let mut mir = builder.finish();
-        let live = LiveOut::new(&mir, true).unwrap();
+        let live = LiveOut::new(&mir);
         schedule(&mir, &Graph::new(&mir, Stage::Compute), &live, budget).exchange(&mut mir);
         let before_use = mir.blocks[Mir::MAIN].insts.iter().take_while(|&&id| mir.defs(id)[0].reg != sums[0]);
         let loads = before_use.filter(|&&id| mir[id].arrival == Arrival::OnSy).count();
@@ -356,5 +371,32 @@ mod tests {
     fn loads_overlap_as_far_as_the_budget_allows() {
         assert_eq!(sum_of_loads(10), (3, 10));
         assert_eq!(sum_of_loads(100).0, 8);
+    }
+
+    #[test]
+    fn a_batch_goes_out_before_the_work_on_the_last() {
+        let mut builder = Builder::new(1);
+        let base = builder.compute(&[]);
+        let mut sum = builder.compute(&[]);
+        for _ in 0..24 {
+            let term = builder.load(base);
+            for _ in 0..30 {
+                sum = builder.compute(&[sum, term]);
+            }
+        }
+        builder.store(sum);
+        let mut mir = builder.finish();
+        let live = LiveOut::new(&mir);
+        schedule(&mir, &Graph::new(&mir, Stage::Compute), &live, 28).exchange(&mut mir);
+
+        let insts = &mir.blocks[Mir::MAIN].insts;
+        let distance_to_reader = |place: usize| {
+            let result = mir.defs(insts[place])[0].reg;
+            insts[place..].iter().position(|&id| mir.uses(id).iter().any(|used| used.reg == result)).unwrap()
+        };
+        let loads: Vec<usize> = (0..insts.len()).filter(|&place| mir[insts[place]].arrival == Arrival::OnSy).collect();
+        let batches: Vec<&[usize]> = loads.chunk_by(|one, next| next - one < 10).collect();
+        assert!((3..=8).contains(&batches.len()), "{loads:?}");
+        assert!(batches[1..].iter().all(|batch| distance_to_reader(batch[0]) > 60), "{loads:?}");
     }
 }

@@ -14,7 +14,7 @@ use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
 /// The most that an instruction may add to the pressure above it, and still sink. The last gives a depth-first order.
-const SINKING_LIMITS: [i32; 3] = [-1, 0, i32::MAX];
+const SINKING_LIMITS: [i32; 4] = [-1, 0, 2, i32::MAX];
 /// An instruction is raised by at most so many places, and so many are considered. This keeps the time linear.
 const REACH: u32 = 256;
 const MOST_CANDIDATES: usize = 24;
@@ -210,7 +210,7 @@ mod tests {
             builder.store(value);
         }
         let mut mir = builder.finish();
-        let live = LiveOut::new(&mir, true).unwrap();
+        let live = LiveOut::new(&mir);
         let graph = Graph::new(&mir, Stage::Compute);
         let mut peaks = Peaks::new(&mir, &live);
         peaks.lower(&mut mir, &graph, &live, 20);

@@ -71,6 +71,11 @@ impl<'a> Profile<'a> {
         self.ranks[id.index()]
     }
 
+    /// The pressure before the first instruction that is left.
+    pub fn current(&self) -> i32 {
+        self.pressures[self.first as usize]
+    }
+
     pub fn has_issued(&self, id: InstId) -> bool {
         self.rank(id) == ISSUED
     }

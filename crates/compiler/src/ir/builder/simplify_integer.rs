@@ -22,6 +22,7 @@ impl Builder {
             Op::ISub | Op::Xor if x == y && rule("cancel-with-itself") => Some(self.constant(width, 0)),
             Op::And | Op::Or | Op::SMin | Op::SMax | Op::UMin | Op::UMax if x == y && rule("idempotent") => Some(x),
             Op::And if are_disjoint && rule("and-of-disjoint") => Some(self.constant(width, 0)),
+            Op::And | Op::Or => self.merge_range_tests(op, x, y).or_else(|| self.merge_range_tests(op, y, x)),
             Op::Shl | Op::Shr | Op::Ashr => self.simplify_variable_shift(op, x, y),
             Op::ISub => self.simplify_difference(x, y).or_else(|| self.remainder_of(x, y)),
             Op::IAdd => self.simplify_sum(x, y),
@@ -115,7 +116,7 @@ impl Builder {
     }
 
     /// The operands of `value`, if it is `op` with a constant second one.
-    fn as_operation_with_constant(&self, value: Value, op: Op) -> Option<(Value, u32)> {
+    pub(super) fn as_operation_with_constant(&self, value: Value, op: Op) -> Option<(Value, u32)> {
         let inst = &self.function[value];
         if inst.op == op { Some((inst.arg(0), self.as_constant(inst.arg(1))?)) } else { None }
     }

@@ -1,7 +1,7 @@
 //! Algebraic rules for comparisons and selections.
 
 use super::Builder;
-use crate::ir::function::{Inst, Value};
+use crate::ir::function::{Inst, Scope, Value};
 use crate::ir::op::{Number, Op, Relation, Rounding};
 use crate::rules::rule;
 
@@ -53,7 +53,52 @@ impl Builder {
             (Ne, 0) | (Eq, 1) if left.is_boolean() && rule("boolean-is-true") => x,
             (Ne, 1) if left.is_boolean() && rule("boolean-is-not-true") => self.logical_not(x),
             (Eq, 0) => self.simplify_is_zero(x)?,
-            _ => return None,
+            _ => self.compare_without_term(relation, x, constant)?,
+        })
+    }
+
+    /// a + j < k = a < k - j, if the sum cannot wrap. The same holds for each relation.
+    fn compare_without_term(&mut self, relation: Relation, sum: Value, constant: u32) -> Option<Value> {
+        let (rest, term) = self.as_operation_with_constant(sum, Op::IAdd)?;
+        let width = self.width(sum);
+        if self.possible_bits(rest) > width.mask() - term {
+            return None;
+        }
+        let Some(difference) = constant.checked_sub(term) else {
+            return rule("term-is-above")
+                .then(|| boolean(matches!(relation, Relation::Gt | Relation::Ge | Relation::Ne)));
+        };
+        let difference = self.constant(width, difference);
+        rule("compare-without-term").then(|| self.compare(Number::Unsigned, relation, rest, difference))
+    }
+
+    /// a >= 0 & a < b is one unsigned test against max(b, 0), which the preamble makes. So is its opposite, with `Or`.
+    /// The `other` test may stand last in a chain of them.
+    pub(super) fn merge_range_tests(&mut self, op: Op, test: Value, other: Value) -> Option<Value> {
+        if !matches!(self.function[test].op, Op::Compare(Number::Signed, _)) {
+            return None;
+        }
+        let chain = self.function[other];
+        if chain.op != op {
+            return self.range_test(op, test, other).or_else(|| self.range_test(op, other, test));
+        }
+        (0..2).find_map(|side| {
+            let merged = self.range_test(op, chain.arg(side), test).filter(|_| rule("range-test-in-chain"))?;
+            Some(self.binary(op, chain.arg(1 - side), merged))
+        })
+    }
+
+    fn range_test(&mut self, op: Op, lower: Value, upper: Value) -> Option<Value> {
+        let below = if op == Op::And { Relation::Lt } else { Relation::Ge };
+        let [lower, upper] = [lower, upper].map(|test| self.function[test]);
+        let (number, bound) = (upper.arg(0), upper.arg(1));
+        let is_range = lower.op == Op::Compare(Number::Signed, below.inverse())
+            && upper.op == Op::Compare(Number::Signed, below)
+            && lower.arg(0) == number
+            && self.as_constant(lower.arg(1)) == Some(0);
+        (is_range && self.function[bound].scope != Scope::Fiber && rule("range-test")).then(|| {
+            let size = self.binary_imm(Op::SMax, bound, 0);
+            self.compare(Number::Unsigned, below, number, size)
         })
     }
 

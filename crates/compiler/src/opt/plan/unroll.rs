@@ -7,7 +7,7 @@
 //! Inner loops are decided first, and count towards the loop around them at their unrolled size.
 
 use crate::analysis::Liveness;
-use crate::ir::{Block, Dominance, Function, Op, Scope, Space, Terminator, Test, Unroll, Value, evaluate};
+use crate::ir::{Block, Dominance, Function, Op, Space, Terminator, Test, Unroll, Value, evaluate};
 use crate::rules::rule;
 use smallvec::SmallVec;
 
@@ -20,8 +20,9 @@ struct Limits {
 
 /// For a loop that is unrolled for its own sake.
 const USUAL: Limits = Limits { trips: 32, size: 832 };
-/// Where unrolling may make an index constant: into a uniform buffer, or into an array.
+/// Where unrolling may make an index, or its step, constant. See [`Indexed`].
 const FOR_UNIFORM_INDEX: Limits = Limits { size: 2 * USUAL.size, ..USUAL };
+const FOR_SHARED_INDEX: Limits = Limits { size: 3 * USUAL.size, ..USUAL };
 const FOR_ARRAY_INDEX: Limits = Limits { size: 8 * 1024, ..USUAL };
 /// Where the source asks for it.
 const REQUESTED: Limits = Limits { trips: 1024, size: 32 * 1024 };
@@ -32,10 +33,37 @@ const REFUSED: Limits = Limits { trips: 0, size: 0 };
 
 /// The size in instructions past which unrolling grows no function.
 const MAX_FUNCTION_SIZE: u32 = 128 * 1024;
+/// A counter's start must be known to be below this, so that the steps are seen not to wrap.
+const LARGEST_UNKNOWN_START: u32 = 1 << 15;
 /// How deep an exit test or an increment may be.
 const MAX_EXPRESSION_DEPTH: u32 = 6;
+/// How far from an index its counters are looked for.
+const MAX_INDEX_DEPTH: u32 = 7;
 /// How many blocks are followed from a branch to see whether it leaves the loop.
 const MAX_EXIT_BLOCKS: usize = 4;
+
+/// What is cheaper to access at a constant place.
+#[derive(Clone, Copy)]
+enum Indexed {
+    Array,
+    Uniforms,
+    SharedMemory,
+}
+
+impl Indexed {
+    /// What an instruction accesses, and its index.
+    fn by(function: &Function, value: Value) -> Option<(Self, Value)> {
+        let (kind, argument) = match function[value].op {
+            Op::LoadIndexed | Op::StoreIndexed | Op::LoadTable => (Self::Array, 0),
+            Op::Load(memory) if matches!(memory.space, Space::Uniform | Space::Push) => {
+                (Self::Uniforms, memory.base_len())
+            }
+            Op::Load(memory) if memory.space == Space::Shared => (Self::SharedMemory, 0),
+            _ => return None,
+        };
+        Some((kind, function.args(value)[argument]))
+    }
+}
 
 /// What is known of a loop, with the loops within it.
 #[derive(Clone, Default)]
@@ -44,9 +72,8 @@ struct Body {
     size: u32,
     /// It holds a loop that is not unrolled.
     keeps_a_loop: bool,
-    /// It indexes what is cheaper at a constant place.
-    indexes_uniforms: bool,
-    indexes_arrays: bool,
+    /// What its counters index, by [`Indexed`].
+    indexes: [bool; 3],
     /// The blocks that every trip passes, and that may leave the loop.
     exits: SmallVec<[Block; 2]>,
 }
@@ -54,14 +81,7 @@ struct Body {
 impl Body {
     fn add_instruction(&mut self, function: &Function, value: Value) {
         let op = function[value].op;
-        let is_dynamic = |index: usize| function[function.args(value)[index]].scope == Scope::Fiber;
-        match op {
-            Op::LoadIndexed | Op::StoreIndexed | Op::LoadTable => self.indexes_arrays |= is_dynamic(0),
-            Op::Load(memory) if matches!(memory.space, Space::Uniform | Space::Push) => {
-                self.indexes_uniforms |= is_dynamic(memory.base_len());
-            }
-            _ => {}
-        }
+
         let makes_code = !op.is_floating() && !matches!(op, Op::Phi | Op::Part);
         self.size += u32::from(makes_code);
     }
@@ -69,7 +89,10 @@ impl Body {
     fn add_inner_loop(&mut self, inner: &Body) {
         self.size = self.size.saturating_add(inner.size);
         self.keeps_a_loop |= inner.keeps_a_loop;
-        self.indexes_arrays |= inner.indexes_arrays;
+    }
+
+    fn indexes(&self, kind: Indexed) -> bool {
+        self.indexes[kind as usize]
     }
 
     fn limits(&self, hint: Unroll) -> Limits {
@@ -77,8 +100,9 @@ impl Body {
             Unroll::Never if rule("unroll-refused") => REFUSED,
             Unroll::Always if rule("unroll-requested") => REQUESTED,
             _ if self.keeps_a_loop && rule("unroll-not-around-a-loop") => AROUND_A_LOOP,
-            _ if self.indexes_arrays && rule("unroll-for-array-index") => FOR_ARRAY_INDEX,
-            _ if self.indexes_uniforms && rule("unroll-for-uniform-index") => FOR_UNIFORM_INDEX,
+            _ if self.indexes(Indexed::Array) && rule("unroll-for-array-index") => FOR_ARRAY_INDEX,
+            _ if self.indexes(Indexed::SharedMemory) && rule("unroll-for-shared-index") => FOR_SHARED_INDEX,
+            _ if self.indexes(Indexed::Uniforms) && rule("unroll-for-uniform-index") => FOR_UNIFORM_INDEX,
             _ => USUAL,
         }
     }
@@ -96,10 +120,13 @@ pub fn choose(function: &Function, liveness: &Liveness) -> Vec<Option<u32>> {
     // Going backwards, a header comes after all the rest of its loop, inner loops included.
     for block in function.block_ids().rev() {
         let Some(header) = function[block].innermost_loop else { continue };
-        let body = &mut bodies[header.index()];
         for value in function[block].values().filter(|&value| liveness.is_live(value)) {
-            body.add_instruction(function, value);
+            bodies[header.index()].add_instruction(function, value);
+            if let Some((kind, index)) = Indexed::by(function, value) {
+                mark_indexing_loops(function, kind, index, &mut bodies, MAX_INDEX_DEPTH);
+            }
         }
+        let body = &mut bodies[header.index()];
         if is_exit_of_every_trip(function, &dominance, header, block) {
             body.exits.push(block);
         }
@@ -112,6 +139,21 @@ pub fn choose(function: &Function, liveness: &Liveness) -> Vec<Option<u32>> {
         }
     }
     trips
+}
+
+/// Notes what is indexed, for each loop whose counters the `index` is made of.
+fn mark_indexing_loops(function: &Function, kind: Indexed, index: Value, bodies: &mut [Body], depth: u32) {
+    let inst = &function[index];
+    let is_counter = inst.op == Op::Phi && function[inst.block].latch.is_some();
+    bodies[inst.block.index()].indexes[kind as usize] |= is_counter;
+    let sources = match inst.op {
+        _ if depth == 0 => &[],
+        // An inner loop may start from an outer one's counter, and one array may index another.
+        Op::Phi | Op::LoadIndexed | Op::LoadTable => &function.args(index)[..1],
+        op if op.is_alu() => function.args(index),
+        _ => &[],
+    };
+    sources.iter().for_each(|&source| mark_indexing_loops(function, kind, source, bodies, depth - 1));
 }
 
 /// The trips of a loop, if it is to be unrolled. `body` is left as the loop around it will see it.
@@ -153,14 +195,42 @@ struct Counter {
     bits: u32,
 }
 
-/// Runs the loop's counters until `exit` leaves it, if that takes at most `limit` trips.
+/// The most trips before `exit` leaves the loop, if they are at most `limit` and all fibers make about as many.
+///
+/// A counter may start at a value of which only the range is known, as where a workgroup shares out some loads. The
+/// ends of that range need not give the extremes, but a copy of the test stays wherever it does not fold.
 fn count_trips(function: &Function, header: Block, exit: Block, limit: u32) -> Option<u32> {
+    let from_least = run_counters(function, header, exit, limit, Start::Least)?;
+    let from_greatest = run_counters(function, header, exit, limit, Start::Greatest)?;
+    (from_least.abs_diff(from_greatest) <= 1).then_some(from_least.max(from_greatest))
+}
+
+/// The end of its range that a counter starts at, unless it starts at a constant.
+#[derive(Clone, Copy)]
+enum Start {
+    Least,
+    Greatest,
+}
+
+impl Start {
+    fn of(self, function: &Function, initial: Value) -> Option<u32> {
+        function.constant(initial).or_else(|| {
+            let greatest = function[initial].bits;
+            let is_bounded = greatest < LARGEST_UNKNOWN_START && rule("unroll-from-bounded-start");
+            is_bounded.then_some(if matches!(self, Start::Least) { 0 } else { greatest })
+        })
+    }
+}
+
+fn run_counters(function: &Function, header: Block, exit: Block, limit: u32, start: Start) -> Option<u32> {
     let Terminator::Branch(Test::Each(condition), [if_true, if_false]) = function[exit].terminator else { return None };
     // Only the counters that the test reads are run, so that another phi with an unknown step does no harm.
     let as_counter = |phi: Value| {
         let &[initial, _] = function.args(phi) else { return None };
-        let bits = function.constant(initial)?;
-        depends_on(function, condition, phi, MAX_EXPRESSION_DEPTH).then_some(Counter { phi, bits })
+        if !depends_on(function, condition, phi, MAX_EXPRESSION_DEPTH) {
+            return None;
+        }
+        Some(Counter { phi, bits: start.of(function, initial)? })
     };
     let mut counters: SmallVec<[Counter; 8]> = function.phis(header).filter_map(as_counter).collect();
     for trips in 0..=limit {

@@ -3,6 +3,7 @@
 //! Each looks at the function once, and changes it in place through an [`Editor`]. One that finds nothing to do leaves
 //! the liveness valid for the next.
 
+mod factor;
 mod hoist;
 mod invariance;
 mod migrate;
@@ -16,7 +17,7 @@ pub use migrate::Producer;
 use super::settings::Settings;
 use crate::analysis::Liveness;
 use crate::debug::Pass;
-use crate::ir::{Editor, Function, Value};
+use crate::ir::{Editor, Function, Op, Value};
 use neep_hw::Stage;
 
 /// What the passes may do to one shader.
@@ -39,6 +40,9 @@ impl Optimized {
         let Refinement { stage, relaxed_colors, producer } = refinement;
         if let Some(producer) = producer {
             self.edit(Pass::Migrate, settings, |editor, liveness| migrate::run(editor, liveness, producer));
+        }
+        if self.function.insts.iter().any(|inst| matches!(inst.op, Op::Select)) {
+            self.edit(Pass::Factor, settings, factor::run);
         }
         // Two shaders that write one position alike must get the same bits, whatever else they compute.
         let may_change_bits = stage >= Stage::Fragment;
