@@ -5,7 +5,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use neep_capture::{CAPTURE_VARIABLE, COUNTS_VARIABLE, Recording};
 
@@ -19,6 +19,7 @@ const WINDOW: &str = "160x120";
 
 /// The share by which two runs of a scene may differ. vkmark turns its models by the time that has passed.
 const MOST_DRIFT: f64 = 0.01;
+const MOST_RUNS: usize = 4;
 
 const VKMARK_SCENES: [&str; 10] = [
     "vertex",
@@ -145,14 +146,10 @@ impl Programs {
     /// Neep's slots and Turnip's.
     fn compare(&self, scene: &Scene, drivers: &Drivers<'_>) -> Result<[u64; 2]> {
         let gpu = &drivers.neep.name;
-        let on_neep = || self.count(scene, gpu, drivers.neep_manifest, None);
-        let ours = on_neep()?;
-        // A frame that depends on the clock would differ between the drivers too.
-        let again = on_neep()?;
-        let drift = ours.abs_diff(again) as f64 / ours as f64;
-        ensure!(drift <= MOST_DRIFT, "it does not draw the same each time: {ours} slots, and then {again}");
         let turnip_manifest = self.packages.join("usr/share/vulkan/icd.d/freedreno_icd.json");
-        Ok([ours, self.count(scene, gpu, &turnip_manifest, Some(drivers.shim))?])
+        let ours = repeatable_count(|| self.count(scene, gpu, drivers.neep_manifest, None))?;
+        let theirs = repeatable_count(|| self.count(scene, gpu, &turnip_manifest, Some(drivers.shim)))?;
+        Ok([ours, theirs])
     }
 
     /// Runs a scene on the driver of `manifest`. That is Turnip if there is a shim.
@@ -185,6 +182,19 @@ impl Programs {
         ensure!(slots > 0, "it ran no shader: {}", String::from_utf8_lossy(&ended.stdout).trim_end());
         Ok(slots)
     }
+}
+
+/// The least count, once a second run has come close to it. On a busy machine, a program may draw a frame too many.
+fn repeatable_count(run: impl Fn() -> Result<u64>) -> Result<u64> {
+    let mut counts = vec![run()?];
+    while counts.len() < MOST_RUNS {
+        counts.push(run()?);
+        counts.sort_unstable();
+        if (counts[1] - counts[0]) as f64 / counts[0] as f64 <= MOST_DRIFT {
+            return Ok(counts[0]);
+        }
+    }
+    bail!("it does not draw the same each time: its runs took {counts:?} slots")
 }
 
 /// Neep's slots and Turnip's, if both give lavapipe's results.

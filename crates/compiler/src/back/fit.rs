@@ -4,7 +4,8 @@
 //!
 //! 1. The order with the least pressure sets the best occupancy that the shader can have.
 //! 2. Code that mostly waits for loads gives some of that up, if an estimate says that larger batches repay it.
-//! 3. The scheduler spends the registers that the chosen occupancy leaves free.
+//! 3. The scheduler spends the registers that the chosen occupancy leaves free. If it often lacks one, it tries the
+//!    next level too.
 //! 4. Vectors leave gaps, so allocation may miss its target. Then the scheduler runs again with less.
 //! 5. If even the base order does not fit, values are spilled and it all starts over.
 
@@ -13,12 +14,12 @@ use super::liveness::{LiveOut, Ranges};
 use super::mir::{Class, Mir, PIECES_PER_VEC4};
 use super::occupancy::Occupancy;
 use super::regalloc::{Allocation, Groups, HALF_REGISTERS, RegisterBudget, Spiller};
-use super::schedule::{self, Demand, Graph, Peaks};
+use super::schedule::{self, Demand, Graph, Peaks, Schedule};
 use super::settings::Settings;
+use super::tradeoff::{Level, Tradeoff};
 
 use crate::debug::Pass;
 use crate::error::{Error, ErrorKind, Result};
-use neep_hw::Stage;
 
 /// The pieces that spilling at first leaves for what it loads, and for gaps between vectors. Each round doubles it.
 const FIRST_MARGIN: i32 = 12;
@@ -29,31 +30,13 @@ const SURE_TO_SPILL: i32 = 1024;
 const SCHEDULES: usize = 3;
 /// The half registers that are taken to be lost to gaps between vectors.
 const HALF_GAPS: i32 = 4;
+/// A schedule is starved if it waits for want of registers in more than one slot of so many.
+const STARVED_SHARE: u64 = 5;
 /// The search for a better occupancy ends after so many levels that were no better.
 const MOST_LOSSES: usize = 5;
 /// A schedule that has missed its target may be held to so many pieces below the peak of the base order. That keeps the
 /// peak short, and so leaves vectors some room.
 const MOST_UNDERCUT: i32 = 4;
-
-/// How a stage weighs its time against its occupancy.
-struct Tradeoff {
-    /// A shader's cost is its time over this power of the fibers that a core holds.
-    fiber_weight: f64,
-    /// Stalls are only estimates, and occupancy is certain. So fewer registers win with up to so many times the time.
-    tolerance: f64,
-}
-
-/// Other waves hide a wait only in part, and do nothing for the slots, so the weight is well below 1.
-const TRADEOFF: Tradeoff = Tradeoff { fiber_weight: 0.4, tolerance: 1.1 };
-/// The stages before rasterisation also take registers from the fragment shader, which runs beside them.
-const GEOMETRY_TRADEOFF: Tradeoff = Tradeoff { fiber_weight: 1.5, tolerance: 1.5 };
-
-/// What a shader is estimated to take at one level of occupancy.
-struct Level {
-    registers: u32,
-    time: f64,
-    cost: f64,
-}
 
 fn pieces(registers: u32) -> i32 {
     PIECES_PER_VEC4 * registers as i32
@@ -82,7 +65,16 @@ pub fn fit(mir: &mut Mir, spiller: &mut Spiller, occupancy: &Occupancy, settings
         let live = settings.timed(Pass::Allocate, || LiveOut::new(mir));
         let order_check = settings.validates.then(|| OrderCheck::new(mir));
         let budget = RegisterBudget { target: limit, limit };
-        let mut search = Search { settings, occupancy, groups, live, budget, pressure: 0, most_pressure: 0 };
+        let mut search = Search {
+            settings,
+            occupancy,
+            tradeoff: Tradeoff::new(settings.stage, occupancy),
+            groups,
+            live,
+            budget,
+            pressure: 0,
+            most_pressure: 0,
+        };
         let outcome = search.run(mir);
         if let Some(check) = order_check {
             check.verify(mir).map_err(|message| Error::new(ErrorKind::Internal, message))?;
@@ -139,6 +131,7 @@ enum Remedy {
 struct Search<'a> {
     settings: &'a Settings<'a>,
     occupancy: &'a Occupancy,
+    tradeoff: Tradeoff<'a>,
     groups: Groups,
     live: LiveOut,
     budget: RegisterBudget,
@@ -224,26 +217,53 @@ impl Search<'_> {
     /// Raises the target as far as larger batches of loads repay the lost occupancy.
     fn widen_for_loads(&mut self, mir: &Mir, graph: &Graph) {
         let Some(mut demand) = Demand::new(mir, graph, &self.live) else { return };
-        let tradeoff = if self.settings.stage < Stage::Fragment { GEOMETRY_TRADEOFF } else { TRADEOFF };
-        let RegisterBudget { target: mut registers, limit } = self.budget;
-        let mut levels = Vec::new();
+        let mut registers = self.budget.target;
+        let mut levels: Vec<Level> = Vec::new();
         let mut cheapest = 0;
         loop {
             let estimate = demand.estimate(self.allowed_pressure(registers));
-            let time = estimate.time as f64;
-            let cost = time / f64::from(self.occupancy.fibers(registers)).powf(tradeoff.fiber_weight);
-            levels.push(Level { registers, time, cost });
-            if cost < levels[cheapest].cost {
-                cheapest = levels.len() - 1;
+            let level = Level { registers, time: estimate.time };
+            if levels.get(cheapest).is_some_and(|&earlier| self.tradeoff.is_cheaper(level, earlier)) {
+                cheapest = levels.len();
             }
-            if !estimate.is_register_limited || registers == limit || levels.len() > cheapest + MOST_LOSSES {
+            levels.push(level);
+            let is_hopeful = estimate.is_register_limited && levels.len() <= cheapest + MOST_LOSSES;
+            let Some(more) = self.next_level(registers).filter(|_| is_hopeful) else { break };
+            registers = more;
+        }
+        let cheapest = levels[cheapest];
+        self.budget.target =
+            levels.into_iter().find(|&level| self.tradeoff.tolerates(level, cheapest)).unwrap_or(cheapest).registers;
+    }
+
+    /// The most registers of the next lower occupancy.
+    fn next_level(&self, registers: u32) -> Option<u32> {
+        (registers < self.budget.limit).then(|| self.occupancy.round_up(registers + 1, self.budget.limit))
+    }
+
+    fn schedule(&self, mir: &Mir, graph: &Graph, pressure: i32) -> Schedule {
+        self.settings.timed(Pass::Schedule, || schedule::schedule(mir, graph, &self.live, pressure))
+    }
+
+    /// Schedules for the target, and raises that while the scheduler starves and more registers repay themselves.
+    fn widen_for_arithmetic(&mut self, mir: &Mir, graph: &Graph) -> Schedule {
+        let mut schedule = self.schedule(mir, graph, self.allowed_pressure(self.budget.target));
+        while schedule.time.starved * STARVED_SHARE > schedule.time.total
+            && let Some(registers) = self.next_level(self.budget.target)
+        {
+            let level = Level { registers: self.budget.target, time: schedule.time.total };
+            let at_best = Level { registers, time: level.time - schedule.time.starved };
+            if !self.tradeoff.is_cheaper(at_best, level) {
                 break;
             }
-            registers = self.occupancy.round_up(registers + 1, limit);
+            let wider = self.schedule(mir, graph, self.allowed_pressure(registers));
+            if !self.tradeoff.is_cheaper(Level { registers, time: wider.time.total }, level) {
+                break;
+            }
+            self.budget.target = registers;
+            schedule = wider;
         }
-        let tolerated_time = levels[cheapest].time * tradeoff.tolerance;
-        self.budget.target =
-            levels.iter().find(|level| level.time <= tolerated_time).unwrap_or(&levels[cheapest]).registers;
+        schedule
     }
 
     fn hoist(&mut self, mir: &mut Mir, graph: &mut Graph, peaks: &mut Peaks) {
@@ -261,14 +281,13 @@ impl Search<'_> {
     }
 
     /// Takes the first schedule that meets the target, or else the first within the limit, or else the base order.
-    fn schedule_and_allocate(&self, mir: &mut Mir, graph: &Graph) -> std::result::Result<Allocation, Remedy> {
+    fn schedule_and_allocate(&mut self, mir: &mut Mir, graph: &Graph) -> std::result::Result<Allocation, Remedy> {
+        let mut schedule = self.widen_for_arithmetic(mir, graph);
         let target = self.budget.target;
         let mut allowed_pressure = self.allowed_pressure(target);
         let least_pressure = self.pressure - MOST_UNDERCUT;
-        let mut fallback = None;
-        for _ in 0..SCHEDULES {
-            let mut schedule =
-                self.settings.timed(Pass::Schedule, || schedule::schedule(mir, graph, &self.live, allowed_pressure));
+        let mut fallback: Option<(Allocation, Schedule)> = None;
+        for retries_left in (0..SCHEDULES).rev() {
             schedule.exchange(mir);
             let allocation = match self.allocate(mir) {
                 Some(allocation) if allocation.registers <= target => return Ok(allocation),
@@ -285,13 +304,22 @@ impl Search<'_> {
             if fallback.is_none() {
                 fallback = allocation.map(|allocation| (allocation, schedule));
             }
-
-            if allowed_pressure <= least_pressure {
+            if allowed_pressure <= least_pressure || retries_left == 0 {
                 break;
             }
             // On average, the last vec4 was half used.
             let excess = pieces(registers - target) - PIECES_PER_VEC4 / 2;
             allowed_pressure = (allowed_pressure - excess.max(gaps(target))).max(least_pressure);
+            schedule = self.schedule(mir, graph, allowed_pressure);
+            // To meet the target is not worth any price.
+            let missed = fallback
+                .as_ref()
+                .map(|(allocation, first)| Level { registers: allocation.registers, time: first.time.total });
+            if missed.is_some_and(|missed| {
+                self.tradeoff.is_cheaper(missed, Level { registers: target, time: schedule.time.total })
+            }) {
+                break;
+            }
         }
         let Some((allocation, mut schedule)) = fallback else { return self.allocate(mir).ok_or(Remedy::Spill) };
         schedule.exchange(mir);

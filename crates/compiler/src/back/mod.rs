@@ -17,6 +17,7 @@ mod scalar;
 mod schedule;
 mod select;
 mod settings;
+mod tradeoff;
 mod workload;
 
 use crate::analysis::{Liveness, Runs};

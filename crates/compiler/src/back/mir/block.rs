@@ -4,6 +4,10 @@ use super::{InstId, Reg};
 use neep_isa::Opcode;
 use smallvec::SmallVec;
 
+/// A loop is taken to run this many times, down to this depth.
+const LOOP_TRIPS: u64 = 8;
+const DEEPEST_WEIGHTED_LOOP: u32 = 4;
+
 #[derive(Clone, Debug)]
 pub struct Phi {
     pub dst: Reg,
@@ -83,6 +87,11 @@ pub struct MachineBlock {
 }
 
 impl MachineBlock {
+    /// How often it is taken to run.
+    pub fn weight(&self) -> u64 {
+        LOOP_TRIPS.pow(self.loop_depth.min(DEEPEST_WEIGHTED_LOOP))
+    }
+
     /// The last block that jumps back here, if this block, which has `index`, is the header of a loop.
     pub fn latch(&self, index: usize) -> Option<usize> {
         self.predecessors.iter().map(|&from| from as usize).filter(|&from| from >= index).max()

@@ -11,7 +11,7 @@ use std::ops::Range;
 /// Wide groups are hard to place, so one grows past this only for a vector that is longer itself.
 pub const WIDEST: i32 = 8;
 /// The instructions after which one with a single operand is still repeated in place of a copy, and any other.
-const REPEAT_REACH: usize = 64;
+const REPEAT_REACH: usize = 256;
 const SHORT_REPEAT_REACH: usize = 8;
 /// The instructions after which copies still serve an equal vector. They hold their registers until then.
 const SHARING_REACH: usize = 16;

@@ -8,9 +8,6 @@ use crate::back::liveness::Ranges;
 use crate::back::mir::{Class, Mir, Reg};
 use std::collections::BinaryHeap;
 
-/// A loop is taken to run this many times, down to this depth.
-const LOOP_TRIPS: u32 = 8;
-const DEEPEST_WEIGHTED_LOOP: u32 = 4;
 /// The fractional bits of a benefit.
 const BENEFIT_SHIFT: u32 = 20;
 
@@ -26,7 +23,7 @@ struct Event {
 fn spill_costs(mir: &Mir) -> Vec<u32> {
     let mut costs = vec![0u32; mir.reg_count()];
     for block in &mir.blocks {
-        let weight = LOOP_TRIPS.pow(block.loop_depth.min(DEEPEST_WEIGHTED_LOOP));
+        let weight = block.weight() as u32;
         let mut count = |reg: Reg| costs[reg.index()] = costs[reg.index()].saturating_add(weight);
         for &id in &block.insts {
             for part in mir.defs(id).iter().chain(mir.uses(id)) {

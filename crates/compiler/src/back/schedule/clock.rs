@@ -97,20 +97,23 @@ impl Clock {
         self.queues.iter_mut().for_each(Queue::await_all);
     }
 
-    /// Moves on to the slot in which an instruction with these operands issues.
-    pub fn wait_for(&mut self, operands: &Availability) {
+    /// Moves on to the slot in which an instruction with these operands issues, and gives how far that is.
+    pub fn wait_for(&mut self, operands: &Availability) -> u32 {
+        let mut stall = 0;
         let nops = self.nops_for(operands);
         self.slot += nops;
         for (flag, queue) in self.queues.iter_mut().enumerate() {
             queue.stall = queue.stall.saturating_sub(nops);
             let needed = operands.producers[flag];
             if needed > queue.arrived {
+                stall = stall.max(queue.stall);
                 queue.await_all();
             } else if needed > queue.awaited {
                 queue.awaited = queue.arrived;
                 self.early_waits.extend(queue.free_place.map(|place| (place, flag)));
             }
         }
+        nops + stall
     }
 
     /// Moves past an instruction. Only if it `takes_slot` does it count towards the delays of others.

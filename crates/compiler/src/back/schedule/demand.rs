@@ -4,11 +4,7 @@ use super::batch::{Batcher, Waits};
 use super::graph::Graph;
 use super::profile::Profile;
 use crate::back::liveness::LiveOut;
-use crate::back::mir::{Arrival, InstId, MachineBlock, Mir};
-
-/// A loop is taken to run this many times, down to this depth.
-const LOOP_TRIPS: u64 = 8;
-const DEEPEST_WEIGHTED_LOOP: u32 = 4;
+use crate::back::mir::{Arrival, InstId, Mir};
 
 pub struct Estimate {
     /// Of the main code, in slots. Loops count more.
@@ -27,10 +23,6 @@ pub struct Demand<'a> {
     fixed_time: u64,
 }
 
-fn weight(block: &MachineBlock) -> u64 {
-    LOOP_TRIPS.pow(block.loop_depth.min(DEEPEST_WEIGHTED_LOOP))
-}
-
 impl<'a> Demand<'a> {
     /// Gives `None` if no block has two loads, so that there is nothing to batch.
     pub fn new(mir: &'a Mir, graph: &'a Graph, live: &'a LiveOut) -> Option<Self> {
@@ -44,7 +36,7 @@ impl<'a> Demand<'a> {
                 [_, Some(_)] => loading_blocks.push(index),
                 _ => {}
             }
-            fixed_time += weight(block) * u64::from(time);
+            fixed_time += block.weight() * u64::from(time);
         }
         (!loading_blocks.is_empty()).then(|| {
             let batcher = Batcher::new(mir, graph);
@@ -58,7 +50,7 @@ impl<'a> Demand<'a> {
         for &block in &self.loading_blocks {
             let Waits { stall, is_register_limited } =
                 self.batcher.run(block, &mut self.profile, budget).expect("the block has two loads");
-            estimate.time += weight(&self.mir.blocks[block]) * u64::from(stall);
+            estimate.time += self.mir.blocks[block].weight() * u64::from(stall);
             estimate.is_register_limited |= is_register_limited;
         }
         estimate

@@ -52,9 +52,21 @@ struct Scheduler<'a> {
     ready: Vec<Candidate>,
     /// The instructions of the block that are still to issue.
     left: u32,
+    /// How often the block is taken to run.
+    weight: u64,
+    time: Time,
+}
+
+/// What the main code is estimated to take, in slots. Loops count more.
+#[derive(Clone, Copy, Default)]
+pub struct Time {
+    pub total: u64,
+    /// The delays in which something else could have issued, if there had been a register for it.
+    pub starved: u64,
 }
 
 pub struct Schedule {
+    pub time: Time,
     /// The new order of all blocks, one after another.
     order: Vec<InstId>,
     /// The instructions that wait before they have to, each with its flag.
@@ -91,6 +103,7 @@ pub fn schedule(mir: &Mir, graph: &Graph, live: &LiveOut, budget: i32) -> Schedu
             continue;
         }
 
+        scheduler.weight = if index < Mir::MAIN { 0 } else { block.weight() };
         let is_batched = batcher.run(index, &mut scheduler.profile, budget).is_some();
         let insts = if is_batched { &batcher.order } else { &block.insts };
         scheduler.profile.draw(index, insts);
@@ -105,7 +118,7 @@ pub fn schedule(mir: &Mir, graph: &Graph, live: &LiveOut, budget: i32) -> Schedu
         }
     }
     debug_assert_eq!(order.len(), mir.placed_insts().count());
-    Schedule { order, early_waits: scheduler.clock.early_waits }
+    Schedule { time: scheduler.time, order, early_waits: scheduler.clock.early_waits }
 }
 
 impl<'a> Scheduler<'a> {
@@ -122,6 +135,8 @@ impl<'a> Scheduler<'a> {
             waiting: vec![0; mir.insts.len()],
             ready: Vec::with_capacity(2 * ENOUGH_CANDIDATES),
             left: 0,
+            weight: 0,
+            time: Time::default(),
         }
     }
 
@@ -157,8 +172,11 @@ impl<'a> Scheduler<'a> {
                 }
                 window_end += 1;
             }
-            let candidate = self.take_ready(self.choose());
-            self.update_timing(&candidate);
+            let (index, is_second_choice) = self.choose();
+            let candidate = self.take_ready(index);
+            let delay = u64::from(self.update_timing(&candidate));
+            self.time.total += self.weight * (1 + delay);
+            self.time.starved += self.weight * delay * u64::from(is_second_choice);
             self.profile.issue(candidate.id, insts);
             order.push(candidate.id);
             self.left -= 1;
@@ -223,17 +241,19 @@ impl<'a> Scheduler<'a> {
         self.ready.pop_if(|_| is_last).unwrap_or_else(|| self.ready.remove(index))
     }
 
-    /// The index of the best candidate that keeps the profile within the budget.
-    fn choose(&self) -> usize {
+    /// The index of the best candidate that keeps the profile within the budget, and whether a better one does not.
+    fn choose(&self) -> (usize, bool) {
         debug_assert!(!self.ready.is_empty(), "the first instruction that is left is always ready");
         if self.ready.len() == 1 {
-            return 0;
+            return (0, false);
         }
         let mut horizon = u32::MAX;
         loop {
             let index = self.best(horizon);
 
-            let Some(full) = self.profile.obstacle(self.ready[index].id, self.budget) else { return index };
+            let Some(full) = self.profile.obstacle(self.ready[index].id, self.budget) else {
+                return (index, horizon != u32::MAX);
+            };
             // Try again among those that stop short of the full rank. The horizon falls each time, so this ends.
             horizon = full.saturating_sub(1).max(self.profile.first);
         }
@@ -314,11 +334,11 @@ impl<'a> Scheduler<'a> {
         if is_nearly_there && end_if_after < end_if_now { queue.stall } else { 0 }
     }
 
-    /// Issues a candidate on the clock, and notes when its results will be there.
-    fn update_timing(&mut self, candidate: &Candidate) {
+    /// Issues a candidate on the clock, and notes when its results will be there. Gives the slots that it has waited.
+    fn update_timing(&mut self, candidate: &Candidate) -> u32 {
         let inst = &self.mir[candidate.id];
         let category = inst.code.opcode.category();
-        self.clock.wait_for(&candidate.operands);
+        let delay = self.clock.wait_for(&candidate.operands);
         // cat4 to cat7 and the scalar ALU do not count towards the delays of others.
         self.clock.step(category < 4 && inst.arrival != Arrival::Scalar);
         if category == 7 {
@@ -335,6 +355,7 @@ impl<'a> Scheduler<'a> {
         for def in defs {
             self.regs[def.reg.index()] = results;
         }
+        delay
     }
 }
 

@@ -13,6 +13,6 @@ mod stores;
 pub use demand::Demand;
 pub use graph::Graph;
 pub use hoist::hoist;
-pub use list::schedule;
+pub use list::{Schedule, schedule};
 pub use order::Peaks;
 pub use stores::{has_vector_stores, split_const_stores};

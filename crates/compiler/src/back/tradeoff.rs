@@ -1,0 +1,44 @@
+//! Weighs a shader's estimated time against its occupancy.
+
+use super::occupancy::Occupancy;
+use neep_hw::Stage;
+
+/// What a shader is estimated to take with so many registers.
+#[derive(Clone, Copy)]
+pub struct Level {
+    pub registers: u32,
+    pub time: u64,
+}
+
+pub struct Tradeoff<'a> {
+    occupancy: &'a Occupancy,
+    /// A shader's cost is its time over this power of the fibers that a core holds.
+    fiber_weight: f64,
+    /// Before scheduling, times are rough and occupancy is certain. So fewer registers win with up to so many times the time.
+    tolerance: f64,
+}
+
+impl<'a> Tradeoff<'a> {
+    pub fn new(stage: Stage, occupancy: &'a Occupancy) -> Self {
+        if stage < Stage::Fragment {
+            // These stages also take registers from the fragment shader, which runs beside them.
+            Self { occupancy, fiber_weight: 1.5, tolerance: 1.5 }
+        } else {
+            // Other waves hide a wait only in part, and do nothing for the slots, so the weight is well below 1.
+            Self { occupancy, fiber_weight: 0.4, tolerance: 1.1 }
+        }
+    }
+
+    fn cost(&self, level: Level) -> f64 {
+        level.time as f64 / f64::from(self.occupancy.fibers(level.registers)).powf(self.fiber_weight)
+    }
+
+    /// Whether a level is nearly as fast as one that has more registers.
+    pub fn tolerates(&self, level: Level, wider: Level) -> bool {
+        level.time as f64 <= wider.time as f64 * self.tolerance
+    }
+
+    pub fn is_cheaper(&self, level: Level, other: Level) -> bool {
+        self.cost(level) < self.cost(other)
+    }
+}
