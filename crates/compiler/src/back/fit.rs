@@ -253,11 +253,11 @@ impl Search<'_> {
         {
             let level = Level { registers: self.budget.target, time: schedule.time.total };
             let at_best = Level { registers, time: level.time - schedule.time.starved };
-            if !self.tradeoff.is_cheaper(at_best, level) {
+            if !self.tradeoff.repays(at_best, level) {
                 break;
             }
             let wider = self.schedule(mir, graph, self.allowed_pressure(registers));
-            if !self.tradeoff.is_cheaper(Level { registers, time: wider.time.total }, level) {
+            if !self.tradeoff.repays(Level { registers, time: wider.time.total }, level) {
                 break;
             }
             self.budget.target = registers;
@@ -316,7 +316,7 @@ impl Search<'_> {
                 .as_ref()
                 .map(|(allocation, first)| Level { registers: allocation.registers, time: first.time.total });
             if missed.is_some_and(|missed| {
-                self.tradeoff.is_cheaper(missed, Level { registers: target, time: schedule.time.total })
+                self.tradeoff.repays(missed, Level { registers: target, time: schedule.time.total })
             }) {
                 break;
             }

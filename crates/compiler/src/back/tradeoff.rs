@@ -14,7 +14,7 @@ pub struct Tradeoff<'a> {
     occupancy: &'a Occupancy,
     /// A shader's cost is its time over this power of the fibers that a core holds.
     fiber_weight: f64,
-    /// Before scheduling, times are rough and occupancy is certain. So fewer registers win with up to so many times the time.
+    /// Times are only estimates, and occupancy is certain. So fewer registers win with up to so many times the time.
     tolerance: f64,
 }
 
@@ -25,7 +25,7 @@ impl<'a> Tradeoff<'a> {
             Self { occupancy, fiber_weight: 1.5, tolerance: 1.5 }
         } else {
             // Other waves hide a wait only in part, and do nothing for the slots, so the weight is well below 1.
-            Self { occupancy, fiber_weight: 0.4, tolerance: 1.1 }
+            Self { occupancy, fiber_weight: 0.4, tolerance: 1.05 }
         }
     }
 
@@ -33,7 +33,10 @@ impl<'a> Tradeoff<'a> {
         level.time as f64 / f64::from(self.occupancy.fibers(level.registers)).powf(self.fiber_weight)
     }
 
-    /// Whether a level is nearly as fast as one that has more registers.
+    /// Whether a level with more registers is clearly the better.
+pub fn repays(&self, wider: Level, level: Level) -> bool { self.is_cheaper(wider, level) && !self.tolerates(level, wider) }
+
+/// Whether a level is nearly as fast as one that has more registers.
     pub fn tolerates(&self, level: Level, wider: Level) -> bool {
         level.time as f64 <= wider.time as f64 * self.tolerance
     }
