@@ -46,6 +46,6 @@ pub(crate) use handle::object;
 pub use handle::{AnyObject, HandleOf, Obj, Object, Owned, Shared};
 pub use output::{Blob, Enumeration, Out, Output, create};
 pub use surface::{AnySurface, Surface, Window};
-pub use text::{Text, command_names, text_array};
+pub use text::{Text, command_names, text_array, write_text};
 pub use unions::{GeometryData, color_bits, device_address, geometry_data, written_address};
 pub use x11::X11Window;

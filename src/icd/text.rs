@@ -26,8 +26,16 @@ impl<'a> Text<'a> {
 /// A fixed-size, null-terminated copy of `text`.
 pub fn text_array<const N: usize>(text: impl AsRef<[u8]>) -> [c_char; N] {
     let mut array = [0; N];
-    array[..N - 1].iter_mut().zip(text.as_ref()).for_each(|(to, &from)| *to = from as c_char);
+    write_text(&mut array, text);
     array
+}
+
+/// The same in place. What lies past the terminator stays as it is.
+pub fn write_text(array: &mut [c_char], text: impl AsRef<[u8]>) {
+    let text = text.as_ref();
+    let length = text.len().min(array.len() - 1);
+    array[..length].copy_from_slice(bytemuck::cast_slice(&text[..length]));
+    array[length] = 0;
 }
 
 /// Lists the names that one of `ash`'s function tables asks for.

@@ -5,7 +5,7 @@ use super::stages::all_ray_stages;
 use super::variant::Executable;
 use crate::device::Device;
 use crate::icd::error::{Error, Result};
-use crate::icd::{App, Enumeration, text_array};
+use crate::icd::{App, Enumeration, text_array, write_text};
 use ash::vk::{self, ShaderStageFlags as Flags};
 use neep_isa::listing::disassemble_words;
 
@@ -53,8 +53,8 @@ pub fn vkGetPipelineExecutableStatisticsKHR(
         ("Executed slots", "The issue slots that the model has executed", slots)
     });
     out.fill(executable.shader.statistics.list().chain(executed), |out, (name, description, value)| {
-        out.name = text_array(name);
-        out.description = text_array(description);
+        write_text(&mut out.name, name);
+        write_text(&mut out.description, description);
         out.format = vk::PipelineExecutableStatisticFormatKHR::UINT64;
         out.value = vk::PipelineExecutableStatisticValueKHR { u64: value };
     })

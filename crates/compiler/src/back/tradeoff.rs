@@ -34,9 +34,11 @@ impl<'a> Tradeoff<'a> {
     }
 
     /// Whether a level with more registers is clearly the better.
-pub fn repays(&self, wider: Level, level: Level) -> bool { self.is_cheaper(wider, level) && !self.tolerates(level, wider) }
+    pub fn repays(&self, wider: Level, level: Level) -> bool {
+        self.is_cheaper(wider, level) && !self.tolerates(level, wider)
+    }
 
-/// Whether a level is nearly as fast as one that has more registers.
+    /// Whether a level is nearly as fast as one that has more registers.
     pub fn tolerates(&self, level: Level, wider: Level) -> bool {
         level.time as f64 <= wider.time as f64 * self.tolerance
     }

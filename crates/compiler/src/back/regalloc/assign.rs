@@ -21,6 +21,8 @@ const FIXED_NUMBERS: [u32; Reg::FIXED] = [A0, A1, P0, P0 + 1, P0 + 2, P0 + 3];
 
 /// With more split ranges than this, a closer packing is tried.
 const FEW_SPLITS: usize = 2;
+/// The first attempt may take so many vec4 beyond the target.
+const FIRST_OVERSHOOT: u32 = 2;
 
 /// The registers that allocation aims for and the most that it may take, in vec4.
 #[derive(Clone, Copy)]
@@ -239,7 +241,13 @@ impl Allocation {
         let mut order = first_order(&bundles);
         let mut best: Option<Self> = None;
         for preference in [Preference::Lowest, Preference::Snug, Preference::Tight] {
-            let mut attempt = Attempt::new(mir, &ranges, budget, preference);
+            // A table for the whole file takes long to clear, and the first attempt seldom needs much of it.
+            let limit = if preference == Preference::Lowest {
+                budget.limit.min(budget.target + FIRST_OVERSHOOT)
+            } else {
+                budget.limit
+            };
+            let mut attempt = Attempt::new(mir, &ranges, RegisterBudget { limit, ..budget }, preference);
             order.iter().for_each(|&index| attempt.place_bundle(&bundles, index));
             // Only the first attempt has any.
             let loners = std::mem::take(&mut bundles.loners);

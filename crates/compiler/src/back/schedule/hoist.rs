@@ -10,10 +10,10 @@
 
 use super::graph::Graph;
 use super::order::Peaks;
-use crate::back::mir::{Exit, InstId, Mir, Reg};
+use crate::back::mir::{Exit, Field, InstId, Mir, Reg};
 use crate::back::regalloc::Groups;
 use crate::rules::rule;
-use neep_isa::Instruction;
+use neep_isa::Opcode;
 use rustc_hash::FxHashMap;
 
 use smallvec::SmallVec;
@@ -47,13 +47,13 @@ struct Birth {
     substitute: Option<Reg>,
 }
 
-/// What decides an instruction's result: its code, and the registers that it reads.
-type Computation = (Instruction, [Option<Reg>; 3]);
+/// What equal instructions have in common, and is quick to hash: the opcode, and each source's register or number.
+type Computation = (Opcode, [u32; 3]);
 
 /// The result of an instruction that later blocks may use in place of their own.
 #[derive(Clone, Copy)]
 struct Available {
-    reg: Reg,
+    id: InstId,
     /// The first block whose peak does not count it yet.
     uncounted_from: usize,
 }
@@ -160,8 +160,7 @@ impl Hoister<'_> {
             let host = if is_worth_moving && is_movable { self.find_host(id, block, &hosts) } else { None };
             self.note_births(id, host.unwrap_or(block));
             if let Some(computation) = computation {
-                self.available
-                    .insert(computation, Available { reg: self.mir.defs(id)[0].reg, uncounted_from: block + 1 });
+                self.available.insert(computation, Available { id, uncounted_from: block + 1 });
             }
             match host {
                 Some(host) => self.move_up(id, host, block),
@@ -194,22 +193,31 @@ impl Hoister<'_> {
         {
             return None;
         }
-        Some((self.mir[id].code, std::array::from_fn(|index| uses.get(index).map(|used| used.reg))))
+        let code = &self.mir[id].code;
+        let mut sources = [0, 1, 2].map(|index| code.src[index].number());
+        for used in uses {
+            let Field::Src(index) = used.field else { return None };
+            sources[usize::from(index)] = used.reg.0;
+        }
+        Some((code.opcode, sources))
     }
 
     /// Gives whether the result of a host's equal instruction takes the place of this one's.
     fn substitute(&mut self, id: InstId, computation: &Computation, block: usize, hosts: &[usize]) -> bool {
         let Some(earlier) = self.available.get_mut(computation) else { return false };
-        let origin = self.births[earlier.reg.index()].block;
-        let size = self.mir.size(earlier.reg);
+        let reg = self.mir.defs(earlier.id)[0].reg;
+        let is_equal = self.mir[earlier.id].code == self.mir[id].code
+            && self.mir.class(reg) == self.mir.class(self.mir.defs(id)[0].reg);
+        let origin = self.births[reg.index()].block;
+        let size = self.mir.size(reg);
         let extension = earlier.uncounted_from.min(block)..=block;
         let has_register = || self.peaks.of(extension.clone()).iter().all(|peak| peak + size <= self.budget);
-        if !(hosts.contains(&origin) && has_register() && rule("fill_slots_substitute")) {
+        if !(is_equal && hosts.contains(&origin) && has_register() && rule("fill_slots_substitute")) {
             return false;
         }
         self.peaks.raise(extension, size);
         earlier.uncounted_from = block + 1;
-        self.births[self.mir.defs(id)[0].reg.index()].substitute = Some(earlier.reg);
+        self.births[self.mir.defs(id)[0].reg.index()].substitute = Some(reg);
         self.has_substitutes = true;
         true
     }
