@@ -3,6 +3,7 @@
 mod case;
 mod interpret;
 mod matcher;
+mod random_choices;
 mod whole_shaders;
 
 use crate::debug::Pass;

@@ -15,7 +15,7 @@ use crate::back::mir::{Arrival, FLAGS, InstId, Mir, Role, SS, SY};
 /// How far past the first instruction that is left the scheduler looks. With the next, this keeps its time linear.
 const WINDOW: u32 = 384;
 /// It looks no further while it has this many candidates.
-const ENOUGH_CANDIDATES: usize = 32;
+const ENOUGH_CANDIDATES: usize = 12;
 /// Paths are estimates, so this many slots are added to one before it is compared with the work that is left.
 const MARGIN: u32 = 8;
 
