@@ -66,12 +66,14 @@ impl Emitter {
 
     fn matrix_times_vector(&mut self, matrix: &Matrix, vector: &[Value]) -> Values {
         debug_assert_eq!(matrix.columns, vector.len());
-        let rows = matrix.rows();
-        let mut product = Values::new();
-        for row in 0..rows {
-            product.push(
-                self.sum_of_products(vector.len(), |column| (matrix.elements[column * rows + row], vector[column])),
-            );
+        // The rows advance together, so that none waits for its own last step. Each is a `sum_of_products`.
+        let mut columns = matrix.elements.chunks_exact(matrix.rows()).zip(vector).rev();
+        let (last_column, &weight) = columns.next().expect("a matrix has columns");
+        let mut product: Values = last_column.iter().map(|&element| self.fmul(element, weight)).collect();
+        for (column, &weight) in columns {
+            for (sum, &element) in product.iter_mut().zip(column) {
+                *sum = self.fmad(element, weight, *sum);
+            }
         }
         product
     }
