@@ -24,12 +24,6 @@ pub fn flush(bits: u32) -> u32 {
     bits & !dropped
 }
 
-/// A source of float arithmetic. Denormals read as zero.
-#[inline(always)]
-pub fn input(bits: u32) -> f32 {
-    f32::from_bits(flush(bits))
-}
-
 /// A result of float arithmetic. Denormals become zero.
 #[inline(always)]
 pub fn output(value: f32) -> u32 {

@@ -29,6 +29,12 @@ impl<T> Default for Buffer<T> {
     }
 }
 
+impl Buffer {
+    pub fn filled(bits: u32) -> Self {
+        Buffer(Box::new(Aligned([bits; MAX_LANES])), PhantomData)
+    }
+}
+
 impl<T> Buffer<T> {
     #[inline(always)]
     pub fn swap_bits<U>(&mut self, other: &mut Buffer<U>) {
@@ -213,24 +219,29 @@ pub fn fill<T: Copy>(row: &mut Row<T>, wide: bool, value: T) {
     set(row, wide, move |_, _| value);
 }
 
-/// As `fill`, for a caller that is compiled for each vector width itself.
+/// The value that all of `lanes` have, if they agree. If they do not, the first and the last mostly differ.
 #[inline(always)]
-pub fn fill_inline(row: &mut Row, wide: bool, value: u32) {
-    row[..NARROW_LANES].fill(value);
-    if wide {
-        row[NARROW_LANES..].fill(value);
-    }
-}
-
-/// The value that all of `lanes` have, if they agree.
-#[inline]
 pub fn common(row: &Row, lanes: u128) -> Option<u32> {
     let value = row[lowest(lanes)];
     let last = row[(MAX_LANES - 1).saturating_sub(lanes.leading_zeros() as usize)];
+    (last == value && all_have(row, lanes, value)).then_some(value)
+}
+
+#[inline(never)]
+fn all_have(row: &Row, lanes: u128, value: u32) -> bool {
     let wide = is_wide(lanes);
-    let whole_row_agrees = || union(wide, move |lane| row[lane] ^ value) == 0;
-    let agree = last == value && (whole_row_agrees() || select(row, wide, move |other| other != value) & lanes == 0);
-    agree.then_some(value)
+    let is_whole_row = lanes.trailing_ones() as usize == NARROW_LANES << usize::from(wide);
+    if is_whole_row {
+        union(wide, move |lane| row[lane] ^ value) == 0
+    } else {
+        select(row, wide, move |other| other != value) & lanes == 0
+    }
+}
+
+/// Compares two descriptors. It is quicker than `==`, which calls the C library.
+#[inline(always)]
+pub fn are_equal(first: &[u32; 16], second: &[u32; 16]) -> bool {
+    first.iter().zip(second).fold(0, |differing, (first, second)| differing | (first ^ second)) == 0
 }
 
 /// Calls `visit` for each of `lanes` in order, until one fails.

@@ -1,7 +1,7 @@
 //! Two by two pixels, the unit in which fragments travel, and the masks of their samples.
 
 use super::setup::{Plane, Shape};
-use crate::mask::MAX_LANES;
+use crate::mask::{MAX_LANES, first_lanes};
 use crate::simd::{Buffer, NARROW_LANES, Row};
 use crate::texel::Texels;
 
@@ -127,6 +127,10 @@ pub fn each_pixel<T>(value: impl Fn(usize) -> T) -> [T; 4] {
 /// The lanes of a wave of `quads` whose pixels have one of `samples`.
 #[inline]
 pub fn lanes_with(quads: &[Quad], samples: Coverage) -> u128 {
+    // Mostly all have.
+    if pixels_of(quads.iter().fold(samples, |shared, quad| shared & quad.coverage)) == 0xf {
+        return first_lanes(4 * quads.len());
+    }
     let lanes = |quads: &[Quad]| {
         quads.iter().rev().fold(0, |lanes, quad| lanes << 4 | u64::from(pixels_of(quad.coverage & samples)))
     };

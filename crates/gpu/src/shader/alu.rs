@@ -1,66 +1,59 @@
 //! Moves and arithmetic. Each repetition is decoded once into fetches, a kernel, and filters for its result.
 
 use neep_hw::Gpu;
-use neep_isa::operand::{FIRST_SHARED, P0};
 use neep_isa::{Flags, Instruction, Opcode, Operand, Rounding};
 
 use super::convert::{self, Filter};
-use super::direct::{self, Direct, Source};
-use super::flushed::Flushed;
-use super::kernels::{self, Kernel};
+use super::kernels;
+use super::loops::{Kernel, Source};
 use super::operands::{Fetch, Reading, flushes, scatter};
-use super::registers::{Registers, nth, repeated};
-use crate::simd::{self, Buffer, Row, vectorised};
-use crate::{Fault, float};
+use super::registers::{Registers, STAGING, nth, repeated};
+use crate::Fault;
+use crate::simd::{self, Buffer};
 
 /// One repetition of a cat1 to cat4 instruction. It is small, so that those of a long shader stay in the host's cache.
 pub struct Operation {
     sources: [Source; 3],
-    computation: Computation,
+    kernel: Kernel,
+    /// Some source has to be staged.
+    stages: bool,
     destination: Destination,
+    /// It gives no denormal, so float arithmetic need not flush its result.
+    is_flushed: bool,
+    /// Its result is its first or its third source.
+    copies: bool,
     /// It runs once for the wave, even if predication has left no fiber.
     scalar: bool,
-    /// It takes denormal constants as zero.
-    flushes: bool,
     details: Box<Details>,
 }
 
 const _: () = assert!(size_of::<Operation>() <= 64);
 
-#[derive(Clone, Copy)]
-enum Computation {
-    Direct(Direct),
-    Kernel(Kernel),
-    /// A move to a shared register, of which only one lane is needed.
-    OneLane,
-}
-
-/// Where a result goes that needs no filter.
+/// Where a result goes.
 #[derive(Clone, Copy)]
 enum Destination {
-    /// A full per-fiber register.
+    /// Straight to a full per-fiber register.
     Row(u8),
-    /// A full one, counted from the first.
-    Shared(u8),
-    Predicate(u8),
+    /// Straight to any other register.
+    Register { number: u8, half: bool },
     /// See [`Details`].
     Other,
 }
 
 impl Destination {
-    fn of(dst: Operand) -> Destination {
-        match dst.number() {
-            number if dst.is_per_fiber() && !dst.half => Destination::Row(number as u8),
-            number if dst.is_shared() && !dst.half => Destination::Shared((number - FIRST_SHARED) as u8),
-            number if dst.is_predicate() => Destination::Predicate((number - P0) as u8),
-            _ => Destination::Other,
+    fn of(dst: Operand, is_filtered: bool) -> Destination {
+        match dst.number() as u8 {
+            _ if is_filtered || !dst.is_register() => Destination::Other,
+            number if dst.is_per_fiber() && !dst.half => Destination::Row(number),
+            number => Destination::Register { number, half: dst.half },
         }
     }
 }
 
 /// What the common operations do not need.
 struct Details {
-    fetches: [Fetch; 3],
+    /// Of the sources that are staged.
+    fetches: [Option<Fetch>; 3],
     /// Those that it has come first.
     filters: [Option<Filter>; 3],
     dst: Operand,
@@ -91,140 +84,145 @@ fn result_filters(instruction: &Instruction, half: bool, reading: Reading) -> [O
 
 impl Operation {
     /// Adds an operation for each repetition of the instruction at `index`. `None` if its meaning is not known.
-    pub fn decode(
-        instruction: &Instruction,
-        index: usize,
-        gpu: &Gpu,
-        flushed: &mut Flushed,
-        operations: &mut Vec<Operation>,
-    ) -> Option<()> {
+    pub fn decode(instruction: &Instruction, index: usize, gpu: &Gpu, operations: &mut Vec<Operation>) -> Option<()> {
         let opcode = instruction.opcode;
         let reading = Reading::of(instruction);
         let is_move = opcode == Opcode::Mov;
         let half = if is_move { instruction.source_type.is_half() } else { instruction.src.iter().any(|s| s.half) };
-        let (kernel, mut filters) = if is_move {
-            (kernels::COPY, convert::conversion(instruction.source_type, instruction.ty, instruction.rounding))
+        let kernel = kernels::of(instruction, half)?;
+        let mut filters = if is_move {
+            convert::conversion(instruction.source_type, instruction.ty, instruction.rounding)
         } else {
-            (kernels::of(instruction, half)?, result_filters(instruction, half, reading))
+            result_filters(instruction, half, reading)
         };
         filters.sort_by_key(Option::is_none);
         let computes_float = reading == Reading::Float && flushes(opcode) && opcode != Opcode::CmpsF;
-        let copies = (is_move || opcode == Opcode::AbsnegF) && filters[0].is_none();
+        let is_from_integer = is_move && !instruction.source_type.is_float() && instruction.ty.is_float();
         for number in 0..=instruction.repeat.into() {
-            let operands = [0, 1, 2].map(|source| repeated(instruction.src[source], number));
-            let fetches = operands.map(|operand| Fetch::new(operand, opcode, half, reading, flushed));
-            let dst = nth(instruction.dst, number);
-            flushed.write(dst, computes_float || copies && flushed.holds(operands[0]));
-            let destination = if filters[0].is_none() { Destination::of(dst) } else { Destination::Other };
-            let sources = fetches.map(|fetch| fetch.source(half));
-            let are_full = !half && fetches.iter().all(Fetch::suits_direct_loop);
-            let computation = match direct::of(instruction, &sources).filter(|_| are_full) {
-                Some(_) if is_move && matches!(destination, Destination::Shared(_)) => Computation::OneLane,
-                Some(direct) => Computation::Direct(direct),
-                None => Computation::Kernel(kernel),
+            let fetches = [0, 1, 2].map(|at| Fetch::new(repeated(instruction.src[at], number), opcode, half, reading));
+            let staged = |at: usize| {
+                let number = u16::from(STAGING) + at as u16;
+                Source { is_row: true, is_unmodified: true, number, keep: u32::MAX, flip: 0 }
             };
-            let scalar = instruction.is_scalar(gpu);
-            let details = Box::new(Details { fetches, filters, dst, index });
-            let flushes = reading == Reading::Float && flushes(opcode);
-            operations.push(Operation { sources, computation, flushes, destination, scalar, details });
+            let sources = [0, 1, 2].map(|at| fetches[at].source(half).unwrap_or(staged(at)));
+            let fetches = fetches.map(|fetch| fetch.source(half).is_none().then_some(fetch));
+            let dst = nth(instruction.dst, number);
+            let is_unfiltered = filters[0].is_none();
+            operations.push(Operation {
+                sources,
+                kernel,
+                stages: fetches.iter().any(Option::is_some),
+                destination: Destination::of(dst, !is_unfiltered),
+                is_flushed: computes_float || is_from_integer,
+                copies: is_unfiltered && matches!(opcode, Opcode::Mov | Opcode::SelB32),
+                scalar: instruction.is_scalar(gpu),
+                details: Box::new(Details { fetches, filters, dst, index }),
+            });
         }
         Some(())
     }
 
-    #[inline(always)]
-    fn read<'a>(
+    #[inline(never)]
+    fn stage(
         &self,
-        index: usize,
-        registers: &'a Registers,
+        registers: &mut Registers,
         consts: &[u32],
         helpers: &u128,
-        scratch: &'a mut Row,
-    ) -> Result<&'a Row, Fault> {
-        let source @ &Source { is_plain, is_constant, number, .. } = &self.sources[index];
-        if is_plain {
-            return Ok(&registers.rows[usize::from(number)]);
+        scratch: &mut Buffer,
+    ) -> Result<(), Fault> {
+        for (staging, fetch) in (usize::from(STAGING)..).zip(&self.details.fetches) {
+            if let Some(fetch) = fetch {
+                fetch.stage(staging, registers, consts, helpers, scratch)?;
+            }
         }
-        if is_constant {
-            let bits = source.constant(registers, consts);
-            simd::fill_inline(scratch, registers.wide, if self.flushes { float::flush(bits) } else { bits });
-        } else {
-            self.details.fetches[index].prepare(registers, consts, helpers, scratch)?;
-        }
-        Ok(scratch)
+        Ok(())
     }
 
-    /// Takes a result that is not plain to its destination.
+    /// Whether the result that its kernel has just given has no denormal.
+    #[inline(always)]
+    fn has_flushed(&self, registers: &Registers, consts: &[u32]) -> bool {
+        let [first, _, third] = &self.sources;
+        self.is_flushed || self.copies && first.is_flushed(registers, consts) && third.is_flushed(registers, consts)
+    }
+
+    /// Takes a result that all fibers share through its filters, to any destination.
     #[inline(never)]
-    fn finish(&self, registers: &mut Registers, result: &mut Buffer, helpers: &u128) -> Result<(), Fault> {
-        let Details { filters, dst, .. } = *self.details;
-        for filter in filters.iter().map_while(|filter| *filter) {
-            filter(result, registers.wide);
+    fn finish_value(&self, registers: &mut Registers, bits: u32, helpers: &u128) -> Result<(), Fault> {
+        if let Destination::Register { number, half } = self.destination {
+            registers.broadcast(Operand::register(number.into(), half), bits);
+            return Ok(());
         }
+        let dst = self.details.dst;
+        let bits = self.details.filters().fold(bits, |bits, filter| (filter.lane)(bits));
         if dst.is_relative() {
-            return scatter(registers, dst, result, registers.enabled & !helpers);
+            return scatter(registers, dst, |_| bits, registers.enabled & !helpers);
         }
-        registers.take(dst, result);
+        registers.broadcast(dst, bits);
+        Ok(())
+    }
+
+    /// The same for a row.
+    #[inline(never)]
+    fn finish_row(
+        &self,
+        registers: &mut Registers,
+        row: &mut Buffer,
+        is_flushed: bool,
+        helpers: &u128,
+    ) -> Result<(), Fault> {
+        let dst = self.details.dst;
+        self.details.filters().for_each(|filter| filter.apply(row, registers.wide));
+        if dst.is_relative() {
+            return scatter(registers, dst, |lane| row[lane], registers.enabled & !helpers);
+        }
+        registers.take_floats(dst, row, is_flushed);
         Ok(())
     }
 }
 
-vectorised! {
-    /// Runs operations for the enabled fibers. A fault comes with its instruction.
-    pub fn execute_all(
-        operations: &[Operation],
-        registers: &mut Registers,
-        consts: &[u32],
-        helpers: &u128,
-        scratch: &mut [Buffer; 4],
-    ) -> Result<(), (Fault, usize)> {
-        let (has_fibers, replaces_rows) = (registers.enabled != 0, registers.writes_whole_rows());
-        let (wide, lowest) = (simd::is_wide(registers.enabled), simd::lowest(registers.enabled));
-        let [first, second, third, result] = scratch;
-        let (first, second, third): (&mut Row, &mut Row, &mut Row) = (first, second, third);
-        for operation in operations {
-            macro_rules! located {
-                ($outcome:expr) => {
-                    match $outcome {
-                        Ok(value) => value,
-                        Err(fault) => return Err((fault, operation.details.index)),
-                    }
-                };
+impl Details {
+    fn filters(&self) -> impl Iterator<Item = Filter> {
+        self.filters.iter().map_while(|filter| *filter)
+    }
+}
+
+/// Runs operations for the enabled fibers. A fault comes with its instruction.
+#[inline(never)]
+pub fn execute_all(
+    operations: &[Operation],
+    registers: &mut Registers,
+    consts: &[u32],
+    helpers: &u128,
+    result: &mut Buffer,
+) -> Result<(), (Fault, usize)> {
+    let (enabled, replaces_rows) = (registers.enabled, registers.writes_whole_rows());
+    let wide = simd::is_wide(enabled);
+    for operation in operations {
+        let located = |fault| (fault, operation.details.index);
+        if enabled == 0 && !operation.scalar {
+            continue;
+        }
+        if operation.stages {
+            operation.stage(registers, consts, helpers, result).map_err(located)?;
+        }
+        let whole_dst = match operation.destination {
+            Destination::Row(number) if replaces_rows => Some(usize::from(number)),
+            _ => None,
+        };
+        let same = (operation.kernel)(result, &operation.sources, registers, consts, wide);
+        // Fibers often get one result from different sources, as in a comparison.
+        if let Some(bits) = same.or_else(|| simd::common(result, enabled)) {
+            match whole_dst {
+                Some(dst) => registers.rows[dst].broadcast(bits),
+                None => operation.finish_value(registers, bits, helpers).map_err(located)?,
             }
-            // Most operations go this way.
-            if let (Computation::Direct(run), Destination::Row(number), true) =
-                (operation.computation, operation.destination, replaces_rows)
-            {
-                run(result, &operation.sources, registers, consts, wide);
-                registers.rows[usize::from(number)].swap_bits(result);
-                continue;
-            }
-            if !has_fibers && !operation.scalar {
-                continue;
-            }
-            match operation.computation {
-                Computation::Direct(run) => run(result, &operation.sources, registers, consts, wide),
-                Computation::OneLane => {
-                    let source = &operation.sources[0];
-                    result[lowest] = match source.is_plain {
-                        true => registers.rows[usize::from(source.number)][lowest],
-                        false => source.constant(registers, consts),
-                    };
-                }
-                Computation::Kernel(kernel) => {
-                    let a = located!(operation.read(0, registers, consts, helpers, first));
-                    let b = located!(operation.read(1, registers, consts, helpers, second));
-                    let c = located!(operation.read(2, registers, consts, helpers, third));
-                    kernel(result, a, b, c, wide);
-                }
-            }
-            match operation.destination {
-                Destination::Row(number) if replaces_rows => registers.rows[usize::from(number)].swap_bits(result),
-                Destination::Row(number) => registers.merge(number.into(), result),
-                Destination::Shared(number) => registers.shared[usize::from(number)] = result[lowest],
-                Destination::Predicate(number) => registers.write_predicate(number.into(), result),
-                Destination::Other => located!(operation.finish(registers, result, helpers)),
+        } else {
+            let is_flushed = operation.has_flushed(registers, consts);
+            match whole_dst {
+                Some(dst) => registers.rows[dst].replace(result, is_flushed),
+                None => operation.finish_row(registers, result, is_flushed, helpers).map_err(located)?,
             }
         }
-        Ok(())
     }
+    Ok(())
 }

@@ -1,24 +1,33 @@
-//! Conversions between types, as filters that change a row in place.
+//! Conversions between types, as filters that change a value, or a row in place.
 
 use neep_isa::{Rounding, Type};
 
 use crate::float;
-use crate::simd::Row;
+use crate::simd::{self, Row};
 
-/// Changes each lane of a row. The flag says whether the wave is wide.
-pub type Filter = fn(&mut Row, bool);
+pub type Filter = &'static Change;
+
+pub struct Change {
+    pub lane: fn(u32) -> u32,
+    row: fn(&mut Row, bool),
+}
+
+impl Change {
+    /// Changes each lane of a row.
+    pub fn apply(&self, row: &mut Row, wide: bool) {
+        (self.row)(row, wide)
+    }
+}
 
 macro_rules! filter {
-    (|$value:pat_param| $result:expr) => {
-        (|row, wide| {
-            $crate::simd::update(
-                row,
-                wide,
-                #[inline(always)]
-                |$value| $result,
-            )
-        }) as $crate::shader::convert::Filter
-    };
+    (|$value:ident| $result:expr) => {{
+        #[inline(always)]
+        fn lane($value: u32) -> u32 {
+            $result
+        }
+        const FILTER: Filter = &Change { lane, row: |row, wide| simd::update(row, wide, lane) };
+        FILTER
+    }};
 }
 
 /// A filter for each rounding, which is then a constant in its loop.

@@ -1,61 +1,36 @@
-//! What each cat2, cat3 and cat4 opcode computes. Half sources arrive extended to 32 bits, as integers or as floats.
+//! What each cat1 to cat4 opcode computes. Half sources arrive extended to 32 bits, as integers or as floats.
 //! Float sources arrive flushed.
 
 use neep_isa::{Condition, Flags, Instruction, Opcode};
 
 use super::elementary;
+use super::loops::{Bits, Floats, Kernel, Lanes, in_their_forms, kernel, run};
 use crate::float::{self, SIGN, output};
-use crate::simd::{self, Row};
-
-/// Computes a row from three. The flag says whether the wave is wide.
-pub type Kernel = fn(&mut Row, &Row, &Row, &Row, bool);
-
-/// A kernel from what it does to one lane.
-macro_rules! kernel {
-    (|$a:ident| $result:expr) => {
-        kernel!(|$a, _b, _c| $result)
-    };
-    (|$a:ident, $b:ident| $result:expr) => {
-        kernel!(|$a, $b, _c| $result)
-    };
-    (|$a:ident, $b:ident, $c:ident| $result:expr) => {
-        (|out, a, b, c, wide| {
-            simd::map(
-                out,
-                a,
-                b,
-                c,
-                wide,
-                #[inline(always)]
-                |$a, $b, $c| $result,
-            )
-        }) as Kernel
-    };
-}
+use crate::simd::vectorised;
 
 macro_rules! comparison {
-    ($condition:expr, $read:ident) => {
+    ($condition:expr, $kind:ident, $read:ident) => {
         match $condition {
-            Condition::Lt => kernel!(|a, b| u32::from($read(a) < $read(b))),
-            Condition::Le => kernel!(|a, b| u32::from($read(a) <= $read(b))),
-            Condition::Gt => kernel!(|a, b| u32::from($read(a) > $read(b))),
-            Condition::Ge => kernel!(|a, b| u32::from($read(a) >= $read(b))),
-            Condition::Eq => kernel!(|a, b| u32::from($read(a) == $read(b))),
-            Condition::Ne => kernel!(|a, b| u32::from($read(a) != $read(b))),
+            Condition::Lt => kernel!($kind, |a, b| u32::from($read(a) < $read(b))),
+            Condition::Le => kernel!($kind, |a, b| u32::from($read(a) <= $read(b))),
+            Condition::Gt => kernel!($kind, |a, b| u32::from($read(a) > $read(b))),
+            Condition::Ge => kernel!($kind, |a, b| u32::from($read(a) >= $read(b))),
+            Condition::Eq => kernel!($kind, |a, b| u32::from($read(a) == $read(b))),
+            Condition::Ne => kernel!($kind, |a, b| u32::from($read(a) != $read(b))),
         }
     };
 }
 
 /// A kernel for each width, which is then a constant in its loop.
 macro_rules! by_width {
-    ($half:expr, |$a:ident, $b:ident, $c:ident| $width:ident => $result:expr) => {
+    ($half:expr, |$($input:ident),+| $width:ident => $result:expr) => {
         if $half {
-            kernel!(|$a, $b, $c| {
+            kernel!(bits, |$($input),+| {
                 let $width = 16;
                 $result
             })
         } else {
-            kernel!(|$a, $b, $c| {
+            kernel!(bits, |$($input),+| {
                 let $width = 32;
                 $result
             })
@@ -63,11 +38,16 @@ macro_rules! by_width {
     };
 }
 
-pub const COPY: Kernel = kernel!(|a| a);
+vectorised! {
+    fn copy() -> Kernel {
+        kernel!(bits, |a| a)
+    }
+}
 
 /// `None` for the opcodes that Turnip never emits, whose meaning is unconfirmed.
 pub fn of(instruction: &Instruction, half: bool) -> Option<Kernel> {
     match instruction.opcode {
+        Opcode::Mov => Some(copy()),
         Opcode::Dp2acc | Opcode::Dp4acc => Some(dot_product(instruction)),
         // Turnip finds the lowest bit of a half with a full result, so the destination decides the width.
         Opcode::BfrevB => of_bits(Opcode::BfrevB, instruction.dst.half),
@@ -77,49 +57,51 @@ pub fn of(instruction: &Instruction, half: bool) -> Option<Kernel> {
 }
 
 #[inline(always)]
-pub fn add_float(a: u32, b: u32) -> u32 {
+fn add_float(a: u32, b: u32) -> u32 {
     output(real(a) + real(b))
 }
 
 #[inline(always)]
-pub fn mul_float(a: u32, b: u32) -> u32 {
+fn mul_float(a: u32, b: u32) -> u32 {
     output(real(a) * real(b))
 }
 
 /// It is not fused, nor is `mad.f16`: the product is rounded and flushed before the sum.
 #[inline(always)]
-pub fn mad_float(a: u32, b: u32, c: u32) -> u32 {
+fn mad_float(a: u32, b: u32, c: u32) -> u32 {
     add_float(mul_float(a, b), c)
 }
 
-fn of_floats(instruction: &Instruction) -> Option<Kernel> {
-    use Opcode::*;
-    Some(match instruction.opcode {
-        AddF => kernel!(|a, b| add_float(a, b)),
-        MulF => kernel!(|a, b| mul_float(a, b)),
-        MadF32 => kernel!(|a, b, c| mad_float(a, b, c)),
-        MadF16 => kernel!(|a, b, c| {
-            let product = float::half_output((f32::from_bits(a) * f32::from_bits(b)).to_bits());
-            (f32::from_bits(float::half_input(product)) + f32::from_bits(c)).to_bits()
-        }),
-        MinF => kernel!(|a, b| float::min(real(a), real(b))),
-        MaxF => kernel!(|a, b| float::max(real(a), real(b))),
-        SignF => kernel!(|a| a & SIGN | if real(a).abs() > 0.0 { 1f32.to_bits() } else { 0 }),
-        CmpsF => comparison!(instruction.condition, real),
-        AbsnegF => COPY,
-        FloorF => kernel!(|a| real(a).floor().to_bits()),
-        CeilF => kernel!(|a| real(a).ceil().to_bits()),
-        RndneF => kernel!(|a| real(a).round_ties_even().to_bits()),
-        TruncF => kernel!(|a| real(a).trunc().to_bits()),
-        Rcp => kernel!(|a| output(1.0 / real(a))),
-        Rsq | Hrsq => kernel!(|a| output(1.0 / real(a).sqrt())),
-        Sqrt => kernel!(|a| real(a).sqrt().to_bits()),
-        Log2 | Hlog2 => kernel!(|a| elementary::log2(real(a)).to_bits()),
-        Exp2 | Hexp2 => kernel!(|a| output(elementary::exp2(real(a)))),
-        Sin => kernel!(|a| output(elementary::sin(real(a)))),
-        Cos => kernel!(|a| output(elementary::cos(real(a)))),
-        _ => return None,
-    })
+vectorised! {
+    fn of_floats(instruction: &Instruction) -> Option<Kernel> {
+        use Opcode::*;
+        Some(match instruction.opcode {
+            AddF => kernel!(floats, |a, b| add_float(a, b)),
+            MulF => kernel!(floats, |a, b| mul_float(a, b)),
+            MadF32 => kernel!(floats, |a, b, c| mad_float(a, b, c)),
+            MadF16 => kernel!(bits, |a, b, c| {
+                let product = float::half_output((f32::from_bits(a) * f32::from_bits(b)).to_bits());
+                (f32::from_bits(float::half_input(product)) + f32::from_bits(c)).to_bits()
+            }),
+            MinF => kernel!(floats, |a, b| float::min(real(a), real(b))),
+            MaxF => kernel!(floats, |a, b| float::max(real(a), real(b))),
+            SignF => kernel!(floats, |a| a & SIGN | if real(a).abs() > 0.0 { 1f32.to_bits() } else { 0 }),
+            CmpsF => comparison!(instruction.condition, floats, real),
+            AbsnegF => copy(),
+            FloorF => kernel!(floats, |a| real(a).floor().to_bits()),
+            CeilF => kernel!(floats, |a| real(a).ceil().to_bits()),
+            RndneF => kernel!(floats, |a| real(a).round_ties_even().to_bits()),
+            TruncF => kernel!(floats, |a| real(a).trunc().to_bits()),
+            Rcp => kernel!(floats, |a| output(1.0 / real(a))),
+            Rsq | Hrsq => kernel!(floats, |a| output(1.0 / real(a).sqrt())),
+            Sqrt => kernel!(floats, |a| real(a).sqrt().to_bits()),
+            Log2 | Hlog2 => kernel!(floats, |a| elementary::log2(real(a)).to_bits()),
+            Exp2 | Hexp2 => kernel!(floats, |a| output(elementary::exp2(real(a)))),
+            Sin => kernel!(floats, |a| output(elementary::sin(real(a)))),
+            Cos => kernel!(floats, |a| output(elementary::cos(real(a)))),
+            _ => return None,
+        })
+    }
 }
 
 #[inline(always)]
@@ -147,46 +129,48 @@ fn product_u24(a: u32, b: u32) -> u32 {
     (a & 0xff_ffff).wrapping_mul(b & 0xff_ffff)
 }
 
-fn of_integers(instruction: &Instruction, half: bool) -> Option<Kernel> {
-    use Opcode::*;
-    let saturates = instruction.has(Flags::SAT);
-    // On an addition, `(ei)` halves the sum, which then cannot overflow.
-    let averages = instruction.has(Flags::EI);
-    let [first, second, ..] = instruction.src;
-    Some(match instruction.opcode {
-        AddU if averages => kernel!(|a, b| (a & b) + ((a ^ b) >> 1)),
-        AddS if averages => kernel!(|a, b| (signed(a & b) + (signed(a ^ b) >> 1)) as u32),
-        AddU if saturates && half => kernel!(|a, b| (a + b).min(0xffff)),
-        AddU if saturates => kernel!(|a, b| a.saturating_add(b)),
-        SubU if saturates => kernel!(|a, b| a.saturating_sub(b)),
-        AddS if saturates && half => kernel!(|a, b| (a as i16).saturating_add(b as i16) as u32),
-        SubS if saturates && half => kernel!(|a, b| (a as i16).saturating_sub(b as i16) as u32),
-        AddS if saturates => kernel!(|a, b| signed(a).saturating_add(signed(b)) as u32),
-        SubS if saturates => kernel!(|a, b| signed(a).saturating_sub(signed(b)) as u32),
-        AddU | AddS => kernel!(|a, b| a.wrapping_add(b)),
-        SubU | SubS => kernel!(|a, b| a.wrapping_sub(b)),
-        CmpsU => comparison!(instruction.condition, unsigned),
-        CmpsS => comparison!(instruction.condition, signed),
-        MinU => kernel!(|a, b| a.min(b)),
-        MaxU => kernel!(|a, b| a.max(b)),
-        MinS => kernel!(|a, b| signed(a).min(signed(b)) as u32),
-        MaxS => kernel!(|a, b| signed(a).max(signed(b)) as u32),
-        AbsnegS => match (first.abs, first.neg) {
-            (false, false) => COPY,
-            (false, true) => kernel!(|a| a.wrapping_neg()),
-            (true, false) => kernel!(|a| signed(a).unsigned_abs()),
-            (true, true) => kernel!(|a| signed(a).unsigned_abs().wrapping_neg()),
-        },
-        MulU24 => kernel!(|a, b| product_u24(a, b)),
-        MulS24 => kernel!(|a, b| product_s24(a, b)),
-        MadU24 => kernel!(|a, b, c| product_u24(a, b).wrapping_add(c)),
-        MadS24 => kernel!(|a, b, c| product_s24(a, b).wrapping_add(c)),
-        MullU => kernel!(|a, b| (a & 0xffff) * (b & 0xffff)),
-        MadshM16 => kernel!(|a, b, c| (((a & 0xffff) * (b >> 16)) << 16).wrapping_add(c)),
-        SadS16 | SadS32 if second.neg => kernel!(|a, b, c| a.wrapping_sub(b).wrapping_add(c)),
-        SadS16 | SadS32 => kernel!(|a, b, c| a.wrapping_add(b).wrapping_add(c)),
-        _ => return None,
-    })
+vectorised! {
+    fn of_integers(instruction: &Instruction, half: bool) -> Option<Kernel> {
+        use Opcode::*;
+        let saturates = instruction.has(Flags::SAT);
+        // On an addition, `(ei)` halves the sum, which then cannot overflow.
+        let averages = instruction.has(Flags::EI);
+        let [first, second, ..] = instruction.src;
+        Some(match instruction.opcode {
+            AddU if averages => kernel!(bits, |a, b| (a & b) + ((a ^ b) >> 1)),
+            AddS if averages => kernel!(bits, |a, b| (signed(a & b) + (signed(a ^ b) >> 1)) as u32),
+            AddU if saturates && half => kernel!(bits, |a, b| (a + b).min(0xffff)),
+            AddU if saturates => kernel!(bits, |a, b| a.saturating_add(b)),
+            SubU if saturates => kernel!(bits, |a, b| a.saturating_sub(b)),
+            AddS if saturates && half => kernel!(bits, |a, b| (a as i16).saturating_add(b as i16) as u32),
+            SubS if saturates && half => kernel!(bits, |a, b| (a as i16).saturating_sub(b as i16) as u32),
+            AddS if saturates => kernel!(bits, |a, b| signed(a).saturating_add(signed(b)) as u32),
+            SubS if saturates => kernel!(bits, |a, b| signed(a).saturating_sub(signed(b)) as u32),
+            AddU | AddS => kernel!(bits, |a, b| a.wrapping_add(b)),
+            SubU | SubS => kernel!(bits, |a, b| a.wrapping_sub(b)),
+            CmpsU => comparison!(instruction.condition, bits, unsigned),
+            CmpsS => comparison!(instruction.condition, bits, signed),
+            MinU => kernel!(bits, |a, b| a.min(b)),
+            MaxU => kernel!(bits, |a, b| a.max(b)),
+            MinS => kernel!(bits, |a, b| signed(a).min(signed(b)) as u32),
+            MaxS => kernel!(bits, |a, b| signed(a).max(signed(b)) as u32),
+            AbsnegS => match (first.abs, first.neg) {
+                (false, false) => copy(),
+                (false, true) => kernel!(bits, |a| a.wrapping_neg()),
+                (true, false) => kernel!(bits, |a| signed(a).unsigned_abs()),
+                (true, true) => kernel!(bits, |a| signed(a).unsigned_abs().wrapping_neg()),
+            },
+            MulU24 => kernel!(bits, |a, b| product_u24(a, b)),
+            MulS24 => kernel!(bits, |a, b| product_s24(a, b)),
+            MadU24 => kernel!(bits, |a, b, c| product_u24(a, b).wrapping_add(c)),
+            MadS24 => kernel!(bits, |a, b, c| product_s24(a, b).wrapping_add(c)),
+            MullU => kernel!(bits, |a, b| (a & 0xffff) * (b & 0xffff)),
+            MadshM16 => kernel!(bits, |a, b, c| (((a & 0xffff) * (b >> 16)) << 16).wrapping_add(c)),
+            SadS16 | SadS32 if second.neg => kernel!(bits, |a, b, c| a.wrapping_sub(b).wrapping_add(c)),
+            SadS16 | SadS32 => kernel!(bits, |a, b, c| a.wrapping_add(b).wrapping_add(c)),
+            _ => return None,
+        })
+    }
 }
 
 /// The leading zeros among the low `width` bits, or −1 if all are.
@@ -195,61 +179,74 @@ fn leading_zeros(bits: u32, width: u32) -> u32 {
     if bits == 0 { u32::MAX } else { bits.leading_zeros().wrapping_sub(32 - width) }
 }
 
-fn of_bits(opcode: Opcode, half: bool) -> Option<Kernel> {
-    use Opcode::*;
-    Some(match opcode {
-        AndB => kernel!(|a, b| a & b),
-        OrB => kernel!(|a, b| a | b),
-        XorB => kernel!(|a, b| a ^ b),
-        NotB => kernel!(|a| !a),
-        Andg => kernel!(|a, b, c| a & b | c),
-        SelB16 | SelB32 => kernel!(|a, b, c| if b != 0 { a } else { c }),
-        CbitsB => kernel!(|a| a.count_ones()),
-        BfrevB => by_width!(half, |a, _b, _c| width => a.reverse_bits() >> (32 - width)),
-        ClzB => by_width!(half, |a, _b, _c| width => leading_zeros(a, width)),
-        ClzS => by_width!(half, |a, _b, _c| width => leading_zeros(a ^ (signed(a) >> 31) as u32, width)),
-        // The count of a shift is modulo the width.
-        ShlB => by_width!(half, |a, b, _c| width => a << (b % width)),
-        ShrB => by_width!(half, |a, b, _c| width => a >> (b % width)),
-        AshrB => by_width!(half, |a, b, _c| width => (signed(a) >> (b % width)) as u32),
-        Shrm => by_width!(half, |a, b, c| width => b >> (a % width) & c),
-        Shlm => by_width!(half, |a, b, c| width => b << (a % width) & c),
-        Shrg => by_width!(half, |a, b, c| width => b >> (a % width) | c),
-        Shlg => by_width!(half, |a, b, c| width => b << (a % width) | c),
-        _ => return None,
-    })
+/// It has no `if`, with which the compiler would load only one of the two.
+#[inline(always)]
+fn select(a: u32, condition: u32, b: u32) -> u32 {
+    let is_zero = u32::from(condition == 0).wrapping_neg();
+    a & !is_zero | b & is_zero
 }
 
-/// The dot product of the bytes from `FIRST` up to `END`. If `mixed`, those of the first source are signed.
-fn dot_product_of<const FIRST: u32, const END: u32>(mixed: bool, saturates: bool) -> Kernel {
-    #[inline(always)]
-    fn sum(a: u32, b: u32, bytes: std::ops::Range<u32>, mixed: bool) -> u32 {
-        let mut sum = 0;
-        for byte in bytes {
-            let a = (a >> (8 * byte)) as u8;
-            let b = (b >> (8 * byte)) as u8;
-            sum += i32::from(b) * if mixed { i32::from(a as i8) } else { i32::from(a) };
+vectorised! {
+    fn of_bits(opcode: Opcode, half: bool) -> Option<Kernel> {
+        use Opcode::*;
+        Some(match opcode {
+            AndB => kernel!(bits, |a, b| a & b),
+            OrB => kernel!(bits, |a, b| a | b),
+            XorB => kernel!(bits, |a, b| a ^ b),
+            NotB => kernel!(bits, |a| !a),
+            Andg => kernel!(bits, |a, b, c| a & b | c),
+            SelB16 | SelB32 => kernel!(bits, |a, b, c| select(a, b, c)),
+            CbitsB => kernel!(bits, |a| a.count_ones()),
+            BfrevB => by_width!(half, |a| width => a.reverse_bits() >> (32 - width)),
+            ClzB => by_width!(half, |a| width => leading_zeros(a, width)),
+            ClzS => by_width!(half, |a| width => leading_zeros(a ^ (signed(a) >> 31) as u32, width)),
+            // The count of a shift is modulo the width.
+            ShlB => by_width!(half, |a, b| width => a << (b % width)),
+            ShrB => by_width!(half, |a, b| width => a >> (b % width)),
+            AshrB => by_width!(half, |a, b| width => (signed(a) >> (b % width)) as u32),
+            Shrm => by_width!(half, |a, b, c| width => b >> (a % width) & c),
+            Shlm => by_width!(half, |a, b, c| width => b << (a % width) & c),
+            Shrg => by_width!(half, |a, b, c| width => b >> (a % width) | c),
+            Shlg => by_width!(half, |a, b, c| width => b << (a % width) | c),
+            _ => return None,
+        })
+    }
+}
+
+vectorised! {
+    /// The dot product of the bytes from `FIRST` up to `END`. If `mixed`, those of the first source are signed.
+    fn dot_product_of<const FIRST: u32, const END: u32>(mixed: bool, saturates: bool) -> Kernel {
+        #[inline(always)]
+        fn sum(a: u32, b: u32, bytes: std::ops::Range<u32>, mixed: bool) -> u32 {
+            let mut sum = 0;
+            for byte in bytes {
+                let a = (a >> (8 * byte)) as u8;
+                let b = (b >> (8 * byte)) as u8;
+                sum += i32::from(b) * if mixed { i32::from(a as i8) } else { i32::from(a) };
+            }
+            sum as u32
         }
-        sum as u32
-    }
-    match (mixed, saturates) {
-        (false, false) => kernel!(|a, b, c| c.wrapping_add(sum(a, b, FIRST..END, false))),
-        (true, false) => kernel!(|a, b, c| c.wrapping_add(sum(a, b, FIRST..END, true))),
-        (false, true) => kernel!(|a, b, c| c.saturating_add(sum(a, b, FIRST..END, false))),
-        (true, true) => kernel!(|a, b, c| signed(c).saturating_add(signed(sum(a, b, FIRST..END, true))) as u32),
+        match (mixed, saturates) {
+            (false, false) => kernel!(bits, |a, b, c| c.wrapping_add(sum(a, b, FIRST..END, false))),
+            (true, false) => kernel!(bits, |a, b, c| c.wrapping_add(sum(a, b, FIRST..END, true))),
+            (false, true) => kernel!(bits, |a, b, c| c.saturating_add(sum(a, b, FIRST..END, false))),
+            (true, true) => kernel!(bits, |a, b, c| signed(c).saturating_add(signed(sum(a, b, FIRST..END, true))) as u32),
+        }
     }
 }
 
-fn signed_dot_product(saturates: bool) -> Kernel {
-    #[inline(always)]
-    fn sum(a: u32, b: u32) -> i32 {
-        let byte = |word: u32, index: u32| i32::from((word >> (8 * index)) as i8);
-        (0..4).map(|index| byte(a, index) * byte(b, index)).sum()
-    }
-    if saturates {
-        kernel!(|a, b, c| signed(c).saturating_add(sum(a, b)) as u32)
-    } else {
-        kernel!(|a, b, c| c.wrapping_add_signed(sum(a, b)))
+vectorised! {
+    fn signed_dot_product(saturates: bool) -> Kernel {
+        #[inline(always)]
+        fn sum(a: u32, b: u32) -> i32 {
+            let byte = |word: u32, index: u32| i32::from((word >> (8 * index)) as i8);
+            (0..4).map(|index| byte(a, index) * byte(b, index)).sum()
+        }
+        if saturates {
+            kernel!(bits, |a, b, c| signed(c).saturating_add(sum(a, b)) as u32)
+        } else {
+            kernel!(bits, |a, b, c| c.wrapping_add_signed(sum(a, b)))
+        }
     }
 }
 

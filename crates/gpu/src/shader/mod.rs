@@ -1,19 +1,19 @@
 //! The shader core: runs encoded ir3 in waves. `docs/model.md` describes it.
 //!
 //! `program` decodes a shader once, `wave` holds the state of one wave, and `run` issues the one's instructions on the
-//! other. Every register is a row of lanes, so an instruction is one vectorised loop for the whole wave.
+//! other. A register is a row of lanes or one value for all, so an instruction is at most one vectorised loop.
 
 mod alu;
 mod control;
 mod convert;
-mod direct;
 mod elementary;
-mod flushed;
 mod kernels;
+mod loops;
 mod operands;
 mod private;
 mod program;
 mod ray;
+mod register;
 mod registers;
 mod run;
 mod wave;

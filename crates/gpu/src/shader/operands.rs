@@ -3,11 +3,10 @@
 use neep_isa::operand::{FIRST_SHARED, FLOAT_TABLE};
 use neep_isa::{Flags, Instruction, Opcode, Operand, OperandKind, Rounding};
 
-use super::direct::{self, Source};
-use super::flushed::Flushed;
+use super::loops::{self, Source};
 use super::registers::{Registers, insert_bits, locate, width_mask};
 use crate::mask::has_lane;
-use crate::simd::{self, Row, lanewise};
+use crate::simd::{self, Buffer, Row, lanewise};
 use crate::{Fault, float};
 
 /// How one source is read. Its modifiers are `bits & keep ^ flip`.
@@ -33,12 +32,10 @@ enum Extension {
 impl Extension {
     #[inline(always)]
     fn apply(self, bits: u32) -> u32 {
-        match self {
-            Extension::None => bits,
-            Extension::Sign => bits as i16 as u32,
-            Extension::Half => float::half_input(bits),
-            Extension::Flush => float::flush(bits),
-        }
+        // A `match` would be a jump through a table, which the host predicts badly.
+        let full = if self == Extension::Flush { float::flush(bits) } else { bits };
+        let integer = if self == Extension::Sign { bits as i16 as u32 } else { full };
+        if self == Extension::Half { float::half_input(bits) } else { integer }
     }
 }
 
@@ -66,7 +63,7 @@ impl Reading {
 }
 
 impl Fetch {
-    pub fn new(mut operand: Operand, opcode: Opcode, half: bool, reading: Reading, flushed: &Flushed) -> Fetch {
+    pub fn new(mut operand: Operand, opcode: Opcode, half: bool, reading: Reading) -> Fetch {
         use Opcode::*;
         if operand.kind == OperandKind::FloatTable {
             let bits = FLOAT_TABLE[operand.number() as usize].to_bits();
@@ -87,35 +84,69 @@ impl Fetch {
         let extension = match reading {
             Reading::Signed if half => Extension::Sign,
             Reading::Float if half => Extension::Half,
-            Reading::Float if flushes(opcode) && !flushed.holds(operand) => Extension::Flush,
+            Reading::Float if flushes(opcode) => Extension::Flush,
             _ => Extension::None,
         };
         let demotes = half && operand.is_const() && matches!(reading, Reading::Float | Reading::FloatBits);
         Fetch { operand, demotes, keep, flip, extension }
     }
 
-    /// Whether [`direct`] can read it, if it is full.
-    pub fn suits_direct_loop(&self) -> bool {
-        let Source { is_plain, is_constant, .. } = self.source(false);
-        is_plain || is_constant || self.operand.is_per_fiber()
+    /// The source as a kernel reads it, unless it has to be [staged](Self::stage). `half` is true of its instruction.
+    pub fn source(&self, half: bool) -> Option<Source> {
+        let Fetch { operand, keep, flip, extension, .. } = *self;
+        let is_unmodified = keep == u32::MAX && flip == 0;
+        let constant = Source { is_row: false, is_unmodified, number: operand.number() as u16, keep, flip };
+        match operand.kind {
+            OperandKind::None | OperandKind::Immediate => {
+                Some(Source { keep: 0, flip: self.modify(operand.number()), ..constant })
+            }
+            _ if half => None,
+            OperandKind::Const => Some(constant),
+            _ if operand.is_shared() => {
+                Some(Source { number: constant.number - FIRST_SHARED as u16 + loops::SHARED, ..constant })
+            }
+            _ if operand.is_per_fiber() && (is_unmodified || extension == Extension::Flush) => {
+                Some(Source { is_row: true, ..constant })
+            }
+            _ => None,
+        }
     }
 
-    /// It is neither plain nor constant if it is relative, a half, or a per-fiber register that needs some change.
-    pub fn source(&self, half: bool) -> Source {
-        let Fetch { operand, keep, flip, extension, .. } = *self;
-        let source = Source { is_plain: false, is_constant: false, number: operand.number() as u16, keep, flip };
-        let is_unchanged = keep == u32::MAX && flip == 0 && extension == Extension::None;
-        match operand.kind {
-            _ if !operand.is_some() => Source { is_plain: true, number: 0, ..source },
-            _ if operand.is_per_fiber() => Source { is_plain: is_unchanged, ..source },
-            _ if operand.is_shared() && !half => {
-                Source { is_constant: true, number: source.number - FIRST_SHARED as u16 + direct::SHARED, ..source }
-            }
-            OperandKind::Const => Source { is_constant: !half, ..source },
-            OperandKind::Immediate => {
-                Source { is_constant: true, keep: 0, flip: self.modify(operand.number()), ..source }
-            }
-            _ => source,
+    /// Puts the source, with its modifiers, in the register `staging`.
+    #[inline(always)]
+    pub fn stage(
+        &self,
+        staging: usize,
+        registers: &mut Registers,
+        consts: &[u32],
+        helpers: &u128,
+        scratch: &mut Buffer,
+    ) -> Result<(), Fault> {
+        if let Some(bits) = self.agreed(registers, consts) {
+            registers.rows[staging].broadcast(self.modify(bits));
+        } else {
+            self.prepare(registers, consts, helpers, scratch)?;
+            registers.rows[staging].replace(scratch, matches!(self.extension, Extension::Flush | Extension::Half));
+        }
+        Ok(())
+    }
+
+    /// Its bits before the modifiers, if all fibers are known to agree on them. An index that is out of range gives none.
+    #[inline(always)]
+    fn agreed(&self, registers: &Registers, consts: &[u32]) -> Option<u32> {
+        let operand = self.operand;
+        if operand.kind == OperandKind::Const {
+            return Some(consts[operand.number() as usize]);
+        }
+        if !operand.is_relative() {
+            return registers.agreed(operand);
+        }
+        registers.agreed(Operand::A0)?;
+        let number = relative(registers, operand, 0, consts.len()).ok()?;
+        if operand.is_const() {
+            Some(consts[number as usize])
+        } else {
+            registers.agreed(Operand::register(number, operand.half))
         }
     }
 
@@ -127,20 +158,18 @@ impl Fetch {
 
     /// Puts the source of each lane in `out`.
     #[inline(never)]
-    pub fn prepare(&self, registers: &Registers, consts: &[u32], helpers: &u128, out: &mut Row) -> Result<(), Fault> {
+    fn prepare(&self, registers: &Registers, consts: &[u32], helpers: &u128, out: &mut Row) -> Result<(), Fault> {
         let Fetch { operand, keep, flip, .. } = *self;
         let wide = registers.wide;
         if operand.is_relative() {
             return Indexed { registers, consts, live: registers.enabled & !helpers }.gather(self, out);
         }
         if !operand.is_per_fiber() {
-            let bits =
-                if operand.is_const() { consts[operand.number() as usize] } else { registers.read_first(operand) };
-            simd::fill(out, wide, self.modify(bits));
+            simd::fill(out, wide, self.modify(registers.read_first(operand)));
             return Ok(());
         }
         let (full, shift) = locate(operand.number(), operand.half);
-        let bits = &registers.rows[full];
+        let bits = registers.rows[full].row();
         let modified = move |bits: u32| (bits >> shift & keep) ^ flip;
         match self.extension {
             Extension::None => lanewise!(out, wide, |bits| modified(bits)),
@@ -198,7 +227,7 @@ impl Indexed<'_> {
         if operand.is_const() {
             // Fibers mostly agree on the index of a const, and one read then serves them all.
             let first = simd::lowest(if self.live != 0 { self.live } else { registers.enabled });
-            let [indices, _] = &registers.addresses;
+            let indices = registers.full(Operand::A0);
             let index = indices[first];
             let disagreeing = simd::select(indices, registers.wide, |other| other != index);
             if disagreeing & registers.enabled == 0 {
@@ -215,12 +244,12 @@ impl Indexed<'_> {
 
 /// Writes a relative destination.
 #[inline(never)]
-pub fn scatter(registers: &mut Registers, dst: Operand, values: &Row, live: u128) -> Result<(), Fault> {
+pub fn scatter(registers: &mut Registers, dst: Operand, value: impl Fn(usize) -> u32, live: u128) -> Result<(), Fault> {
     simd::try_each(registers.enabled, |lane| match relative(registers, dst, lane, 0) {
         Ok(number) => {
             let (full, shift) = locate(number, dst.half);
-            let held = &mut registers.rows[full][lane];
-            *held = insert_bits(*held, values[lane], width_mask(dst.half), shift);
+            let held = &mut registers.rows[full].edit(u32::MAX)[lane];
+            *held = insert_bits(*held, value(lane), width_mask(dst.half), shift);
             Ok(())
         }
         Err(number) if has_lane(live, lane) => Err(out_of_range(dst, number)),

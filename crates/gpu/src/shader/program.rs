@@ -12,7 +12,6 @@ use neep_isa::statistics::{global_bytes, reads_texture};
 use neep_isa::{Access, Flags, Instruction, Opcode, Operand, OperandKind, preamble};
 
 use super::alu::Operation;
-use super::flushed::{Flushed, branch_target};
 use super::registers::locate;
 use crate::{Fault, FaultSite, Memory};
 
@@ -204,7 +203,6 @@ impl Program {
         let report = analyze(&instructions, &target)
             .map_err(|Violation { rule, index, message }| locate(Fault::new(rule, message), index))?;
 
-        let mut flushed = Flushed::new(&instructions);
         let given_up: Vec<_> = instructions.iter().map(given_up).collect();
         let mut steps = Vec::new();
         let mut operations = Vec::new();
@@ -212,11 +210,8 @@ impl Program {
             let unconfirmed = || locate(Fault::new("operand", "its meaning is unconfirmed"), index);
             let unit = unit(instruction).ok_or_else(unconfirmed)?;
             let first_operation = operations.len() as u32;
-            flushed.enter(instruction, index);
             if unit == Unit::Alu {
-                Operation::decode(instruction, index, gpu, &mut flushed, &mut operations).ok_or_else(unconfirmed)?;
-            } else {
-                flushed.spoil(instruction);
+                Operation::decode(instruction, index, gpu, &mut operations).ok_or_else(unconfirmed)?;
             }
             let source_counts = if unit == Unit::Texture { instruction.texture_source_lengths() } else { [0; 2] };
             steps.push(Step {
@@ -400,6 +395,11 @@ fn with_waits_at_end(instructions: &[Instruction]) -> Vec<Instruction> {
         end.flags |= Flags::SY | Flags::SS;
     }
     instructions
+}
+
+fn branch_target(instruction: &Instruction, index: usize) -> Option<usize> {
+    (instruction.opcode.category() == 0 && instruction.offset != 0)
+        .then(|| index.wrapping_add_signed(instruction.offset as isize))
 }
 
 fn end_of_quad_reads(instructions: &[Instruction]) -> usize {

@@ -1,9 +1,12 @@
 //! A wave's registers, kept as rows of lanes, and the mask through which they are written.
 
-use neep_isa::operand::{A0, FIRST_SHARED, P0, SHARED_END};
+use std::ops::{Index, IndexMut};
+
+use neep_isa::operand::{A0, A1, FIRST_SHARED, P0, SHARED_END};
 use neep_isa::{AliasTable, Operand, OperandKind};
 
 use super::garbage;
+use super::register::Register;
 use crate::mask::{MAX_LANES, first_lanes};
 use crate::simd::{self, Buffer, NARROW_LANES, Row};
 
@@ -40,27 +43,44 @@ pub fn insert_bits(old: u32, new: u32, mask: u32, shift: u32) -> u32 {
     (old & !field) | (new << shift & field)
 }
 
-simd::vectorised! {
-    fn fill_with_garbage(rows: &mut [Buffer], wide: bool) {
-        for (number, row) in rows.iter_mut().enumerate() {
-            simd::fill_inline(row, wide, garbage(number));
-        }
+pub type SharedRegisters = [u32; (SHARED_END - FIRST_SHARED) as usize];
+
+/// The numbers from here on name no register. Three of them hold the sources that a kernel cannot read where they are.
+pub const STAGING: u8 = SHARED_END as u8;
+
+/// The per-fiber and the address registers, by their numbers. Any byte is one, which spares the check of an index.
+pub struct Rows([Register; 256]);
+
+impl Default for Rows {
+    fn default() -> Self {
+        Rows(std::array::from_fn(|_| Register::default()))
     }
 }
 
-pub type SharedRegisters = [u32; (SHARED_END - FIRST_SHARED) as usize];
+impl Index<usize> for Rows {
+    type Output = Register;
+
+    #[inline(always)]
+    fn index(&self, number: usize) -> &Register {
+        &self.0[number]
+    }
+}
+
+impl IndexMut<usize> for Rows {
+    #[inline(always)]
+    fn index_mut(&mut self, number: usize) -> &mut Register {
+        &mut self.0[number]
+    }
+}
 
 /// The checker has kept every direct operand within the footprint, so those need no check here.
 #[derive(Default)]
 pub struct Registers {
-    /// May be longer than the footprint, when the wave has run a larger program before.
-    pub rows: Vec<Buffer>,
+    pub rows: Rows,
     /// The full registers in the footprint.
     pub count: usize,
     pub shared: SharedRegisters,
     pub predicates: [u128; 4],
-    /// a0.x and a1.x.
-    pub addresses: [Buffer; 2],
     /// The wave has fibers in lanes 64 to 127.
     pub wide: bool,
     /// The fibers that instructions act on.
@@ -84,11 +104,7 @@ impl Registers {
         let used_lanes = MAX_LANES - launched.leading_zeros() as usize;
         self.present = first_lanes(used_lanes.next_multiple_of(4).max(4));
 
-        // An absent source reads the first row.
-        if self.rows.len() < count.max(1) {
-            self.rows.resize_with(count.max(1), Buffer::default);
-        }
-        fill_with_garbage(&mut self.rows[..count], self.wide);
+        (0..count).for_each(|number| self.rows[number].broadcast(garbage(number)));
         self.aliases.clear();
         self.spoil_uniform_state();
     }
@@ -104,19 +120,18 @@ impl Registers {
         self.enabled == self.present
     }
 
-    /// Writes a full per-fiber register in the enabled fibers.
+    /// Writes a full per-fiber register in the enabled fibers. `is_flushed` promises that no value is a denormal.
     #[inline(always)]
-    pub fn merge(&mut self, number: usize, values: &Row) {
+    fn merge(&mut self, number: usize, values: &Row, is_flushed: bool) {
         self.follow_enabled();
-        let (mask, wide) = (&self.mask, simd::is_wide(self.enabled));
-        simd::lanewise!(&mut self.rows[number], wide, |old; values, mask| old & !mask | values & mask);
+        self.rows[number].merge(values, &self.mask, is_flushed, simd::is_wide(self.enabled));
     }
 
-    /// Makes a predicate hold in the enabled fibers whose value is not zero.
-    #[inline]
-    pub fn write_predicate(&mut self, number: usize, values: &Row) {
-        let nonzero = simd::select(values, simd::is_wide(self.enabled), |value| value != 0);
-        self.predicates[number] = (self.predicates[number] & !self.enabled) | (nonzero & self.enabled);
+    /// Makes a predicate hold in those enabled fibers that are among `lanes`, and not in the others.
+    #[inline(always)]
+    fn write_predicate(&mut self, register: Operand, lanes: u128) {
+        let predicate = &mut self.predicates[(register.number() - P0) as usize];
+        *predicate = (*predicate & !self.enabled) | (lanes & self.enabled);
     }
 
     #[inline(always)]
@@ -127,10 +142,10 @@ impl Registers {
         }
     }
 
-    /// Fills all but the rows with garbage.
+    /// Fills all but the per-fiber registers with garbage.
     pub fn spoil_uniform_state(&mut self) {
-        for row in &mut self.addresses {
-            simd::fill(row, self.wide, garbage(0) & width_mask(true));
+        for number in [A0, A1] {
+            self.rows[number as usize].broadcast(garbage(0) & width_mask(true));
         }
         self.shared = std::array::from_fn(|number| garbage(FIRST_SHARED as usize + number));
         self.predicates = [UNDEFINED_PREDICATE; 4];
@@ -139,20 +154,20 @@ impl Registers {
     /// Leaves garbage in what `(last)` has given up.
     pub fn give_up(&mut self, registers: &[Operand]) {
         for &register in registers {
-            self.write(register, &[garbage(register.number() as usize); MAX_LANES]);
+            self.broadcast(register, garbage(register.number() as usize));
         }
     }
 
     /// A full per-fiber register.
     #[inline(always)]
     pub fn full(&self, register: Operand) -> &Row {
-        &self.rows[register.number() as usize]
+        self.rows[register.number() as usize].row()
     }
 
     /// One fiber's a0.x.
     #[inline(always)]
     pub fn a0(&self, lane: usize) -> i16 {
-        self.addresses[0][lane] as i16
+        self.rows[A0 as usize].lane(lane) as i16
     }
 
     #[inline]
@@ -179,10 +194,10 @@ impl Registers {
             value if operand.kind != OperandKind::Register => value,
             number @ ..FIRST_SHARED => {
                 let (full, shift) = locate(number, operand.half);
-                self.rows[full][lane] >> shift & width_mask(operand.half)
+                self.rows[full].lane(lane) >> shift & width_mask(operand.half)
             }
             ..SHARED_END => self.read_shared(operand),
-            number => self.addresses[(number - A0) as usize][lane],
+            number => self.rows[number as usize].lane(lane),
         }
     }
 
@@ -190,6 +205,30 @@ impl Registers {
     #[inline]
     pub fn read_first(&self, operand: Operand) -> u32 {
         self.read_lane(operand, simd::lowest(self.enabled))
+    }
+
+    /// The value of a register or an immediate, if all fibers are known to agree on it.
+    #[inline(always)]
+    pub fn agreed(&self, operand: Operand) -> Option<u32> {
+        if operand.is_per_fiber() {
+            let (full, shift) = locate(operand.number(), operand.half);
+            self.rows[full].agreed(width_mask(operand.half) << shift).map(|bits| bits >> shift)
+        } else if operand.is_address() {
+            self.rows[operand.number() as usize].agreed(u32::MAX)
+        } else {
+            Some(self.read_real_lane(operand, 0))
+        }
+    }
+
+    /// The value that all of `lanes` have in a register or an immediate, if they agree.
+    #[inline]
+    pub fn common(&self, operand: Operand, lanes: u128, scratch: &mut Row) -> Option<u32> {
+        let real = self.aliases.resolve(operand);
+        self.agreed(real).or_else(|| {
+            let is_address = real.is_address();
+            let row = if is_address { self.full(real) } else { self.read(operand, scratch) };
+            simd::common(row, lanes)
+        })
     }
 
     /// Every fiber's value of a register or an immediate. Halves are zero-extended.
@@ -206,10 +245,10 @@ impl Registers {
     #[inline(never)]
     pub fn copy(&self, operand: Operand, out: &mut Row) {
         let operand = self.aliases.resolve(operand);
-        if operand.is_per_fiber() {
+        if operand.is_per_fiber() && self.agreed(operand).is_none() {
             let (full, shift) = locate(operand.number(), operand.half);
             let bits = width_mask(operand.half);
-            simd::map_one(out, &self.rows[full], self.wide, move |value| value >> shift & bits);
+            simd::map_one(out, self.rows[full].row(), self.wide, move |value| value >> shift & bits);
         } else {
             simd::fill(out, self.wide, self.read_real_lane(operand, simd::lowest(self.enabled)));
         }
@@ -218,23 +257,32 @@ impl Registers {
     /// Writes a direct destination, and may leave anything in `values`.
     #[inline(always)]
     pub fn take(&mut self, register: Operand, values: &mut Buffer) {
-        if register.number() < FIRST_SHARED && !register.half {
-            self.take_full(register.number() as usize, values);
-        } else {
-            self.write(register, values);
-        }
+        self.take_floats(register, values, false);
     }
 
-    /// The same for a full per-fiber register.
-    #[inline(always)]
-    pub fn take_full(&mut self, number: usize, values: &mut Buffer) {
-        if self.writes_whole_rows() { self.rows[number].swap_bits(values) } else { self.merge(number, values) }
+    /// The same. `is_flushed` promises that no value is a denormal.
+    #[inline]
+    pub fn take_floats(&mut self, register: Operand, values: &mut Buffer, is_flushed: bool) {
+        let is_row = register.is_per_fiber() && !register.half;
+        if !self.writes_whole_rows() {
+            return if is_row {
+                self.merge(register.number() as usize, values, is_flushed)
+            } else {
+                self.write(register, values)
+            };
+        }
+        // Fibers often get the same from different places: an instance's number, a plain texture, or full light.
+        match simd::common(values, self.enabled) {
+            Some(bits) => self.broadcast(register, bits),
+            None if is_row => self.rows[register.number() as usize].replace(values, is_flushed),
+            None => self.write(register, values),
+        }
     }
 
     /// Writes a direct destination in the enabled fibers. A shared one gets the lowest one's value.
     pub fn write(&mut self, register: Operand, values: &Row) {
         let (row, shift) = match register.number() {
-            number @ ..FIRST_SHARED if !register.half => return self.merge(number as usize, values),
+            number @ ..FIRST_SHARED if !register.half => return self.merge(number as usize, values, false),
             number @ ..FIRST_SHARED => {
                 self.follow_enabled();
                 let (full, shift) = locate(number, register.half);
@@ -243,16 +291,42 @@ impl Registers {
             ..SHARED_END => return self.write_shared(register, values[simd::lowest(self.enabled)]),
             number if register.is_address() => {
                 self.follow_enabled();
-                (&mut self.addresses[(number - A0) as usize], 0)
+                (&mut self.rows[number as usize], 0)
             }
-            number if register.is_predicate() => return self.write_predicate((number - P0) as usize, values),
+            _ if register.is_predicate() => {
+                return self
+                    .write_predicate(register, simd::select(values, simd::is_wide(self.enabled), |value| value != 0));
+            }
             // r63.x discards its result.
             _ => return,
         };
         let bits = width_mask(register.half);
-        simd::merge(row, values, &self.mask, self.wide, move |old, new, mask| {
+        simd::merge(row.edit(bits << shift), values, &self.mask, self.wide, move |old, new, mask| {
             insert_bits(old, new, mask & bits, shift)
         });
+    }
+
+    /// As `write`, with one value for all fibers.
+    #[inline(always)]
+    pub fn broadcast(&mut self, register: Operand, bits: u32) {
+        let (number, field) = (register.number(), width_mask(register.half));
+        if register.is_per_fiber() && self.writes_whole_rows() {
+            let (full, shift) = locate(number, register.half);
+            self.rows[full].broadcast_field(field << shift, bits << shift, self.wide);
+        } else if register.is_predicate() {
+            self.write_predicate(register, if bits != 0 { u128::MAX } else { 0 });
+        } else if register.is_shared() {
+            self.write_shared(register, bits);
+        } else if register.is_address() && self.writes_whole_rows() {
+            self.rows[number as usize].broadcast_field(field, bits, self.wide);
+        } else {
+            self.write_to_some(register, bits);
+        }
+    }
+
+    #[inline(never)]
+    fn write_to_some(&mut self, register: Operand, bits: u32) {
+        self.write(register, &[bits; MAX_LANES]);
     }
 
     /// As `write`, but only in those enabled fibers that are among `lanes`.

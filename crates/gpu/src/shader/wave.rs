@@ -47,6 +47,8 @@ pub struct Surroundings<'a> {
 #[derive(Default)]
 pub(super) struct TextureRows {
     pub results: Results,
+    /// Stands for `results` if all fibers have loaded the same.
+    pub agreed: Option<[u32; 4]>,
     pub sources: [Buffer; MAX_TEXTURE_SOURCES],
 }
 
@@ -101,12 +103,14 @@ impl Wave {
     /// The lanes of a full register.
     pub fn preload(&mut self, register: RegisterNumber) -> Result<&mut [u32], Fault> {
         let (full, _) = self.find(register, false)?;
-        Ok(&mut self.registers.rows[full][..self.size])
+        Ok(&mut self.registers.rows[full].edit(u32::MAX)[..self.size])
     }
 
     pub fn preload_half(&mut self, register: RegisterNumber, value: impl Fn(usize) -> u16) -> Result<(), Fault> {
         let (full, shift) = self.find(register, true)?;
-        for (lane, bits) in self.registers.rows[full][..self.size].iter_mut().enumerate() {
+        for (lane, bits) in
+            self.registers.rows[full].edit(width_mask(true) << shift)[..self.size].iter_mut().enumerate()
+        {
             *bits = insert_bits(*bits, value(lane).into(), width_mask(true), shift);
         }
         Ok(())
@@ -134,13 +138,13 @@ impl Wave {
     /// The lanes of a full register, after the end.
     pub fn output(&self, register: RegisterNumber) -> Result<&[u32], Fault> {
         let (full, _) = self.check_output(register, false)?;
-        Ok(&self.registers.rows[full][..self.size])
+        Ok(&self.registers.rows[full].row()[..self.size])
     }
 
     /// The row that holds a register after the end, and the lowest bit that it has there.
     pub fn output_row(&self, register: RegisterNumber, half: bool) -> Result<(&Row, u32), Fault> {
         let (full, shift) = self.check_output(register, half)?;
-        Ok((&self.registers.rows[full], shift))
+        Ok((self.registers.rows[full].row(), shift))
     }
 
     /// The fibers that have executed `kill`.

@@ -151,7 +151,8 @@ fn unpack_field(codec: &Codec, channel: usize, field: Field, word: &Row, out: &m
             simd::for_lanes!(lane in wide => { out[lane] = codec.unpack(word[lane].into())[channel] });
         }
         (Numeric::Unorm, 8) if codec.srgb && channel < 3 => {
-            let (table, byte) = (srgb::decoding_table(), shift as usize / 8 % 4);
+            // Hidden, the table's address stays in a register, and is not loaded again for each lane.
+            let (table, byte) = (std::hint::black_box(srgb::decoding_table()), shift as usize / 8 % 4);
             let bytes: &Row<[u8; 4]> = bytemuck::cast_ref(word);
             simd::for_lanes!(lane in wide => { out[lane] = table[usize::from(bytes[lane][byte])] });
         }

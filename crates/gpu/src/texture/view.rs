@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use crate::texel::{Codec, Color, Gmem, Texels};
-use crate::{Fault, Memory, Span};
+use crate::{Fault, Memory, Span, simd};
 use neep_hw::Gpu;
 use neep_hw::descriptor::{TextureDescriptor, TextureKind};
 use neep_hw::format::Swizzle;
@@ -97,7 +97,8 @@ impl<'a> View<'a> {
         let words = unit.memory.load_dwords(address)?;
         CACHE.with_borrow_mut(|cache| {
             let slot = &mut cache[cache_slot(&words)];
-            if let Some(known) = slot.as_ref().filter(|known| known.words == words && std::ptr::eq(known.gpu, unit.gpu))
+            if let Some(known) =
+                slot.as_ref().filter(|known| simd::are_equal(&known.words, &words) && std::ptr::eq(known.gpu, unit.gpu))
                 && let Ok(span) = unit.memory.span(known.descriptor.start(), known.bytes)
             {
                 return Ok(Some(View { span, decoded: known.clone() }));

@@ -8,6 +8,13 @@ fn each(fibers: u32, value: impl Fn(u32) -> u32) -> Vec<u32> {
     (0..fibers).map(value).collect()
 }
 
+/// Leaves some registers as they are, but keeps the model from knowing that all fibers agree on them: it does not look
+/// for that in what only some fibers write.
+fn hide_agreement(registers: &[&str]) -> String {
+    let each = registers.iter().map(|register| format!("mov.u32u32 {register}, {register}|"));
+    format!("and.b p0.x, r0.x, 1|predt|{}prede|", String::from_iter(each))
+}
+
 #[test]
 fn arithmetic_gives_the_hardwares_results() {
     let float = f32::to_bits;
@@ -46,14 +53,16 @@ fn arithmetic_gives_the_hardwares_results() {
     ];
     for (instruction, [a, b, c], expected) in cases {
         let sources = format!("mov.u32u32 r2.x, {a}|mov.u32u32 r2.y, {b}|mov.u32u32 r2.z, {c}");
-        let results = Rig::new(70).results(&format!("mov.u32u32 r1.x, 0|{sources}|{instruction}"));
-        assert_eq!(results, [expected; 70], "{instruction}");
+        for hidden in [&[][..], &["r2.x"], &["r2.y"], &["r2.x", "r2.y", "r2.z"]].map(hide_agreement) {
+            let results = Rig::new(70).results(&format!("mov.u32u32 r1.x, 0|{sources}|{hidden}{instruction}"));
+            assert_eq!(results, [expected; 70], "{hidden}{instruction}");
+        }
     }
 }
 
 #[test]
 fn every_kind_of_source_gives_what_a_relative_one_would() {
-    // An instruction that has a relative source always takes the general way to a kernel. The const c0.z is 1.5.
+    // An instruction that has a relative source has it prepared for its kernel. The const c0.z is 1.5.
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..300 {
         let opcode = random
@@ -66,6 +75,9 @@ fn every_kind_of_source_gives_what_a_relative_one_would() {
             let value = random.choice([5, 0x8000_0007, 0x0080_0000, 0x3e00_0001, 0xc120_0000, 0x7e00_0000u32]).unwrap();
             setup += &format!("mov.u32u32 r2.{name}, {value}|");
             let mut source = format!("r2.{name}");
+            if random.bool() {
+                setup += &hide_agreement(&[&source]);
+            }
             match random.u8(..3) {
                 0 => setup += &format!("max.f {source}, {source}, {source}|"),
                 1 if !has_constant && (index != 1 || !opcode.ends_with("32")) => {
@@ -87,6 +99,45 @@ fn every_kind_of_source_gives_what_a_relative_one_would() {
 }
 
 #[test]
+fn values_that_all_fibers_share_give_what_rows_of_them_would() {
+    // F is a full register, H a half of one, and N a number. r0.x differs from fiber to fiber.
+    let steps = [
+        "add.u F, F, F",
+        "mul.f F, F, (neg)F",
+        "mad.f32 F, F, F, F",
+        "sel.b32 F, F, F, F",
+        "mov.u32u32 F, F",
+        "mov.u32u32 F, N",
+        "xor.b F, F, r0.x",
+        "mov.u16u16 H, H",
+        "add.u H, H, hr0.x",
+        "add.f H, H, H",
+        "cov.s16s32 F, H",
+        "ldc.offset0.1.imm.base0 F, F, 1",
+        "mov.u16u16 hr12.x, 1|mova a0.x, hr12.x|mov.u32u32 r<a0.x + 8>, F",
+        "and.b p0.x, F, 1|predt|mov.u32u32 F, N|predf|mov.u16u16 H, H|prede",
+    ];
+    let registers = ["r2.x", "r2.y", "r2.z"];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..200 {
+        let mut pattern = registers.map(|register| format!("mov.u32u32 {register}, N")).to_vec();
+        pattern.extend((0..8).map(|_| random.choice(steps).unwrap().to_owned()));
+        let mut fill_in = |letter: char| match letter {
+            'F' => random.choice(registers).unwrap().into(),
+            'H' => random.choice(["hr4.x", "hr4.y", "hr4.z", "hr4.w"]).unwrap().into(),
+            'N' => random.choice([0, 5, 0x0080_0001, 0x3e00_3c01, 0x7e00_0000u32]).unwrap().to_string(),
+            other => other.to_string(),
+        };
+        let lines = Vec::from_iter(pattern.iter().map(|step| String::from_iter(step.chars().map(&mut fill_in))));
+        let [known, hidden] = [String::new(), hide_agreement(&registers)].map(|between| {
+            let program = lines.join(&format!("|{between}"));
+            Rig::new(72).results(&format!("{program}|sad.s32 r1.x, r2.x, r2.y, r2.z"))
+        });
+        assert_eq!(known, hidden, "{lines:?}");
+    }
+}
+
+#[test]
 fn a_denormal_is_flushed_whichever_way_it_has_come() {
     // Odd fibers come to the product with a denormal in r2.x, and even ones with the 1.0 that arithmetic has made.
     let (one, denormal) = ("add.f r2.x, r2.y, r2.y", "mov.u32u32 r2.x, 0x400000");
@@ -96,6 +147,8 @@ fn a_denormal_is_flushed_whichever_way_it_has_come() {
         format!("{denormal}|br p0.x, #join|{one}|join:|{product}"),
         format!("{one}|br !p0.x, #join|{denormal}|join:|{product}"),
         format!("{denormal}|predf|{one}|prede|{product}"),
+        format!("{one}|mov.u32u32 r3.x, 0x400000|and.b r3.y, r0.x, 1|sel.b32 r2.x, r3.x, r3.y, r2.x|{product}"),
+        format!("{one}|predt|{denormal}|prede|mov.u32u32 r3.x, r2.x|mov.u32u32 r2.x, r3.x|{product}"),
         format!("predt|{denormal}|predf|{one}|prede|{product}"),
         format!("{one}|predt|mov.u16u16 hr4.y, 0x40|prede|{product}"),
         format!("{one}|predt|mov.u32u32 r3.x, 0x400000|swz.u32u32 r3.x, r2.x, r2.x, r3.x|prede|{product}"),

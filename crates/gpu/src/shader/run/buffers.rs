@@ -68,25 +68,17 @@ fn gather<T: Scalar>(
     Ok(())
 }
 
-/// As [`gather`], from a row of indices. Other lanes may get anything, unless `is_part`.
+/// The elements that a load from `first` on may want.
 #[inline(always)]
-fn gather_by<T: Scalar>(
-    span: Span,
-    lanes: u128,
-    is_part: bool,
-    indices: &simd::Row,
-    first: impl Fn(u32) -> usize,
-    rows: &mut [simd::Buffer],
-) -> Result<(), Fault> {
-    // Fibers often agree on the place, and one read then serves them all.
-    let Some(index) = simd::common(indices, lanes).filter(|_| !is_part) else {
-        return gather::<T>(span, lanes, |lane| first(indices[lane]), rows);
-    };
+fn load_vector<T: Scalar>(span: Span, first: usize) -> Result<[u32; 4], Fault> {
     let cells = span.cells::<T>()?;
-    for (element, row) in (first(index)..).zip(rows) {
-        simd::fill(row, simd::is_wide(lanes), load::<T>(cells, element));
-    }
-    Ok(())
+    Ok([0, 1, 2, 3].map(|component| load::<T>(cells, first + component)))
+}
+
+/// The index of `lanes`, if they are all the enabled fibers and agree on it. They often do, and one read then serves all.
+#[inline(always)]
+fn common_index(registers: &Registers, index: Operand, lanes: u128, scratch: &mut simd::Row) -> Option<u32> {
+    (lanes == registers.enabled).then(|| registers.common(index, lanes, scratch))?
 }
 
 /// Whether an access to these lanes is quicker for whole rows than lane by lane.
@@ -164,23 +156,12 @@ impl Run<'_> {
         let rows = &mut texture_rows.results[..instruction.count.into()];
         let vec4 = instruction.src[0];
         let dword = |vec4: u32| 4 * vec4 as usize + instruction.offset as usize;
-        if vec4.is_per_fiber() || lanes != registers.enabled {
-            return gather_by::<u32>(
-                span,
-                lanes,
-                lanes != registers.enabled,
-                registers.read(vec4, scratch),
-                dword,
-                rows,
-            );
+        if let Some(vec4) = common_index(registers, vec4, lanes, scratch) {
+            texture_rows.agreed = Some(load_vector::<u32>(span, dword(vec4))?);
+            return Ok(());
         }
-        // All fibers read the same place of the same buffer.
-        let cells = span.cells::<u32>()?;
-        let first = dword(registers.read_first(vec4));
-        for (dword, row) in (first..).zip(rows) {
-            simd::fill(row, registers.wide, load::<u32>(cells, dword));
-        }
-        Ok(())
+        let vec4s = registers.read(vec4, scratch);
+        gather::<u32>(span, lanes, |lane| dword(vec4s[lane]), rows)
     }
 
     /// `ldc.k`.
@@ -211,16 +192,19 @@ impl Run<'_> {
     ) -> Result<(), Fault> {
         let span = storage_buffer(self.launch.memory, descriptor)?;
         let Wave { registers, texture_rows, scratch, .. } = &mut *self.wave;
-        let TextureRows { results, sources: [indices, offsets, ..] } = texture_rows;
-        let elements = registers.read(instruction.src[0], indices);
-        let (offset, is_part, rows) = (instruction.offset, lanes != registers.enabled, &mut results[..count]);
+        let TextureRows { results, agreed, sources: [indices, offsets, ..] } = texture_rows;
+        let (offset, is_half, rows) = (instruction.offset, instruction.ty.is_half(), &mut results[..count]);
         let first = |element: u32| element.wrapping_add_signed(offset) as usize;
-        if instruction.ty.is_half() {
-            return gather_by::<u16>(span, lanes, is_part, elements, first, rows);
+        if let Some(first) = common_index(registers, instruction.src[0], lanes, indices).map(first) {
+            *agreed = Some(if is_half { load_vector::<u16>(span, first)? } else { load_vector::<u32>(span, first)? });
+            return Ok(());
         }
-        // Lanes that agree at both ends mostly all agree, and are then served by one read.
-        if is_part || !fills_rows(lanes) || elements[0] == elements[simd::NARROW_LANES - 1] {
-            return gather_by::<u32>(span, lanes, is_part, elements, first, rows);
+        let elements = registers.read(instruction.src[0], indices);
+        if is_half {
+            return gather::<u16>(span, lanes, |lane| first(elements[lane]), rows);
+        }
+        if lanes != registers.enabled || !fills_rows(lanes) {
+            return gather::<u32>(span, lanes, |lane| first(elements[lane]), rows);
         }
         span.check_alignment::<u32>()?;
         let wide = simd::is_wide(lanes);
@@ -335,7 +319,7 @@ impl Run<'_> {
                     if component < instruction.count.into() {
                         registers.copy(nth(instruction.src[Instruction::DATA], component), row);
                         if let Some(extend) = convert::extend(instruction.ty) {
-                            extend(row, registers.wide);
+                            extend.apply(row, registers.wide);
                         }
                     } else {
                         simd::fill(row, registers.wide, 0);

@@ -6,7 +6,7 @@ use neep_hw::descriptor::{SLOT_BYTES, TextureDescriptor, TextureKind};
 use neep_isa::{Flags, Instruction, Type};
 
 use crate::shader::registers::{Registers, nth};
-use crate::{Fault, Memory};
+use crate::{Fault, Memory, simd};
 
 /// The bytes that one step of the index stands for.
 pub fn index_unit(instruction: &Instruction) -> u64 {
@@ -34,7 +34,7 @@ pub fn buffer_range(memory: &Memory, descriptor: u64) -> Result<Option<BufferRan
     let words = memory.load_dwords(descriptor)?;
     Ok(CACHE.with_borrow_mut(|cache| {
         let (known, range) = &mut cache[(descriptor / u64::from(SLOT_BYTES)) as usize % CACHED];
-        if *known != words {
+        if !simd::are_equal(known, &words) {
             *known = words;
             *range = TextureDescriptor::unpack(&words).map(|buffer| BufferRange {
                 is_buffer: buffer.kind == TextureKind::Buffer,

@@ -3,20 +3,12 @@
 use neep_isa::{Instruction, Opcode, Operand, Shuffle};
 
 use super::Run;
-use crate::float::{input, output};
+use crate::float::flush;
 use crate::mask::{MAX_LANES, components, has_lane};
 use crate::shader::registers::nth;
 use crate::shader::wave::Wave;
 use crate::shader::{convert, garbage};
 use crate::{Fault, simd};
-
-/// For each fiber of a quad, the two whose difference is its derivative. Fibers 0 and 1 are the upper row.
-type Differences = [[usize; 2]; 4];
-
-const COARSE_X: Differences = [[0, 1]; 4];
-const COARSE_Y: Differences = [[0, 2]; 4];
-const FINE_X: Differences = [[0, 1], [0, 1], [2, 3], [2, 3]];
-const FINE_Y: Differences = [[0, 2], [1, 3], [0, 2], [1, 3]];
 
 impl Run<'_> {
     #[inline(never)]
@@ -55,10 +47,10 @@ impl Run<'_> {
             QuadHoriz => permute(wave, instruction, instruction.mask, |lane| Some(lane ^ 1)),
             QuadVert => permute(wave, instruction, instruction.mask, |lane| Some(lane ^ 2)),
             QuadDiag => permute(wave, instruction, instruction.mask, |lane| Some(lane ^ 3)),
-            Dsx => differentiate(wave, instruction, COARSE_X),
-            Dsy => differentiate(wave, instruction, COARSE_Y),
-            Dsxpp => differentiate(wave, instruction, FINE_X),
-            Dsypp => differentiate(wave, instruction, FINE_Y),
+            Dsx => differentiate(wave, instruction, |[a, b, _, _]| [b - a; 4]),
+            Dsy => differentiate(wave, instruction, |[a, _, c, _]| [c - a; 4]),
+            Dsxpp => differentiate(wave, instruction, |[a, b, c, d]| [b - a, b - a, d - c, d - c]),
+            Dsypp => differentiate(wave, instruction, |[a, b, c, d]| [c - a, d - b, c - a, d - b]),
             opcode => unreachable!("{opcode:?} belongs to another unit"),
         }
         Ok(())
@@ -134,7 +126,7 @@ fn fill_upper_halves(values: &mut [u32; 32], enabled: u32, half: usize) -> u32 {
 fn convert_row(instruction: &Instruction, row: &mut simd::Row, wide: bool) {
     let filters = convert::conversion(instruction.source_type, instruction.ty, instruction.rounding);
     for filter in filters.into_iter().flatten() {
-        filter(row, wide);
+        filter.apply(row, wide);
     }
 }
 
@@ -171,20 +163,21 @@ fn permute(wave: &mut Wave, instruction: &Instruction, mask: u8, from: impl Fn(u
     }
 }
 
-#[inline(always)]
-fn differentiate(wave: &mut Wave, instruction: &Instruction, differences: Differences) {
+/// `differences` gives the derivatives of a quad, whose first two fibers are its upper row.
+fn differentiate(wave: &mut Wave, instruction: &Instruction, differences: impl Fn([f32; 4]) -> [f32; 4]) {
     save_components(wave, instruction, instruction.mask);
     let wide = wave.registers.wide;
     for component in components(instruction.mask).map(usize::from) {
         let row = &mut wave.scratch[component];
         if instruction.src[0].half {
-            convert::HALF_INPUT(row, wide);
+            convert::HALF_INPUT.apply(row, wide);
         }
-        for quad in row.as_chunks_mut::<4>().0 {
-            *quad = differences.map(|[from, to]| output(input(quad[to]) - input(quad[from])));
-        }
+        simd::update(row, wide, flush);
+        let quads = bytemuck::cast_slice_mut::<u32, [f32; 4]>(&mut row[..]);
+        quads.iter_mut().for_each(|quad| *quad = differences(*quad));
+        simd::update(row, wide, flush);
         if instruction.dst.half {
-            convert::HALF_OUTPUT(row, wide);
+            convert::HALF_OUTPUT.apply(row, wide);
         }
         wave.registers.take(nth(instruction.dst, component), row);
     }

@@ -188,7 +188,7 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         let operations = &self.launch.program.operations[operations.start as usize..operations.end as usize];
-        let Wave { registers, control, scratch, .. } = &mut *self.wave;
+        let Wave { registers, control, scratch: [scratch, ..], .. } = &mut *self.wave;
         alu::execute_all(operations, registers, &self.consts, &control.helpers, scratch).map_err(|(fault, at)| {
             *index = at;
             fault
@@ -243,34 +243,27 @@ impl<'a> Run<'a> {
         // Helper invocations may disagree, unless there are no others.
         let lanes = if self.live() != 0 { self.live() } else { self.wave.registers.enabled };
         let Wave { registers, scratch: [scratch, ..], .. } = &mut *self.wave;
-        let value = registers.read_lane(operand, simd::lowest(lanes));
-        let row: &simd::Row = if operand.is_address() {
-            &registers.addresses[operand.number() as usize % 2]
-        } else if operand.is_per_fiber() {
-            registers.read(operand, scratch)
-        } else {
-            return Ok(value);
-        };
-        if simd::select(row, registers.wide, |other| other != value) & lanes != 0 {
-            return Err(Fault::new("uniform", format!("{what} differs from fiber to fiber")));
+        let differs = || Fault::new("uniform", format!("{what} differs from fiber to fiber"));
+        match lanes {
+            0 => Ok(registers.read_first(operand)),
+            _ => registers.common(operand, lanes, scratch).ok_or_else(differs),
         }
-        Ok(value)
     }
 
     /// Writes the components in `mask` of the texture unit's results, as f16 if it `narrows`.
     fn write_results(&mut self, instruction: &Instruction, mask: u8, narrows: bool) {
         let Wave { registers, texture_rows, .. } = &mut *self.wave;
-        if !narrows && instruction.dst.is_per_fiber() && !instruction.dst.half {
+        if let Some(values) = texture_rows.agreed.take() {
             for component in components(mask).map(usize::from) {
-                registers
-                    .take_full(instruction.dst.number() as usize + component, &mut texture_rows.results[component]);
+                let bits = if narrows { (convert::NARROW_TEXEL.lane)(values[component]) } else { values[component] };
+                registers.broadcast(nth(instruction.dst, component), bits);
             }
             return;
         }
         for component in components(mask).map(usize::from) {
             let row = &mut texture_rows.results[component];
             if narrows {
-                convert::NARROW_TEXEL(row, registers.wide);
+                convert::NARROW_TEXEL.apply(row, registers.wide);
             }
             registers.take(nth(instruction.dst, component), row);
         }

@@ -113,10 +113,10 @@ impl Run<'_> {
         if !has_one_coordinate || !index.is_per_fiber() || index.half || !registers.aliases.is_empty() {
             return None;
         }
-        let indices = registers.full(index);
-        let [least, most] = match prefix_length(lanes) {
-            Some(count) => simd::extremes(&indices[..count]),
-            None => [simd::common(indices, lanes)?; 2],
+        let [least, most] = match (registers.agreed(index), prefix_length(lanes)) {
+            (Some(index), _) => [index; 2],
+            (None, Some(count)) => simd::extremes(&registers.full(index)[..count]),
+            (None, None) => [simd::common(registers.full(index), lanes)?; 2],
         };
         Some([least.checked_add_signed(instruction.offset)?, most.checked_add_signed(instruction.offset)?])
     }

@@ -65,7 +65,7 @@ impl Wave {
             let register = Operand::register((prefetch.register + component).into(), prefetch.half);
             let row = &mut self.texture_rows.results[usize::from(component)];
             if prefetch.half {
-                convert::NARROW_TEXEL(row, self.registers.wide);
+                convert::NARROW_TEXEL.apply(row, self.registers.wide);
             }
             self.registers.take(register, row);
             self.prefetched.push(register);
@@ -176,7 +176,7 @@ impl Run<'_> {
         lanes: u128,
     ) -> Result<(), Fault> {
         let Wave { registers, texture_rows, .. } = &mut *self.wave;
-        let TextureRows { results, sources } = texture_rows;
+        let TextureRows { results, sources, .. } = texture_rows;
         let request = request(instruction);
         let first_count = usize::from(source_counts[0]);
         let count = first_count + usize::from(source_counts[1]);
@@ -193,7 +193,7 @@ impl Run<'_> {
                 let is_integer = all_integers || offsets.contains(&index);
                 let extend = if is_integer { convert::SIGN_EXTEND } else { convert::WIDEN };
                 registers.copy(register, scratch);
-                extend(scratch, registers.wide);
+                extend.apply(scratch, registers.wide);
                 scratch
             } else {
                 registers.read(register, scratch)

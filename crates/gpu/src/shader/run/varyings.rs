@@ -33,7 +33,7 @@ impl Run<'_> {
                     let (i, j) = (&registers.full(weights)[..*size], &registers.full(nth(weights, 1))[..*size]);
                     varyings.interpolate(location, i, j, out);
                     if instruction.dst.half {
-                        convert::narrow(Rounding::Zero)(row, registers.wide);
+                        convert::narrow(Rounding::Zero).apply(row, registers.wide);
                     }
                 }
             }
