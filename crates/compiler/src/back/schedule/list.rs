@@ -18,6 +18,8 @@ const WINDOW: u32 = 384;
 const ENOUGH_CANDIDATES: usize = 12;
 /// Paths are estimates, so this many slots are added to one before it is compared with the work that is left.
 const MARGIN: u32 = 8;
+/// The pieces that the preamble leaves for gaps between its vectors, so that allocation seldom needs a second attempt.
+const PREAMBLE_RESERVE: i32 = 6;
 
 /// An instruction whose predecessors have all issued.
 #[derive(Clone, Copy)]
@@ -91,20 +93,22 @@ impl Schedule {
 
 /// `budget` is in 16-bit pieces.
 pub fn schedule(mir: &Mir, graph: &Graph, live: &LiveOut, budget: i32) -> Schedule {
-    let mut scheduler = Scheduler::new(mir, graph, live, budget);
+    let mut scheduler = Scheduler::new(mir, graph, live, budget - PREAMBLE_RESERVE);
     let mut batcher = Batcher::new(mir, graph);
     let mut order = Vec::with_capacity(mir.insts.len());
     for (index, block) in mir.blocks.iter().enumerate() {
         if index == Mir::MAIN {
-            scheduler.start_main();
+            scheduler.start_main(budget);
         }
         if index == Mir::INPUTS || block.insts.is_empty() {
             order.extend_from_slice(&block.insts);
             continue;
         }
 
-        scheduler.weight = if index < Mir::MAIN { 0 } else { block.weight() };
-        let is_batched = batcher.run(index, &mut scheduler.profile, budget).is_some();
+        // The preamble runs once for a draw, so its time is not worth a search for batches.
+        let is_main = index >= Mir::MAIN;
+        scheduler.weight = if is_main { block.weight() } else { 0 };
+        let is_batched = is_main && batcher.run(index, &mut scheduler.profile, budget).is_some();
         let insts = if is_batched { &batcher.order } else { &block.insts };
         scheduler.profile.draw(index, insts);
 
@@ -141,7 +145,8 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Most waves come here without the preamble, and with only the prefetches under way.
-    fn start_main(&mut self) {
+    fn start_main(&mut self, budget: i32) {
+        self.budget = budget;
         self.clock.await_all();
         if !self.mir.prefetched.is_empty() {
             // A prefetch has had a head start, but the less depends on it at first, the better.
