@@ -97,6 +97,7 @@ impl Divergence {
         match op {
             // Inputs were marked at the start.
             Op::Input(_) => false,
+            Op::AllActive => false,
             Op::ReadFirst | Op::ReadFiber | Op::ActiveMask => !rule("uniform-wave-reads"),
             Op::Phi => phis_diverge || takes_garbage() || inherits(),
             // While another wave stores, one load can give some fibers the old value and others the new.

@@ -4,7 +4,9 @@ mod divergence;
 mod liveness;
 mod regions;
 mod runs;
+mod together;
 
 pub use divergence::Divergence;
 pub use liveness::Liveness;
 pub use runs::Runs;
+pub use together::blocks_run_together;

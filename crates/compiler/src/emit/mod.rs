@@ -18,6 +18,7 @@ macro_rules! ir {
 }
 
 mod bits;
+mod butterfly;
 mod bytes;
 mod dot;
 mod float;
@@ -35,7 +36,7 @@ pub use flow::Variable;
 pub use matrix::Matrix;
 pub use scalar::{Num, Scalar};
 pub use sets::SetChoice;
-pub use wave::Combine;
+pub use wave::{Combine, Scan};
 
 use crate::ir::{Builder, Local, Number, Op, Relation, Value};
 use neep_hw::Gpu;

@@ -116,8 +116,15 @@ impl Emitter {
         ir!(self, resize(get(result), Number::Unsigned, width))
     }
 
+    pub(super) fn undefined_like(&mut self, x: Num) -> Num {
+        x.map(|part| {
+            let width = self.width(part);
+            self.undefined(width)
+        })
+    }
+
     /// A fiber whose source is inactive gets `default`.
-    fn shuffle_uniformly(&mut self, mode: Shuffle, x: Num, operand: Value, default: Num) -> Num {
+    pub(super) fn shuffle_uniformly(&mut self, mode: Shuffle, x: Num, operand: Value, default: Num) -> Num {
         let mut defaults = default.parts();
         x.map(|part| {
             let width = self.width(part);
@@ -129,10 +136,7 @@ impl Emitter {
     /// differ, all fibers try one after another together. If the operand proves uniform, the loop folds away.
     pub fn shuffle(&mut self, mode: Shuffle, x: Num, operand: Value) -> Num {
         let first = self.unary(Op::ReadFirst, operand);
-        let undefined = x.map(|part| {
-            let width = self.width(part);
-            self.undefined(width)
-        });
+        let undefined = self.undefined_like(x);
         let result = ir!(self, num_variable(shuffle_uniformly(mode, x, first, undefined)));
         let differs = self.not_equal(operand, first);
         self.when(Test::Any(differs), |b| {

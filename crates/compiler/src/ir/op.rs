@@ -529,6 +529,8 @@ pub enum Op {
     ReadFirst,
     /// Four words of the active mask.
     ActiveMask,
+    /// The optimiser replaces it: by 1 if it can prove that every fiber that began the shader is active here, or by 0.
+    AllActive,
 
     /// `bar.g` if `global`, else plain `bar`.
     Barrier {
@@ -579,6 +581,7 @@ impl Op {
                 | Op::QuadBroadcast
                 | Op::ReadFirst
                 | Op::ActiveMask
+                | Op::AllActive
         )
     }
 

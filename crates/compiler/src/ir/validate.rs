@@ -19,7 +19,7 @@ pub(super) fn has_right_widths(function: &Function, op: Op, width: Width, imm: u
     };
     match op {
         Const | Undefined | Input(_) | Parameter(_) | LoadLocal | Barrier { .. } | Fence(_) => args.is_empty(),
-        FiberId | ActiveMask | Flat(_) => full(0),
+        FiberId | ActiveMask | AllActive | Flat(_) => full(0),
         Phi | Call(_) => all(args, width),
         FNeg | FAbs | FSat | FFloor | FCeil | FTrunc | FRoundEven | FSign | IAbs | Not => same(1),
         Rcp | Rsq | Sqrt | Log2 | Exp2 | Sin | Cos => same(1),

@@ -1,7 +1,7 @@
 //! Subgroup operations. A subgroup is a wave.
 
 use super::Translator;
-use crate::emit::{Combine, Emitter, Num, Scalar, Values};
+use crate::emit::{Combine, Emitter, Num, Scalar, Scan, Values};
 use crate::error::Result;
 use crate::front::info::NARROW_WAVE;
 use crate::front::reader::{Id, Instruction};
@@ -231,20 +231,47 @@ impl Translator<'_> {
     fn reduce(&mut self, inst: Instruction<'_>, op: Op) -> Result<()> {
         let scalar = self.numbers(inst.word(5)?)?.scalar;
         let combine = self.combiner(op, scalar)?;
-        let words = self.mask_words();
         let size = match GroupOperation::from_u32(inst.word(4)?) {
-            Some(GroupOperation::InclusiveScan) => return self.across(inst, 5, &|b, x| b.scan(combine, x).inclusive),
-            Some(GroupOperation::ExclusiveScan) => return self.across(inst, 5, &|b, x| b.scan(combine, x).exclusive),
+            Some(GroupOperation::InclusiveScan) => return self.scan(inst, combine, |scan| scan.inclusive),
+            Some(GroupOperation::ExclusiveScan) => return self.scan(inst, combine, |scan| scan.exclusive),
             Some(GroupOperation::Reduce) => self.info.observe_subgroup_size(),
             Some(GroupOperation::ClusteredReduce) => self.known(inst.word(6)?)?,
             _ => return Err(unsupported!("this group operation")),
         };
         ensure!(size.is_power_of_two(), "the cluster size {size} is not a power of two");
+        let words = self.mask_words();
+        let is_whole_wave = size as usize >= 32 * words;
         let own = self.fiber_id();
-        self.across(inst, 5, &|b, x| match size {
+        let general = |b: &mut Emitter, x: Num| match size {
             1 => x,
-            _ if size as usize >= 32 * words => b.reduce(combine, x, own, words),
+            _ if is_whole_wave => b.reduce(combine, x, own, words),
             _ => b.reduce_clusters(combine, x, own, words, size),
-        })
+        };
+        let Some(run) = self.full_run(size) else { return self.across(inst, 5, &general) };
+        let direct = |b: &mut Emitter, x: Num| {
+            let result = b.reduce_by_butterfly(combine.op, x, run);
+            // The fibers may disagree on the sign of a zero.
+            if is_whole_wave { b.read_first(result) } else { result }
+        };
+        self.across(inst, 5, &|b, x| b.if_all_active(x, &direct, &general))
+    }
+
+    fn scan(&mut self, inst: Instruction<'_>, combine: Combine, choose: fn(Scan) -> Num) -> Result<()> {
+        let general = |b: &mut Emitter, x: Num| choose(b.scan(combine, x));
+        let Some(run) = self.full_run(u32::MAX) else { return self.across(inst, 5, &general) };
+        let own = self.fiber_id();
+        let direct = |b: &mut Emitter, x: Num| choose(b.scan_by_doubling(combine, x, own, run));
+        self.across(inst, 5, &|b, x| b.if_all_active(x, &direct, &general))
+    }
+
+    /// The fibers in each aligned run of at most `size`, if every wave starts with whole runs, and can shuffle them.
+    fn full_run(&mut self, size: u32) -> Option<u32> {
+        let has_workgroup = self.info.stage() == Stage::Compute && self.info.ray_stage().is_none();
+        if !has_workgroup || !self.b.gpu.has_fiber_ops {
+            return None;
+        }
+        let invocations = self.workgroup.invocations();
+        let run = size.min(self.info.observe_subgroup_size()).min(invocations);
+        (run.is_power_of_two() && invocations.is_multiple_of(run)).then_some(run)
     }
 }

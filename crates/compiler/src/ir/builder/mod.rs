@@ -442,6 +442,7 @@ impl Builder {
                 }
                 self.forget_memory();
             }
+            Op::AllActive => self.function.needs_lowering = true,
             _ if op.is_convergent() => {}
             // After an atomic, a barrier or a call, any memory may have changed.
             _ => self.forget_memory(),

@@ -17,7 +17,7 @@ impl Builder {
         if op != Op::Phi && !self.check(op, width, imm, args) {
             return Err(self.failure.unwrap_or_default());
         }
-        self.function.needs_lowering |= op.accesses_local() || matches!(op, Op::UDiv | Op::UMulHigh);
+        self.function.needs_lowering |= op.accesses_local() || matches!(op, Op::UDiv | Op::UMulHigh | Op::AllActive);
         Ok(self.push_with_parts(op, width, imm, args))
     }
 

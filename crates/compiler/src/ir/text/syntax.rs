@@ -176,6 +176,7 @@ spell_enums! {
         FiberId = "fiber_id", ReadFiber = "read_fiber", Shuffle(shuffle) = "shuffle",
         BroadcastActive(cluster) = "broadcast_active", QuadSwap(direction) = "quad_swap",
         QuadBroadcast = "quad_broadcast", ReadFirst = "read_first", ActiveMask = "active_mask",
+        AllActive = "all_active",
 
         Barrier { global } = "barrier", Fence(fence) = "fence", Call(call) = "call",
     }

@@ -10,9 +10,10 @@ pub use storage::{Storage, as_scaled_index};
 pub use variables::{PhiBudget, Variables};
 
 use super::settings::Settings;
-use crate::analysis::Liveness;
+use crate::analysis::{Divergence, Liveness, blocks_run_together};
 use crate::debug::Pass;
 use crate::ir::{Block, Function, Op};
+use crate::rules::rule;
 use std::ops::Range;
 
 pub struct Plan {
@@ -25,6 +26,8 @@ pub struct Plan {
     pub rotates: Vec<bool>,
     /// For each local.
     pub storage: Vec<Storage>,
+    /// For each block, what an [`Op::AllActive`] in it becomes. `None` leaves that to a later round.
+    pub all_active: Option<Vec<bool>>,
     phi_budget: PhiBudget,
 }
 
@@ -62,7 +65,8 @@ impl Plan {
         } else {
             vec![false; blocks]
         };
-        Self { liveness, trips, flattens, rotates, storage, phi_budget: PhiBudget::of(function) }
+        let all_active = decide_all_active(function, &liveness, &storage, settings, is_last);
+        Self { liveness, trips, flattens, rotates, storage, all_active, phi_budget: PhiBudget::of(function) }
     }
 
     /// A plan for a function whose variables have needed too many phis. It keeps the control flow, and moves the locals
@@ -133,6 +137,25 @@ impl Plan {
             log::debug!("{shader}: an array of {} scalars lives in {location}", slots.len());
         }
     }
+}
+
+fn decide_all_active(
+    function: &Function,
+    liveness: &Liveness,
+    storage: &[Storage],
+    settings: Settings<'_>,
+    is_last: bool,
+) -> Option<Vec<bool>> {
+    let is_asked = function.needs_lowering && function.insts.iter().any(|inst| inst.op == Op::AllActive);
+    // Nothing is known of a branch on a local until that has become a value.
+    if !is_asked || (!is_last && promotes_a_load(function, storage)) {
+        return None;
+    }
+    Some(if settings.optimizes && rule("all-active") {
+        blocks_run_together(function, &Divergence::new(function, liveness))
+    } else {
+        vec![false; function.blocks.len()]
+    })
 }
 
 /// Whether a load from a local is about to become an SSA value.

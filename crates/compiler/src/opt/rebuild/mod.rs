@@ -194,6 +194,9 @@ impl Rebuild<'_> {
                 self.access_array(inst, args)
             }
             Op::Interpolate(varying) | Op::Flat(varying) => self.read_varying(inst, varying, args),
+            Op::AllActive if let Some(all_active) = &self.plan.all_active => {
+                self.new.int(all_active[inst.block.index()].into())
+            }
             Op::Demote if !self.path.is_empty() => self.demote_on_path(args[0]),
             Op::Load(memory) if memory.may_become_read_only() && !self.writes_buffers() && rule("read-only-alias") => {
                 let mut read_only = *inst;
