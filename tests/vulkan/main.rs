@@ -27,6 +27,7 @@ mod mismatches;
 mod profile;
 mod queries;
 mod rays;
+mod reductions;
 mod spills;
 mod storage;
 mod surfaces;

@@ -316,7 +316,7 @@ impl Search<'_> {
                 .as_ref()
                 .map(|(allocation, first)| Level { registers: allocation.registers, time: first.time.total });
             if missed.is_some_and(|missed| {
-                self.tradeoff.repays(missed, Level { registers: target, time: schedule.time.total })
+                self.tradeoff.excuses(missed, Level { registers: target, time: schedule.time.total })
             }) {
                 break;
             }

@@ -3,6 +3,9 @@
 use super::occupancy::Occupancy;
 use neep_hw::Stage;
 
+/// To meet the target that was chosen, a schedule may take so many times the time of one that has missed it.
+const MISS_TOLERANCE: f64 = 1.25;
+
 /// What a shader is estimated to take with so many registers.
 #[derive(Clone, Copy)]
 pub struct Level {
@@ -36,6 +39,11 @@ impl<'a> Tradeoff<'a> {
     /// Whether a level with more registers is clearly the better.
     pub fn repays(&self, wider: Level, level: Level) -> bool {
         self.is_cheaper(wider, level) && !self.tolerates(level, wider)
+    }
+
+    /// Whether a schedule that has missed its target by accident is so much faster that it should stay.
+    pub fn excuses(&self, missed: Level, target: Level) -> bool {
+        self.repays(missed, target) && target.time as f64 > missed.time as f64 * MISS_TOLERANCE
     }
 
     /// Whether a level is nearly as fast as one that has more registers.

@@ -15,7 +15,7 @@ fn distances(size: u32) -> impl Iterator<Item = u32> {
 
 impl Emitter {
     /// Takes `x` through `direct` where the optimiser can prove that no fiber is inactive, or else through `general`.
- pub fn if_all_active(&mut self, x: Num, direct: Step<'_>, general: Step<'_>) -> Num {
+    pub fn if_all_active(&mut self, x: Num, direct: Step<'_>, general: Step<'_>) -> Num {
         let all_active = self.apply(Op::AllActive, Width::Full, 0, &[]);
         let result = self.num_variable(x);
         self.if_else(Test::Each(all_active), |b, holds| {

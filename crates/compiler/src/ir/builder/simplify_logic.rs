@@ -22,6 +22,9 @@ impl Builder {
             let [if_true, if_false] = arms.map(|arm| self.compare(number, relation, arm, y));
             return Some(self.select(left.arg(0), if_true, if_false));
         }
+        if let Some(known) = self.compare_minimum(number, relation, x, y) {
+            return Some(known);
+        }
         match number {
             // A NaN breaks every rule below.
             Number::Float => self.simplify_float_compare(relation, x, self.as_float(y)?),
@@ -34,6 +37,23 @@ impl Builder {
             }
             Number::Unsigned => self.simplify_unsigned_compare(relation, x, self.as_constant(y)?),
         }
+    }
+
+    /// min(a, j) < k holds if j < k does. The same goes for `<=`, and for the opposites of both.
+    fn compare_minimum(&mut self, number: Number, relation: Relation, x: Value, y: Value) -> Option<Value> {
+        let minimum = match number {
+            Number::Unsigned => Op::UMin,
+            Number::Signed => Op::SMin,
+            Number::Float => return None,
+        };
+        let outcome = match relation {
+            Relation::Lt | Relation::Le => Value::ONE,
+            Relation::Gt | Relation::Ge => Value::ZERO,
+            Relation::Eq | Relation::Ne => return None,
+        };
+        self.as_operation_with_constant(x, minimum).and(self.as_constant(y))?;
+        let for_greatest = self.compare(number, relation, self.function[x].arg(1), y);
+        (for_greatest == outcome && rule("compare-minimum")).then_some(outcome)
     }
 
     fn simplify_unsigned_compare(&mut self, relation: Relation, x: Value, constant: u32) -> Option<Value> {

@@ -188,10 +188,10 @@ fn leaves(function: &Function, header: Block, target: Block) -> bool {
     way.any(|block| !function.loop_contains(header, block))
 }
 
-/// A phi of the loop's header, with its value in one trip.
+/// A phi of the loop's header with its value in one trip, or the loop's end with the most that it can be.
 #[derive(Clone, Copy)]
 struct Counter {
-    phi: Value,
+    value: Value,
     bits: u32,
 }
 
@@ -230,21 +230,33 @@ fn run_counters(function: &Function, header: Block, exit: Block, limit: u32, sta
         if !depends_on(function, condition, phi, MAX_EXPRESSION_DEPTH) {
             return None;
         }
-        Some(Counter { phi, bits: start.of(function, initial)? })
+        Some(Counter { value: phi, bits: start.of(function, initial)? })
     };
     let mut counters: SmallVec<[Counter; 8]> = function.phis(header).filter_map(as_counter).collect();
+    counters.extend(greatest_end(function, header, condition));
     for trips in 0..=limit {
         let holds = compute(function, condition, &counters, MAX_EXPRESSION_DEPTH)? != 0;
         if leaves(function, header, if holds { if_true } else { if_false }) {
             return Some(trips);
         }
-        let step = |&Counter { phi, .. }: &Counter| {
-            let from_latch = function[phi].arg(1);
-            Some(Counter { phi, bits: compute(function, from_latch, &counters, MAX_EXPRESSION_DEPTH)? })
+        let step = |&Counter { value, .. }: &Counter| {
+            let next = if function[value].op == Op::Phi { function[value].arg(1) } else { value };
+            Some(Counter { value, bits: compute(function, next, &counters, MAX_EXPRESSION_DEPTH)? })
         };
         counters = counters.iter().map(step).collect::<Option<_>>()?;
     }
     None
+}
+
+/// The end that a test compares with, if that is the lesser of a constant and something unknown.
+fn greatest_end(function: &Function, header: Block, condition: Value) -> Option<Counter> {
+    let is_end = |&value: &Value| {
+        matches!(function[value].op, Op::UMin | Op::SMin) && !function.loop_contains(header, function[value].block)
+    };
+    let is_comparison = matches!(function[condition].op, Op::Compare(..));
+    let value = function.args(condition).iter().copied().find(is_end).filter(|_| is_comparison)?;
+    let bits = function.constant(function[value].arg(1))?;
+    rule("unroll-to-bounded-end").then_some(Counter { value, bits })
 }
 
 fn depends_on(function: &Function, value: Value, phi: Value, depth: u32) -> bool {
@@ -254,10 +266,12 @@ fn depends_on(function: &Function, value: Value, phi: Value, depth: u32) -> bool
 
 /// The bits of `value`, if constants and the counters decide them.
 fn compute(function: &Function, value: Value, counters: &[Counter], depth: u32) -> Option<u32> {
+    if let Some(counter) = counters.iter().find(|counter| counter.value == value) {
+        return Some(counter.bits);
+    }
     let inst = &function[value];
     match inst.op {
         Op::Const => Some(inst.imm),
-        Op::Phi => counters.iter().find(|counter| counter.phi == value).map(|counter| counter.bits),
         op if op.is_alu() && depth > 0 => {
             let mut operands = [0; 3];
             for (operand, &arg) in operands.iter_mut().zip(function.args(value)) {
