@@ -227,8 +227,9 @@ pub fn common(row: &Row, lanes: u128) -> Option<u32> {
     (last == value && all_have(row, lanes, value)).then_some(value)
 }
 
+/// Whether each of `lanes` has `value`.
 #[inline(never)]
-fn all_have(row: &Row, lanes: u128, value: u32) -> bool {
+pub fn all_have(row: &Row, lanes: u128, value: u32) -> bool {
     let wide = is_wide(lanes);
     let is_whole_row = lanes.trailing_ones() as usize == NARROW_LANES << usize::from(wide);
     if is_whole_row {

@@ -210,8 +210,7 @@ pub fn execute_all(
             _ => None,
         };
         let same = (operation.kernel)(result, &operation.sources, registers, consts, wide);
-        // Fibers often get one result from different sources, as in a comparison.
-        if let Some(bits) = same.or_else(|| simd::common(result, enabled)) {
+        if let Some(bits) = same.or_else(|| registers.find_agreement(result)) {
             match whole_dst {
                 Some(dst) => registers.rows[dst].broadcast(bits),
                 None => operation.finish_value(registers, bits, helpers).map_err(located)?,

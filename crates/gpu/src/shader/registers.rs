@@ -49,11 +49,11 @@ pub type SharedRegisters = [u32; (SHARED_END - FIRST_SHARED) as usize];
 pub const STAGING: u8 = SHARED_END as u8;
 
 /// The per-fiber and the address registers, by their numbers. Any byte is one, which spares the check of an index.
-pub struct Rows([Register; 256]);
+pub struct Rows(Box<[Register; 256]>);
 
 impl Default for Rows {
     fn default() -> Self {
-        Rows(std::array::from_fn(|_| Register::default()))
+        Rows(Box::new(std::array::from_fn(|_| Register::default())))
     }
 }
 
@@ -83,6 +83,8 @@ pub struct Registers {
     pub predicates: [u128; 4],
     /// The wave has fibers in lanes 64 to 127.
     pub wide: bool,
+    /// Of the fibers that it was launched with.
+    last_lane: usize,
     /// The fibers that instructions act on.
     pub enabled: u128,
     /// The lanes whose registers a write must not disturb unless they are enabled.
@@ -102,6 +104,7 @@ impl Registers {
         self.wide = launched >> NARROW_LANES != 0;
         // A quad's missing lanes count too, or they would serve as helper invocations that nobody asked for.
         let used_lanes = MAX_LANES - launched.leading_zeros() as usize;
+        self.last_lane = used_lanes.saturating_sub(1);
         self.present = first_lanes(used_lanes.next_multiple_of(4).max(4));
 
         (0..count).for_each(|number| self.rows[number].broadcast(garbage(number)));
@@ -121,7 +124,7 @@ impl Registers {
     }
 
     /// Writes a full per-fiber register in the enabled fibers. `is_flushed` promises that no value is a denormal.
-    #[inline(always)]
+    #[inline(never)]
     fn merge(&mut self, number: usize, values: &Row, is_flushed: bool) {
         self.follow_enabled();
         self.rows[number].merge(values, &self.mask, is_flushed, simd::is_wide(self.enabled));
@@ -261,22 +264,30 @@ impl Registers {
     }
 
     /// The same. `is_flushed` promises that no value is a denormal.
-    #[inline]
+    #[inline(always)]
     pub fn take_floats(&mut self, register: Operand, values: &mut Buffer, is_flushed: bool) {
-        let is_row = register.is_per_fiber() && !register.half;
-        if !self.writes_whole_rows() {
-            return if is_row {
-                self.merge(register.number() as usize, values, is_flushed)
-            } else {
-                self.write(register, values)
-            };
+        if let Some(bits) = self.find_agreement(values) {
+            self.take_value(register, bits);
+        } else if !register.is_per_fiber() || register.half {
+            self.write(register, values);
+        } else if self.writes_whole_rows() {
+            self.rows[register.number() as usize].replace(values, is_flushed);
+        } else {
+            self.merge(register.number() as usize, values, is_flushed);
         }
-        // Fibers often get the same from different places: an instance's number, a plain texture, or full light.
-        match simd::common(values, self.enabled) {
-            Some(bits) => self.broadcast(register, bits),
-            None if is_row => self.rows[register.number() as usize].replace(values, is_flushed),
-            None => self.write(register, values),
-        }
+    }
+
+    #[inline(never)]
+    fn take_value(&mut self, register: Operand, bits: u32) {
+        self.broadcast(register, bits);
+    }
+
+    /// The value of a result in all enabled fibers, if a quick look suggests that they agree, and they do. They often get
+    /// the same from different sources: a comparison, an instance's number, a plain texture, or full light.
+    #[inline(always)]
+    pub fn find_agreement(&self, values: &Row) -> Option<u32> {
+        let first = values[0];
+        (first == values[self.last_lane % MAX_LANES] && simd::all_have(values, self.enabled, first)).then_some(first)
     }
 
     /// Writes a direct destination in the enabled fibers. A shared one gets the lowest one's value.

@@ -49,6 +49,8 @@ pub(super) struct TextureRows {
     pub results: Results,
     /// Stands for `results` if all fibers have loaded the same.
     pub agreed: Option<[u32; 4]>,
+    /// `results` has no denormal.
+    pub are_flushed: bool,
     pub sources: [Buffer; MAX_TEXTURE_SOURCES],
 }
 

@@ -22,6 +22,7 @@ use crate::texel::Color;
 use filter::Lookup;
 use lod::{Footprint, Gradients};
 use neep_hw::descriptor::TextureKind;
+use neep_hw::format::Numeric;
 use sampler::Sampler;
 use view::View;
 
@@ -192,13 +193,15 @@ impl Request<'_> {
     }
 }
 
-/// Runs `request` with the descriptors at `texture` and `sampler`. A null descriptor gives zeros.
-pub fn execute(unit: &Unit, texture: u64, sampler: u64, request: &Request, out: &mut Results) -> Result<(), Fault> {
+/// Runs `request` with the descriptors at `texture` and `sampler`. A null descriptor gives zeros. It tells whether the
+/// results are known to have no denormal, as normalised texels that nothing has blended have none.
+pub fn execute(unit: &Unit, texture: u64, sampler: u64, request: &Request, out: &mut Results) -> Result<bool, Fault> {
     let Some(view) = View::load(unit, texture)? else {
         request.answer(out, |_| [0; 4]);
-        return Ok(());
+        return Ok(true);
     };
     let descriptor = &view.descriptor;
+    let is_normalised = view.codec().numeric == Numeric::Unorm;
     match request.op {
         Op::Size => request.answer(out, |lane| view.size(request.first[0][lane])),
         Op::BufferSize => request.answer(out, |_| [descriptor.extent[0], 0, 0, 0]),
@@ -206,6 +209,7 @@ pub fn execute(unit: &Unit, texture: u64, sampler: u64, request: &Request, out: 
         Op::Fetch | Op::FetchLod | Op::FetchSample => {
             let rest = Request { lanes: batch::fetch(&view, request, out), ..*request };
             rest.answer(out, |lane| view.swizzle(fetch(&view, request, lane)).map(f32::to_bits));
+            return Ok(is_normalised);
         }
         _ => {
             let needs_three_d = matches!(descriptor.kind, TextureKind::Cube | TextureKind::D3);
@@ -222,9 +226,10 @@ pub fn execute(unit: &Unit, texture: u64, sampler: u64, request: &Request, out: 
             if lanes != 0 {
                 sample(&sampler, &Request { lanes, ..*request }, out);
             }
+            return Ok(is_normalised && request.op != Op::Lod && sampler.takes_single_texels());
         }
     }
-    Ok(())
+    Ok(false)
 }
 
 fn fetch(view: &View, request: &Request, lane: usize) -> Color {

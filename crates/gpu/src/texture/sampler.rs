@@ -36,6 +36,14 @@ impl<'a> Sampler<'a> {
         }
         Ok(Sampler { view, state, border, seamless })
     }
+
+    /// Whether each sample is one texel of the view, and no blend or border colour.
+    pub fn takes_single_texels(&self) -> bool {
+        let SamplerDescriptor { mag, min, mip, anisotropy_log2, wrap, .. } = self.state;
+        let blends_levels = mip != Filter::Nearest && self.view.descriptor.levels > 1;
+        let blends = mag != Filter::Nearest || min != Filter::Nearest || blends_levels || anisotropy_log2 > 0;
+        !blends && !wrap.contains(&Wrap::ClampToBorder)
+    }
 }
 
 fn border_color(unit: &Unit, state: &SamplerDescriptor, view: &View) -> Result<Color, Fault> {

@@ -286,13 +286,14 @@ fn a_whole_wave_gets_what_its_lanes_would_get_alone() {
 
         let base = image.block.address();
         let [mut together, mut alone] = [(); 2].map(|()| Results::default());
-        execute(&image.unit(), base, base + SAMPLER, &request, &mut together).unwrap();
+        let are_flushed = execute(&image.unit(), base, base + SAMPLER, &request, &mut together).unwrap();
         for lane in lanes_of(request.lanes) {
             execute(&image.unit(), base, base + SAMPLER, &Request { lanes: 1 << lane, ..request }, &mut alone).unwrap();
         }
         for component in crate::mask::components(request.mask).map(usize::from) {
             for lane in lanes_of(if request.is_part { u128::MAX } else { request.lanes }) {
                 let [got, expected] = [&together, &alone].map(|results| results[component][lane]);
+                assert!(!are_flushed || crate::float::flush(got) == got, "case {case} gives a denormal");
                 let are_nan = [got, expected].iter().all(|&bits| f32::from_bits(bits).is_nan());
                 assert!(got == expected || are_nan, "case {case}, lane {lane}: {got:x} for {expected:x} in {shape:?}");
             }

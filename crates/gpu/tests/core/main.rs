@@ -249,6 +249,11 @@ fn each_memory_keeps_to_its_bounds() {
     assert_eq!(rig.results("ldc.offset1.1.imm.base0 r1.x, r0.x, 1"), [101, 105, 109]);
     let private = "shl.b r2.x, r0.x, 1|mov.u32u32 r2.y, 0|stp.u32 p[r2.y], r2.y, 1|stp.u16 p[r2.x], r0.x, 1|ldp.u32 r1.x, p[r2.y], 1";
     assert_eq!(rig.results(private), [0, 1 << 16, 0]);
+    let stored = "shl.b r2.x, r0.x, 2|stl.u32 l[r2.x], r0.x, 1|mov.u32u32 r2.y, 2";
+    assert_eq!(rig.results(&format!("{stored}|ldl.u32 r0.w, l[r2.y+2], 2")), [2; 3]);
+    for access in ["ldl.u32 r1.x, l[r2.y], 1", "ldl.u32 r1.x, l[r2.y+2042], 2"] {
+        assert_eq!(rig.try_results(&format!("{stored}|{access}")).unwrap_err().rule(), "memory", "{access}");
+    }
     let address = "(rpt1)mov.u32u32 r2.x, (r)c0.x";
     assert_eq!(rig.results(&format!("{address}|ldg.a.u32 r1.x, g[r2.x+(r0.x<<3)], 1")), [100, 102, 104]);
     for access in [

@@ -192,7 +192,7 @@ impl Run<'_> {
     ) -> Result<(), Fault> {
         let span = storage_buffer(self.launch.memory, descriptor)?;
         let Wave { registers, texture_rows, scratch, .. } = &mut *self.wave;
-        let TextureRows { results, agreed, sources: [indices, offsets, ..] } = texture_rows;
+        let TextureRows { results, agreed, sources: [indices, offsets, ..], .. } = texture_rows;
         let (offset, is_half, rows) = (instruction.offset, instruction.ty.is_half(), &mut results[..count]);
         let first = |element: u32| element.wrapping_add_signed(offset) as usize;
         if let Some(first) = common_index(registers, instruction.src[0], lanes, indices).map(first) {

@@ -106,6 +106,9 @@ impl Run<'_> {
     }
 
     pub(super) fn access_local(&mut self, instruction: &Instruction) -> Result<(), Fault> {
+        if self.load_for_all(instruction).is_some() {
+            return Ok(());
+        }
         let mut addresses = [0; MAX_LANES];
         let lanes = self.locate(instruction, self.local.len(), &mut addresses)?;
         match instruction.opcode {
@@ -124,6 +127,19 @@ impl Run<'_> {
             _ => self.transfer_local(instruction, &addresses, lanes),
         }
         Ok(())
+    }
+
+    /// Runs a load of dwords from one valid address that all fibers have. It leaves any other access alone.
+    fn load_for_all(&mut self, instruction: &Instruction) -> Option<()> {
+        let registers = &mut self.wave.registers;
+        let is_load = matches!(instruction.opcode, Opcode::Ldl | Opcode::Ldlw) && instruction.ty.bytes() == 4;
+        let address = registers.agreed(instruction.src[0]).filter(|_| is_load)?.wrapping_add_signed(instruction.offset);
+        let first = address.is_multiple_of(4).then_some(address as usize / 4)?;
+        let dwords = self.local.as_chunks::<4>().0.get(first..first + usize::from(instruction.count))?;
+        for (component, &dword) in dwords.iter().enumerate() {
+            registers.broadcast(nth(instruction.dst, component), u32::from_le_bytes(dword));
+        }
+        Some(())
     }
 
     fn transfer_local(&mut self, instruction: &Instruction, addresses: &Row, lanes: u128) {

@@ -260,12 +260,13 @@ impl<'a> Run<'a> {
             }
             return;
         }
+        let are_flushed = std::mem::take(&mut texture_rows.are_flushed) && !narrows;
         for component in components(mask).map(usize::from) {
             let row = &mut texture_rows.results[component];
             if narrows {
                 convert::NARROW_TEXEL.apply(row, registers.wide);
             }
-            registers.take(nth(instruction.dst, component), row);
+            registers.take_floats(nth(instruction.dst, component), row, are_flushed);
         }
     }
 

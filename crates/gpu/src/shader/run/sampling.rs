@@ -176,7 +176,7 @@ impl Run<'_> {
         lanes: u128,
     ) -> Result<(), Fault> {
         let Wave { registers, texture_rows, .. } = &mut *self.wave;
-        let TextureRows { results, sources, .. } = texture_rows;
+        let TextureRows { results, sources, are_flushed, .. } = texture_rows;
         let request = request(instruction);
         let first_count = usize::from(source_counts[0]);
         let count = first_count + usize::from(source_counts[1]);
@@ -202,6 +202,7 @@ impl Run<'_> {
         let is_part = lanes != registers.enabled;
         let request =
             Request { first: &rows[..first_count], second: &rows[first_count..count], lanes, is_part, ..request };
-        texture::execute(&self.launch.texture_unit(), texture, sampler, &request, results)
+        *are_flushed = texture::execute(&self.launch.texture_unit(), texture, sampler, &request, results)? && !is_part;
+        Ok(())
     }
 }
