@@ -1,9 +1,10 @@
 //! The checker, rule by rule, and the encoding on words that no compiler made.
 
 use neep_hw::gpu::{A630, A660};
+use neep_isa::check::{Target, analyze};
 use neep_isa::listing::check_text;
 use neep_isa::operand::{A0, P0};
-use neep_isa::{Generation, Instruction};
+use neep_isa::{Generation, Instruction, Operand};
 
 const SAMPLE: &str = "sam.base0 (f32)(x)r1.x, r0.x, s#0, t#0";
 
@@ -237,4 +238,17 @@ fn no_sample_has_a_projector() {
         assert_eq!(broken(&format!("{opcode}.base0 (f32)(x)r1.x, r0.x, s#0, t#0")), None);
         assert_eq!(broken(&format!("{opcode}.p.base0 (f32)(x)r1.x, r0.x, s#0, t#0")), Some("operand"));
     }
+}
+
+#[test]
+fn a_pending_result_at_the_end_spoils_only_the_proof_for_any_outputs() {
+    let proofs = |lines: &[&str], output| {
+        let program: Vec<Instruction> = lines.iter().map(|line| line.parse().unwrap()).collect();
+        let report = analyze(&program, &Target { outputs: &[Operand::full(output)], ..Target::new(&A660) }).unwrap();
+        (report.proven, report.proven_for_outputs)
+    };
+    let write_output = "mov.u32u32 r2.x, 0";
+    assert_eq!(proofs(&[write_output, SAMPLE, "(sy)nop", "end"], 8), (true, true));
+    assert_eq!(proofs(&[write_output, SAMPLE, "end"], 8), (false, true));
+    assert_eq!(proofs(&[write_output, SAMPLE, "end"], 4), (false, false));
 }

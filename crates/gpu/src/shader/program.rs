@@ -7,7 +7,7 @@ use neep_hw::gpu::SHARED_CONSTS;
 use neep_hw::stage::Route;
 use neep_hw::stage::{Footprint, Interface};
 use neep_hw::{Gpu, Stage};
-use neep_isa::check::{Target, Violation, analyze, check};
+use neep_isa::check::{Target, Violation, analyze};
 use neep_isa::statistics::{global_bytes, reads_texture};
 use neep_isa::{Access, Flags, Instruction, Opcode, Operand, OperandKind, preamble};
 
@@ -336,13 +336,9 @@ impl Program {
 
     fn prove(&self, prefetched: &[Operand], outputs: Option<&[Operand]>) -> bool {
         let target = Target { stage: Some(self.stage), prefetched, ..Target::new(self.gpu) };
-        let is_proven = |code: &[Instruction]| analyze(code, &target).is_ok_and(|report| report.proven);
-        // The checker proves nothing if a result may be pending at the end. That does no harm unless it is an output.
-        let spares = |outputs: &[Operand]| {
-            check(&self.instructions, &Target { outputs, ..target }).is_ok()
-                && is_proven(&with_waits_at_end(&self.instructions))
-        };
-        is_proven(&self.instructions) || outputs.is_some_and(spares)
+        let report = |outputs| analyze(&self.instructions, &Target { outputs, ..target }).unwrap_or_default();
+        // Outputs are named only if need be, since the state may list components that the shader never writes.
+        report(&[]).proven || outputs.is_some_and(|outputs| report(outputs).proven_for_outputs)
     }
 
     pub(super) fn site(&self, index: usize) -> FaultSite {
@@ -387,14 +383,6 @@ fn find_stretches(steps: &mut [Step]) {
         }
         (step.stretch_end, step.stretch_operations_end) = (end as u32, operations_end);
     }
-}
-
-fn with_waits_at_end(instructions: &[Instruction]) -> Vec<Instruction> {
-    let mut instructions = instructions.to_vec();
-    for end in instructions.iter_mut().filter(|instruction| instruction.opcode == Opcode::End) {
-        end.flags |= Flags::SY | Flags::SS;
-    }
-    instructions
 }
 
 fn branch_target(instruction: &Instruction, index: usize) -> Option<usize> {

@@ -90,6 +90,8 @@ pub struct Report {
     pub warnings: Vec<Violation>,
     /// No run can meet a hazard, whatever its relative addresses and whichever registers are its outputs.
     pub proven: bool,
+    /// The same, for a run whose outputs are those of the [`Target`].
+    pub proven_for_outputs: bool,
 }
 
 /// Finds a rule that the program breaks, on any path.
@@ -107,7 +109,10 @@ pub fn analyze(program: &[Instruction], target: &Target<'_>) -> Result<Report, V
     }
     let warnings = structure::check(program, target)?;
     Ok(match paths::check(program, target) {
-        Ok(proven) => Report { hazard: None, warnings, proven },
-        Err(hazard) => Report { hazard: Some(hazard), warnings, proven: false },
+        Ok(doubts) => {
+            let proven_for_outputs = !doubts.addresses;
+            Report { hazard: None, warnings, proven: proven_for_outputs && !doubts.other_outputs, proven_for_outputs }
+        }
+        Err(hazard) => Report { hazard: Some(hazard), warnings, ..Report::default() },
     })
 }

@@ -46,8 +46,17 @@ impl Worklist {
     }
 }
 
-/// Finds a hazard, or tells whether there is none for any addresses and outputs.
-pub(super) fn check(program: &[Instruction], target: &Target<'_>) -> Result<bool, Violation> {
+/// What a check that has found no hazard could not rule out.
+#[derive(Default)]
+pub(super) struct Doubts {
+    /// An access was passed over because its address was not known.
+    pub addresses: bool,
+    /// A result may be pending at the end, so a run with other outputs than those named could meet a hazard.
+    pub other_outputs: bool,
+}
+
+/// Finds a hazard on any path.
+pub(super) fn check(program: &[Instruction], target: &Target<'_>) -> Result<Doubts, Violation> {
     let blocks = graph::blocks(program);
     let mut worklist = Worklist { entries: vec![None; blocks.len()], waiting: BTreeSet::new() };
     let mut start = Scoreboard::default();
@@ -56,14 +65,14 @@ pub(super) fn check(program: &[Instruction], target: &Target<'_>) -> Result<bool
     }
     worklist.reach(0, &start, true);
 
-    let mut proven = true;
+    let mut doubts = Doubts::default();
     while let Some((block, mut board)) = worklist.pop() {
         let block = &blocks[block];
-        let mut walk = Walk { board: &mut board, addresses: Addresses::default(), disabled: None };
+        let mut walk = Walk { board: &mut board, addresses: Addresses::default(), disabled: None, doubts: &mut doubts };
         for index in block.instructions.clone() {
             walk.step(&program[index], target).map_err(|breach| breach.at(index))?;
         }
-        proven &= !board.guessed;
+        doubts.addresses |= board.guessed;
         for next in [block.fall_through, block.taken].into_iter().flatten() {
             worklist.reach(next, &board, true);
         }
@@ -71,7 +80,7 @@ pub(super) fn check(program: &[Instruction], target: &Target<'_>) -> Result<bool
             worklist.reach(next, &board, false);
         }
     }
-    Ok(proven)
+    Ok(doubts)
 }
 
 /// The way through one block.
@@ -81,6 +90,7 @@ struct Walk<'a> {
     addresses: Addresses,
     /// The fibers that predication has switched off. No region reaches beyond its block.
     disabled: Option<Fibers>,
+    doubts: &'a mut Doubts,
 }
 
 impl Walk<'_> {
@@ -103,8 +113,7 @@ impl Walk<'_> {
                     // Only here: the state of a run may also name components that the shader never meant to write.
                     fibers.check_defined(&Access::read(register, 1))?;
                 }
-                // A run may have other outputs than those named.
-                self.board.guessed |= fibers.has_pending_results();
+                self.doubts.other_outputs |= fibers.has_pending_results();
             }
             _ if instruction.dst.is_address() && instruction.dst.number() == A1 => {
                 let source = instruction.src[0];
