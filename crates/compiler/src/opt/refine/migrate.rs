@@ -4,10 +4,12 @@
 //! constants. Such *affine* work moves if that takes no more varyings. The coordinates of a sample move even if it
 //! does, where that lets the hardware make the sample before the shader starts. A negation moves the other way: it takes
 //! an instruction on an output, and none on an operand.
+//!
+//! A flat varying is one vertex's value as it is, so any arithmetic on flat varyings alone counts as affine here.
 
 use super::sets::Sets;
 use crate::analysis::Liveness;
-use crate::ir::{Block, Editor, Function, Input, Op, Output, TextureKind, Value, Width};
+use crate::ir::{Block, Editor, Function, Input, Op, Output, Scope, TextureKind, Value, Width};
 use crate::rules::rule;
 use crate::shader::Varying;
 use neep_hw::stage::Barycentric;
@@ -31,8 +33,8 @@ pub struct Producer<'a> {
 /// A value that is an affine function of varyings.
 #[derive(Clone, Copy)]
 struct Affine {
-    /// The barycentrics of all of them.
-    weights: [Value; 2],
+    /// The barycentrics of all of them, unless they are flat.
+    weights: Option<[Value; 2]>,
     depth: u8,
 }
 
@@ -51,10 +53,13 @@ pub fn run(editor: &mut Editor<'_>, liveness: &Liveness, producer: Producer<'_>)
     for value in editor.values().filter(|&value| liveness.is_live(value)) {
         match editor[value].op {
             Op::Interpolate(varying) if migration.written(varying).is_some() => {
-                let weights = [editor[value].arg(0), editor[value].arg(1)];
+                let weights = Some([editor[value].arg(0), editor[value].arg(1)]);
                 migration.affine[value.index()] = Some(Affine { weights, depth: 0 });
             }
-            Op::FAdd | Op::FMul | Op::FNeg => {
+            Op::Flat(varying) if migration.varies(varying) && rule("migrate-flat") => {
+                migration.affine[value.index()] = Some(Affine { weights: None, depth: 0 });
+            }
+            op if op.is_alu() => {
                 migration.affine[value.index()] = migration.classify(editor, value);
                 operations.extend(migration.affine[value.index()].map(|_| value));
             }
@@ -79,6 +84,11 @@ impl Migration<'_> {
         outputs.find(|&&(output, _)| output == Output::Varying(varying)).map(|&(_, value)| value)
     }
 
+    /// Work on a constant would reach the producer unfolded.
+    fn varies(&self, varying: Varying) -> bool {
+        self.written(varying).is_some_and(|value| self.producer.function[value].scope != Scope::Constant)
+    }
+
     /// The reads of varyings that the producer negates, where each is the only one and all its users take modifiers.
     fn negated_reads(&self, function: &Function, liveness: &Liveness) -> Vec<(Value, Varying)> {
         let producer = &*self.producer.function;
@@ -101,7 +111,7 @@ impl Migration<'_> {
         reads.sort_by_key(|&(_, varying)| varying);
         let lone_reads = reads.chunk_by(|first, second| first.1 == second.1).filter(|alike| alike.len() == 1);
         let gains = |&(read, varying): &(Value, Varying)| {
-            self.affine[read.index()].is_some()
+            self.affine[read.index()].is_some_and(|affine| affine.weights.is_some())
                 && free_uses[read.index()] == liveness.uses[read.index()]
                 && self.written(varying).is_some_and(is_negation)
                 && rule("migrate-negation")
@@ -123,12 +133,21 @@ impl Migration<'_> {
         let inst = &function[value];
         let first = self.affine[inst.arg(0).index()].filter(|_| !inst.exact)?;
         let depth = match (inst.op, self.affine[inst.arg(1).index()]) {
+            _ if first.weights.is_none() => self.depth_of_flat_work(function, value)?,
             (Op::FNeg, _) => first.depth,
             (Op::FAdd, Some(second)) if second.weights == first.weights => first.depth.max(second.depth),
-            _ if function.constant(inst.arg(1)).is_some() => first.depth,
+            (Op::FAdd | Op::FMul, _) if function.constant(inst.arg(1)).is_some() => first.depth,
             _ => return None,
         };
         (depth < MOST_DEPTH).then_some(Affine { depth: depth + 1, ..first })
+    }
+
+    /// The depth of an instruction's deepest argument, if all are flat or constant.
+    fn depth_of_flat_work(&self, function: &Function, value: Value) -> Option<u8> {
+        function.args(value).iter().try_fold(0, |deepest: u8, &arg| match self.affine[arg.index()] {
+            Some(Affine { weights: None, depth }) => Some(deepest.max(depth)),
+            _ => function.constant(arg).map(|_| deepest),
+        })
     }
 
     /// The producer's form of an affine value or a constant.
@@ -139,23 +158,25 @@ impl Migration<'_> {
         }
         let inst = &function[value];
         let copy = match inst.op {
-            Op::Interpolate(varying) => self.written(varying).expect("only written varyings are affine"),
+            Op::Interpolate(varying) | Op::Flat(varying) => {
+                self.written(varying).expect("only written varyings are affine")
+            }
             op => {
                 let args: Vec<Value> = function.args(value).iter().map(|&arg| self.copy(function, arg)).collect();
-                self.producer.function.append(op, Width::Full, inst.imm, &args)
+                self.producer.function.append(op, inst.width, inst.imm, &args)
             }
         };
         self.copies[value.index()] = Some(copy);
         copy
     }
 
-    /// Makes the producer write a value to a varying of its own, and gives the operation that reads it.
-    fn pass_as_varying(&mut self, function: &Function, value: Value) -> Op {
+    /// Makes the producer write a value to a varying of its own.
+    fn pass_as_varying(&mut self, function: &Function, value: Value) -> Varying {
         let varying = Varying::Generic(self.producer.first_free);
         self.producer.first_free += 1;
         let copy = self.copy(function, value);
         self.producer.function.outputs.push((Output::Varying(varying), copy));
-        Op::Interpolate(varying)
+        varying
     }
 
     /// Gives the coordinates that samples no longer read.
@@ -172,7 +193,7 @@ impl Migration<'_> {
             let reads = match pairs.iter().find(|(earlier, _)| *earlier == coordinates) {
                 Some(&(_, reads)) => reads,
                 None if has_room && rule("migrate-coordinates") => coordinates.map(|coordinate| {
-                    let read = self.pass_as_varying(editor, coordinate);
+                    let read = Op::Interpolate(self.pass_as_varying(editor, coordinate));
                     editor.add(editor.before(sample), read, Width::Full, &weights, sample)
                 }),
                 None => break,
@@ -192,11 +213,11 @@ impl Migration<'_> {
         let &[image, sampler, s, t] = function.args(sample) else { return None };
         let has_fixed_descriptors = function.constant(image).and(function.constant(sampler)).is_some();
         let is_plain = texture.kind == TextureKind::Sample && texture.texture_set == texture.sampler_set;
-        let weights = self.affine[s.index()].or(self.affine[t.index()])?.weights;
+        let weights = self.affine[s.index()].or(self.affine[t.index()])?.weights?;
         let pixel = |axis: u8| Op::Input(Input::Barycentric(Barycentric::PerspectivePixel, axis));
         let is_at_pixel = weights.map(|weight| function[weight].op) == [pixel(0), pixel(1)];
         let can_move = |coordinate: Value| match self.affine[coordinate.index()] {
-            Some(affine) => affine.weights == weights,
+            Some(affine) => affine.weights == Some(weights),
             None => function[coordinate].width == Width::Full && function.constant(coordinate).is_some(),
         };
         (is_plain && has_fixed_descriptors && is_at_pixel && can_move(s) && can_move(t)).then_some(([s, t], weights))
@@ -217,24 +238,26 @@ impl Migration<'_> {
         let mut tallies = vec![Tally::default(); self.affine.len()];
         for &value in members.iter().filter(|value| uses[value.index()] > 0) {
             let tally = &mut tallies[families.name_of(value).index()];
-            tally.varyings += u32::from(matches!(editor[value].op, Op::Interpolate(_)));
-            tally.instructions += u32::from(matches!(editor[value].op, Op::FAdd | Op::FMul));
+            tally.varyings += u32::from(is_read(editor, value));
+            tally.instructions += u32::from(!is_read(editor, value) && !is_left_to_user(editor, value));
         }
         for &value in &results {
             tallies[families.name_of(value).index()].results += 1;
         }
         // All are copied before any is replaced, since one may be computed from another.
         let mut replacements = Vec::new();
-        for &value in results.iter().filter(|&&value| !matches!(editor[value].op, Op::Interpolate(_))) {
+        for &value in results.iter().filter(|&&value| !is_read(editor, value)) {
             let tally = tallies[families.name_of(value).index()];
             let gains = tally.instructions > 0 && tally.results <= tally.varyings;
             if gains && self.producer.first_free < VARYINGS && rule("migrate-arithmetic") {
                 replacements.push((value, self.pass_as_varying(editor, value)));
             }
         }
-        for (value, read) in replacements {
-            let affine = self.affine[value.index()].expect("a result is affine");
-            editor.replace(value, read, &affine.weights);
+        for (value, varying) in replacements {
+            match self.affine[value.index()].and_then(|affine| affine.weights) {
+                Some(weights) => editor.replace(value, Op::Interpolate(varying), &weights),
+                None => editor.replace(value, Op::Flat(varying), &[]),
+            }
         }
     }
 
@@ -253,8 +276,7 @@ impl Migration<'_> {
         for &value in members.iter().rev() {
             let is_dead = uses[value.index()] == 0;
             let is_needed = uses[value.index()] > affine_uses[value.index()];
-            // A negation is free where it is, so the result is what it negates.
-            let stays = is_needed && function[value].op == Op::FNeg;
+            let stays = is_needed && is_left_to_user(function, value);
             if is_needed && !stays {
                 results.push(value);
             }
@@ -274,6 +296,15 @@ struct Tally {
     varyings: u32,
     instructions: u32,
     results: u32,
+}
+
+fn is_read(function: &Function, value: Value) -> bool {
+    matches!(function[value].op, Op::Interpolate(_) | Op::Flat(_))
+}
+
+/// A modifier is free where it is, to test a comparison costs as much as to make it, and a varying has 32 bits.
+fn is_left_to_user(function: &Function, value: Value) -> bool {
+    matches!(function[value].op, Op::FNeg | Op::FAbs | Op::Compare(..)) || function[value].width == Width::Half
 }
 
 fn are_consecutive_varyings(function: &Function, coordinates: [Value; 2]) -> bool {
