@@ -133,3 +133,21 @@ fn a_vertex_shader_sees_the_subgroup_size_of_the_device() {
     run(&gpu, &graphics, &whole(0.5, 0.0));
     assert_eq!(gpu.download::<Pixel>(graphics.target.color, 0)[0], [128.0, 128.0, 6.0, 6.0]);
 }
+
+#[test]
+fn work_on_flat_varyings_moves_to_the_provoking_vertex() {
+    let gpu = Gpu::new();
+    let vertex = FULL_SCREEN.replace(
+        "void main() {",
+        "layout(location = 1) flat out uvec2 bits; void main() { bits = uvec2(0x1234, 0x5678) << gl_VertexIndex;",
+    );
+    let body = "color = vec4(bits.x >> 8 ^ bits.y & 15u, 2.0 * float(bits.x & 0xffu | bits.y >> 12), 0, 1);";
+    let shaders = [glsl("vert", &vertex), fragment("layout(location = 1) flat in uvec2 bits;", body)];
+    let graphics = Graphics::new(&shaders, &gpu.bind(&[]), gpu.target(4));
+    let pixels: Vec<Pixel> = graphics.draw(&gpu, 3);
+    assert_eq!(pixels, [[(0x12 ^ 8) as f32, 2.0 * (0x34 | 5) as f32, 0.0, 1.0]; 16]);
+
+    let executables = gpu.executables(graphics.inspectable().create(&gpu));
+    let converts = |index: usize| executables[index].assembly.contains("cov.u32f32");
+    assert!(converts(0) && !converts(1));
+}
