@@ -22,7 +22,7 @@ pub fn blocks_run_together(function: &Function, divergence: &Divergence) -> Vec<
         if let Some(&header) = successors.iter().filter(|&&target| target <= block).min()
             && waits_at > block
         {
-            for inside in (header.0..=block.0).map(Block) {
+            for inside in header.through(block) {
                 is_together[inside.index()] = false;
                 waits_at = waits_at.max(furthest_target(function, inside));
             }

@@ -26,7 +26,7 @@ pub struct Reflection {
 
 impl Emitter {
     /// Starts from the last pair, which is often a constant w, so that it becomes the first `mad`'s addend.
-    pub(super) fn sum_of_products(&mut self, count: usize, pair: impl Fn(usize) -> (Value, Value)) -> Value {
+    fn sum_of_products(&mut self, count: usize, pair: impl Fn(usize) -> (Value, Value)) -> Value {
         let (x, y) = pair(count - 1);
         let mut sum = self.fmul(x, y);
         for (x, y) in (0..count - 1).rev().map(pair) {
