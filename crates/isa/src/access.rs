@@ -2,7 +2,7 @@
 
 use crate::instruction::{AtomicOp, Flags, Instruction, Type};
 use crate::opcode::Opcode;
-use crate::operand::Operand;
+use crate::operand::{Marks, Operand};
 use neep_hw::gpu::Gpu;
 
 /// Consecutive registers or consts that an instruction touches.
@@ -135,7 +135,7 @@ impl Instruction {
             matches!(self.opcode, MadU16 | MadshU16 | MadS16 | MadshM16 | MadU24 | MadS24 | MadF16 | MadF32);
         for repetition in 0..=u32::from(self.repeat) {
             for (index, &source) in self.src[..3].iter().enumerate() {
-                let source = if source.advances { source.moved(repetition) } else { source };
+                let source = if source.has(Marks::ADVANCES) { source.moved(repetition) } else { source };
                 let read = Access::read(source, 1).in_slot(repetition);
                 match (self.opcode, index) {
                     (FlatB, _) => {}

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use crate::instruction::{Flags, Instruction};
 use crate::layout::{CATEGORY_BIT, Wire, describe, describe_three_sources, describe_two_sources};
 use crate::opcode::Opcode;
-use crate::operand::Operand;
+use crate::operand::{Marks, Operand};
 use neep_hw::Generation;
 
 /// An instruction has an operand, a flag or a number for which its encoding has no room.
@@ -142,10 +142,10 @@ impl Instruction {
 
     /// The instruction without the marks that say nothing: the width of what has none, `(r)` without a repeat.
     fn essence(&self) -> Instruction {
-        let plain = |operand: Operand| Operand {
-            half: operand.half && !(operand.is_immediate() || operand.is_address() || operand.is_predicate()),
-            advances: operand.advances && self.repeat > 0,
-            ..operand
+        let plain = |operand: Operand| {
+            let has_width = !(operand.is_immediate() || operand.is_address() || operand.is_predicate());
+            let advances = operand.has(Marks::ADVANCES) && self.repeat > 0;
+            operand.with_half(operand.half && has_width).with(Marks::ADVANCES, advances)
         };
         Instruction { dst: plain(self.dst), src: self.src.map(plain), ..*self }
     }

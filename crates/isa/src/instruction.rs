@@ -178,7 +178,7 @@ pub struct Binding {
 /// |---|---|---|---|
 /// | `nop` | | | `repeat` |
 /// | `end chmask chsh shpe predt predf prede` | | | |
-/// | `kill` | | predicate (`neg` inverts) | |
+/// | `kill` | | predicate (`NEG` inverts) | |
 /// | `jump getone shps getlast` | | | `offset`: target − own index; `count`: the 8 of `getlast.w8` |
 /// | `br bany ball`; `braa brao` | | one; two predicates | `offset` |
 /// | `mov` (also prints as `cov`, `mova`, `mova1`) | result | value | `source_type`, `ty`, `rounding`, `repeat` |
@@ -248,7 +248,7 @@ pub struct Instruction {
     pub binding: Binding,
 }
 
-const _: () = assert!(size_of::<Instruction>() <= 96);
+const _: () = assert!(size_of::<Instruction>() <= 72);
 
 /// Unlike a derived comparison it is always inlined, so that the fields which a caller has copied cost nothing.
 impl PartialEq for Instruction {

@@ -8,7 +8,7 @@
 
 use crate::instruction::{Binding, Flags, IndexMode, Instruction, Named, Type};
 use crate::opcode::{Form, Opcode};
-use crate::operand::{A0, FLOAT_TABLE, Operand, OperandKind};
+use crate::operand::{A0, FLOAT_TABLE, Marks, Operand, OperandKind};
 use neep_hw::Generation;
 
 /// The lowest bit of the category, which ends the word.
@@ -207,7 +207,7 @@ impl<'a, W: Wire> Pass<'a, W> {
     fn predicate(&mut self, index: usize, low: u32) {
         let given = self.given.src[index];
         let predicate = Operand::predicate(self.wire.field(low + 1, 2, given.number()));
-        self.out.src[index] = predicate.with_neg(self.wire.bit(low, given.neg));
+        self.out.src[index] = predicate.with(Marks::NEG, self.wire.bit(low, given.has(Marks::NEG)));
     }
 
     fn moves(&mut self) {
@@ -232,7 +232,9 @@ impl<'a, W: Wire> Pass<'a, W> {
                 self.wire.fixed(57, 2, 0);
                 self.wire.fixed(31, 1, 1);
                 self.source(0, 0, from_half);
-                self.out.src[0].last = self.is_from_a7xx() && self.wire.bit(10, self.given.src[0].last);
+                self.out.src[0]
+                    .marks
+                    .set(Marks::LAST, self.is_from_a7xx() && self.wire.bit(10, self.given.src[0].has(Marks::LAST)));
                 let fiber = self.given.src[1];
                 self.out.src[1] = if self.wire.bit(30, fiber.is_address()) {
                     Operand::A0
@@ -272,7 +274,7 @@ impl<'a, W: Wire> Pass<'a, W> {
         if self.is_from_a7xx() && self.out.dst == Operand::A1 {
             self.flag(43, Flags::UNIFORM);
         } else {
-            self.out.src[0].advances = self.wire.bit(43, given.advances);
+            self.out.src[0].marks.set(Marks::ADVANCES, self.wire.bit(43, given.has(Marks::ADVANCES)));
         }
     }
 
@@ -280,8 +282,8 @@ impl<'a, W: Wire> Pass<'a, W> {
     #[inline(always)]
     fn direct_or_relative(&mut self, low: u32, given: Operand, half: bool) -> Operand {
         if !self.wire.bit(low + 11, given.is_relative()) {
-            let last = self.is_from_a7xx() && self.wire.bit(low + 10, given.last);
-            return Operand { last, ..self.wire.register(low, given, half) };
+            let last = self.is_from_a7xx() && self.wire.bit(low + 10, given.has(Marks::LAST));
+            return self.wire.register(low, given, half).with(Marks::LAST, last);
         }
         let is_const = self.wire.bit(low + 10, given.is_const());
         let kind = if is_const { OperandKind::RelativeConst } else { OperandKind::RelativeRegister };
@@ -307,9 +309,9 @@ impl<'a, W: Wire> Pass<'a, W> {
         } else {
             self.direct_or_relative(low, given, half)
         };
-        let neg = self.wire.bit(low + 14, given.neg);
-        let abs = self.wire.bit(low + 15, given.abs);
-        self.out.src[index] = Operand { neg, abs, ..operand };
+        let neg = self.wire.bit(low + 14, given.has(Marks::NEG));
+        let abs = self.wire.bit(low + 15, given.has(Marks::ABS));
+        self.out.src[index] = operand.with(Marks::NEG, neg).with(Marks::ABS, abs);
     }
 
     /// The `(r)` bits of the first two sources, which hold `(nopN)` when there is no repeat.
@@ -320,7 +322,9 @@ impl<'a, W: Wire> Pass<'a, W> {
                 let nop_bit = self.wire.field(at, 1, u32::from(self.given.nops >> index));
                 self.out.nops |= (nop_bit as u8) << index;
             } else if self.out.src[index].is_some() {
-                self.out.src[index].advances = self.wire.bit(at, self.given.src[index].advances);
+                self.out.src[index]
+                    .marks
+                    .set(Marks::ADVANCES, self.wire.bit(at, self.given.src[index].has(Marks::ADVANCES)));
             }
         }
     }
@@ -385,7 +389,7 @@ impl<'a, W: Wire> Pass<'a, W> {
         // An address register or a predicate has one width, which the bit can contradict.
         self.wire.require(half == has_half_source(&self.out));
         if self.form == Form::Special {
-            self.out.src[0].advances = self.wire.bit(43, self.given.src[0].advances);
+            self.out.src[0].marks.set(Marks::ADVANCES, self.wire.bit(43, self.given.src[0].has(Marks::ADVANCES)));
             return;
         }
         if self.form == Form::Compare {
@@ -433,11 +437,11 @@ impl<'a, W: Wire> Pass<'a, W> {
             self.flag(30, Flags::HIGH);
         } else {
             self.converting_destination(half);
-            self.out.src[0].neg = self.wire.bit(14, self.given.src[0].neg);
-            self.out.src[1].neg = self.wire.bit(30, self.given.src[1].neg);
+            self.out.src[0].marks.set(Marks::NEG, self.wire.bit(14, self.given.src[0].has(Marks::NEG)));
+            self.out.src[1].marks.set(Marks::NEG, self.wire.bit(30, self.given.src[1].has(Marks::NEG)));
         }
-        self.out.src[2].neg = self.wire.bit(31, self.given.src[2].neg);
-        self.out.src[2].advances = self.wire.bit(29, self.given.src[2].advances);
+        self.out.src[2].marks.set(Marks::NEG, self.wire.bit(31, self.given.src[2].has(Marks::NEG)));
+        self.out.src[2].marks.set(Marks::ADVANCES, self.wire.bit(29, self.given.src[2].has(Marks::ADVANCES)));
         self.advances_or_nops([43, 15]);
     }
 

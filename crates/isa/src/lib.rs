@@ -22,7 +22,7 @@ pub use check::check;
 pub use encoding::{DecodeError, EncodeError, LINE, decode_program, encode_program};
 pub use instruction::{AtomicOp, Binding, Condition, Flags, IndexMode, Instruction, Rounding, Shuffle, Type};
 pub use opcode::Opcode;
-pub use operand::{Operand, OperandKind};
+pub use operand::{Marks, Operand, OperandKind};
 
 pub use statistics::Statistics;
 pub use text::SyntaxError;

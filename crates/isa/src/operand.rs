@@ -40,6 +40,21 @@ pub enum OperandKind {
     RelativeConst,
 }
 
+bitflags::bitflags! {
+    /// The one-bit options of a source.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Marks: u16 {
+        /// `(neg)`, which is bitwise NOT on a `.b` operation; `!` on a predicate that cat0 reads.
+        const NEG = 1 << 0;
+        /// `(abs)`, applied before `(neg)`.
+        const ABS = 1 << 1;
+        /// `(r)`: moves on by one with each repetition.
+        const ADVANCES = 1 << 2;
+        /// `(last)`: the register is undefined after the instruction, until it is written again.
+        const LAST = 1 << 3;
+    }
+}
+
 /// A source or a destination.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Operand {
@@ -47,16 +62,12 @@ pub struct Operand {
     /// 16 bits wide. Set it on consts and immediates of a 16-bit cat1 to cat4 operation too. It is set on a0.x and
     /// a1.x, and not on p0.
     pub half: bool,
-    /// `(neg)`, which is bitwise NOT on a `.b` operation; `!` on a predicate that cat0 reads.
-    pub neg: bool,
-    /// `(abs)`, applied before `(neg)`.
-    pub abs: bool,
-    /// `(r)`: moves on by one with each repetition.
-    pub advances: bool,
-    /// `(last)`: the register is undefined after the instruction, until it is written again.
-    pub last: bool,
+    pub marks: Marks,
     pub value: i32,
 }
+
+// It fills one word, so the host passes and compares it whole.
+const _: () = assert!(size_of::<Operand>() == 8);
 
 impl Operand {
     pub const NONE: Operand = Operand::new(OperandKind::None, 0);
@@ -66,7 +77,7 @@ impl Operand {
 
     #[inline]
     pub const fn new(kind: OperandKind, value: i32) -> Self {
-        Operand { kind, half: false, neg: false, abs: false, advances: false, last: false, value }
+        Operand { kind, half: false, marks: Marks::empty(), value }
     }
 
     #[inline]
@@ -111,8 +122,15 @@ impl Operand {
     }
 
     #[inline]
-    pub const fn with_neg(self, neg: bool) -> Self {
-        Operand { neg, ..self }
+    pub const fn has(self, mark: Marks) -> bool {
+        self.marks.contains(mark)
+    }
+
+    /// The same operand, with `mark` set or cleared.
+    #[inline]
+    pub const fn with(self, mark: Marks, is_set: bool) -> Self {
+        let others = self.marks.difference(mark);
+        Operand { marks: if is_set { others.union(mark) } else { others }, ..self }
     }
 
     /// The register, const or relative place `by` numbers further on.

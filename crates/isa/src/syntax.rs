@@ -5,7 +5,7 @@
 
 use crate::instruction::{Flags, IndexMode, Instruction, Named, Type};
 use crate::opcode::{Form, Opcode};
-use crate::operand::{FLOAT_TABLE, Operand, OperandKind};
+use crate::operand::{FLOAT_TABLE, Marks, Operand, OperandKind};
 
 /// How a number is written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -284,8 +284,8 @@ impl<T: Text> Pass<'_, T> {
         };
         for (index, before) in [" ", ", "].into_iter().enumerate().take(predicates) {
             self.text.literal(before);
-            let inverted = self.text.optional("!", self.instruction.src[index].neg);
-            self.instruction.src[index] = self.place(self.instruction.src[index]).with_neg(inverted);
+            let inverted = self.text.optional("!", self.instruction.src[index].has(Marks::NEG));
+            self.instruction.src[index] = self.place(self.instruction.src[index]).with(Marks::NEG, inverted);
         }
         if self.instruction.opcode.is_branch() {
             self.text.literal(if predicates == 0 { " #" } else { ", #" });
@@ -324,8 +324,8 @@ impl<T: Text> Pass<'_, T> {
         self.text.literal(", ");
         let source = self.instruction.src[0];
         let ty = self.instruction.source_type;
-        let last = self.text.optional("(last)", source.last);
-        let advances = self.text.optional("(r)", source.advances);
+        let last = self.text.optional("(last)", source.has(Marks::LAST));
+        let advances = self.text.optional("(r)", source.has(Marks::ADVANCES));
         let immediate = source.kind == OperandKind::Immediate;
         let is_number = match ty {
             Type::F32 => self.text.optional("(", immediate),
@@ -339,7 +339,7 @@ impl<T: Text> Pass<'_, T> {
         } else {
             self.source("", 0);
         }
-        self.instruction.src[0] = Operand { last, advances, ..self.instruction.src[0] };
+        self.instruction.src[0] = self.instruction.src[0].with(Marks::LAST, last).with(Marks::ADVANCES, advances);
     }
 
     fn moves(&mut self) {
@@ -361,9 +361,9 @@ impl<T: Text> Pass<'_, T> {
         };
         for &index in order {
             self.text.literal(", ");
-            let last = self.text.optional("(last)", self.instruction.src[index].last);
+            let last = self.text.optional("(last)", self.instruction.src[index].has(Marks::LAST));
             self.source("", index);
-            self.instruction.src[index].last = last;
+            self.instruction.src[index].marks.set(Marks::LAST, last);
         }
     }
 
@@ -384,12 +384,14 @@ impl<T: Text> Pass<'_, T> {
         for index in 0..self.instruction.opcode.arity() {
             let source = self.instruction.src[index];
             self.text.literal(", ");
-            let last_before = !is_cat3 && self.text.optional("(last)", source.last);
-            let (neg, abs) = self.text.one_of(&MODIFIERS, (source.neg, source.abs));
-            let advances = self.text.optional("(r)", source.advances);
-            let last_after = is_cat3 && self.text.optional("(last)", source.last);
+            let last_before = !is_cat3 && self.text.optional("(last)", source.has(Marks::LAST));
+            let (neg, abs) = self.text.one_of(&MODIFIERS, (source.has(Marks::NEG), source.has(Marks::ABS)));
+            let advances = self.text.optional("(r)", source.has(Marks::ADVANCES));
+            let last_after = is_cat3 && self.text.optional("(last)", source.has(Marks::LAST));
             let value = if form == Form::Shift { self.operand("", source) } else { self.arithmetic_value(source) };
-            self.instruction.src[index] = Operand { neg, abs, advances, last: last_before || last_after, ..value };
+            let modified = value.with(Marks::NEG, neg).with(Marks::ABS, abs);
+            self.instruction.src[index] =
+                modified.with(Marks::ADVANCES, advances).with(Marks::LAST, last_before || last_after);
         }
     }
 

@@ -5,7 +5,7 @@ use super::types::ImageType;
 use super::usage::Usage;
 use crate::emit::Values;
 use crate::error::Result;
-use crate::ir::{Access, Number, Texture, TextureKind, Value};
+use crate::ir::{Access, Number, Texture, TextureForm, TextureKind, Value};
 use spirv::{Dim, ImageOperands as Mask};
 
 /// The descriptors of a storage image whose levels a shader may choose among.
@@ -111,18 +111,9 @@ impl ImageType {
 
     /// A texture operation with this image's shape, and no descriptors yet.
     pub fn operation(self, kind: TextureKind, number: Number) -> Texture {
-        let three_d = self.axes() == 3;
-        let array = self.arrayed;
-        Texture {
-            kind,
-            number,
-            texture_set: 0,
-            sampler_set: 0,
-            access: Access::NONE,
-            three_d,
-            array,
-            shadow: false,
-            offset: false,
-        }
+        let mut form = TextureForm::empty();
+        form.set(TextureForm::THREE_D, self.axes() == 3);
+        form.set(TextureForm::ARRAY, self.arrayed);
+        Texture { kind, number, texture_set: 0, sampler_set: 0, access: Access::NONE, form }
     }
 }

@@ -344,11 +344,19 @@ pub struct Texture {
     /// The same as `texture_set`, with index 0, where there is no sampler.
     pub sampler_set: u8,
     pub access: Access,
-    /// `.3d`: a volume or a cube.
-    pub three_d: bool,
-    pub array: bool,
-    pub shadow: bool,
-    pub offset: bool,
+    pub form: TextureForm,
+}
+
+bitflags::bitflags! {
+    /// What the s1 and s2 vectors of a texture operation hold beside two coordinates.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct TextureForm: u8 {
+        /// `.3d`: a volume or a cube.
+        const THREE_D = 1 << 0;
+        const ARRAY = 1 << 1;
+        const SHADOW = 1 << 2;
+        const OFFSET = 1 << 3;
+    }
 }
 
 /// A storage image or storage texel buffer.
@@ -389,8 +397,8 @@ pub enum Fence {
 
 /// Unless an operation says otherwise, its arguments and its result have one width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-// A plain tag is quicker to match on than one that hides in a payload.
-#[repr(u8)]
+// A plain tag is quicker to match on than one that hides in a payload. The alignment pads it to one word.
+#[repr(u8, align(4))]
 pub enum Op {
     /// The immediate. Constants, like inputs, belong to no block.
     Const,
@@ -541,6 +549,8 @@ pub enum Op {
     /// The dispatch loop replaces it.
     Call(Call),
 }
+
+const _: () = assert!(size_of::<Op>() == 8);
 
 impl Op {
     /// It is available everywhere, wherever it stands.

@@ -1,7 +1,7 @@
 //! What each cat1 to cat4 opcode computes. Half sources arrive extended to 32 bits, as integers or as floats.
 //! Float sources arrive flushed.
 
-use neep_isa::{Condition, Flags, Instruction, Opcode};
+use neep_isa::{Condition, Flags, Instruction, Marks, Opcode};
 
 use super::elementary;
 use super::loops::{Bits, Floats, Kernel, Lanes, in_their_forms, kernel, run};
@@ -154,7 +154,7 @@ vectorised! {
             MaxU => kernel!(bits, |a, b| a.max(b)),
             MinS => kernel!(bits, |a, b| signed(a).min(signed(b)) as u32),
             MaxS => kernel!(bits, |a, b| signed(a).max(signed(b)) as u32),
-            AbsnegS => match (first.abs, first.neg) {
+            AbsnegS => match (first.has(Marks::ABS), first.has(Marks::NEG)) {
                 (false, false) => copy(),
                 (false, true) => kernel!(bits, |a| a.wrapping_neg()),
                 (true, false) => kernel!(bits, |a| signed(a).unsigned_abs()),
@@ -166,7 +166,7 @@ vectorised! {
             MadS24 => kernel!(bits, |a, b, c| product_s24(a, b).wrapping_add(c)),
             MullU => kernel!(bits, |a, b| (a & 0xffff) * (b & 0xffff)),
             MadshM16 => kernel!(bits, |a, b, c| (((a & 0xffff) * (b >> 16)) << 16).wrapping_add(c)),
-            SadS16 | SadS32 if second.neg => kernel!(bits, |a, b, c| a.wrapping_sub(b).wrapping_add(c)),
+            SadS16 | SadS32 if second.has(Marks::NEG) => kernel!(bits, |a, b, c| a.wrapping_sub(b).wrapping_add(c)),
             SadS16 | SadS32 => kernel!(bits, |a, b, c| a.wrapping_add(b).wrapping_add(c)),
             _ => return None,
         })

@@ -1,7 +1,7 @@
 //! How moves and arithmetic read any kind of source, and write a relative destination.
 
 use neep_isa::operand::{FIRST_SHARED, FLOAT_TABLE};
-use neep_isa::{Flags, Instruction, Opcode, Operand, OperandKind, Rounding};
+use neep_isa::{Flags, Instruction, Marks, Opcode, Operand, OperandKind, Rounding};
 
 use super::loops::{self, Source};
 use super::registers::{Registers, insert_bits, locate, width_mask};
@@ -79,8 +79,8 @@ impl Fetch {
             _ if opcode.is_float() || matches!(opcode, SelB16 | SelB32) => (sign, sign),
             _ => (0, all),
         };
-        let keep = if operand.abs { all & !abs } else { all };
-        let flip = if operand.neg { neg } else { 0 };
+        let keep = if operand.has(Marks::ABS) { all & !abs } else { all };
+        let flip = if operand.has(Marks::NEG) { neg } else { 0 };
         let extension = match reading {
             Reading::Signed if half => Extension::Sign,
             Reading::Float if half => Extension::Half,

@@ -9,7 +9,7 @@ use neep_hw::stage::{Footprint, Interface};
 use neep_hw::{Gpu, Stage};
 use neep_isa::check::{Target, Violation, analyze};
 use neep_isa::statistics::{global_bytes, reads_texture};
-use neep_isa::{Access, Flags, Instruction, Opcode, Operand, OperandKind, preamble};
+use neep_isa::{Access, Flags, Instruction, Marks, Opcode, Operand, OperandKind, preamble};
 
 use super::alu::Operation;
 use super::registers::locate;
@@ -407,7 +407,7 @@ fn end_of_quad_reads(instructions: &[Instruction]) -> usize {
 
 /// The registers that an instruction reads with `(last)`, and does not write.
 fn given_up(instruction: &Instruction) -> Box<[Operand]> {
-    let has_last = instruction.src.iter().any(|source| source.last);
+    let has_last = instruction.src.iter().any(|source| source.has(Marks::LAST));
     if !has_last || instruction.dst.is_relative() || instruction.only_warms_cache() {
         return Box::default();
     }
@@ -419,7 +419,7 @@ fn given_up(instruction: &Instruction) -> Box<[Operand]> {
         first_full == second_full && (first_shift == second_shift || first.half != second.half)
     };
     let written = || accesses.iter().filter(|access| access.writes && access.operand.is_per_fiber());
-    let last_uses = accesses.iter().map(|access| access.operand).filter(|operand| operand.last);
+    let last_uses = accesses.iter().map(|access| access.operand).filter(|operand| operand.has(Marks::LAST));
     last_uses.filter(|&register| !written().any(|write| overlap(write.operand, register))).collect()
 }
 

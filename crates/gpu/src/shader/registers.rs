@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use neep_isa::operand::{A0, A1, FIRST_SHARED, P0, SHARED_END};
-use neep_isa::{AliasTable, Operand, OperandKind};
+use neep_isa::{AliasTable, Marks, Operand, OperandKind};
 
 use super::garbage;
 use super::register::Register;
@@ -22,7 +22,7 @@ pub fn nth(first: Operand, by: usize) -> Operand {
 /// A source as repetition `number` reads it.
 #[inline]
 pub fn repeated(source: Operand, number: usize) -> Operand {
-    if source.advances { nth(source, number) } else { source }
+    if source.has(Marks::ADVANCES) { nth(source, number) } else { source }
 }
 
 /// The full register that holds a register of a file, and the lowest bit that it has there.

@@ -4,7 +4,7 @@ use super::{Breach, Target, breach, const_count};
 use crate::alias::AliasTable;
 use crate::instruction::{AtomicOp, Flags, Instruction, Type};
 use crate::opcode::{Form, Opcode, Opcode::*};
-use crate::operand::{FIRST_SHARED, Operand, OperandKind, SHARED_END};
+use crate::operand::{FIRST_SHARED, Marks, Operand, OperandKind, SHARED_END};
 use neep_hw::gpu::Gpu;
 use neep_hw::stage::Stage;
 
@@ -41,7 +41,7 @@ pub(super) fn check(instruction: &Instruction, aliases: &AliasTable, target: &Ta
     require(!dst.is_predicate() || sets_predicate, "only cmps and bitwise operations write p0")?;
     require(category == 0 || !instruction.src.iter().any(|source| source.is_predicate()), "only cat0 reads p0")?;
     require(
-        instruction.src.iter().all(|source| !source.last || source.is_per_fiber()),
+        instruction.src.iter().all(|source| !source.has(Marks::LAST) || source.is_per_fiber()),
         "(last) is for per-fiber registers",
     )?;
     let ends_accesses = instruction.flags.intersects(Flags::EOLM | Flags::EOGM);
@@ -109,7 +109,8 @@ fn check_ranges(instruction: &Instruction, aliases: &AliasTable, target: &Target
     // Repetitions must not run on from the per-fiber registers into the shared ones.
     let runs_into_shared =
         |operand: &Operand| operand.is_per_fiber() && operand.number() + u32::from(instruction.repeat) >= FIRST_SHARED;
-    let mut advancing = instruction.src.into_iter().filter(|source| source.advances).chain([instruction.dst]);
+    let mut advancing =
+        instruction.src.into_iter().filter(|source| source.has(Marks::ADVANCES)).chain([instruction.dst]);
     let mut outside = advancing.find(runs_into_shared);
     aliases.accesses(instruction, |access| {
         let operand = access.operand;
@@ -137,7 +138,10 @@ fn check_ranges(instruction: &Instruction, aliases: &AliasTable, target: &Target
 fn check_move(instruction: &Instruction, gpu: &Gpu) -> Outcome {
     let Instruction { dst, src: [source, ..], source_type: from, ty: to, .. } = *instruction;
     require(!(dst.is_relative() && source.is_relative()), "a move is relative on one side at most")?;
-    require(!(source.is_immediate() && source.advances && instruction.repeat > 0), "an immediate cannot advance")?;
+    require(
+        !(source.is_immediate() && source.has(Marks::ADVANCES) && instruction.repeat > 0),
+        "an immediate cannot advance",
+    )?;
     require(!source.is_address(), "a0.x and a1.x cannot be copied")?;
     let is_one_half = to.bytes() == 2 && instruction.repeat == 0;
     require(!dst.is_address() || is_one_half, "a0.x and a1.x take one 16-bit value")?;
@@ -186,7 +190,7 @@ fn check_arithmetic(instruction: &Instruction, gpu: &Gpu) -> Outcome {
         Form::Ternary | Form::Shift | Form::Dot => check_cat3_sources(opcode, sources, scalar)?,
         _ => check_cat2_sources(opcode, sources, scalar)?,
     }
-    let immediate_advances = sources.iter().any(|source| source.is_immediate() && source.advances);
+    let immediate_advances = sources.iter().any(|source| source.is_immediate() && source.has(Marks::ADVANCES));
     require(repeat == 0 || !immediate_advances, "an immediate cannot advance")?;
     require(
         scalar || !(dst.is_shared() || instruction.has(Flags::UNIFORM)),
@@ -246,7 +250,7 @@ fn check_modifiers(instruction: &Instruction, sources: &[Operand], gpu: &Gpu) ->
             _ => takes_abs,
         };
         require(
-            (takes_abs || !source.abs) && (takes_neg || !source.neg),
+            (takes_abs || !source.has(Marks::ABS)) && (takes_neg || !source.has(Marks::NEG)),
             "the opcode does not take this (neg) or (abs)",
         )?;
     }

@@ -4,7 +4,7 @@
 
 use super::pieces::PieceSet;
 use crate::back::mir::PhysReg;
-use neep_isa::{AliasTable, Instruction, Opcode, Operand};
+use neep_isa::{AliasTable, Instruction, Marks, Opcode, Operand};
 
 fn location(operand: Operand) -> PhysReg {
     PhysReg::new(operand.number(), operand.half)
@@ -38,7 +38,7 @@ fn mark_candidates(code: &mut [Instruction], labels: &[usize]) {
             let is_ternary = inst.opcode.category() == 3;
             for (index, source) in inst.src.iter_mut().enumerate() {
                 let has_bit = !is_ternary || index != 1;
-                source.last = has_bit && source.is_per_fiber() && !in_use.overlaps(location(*source));
+                source.marks.set(Marks::LAST, has_bit && source.is_per_fiber() && !in_use.overlaps(location(*source)));
             }
         }
         let reads_late = inst.opcode.category() >= 4 || inst.dst.is_shared();
@@ -65,7 +65,7 @@ fn unmark_live(code: &mut [Instruction], outputs: PieceSet) {
                     live.remove(location(inst.dst));
                 }
                 for source in inst.src.iter_mut().rev().filter(|source| source.is_per_fiber()) {
-                    source.last &= !live.overlaps(location(*source));
+                    source.marks.set(Marks::LAST, source.has(Marks::LAST) && !live.overlaps(location(*source)));
                     live.insert(location(*source));
                 }
             }

@@ -22,7 +22,7 @@ use early::EarlyPreamble;
 use legalize::{Legalizer, LoopEntry, Scoreboard};
 use neep_hw::Stage;
 use neep_isa::operand::FIRST_SHARED;
-use neep_isa::{Flags, Generation, Instruction, Opcode, Operand, Type};
+use neep_isa::{Flags, Generation, Instruction, Marks, Opcode, Operand, Type};
 use pieces::PieceSet;
 
 /// The fibers among which `getlast` chooses.
@@ -450,7 +450,7 @@ impl<'a> Emitter<'a> {
         let count = if matches!(opcode, Opcode::Braa | Opcode::Brao) { 2 } else { 1 };
         let mut code = Instruction::new(opcode);
         for (index, &is_inverted) in inverted[..count].iter().enumerate() {
-            code.src[index] = Operand::predicate(index as u32).with_neg(is_inverted);
+            code.src[index] = Operand::predicate(index as u32).with(Marks::NEG, is_inverted);
         }
         let delay = self.task.mir.gpu.latencies.alu_to_other.into();
         let reads = Reg::BRANCH.map(|reg| Read { reg: self.location(reg), delay });

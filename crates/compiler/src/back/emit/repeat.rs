@@ -2,7 +2,7 @@
 //!
 //! Each repetition reads and writes in the slot that it had before (H5), so only the size of the code changes.
 
-use neep_isa::{Flags, Instruction, Opcode, Operand, OperandKind};
+use neep_isa::{Flags, Instruction, Marks, Opcode, Operand, OperandKind};
 
 const MOST_REPEATS: u8 = 3;
 
@@ -14,13 +14,15 @@ fn can_repeat(code: &Instruction) -> bool {
 
 /// The source that is `first` in the repetitions so far, and `next` in the one with this number.
 fn join_sources(first: Operand, next: Operand, repetition: u8, may_advance: bool) -> Option<Operand> {
-    if (Operand { value: first.value, advances: first.advances, ..next }) != first || next.is_relative() {
+    if (Operand { value: first.value, ..next }).with(Marks::ADVANCES, first.has(Marks::ADVANCES)) != first
+        || next.is_relative()
+    {
         return None;
     }
     let advances = next.value != first.value;
     let is_in_step = next.value.wrapping_sub(first.value) == repetition.into() && may_advance;
-    let is_consistent = repetition == 1 || advances == first.advances;
-    (is_consistent && (!advances || is_in_step)).then_some(Operand { advances, ..first })
+    let is_consistent = repetition == 1 || advances == first.has(Marks::ADVANCES);
+    (is_consistent && (!advances || is_in_step)).then_some(first.with(Marks::ADVANCES, advances))
 }
 
 /// Makes `last` do `next` as well, if it can, and gives whether it does. No flags or nops may be due between them.

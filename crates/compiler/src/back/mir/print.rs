@@ -1,7 +1,7 @@
 //! The machine IR as text, for dumps.
 
 use super::{Class, Exit, Field, InstId, Mir, PhysReg, Ref, Reg, Role, Test, vectors};
-use neep_isa::{Flags, Opcode, OperandKind};
+use neep_isa::{Flags, Marks, Opcode, OperandKind};
 use std::fmt::{self, Display, Formatter};
 
 const FIXED_NAMES: [&str; Reg::FIXED] = ["a0.x", "a1.x", "p0.x", "p0.y", "p0.z", "consts"];
@@ -73,8 +73,8 @@ impl Listing<'_> {
         }
         for (index, operand) in (0..).zip(code.src) {
             if let Some(vector) = vectors(uses).find(|vector| vector[0].field == Field::Src(index)) {
-                let neg = if operand.neg { "(neg)" } else { "" };
-                let abs = if operand.abs { "(abs)" } else { "" };
+                let neg = if operand.has(Marks::NEG) { "(neg)" } else { "" };
+                let abs = if operand.has(Marks::ABS) { "(abs)" } else { "" };
                 sources.push(format!("{neg}{abs}{}", self.vector(vector)));
             } else if operand.kind != OperandKind::None {
                 sources.push(operand.to_string());

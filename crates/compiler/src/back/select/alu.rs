@@ -8,7 +8,7 @@ use super::sources::{Src, SrcKind};
 use crate::back::mir::{Class, InstId, Ref, Refs, Reg};
 use crate::ir::{Value, Width, float_from_bits};
 use neep_isa::operand::FLOAT_TABLE;
-use neep_isa::{Instruction, Opcode, Operand, Type};
+use neep_isa::{Instruction, Marks, Opcode, Operand, Type};
 
 /// The largest immediate of an integer cat2 instruction, of either sign.
 pub const CAT2_IMMEDIATE: i32 = 511;
@@ -74,7 +74,7 @@ impl Immediates {
                 let number = float_from_bits(source.width, bits);
                 let entry = FLOAT_TABLE.iter().position(|&entry| entry == number.abs())?;
                 let is_negative = number.is_sign_negative() && !source.abs;
-                Some(Operand::float_table(entry as u32).with_neg(is_negative != source.neg))
+                Some(Operand::float_table(entry as u32).with(Marks::NEG, is_negative != source.neg))
             }
         }
     }

@@ -4,7 +4,7 @@ use super::Selector;
 use crate::back::mir::{Effects, Exit, Mir, Phi, Ref, Reg, Test};
 use crate::ir::{self, Block, Number, Op, Relation, Terminator, Value};
 use crate::rules::rule;
-use neep_isa::{Instruction, Opcode, Operand};
+use neep_isa::{Instruction, Marks, Opcode, Operand};
 use smallvec::SmallVec;
 
 /// The machine block that a block of the IR becomes.
@@ -180,7 +180,7 @@ impl Selector<'_> {
     }
 
     fn emit_kill(&mut self, predicate: Reg, is_inverted: bool) {
-        let source = Operand::predicate(0).with_neg(is_inverted);
+        let source = Operand::predicate(0).with(Marks::NEG, is_inverted);
         let code = Instruction::with_operands(Opcode::Kill, Operand::NONE, &[source]);
         // It suppresses the stores that follow, and changes the set of active fibers.
         self.emit_ordered(code, &[], &[Ref::src(predicate, 0)], Effects::ALL);

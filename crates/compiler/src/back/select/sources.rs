@@ -5,7 +5,7 @@ use crate::back::consts::Slot;
 use crate::back::mir::{Class, Field, Ref, Refs, Reg};
 use crate::ir::{Block, Number, Op, Value, Width};
 use crate::rules::rule;
-use neep_isa::{Operand, OperandKind, Type};
+use neep_isa::{Marks, Operand, OperandKind, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SrcKind {
@@ -43,7 +43,7 @@ impl Src {
     }
 
     pub fn modifying(self, operand: Operand) -> Operand {
-        Operand { neg: self.neg, abs: self.abs, ..operand }
+        operand.with(Marks::NEG, self.neg).with(Marks::ABS, self.abs)
     }
 
     pub fn negated_if(self, negates: bool) -> Self {

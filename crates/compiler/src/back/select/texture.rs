@@ -5,7 +5,7 @@ use super::descriptors::Descriptor;
 use super::draft::Draft;
 use super::sources::{SrcKind, number_type, placeholder};
 use crate::back::mir::{Alias, Field, Ref, Reg, component_mask};
-use crate::ir::{Texture, TextureKind, Value, Width};
+use crate::ir::{Texture, TextureForm, TextureKind, Value, Width};
 use neep_hw::Stage;
 use neep_isa::{Flags, Generation, Opcode, Operand};
 use smallvec::SmallVec;
@@ -43,10 +43,10 @@ impl Selector<'_> {
         let opcode = texture_opcode(texture.kind, self.task.stage);
         let mut draft = Draft::new(opcode, number_type(texture.number, inst.width));
         let flags = &mut draft.code.flags;
-        flags.set(Flags::THREE_D, texture.three_d);
-        flags.set(Flags::ARRAY, texture.array);
-        flags.set(Flags::SHADOW, texture.shadow);
-        flags.set(Flags::OFFSET, texture.offset);
+        flags.set(Flags::THREE_D, texture.form.contains(TextureForm::THREE_D));
+        flags.set(Flags::ARRAY, texture.form.contains(TextureForm::ARRAY));
+        flags.set(Flags::SHADOW, texture.form.contains(TextureForm::SHADOW));
+        flags.set(Flags::OFFSET, texture.form.contains(TextureForm::OFFSET));
         flags.set(Flags::ONE_D, opcode == Opcode::Isam);
 
         // The arguments are the two descriptors, and then the two source vectors. The immediate is the first's length.

@@ -9,7 +9,7 @@ use crate::front::reader::{Id, Instruction};
 use crate::front::types::{HANDLE_SCALARS, ImageType, Kind};
 use crate::front::usage::Usage;
 use crate::front::values::Meaning;
-use crate::ir::{Access, Atomic, Image, Number, Op, Texture, TextureKind, Value, Width};
+use crate::ir::{Access, Atomic, Image, Number, Op, Texture, TextureForm, TextureKind, Value, Width};
 use crate::layout::DescriptorKind;
 use spirv::{Dim, ImageOperands as Mask};
 
@@ -256,7 +256,9 @@ impl Translator<'_> {
         let ty = resource.ty;
         ensure!(ty.dim != Dim::DimCube, "a cube has no texels to fetch");
         let mut op = ty.operation(TextureKind::Fetch, ty.number(operands.mask));
-        op.array |= ty.dim == Dim::DimSubpassData;
+        if ty.dim == Dim::DimSubpassData {
+            op.form |= TextureForm::ARRAY;
+        }
         let mut coordinates = self.fetch_coordinates(ty, inst.word(4)?, operands)?;
 
         let level = operands.get(Mask::LOD)?.map(|id| self.integer(id, Number::Signed)).transpose()?;

@@ -4,7 +4,7 @@ use super::Translator;
 use crate::emit::{Emitter, Values};
 use crate::error::Result;
 use crate::front::image::{Handle, Resource};
-use crate::ir::{Number, Rounding, Texture, Value, Width};
+use crate::ir::{Number, Rounding, Texture, TextureForm, Value, Width};
 use crate::ycbcr::Conversion;
 
 impl Translator<'_> {
@@ -27,7 +27,8 @@ impl Translator<'_> {
         s1: &[Value],
         s2: &[Value],
     ) -> Result<[Value; 4]> {
-        ensure!(!op.shadow && !op.three_d && s1.len() >= 2, "an image with planes is sampled as a plain 2D one");
+        let is_plain = !op.form.intersects(TextureForm::SHADOW | TextureForm::THREE_D);
+        ensure!(is_plain && s1.len() >= 2, "an image with planes is sampled as a plain 2D one");
         let chroma_s1 = self.chroma_place(luma, conversion, s1);
         let mut channels = Values::new();
         for (slot, count) in conversion.planes() {

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::front::image::{ImageOperands, Resource};
 use crate::front::reader::{Id, Instruction};
 use crate::front::types::ImageType;
-use crate::ir::{Number, Rounding, Texture, TextureKind, Value, Width};
+use crate::ir::{Number, Rounding, Texture, TextureForm, TextureKind, Value, Width};
 
 use spirv::{Dim, ImageOperands as Mask, Op};
 
@@ -142,7 +142,9 @@ impl Translator<'_> {
 
         let (scalar, count) = self.texel_shape(inst, form.is_sparse)?;
         let plain = ty.operation(TextureKind::Sample, ty.number(operands.mask));
-        let mut op = Texture { shadow: form.compares, offset: !s2.is_empty(), ..plain };
+        let mut op = plain;
+        op.form.set(TextureForm::SHADOW, form.compares);
+        op.form.set(TextureForm::OFFSET, !s2.is_empty());
         if form.gathers {
             let component = if form.compares { 0 } else { self.known(inst.word(5)?)? };
             op.kind =
@@ -185,9 +187,10 @@ impl Translator<'_> {
         offsets: Id,
     ) -> Result<Values> {
         let operand = self.operand(offsets)?;
-        ensure!(operand.len == 8 && !op.three_d, "%{offsets} is not four offsets into a 2D image");
+        let is_2d = !op.form.contains(TextureForm::THREE_D);
+        ensure!(operand.len == 8 && is_2d, "%{offsets} is not four offsets into a 2D image");
         let offsets = Values::from_slice(self.values.scalars(operand));
-        let op = Texture { offset: true, ..op };
+        let op = Texture { form: op.form | TextureForm::OFFSET, ..op };
         let mut texels = Values::new();
         for offset in offsets.chunks(2) {
             let mut gathered = self.texture(resource, op, width, s1, offset);
@@ -228,7 +231,8 @@ impl Translator<'_> {
 
     /// The level that would be read, and the level of detail before it is clamped.
     fn implicit_lod(&mut self, resource: Resource, coordinates: &[Value]) -> [Value; 2] {
-        let op = Texture { array: false, ..resource.ty.operation(TextureKind::Lod, Number::Signed) };
+        let mut op = resource.ty.operation(TextureKind::Lod, Number::Signed);
+        op.form -= TextureForm::ARRAY;
         let fixed = self.texture(resource, op, Width::Full, coordinates, &[]);
         [0, 1].map(|part| {
             let fixed = fixed.get(part).copied().unwrap_or(Value::ZERO);

@@ -96,6 +96,26 @@ impl Spelling for Access {
     }
 }
 
+const TEXTURE_FORMS: [(TextureForm, &str); 4] = [
+    (TextureForm::THREE_D, "three_d"),
+    (TextureForm::ARRAY, "array"),
+    (TextureForm::SHADOW, "shadow"),
+    (TextureForm::OFFSET, "offset"),
+];
+
+impl Spelling for TextureForm {
+    fn write(self, _: &str, out: &mut String) {
+        for (flag, name) in TEXTURE_FORMS {
+            self.contains(flag).write(name, out);
+        }
+    }
+
+    #[cfg(test)]
+    fn read(_: &str, rest: &mut &str) -> Option<Self> {
+        Some(TEXTURE_FORMS.into_iter().filter(|(_, name)| take(name, rest)).map(|(flag, _)| flag).collect())
+    }
+}
+
 macro_rules! spell_structs {
     ($($type:ident { $($field:ident),* })*) => {$(
         impl Spelling for $type {
@@ -141,7 +161,7 @@ macro_rules! spell_enums {
 
 spell_structs! {
     Memory { space, set, access, shift }
-    Texture { kind, number, texture_set, sampler_set, access, three_d, array, shadow, offset }
+    Texture { kind, number, texture_set, sampler_set, access, form }
     Image { number, set, access, coordinates }
 }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::atomic::{Ordering, fence};
 
-use neep_isa::{Flags, Instruction, Opcode, Operand};
+use neep_isa::{Flags, Instruction, Marks, Opcode, Operand};
 
 use super::Run;
 use crate::shader::wave::Stop;
@@ -39,7 +39,7 @@ impl Run<'_> {
                 self.wave.control.helpers |= killed;
             }
             Predt | Predf => {
-                let condition = Operand::predicate(0).with_neg(instruction.opcode == Predf);
+                let condition = Operand::predicate(0).with(Marks::NEG, instruction.opcode == Predf);
                 self.wave.registers.enabled = self.holding(condition);
                 self.wave.control.enter_arm();
             }
@@ -75,7 +75,7 @@ impl Run<'_> {
     #[inline]
     fn holding(&self, predicate: Operand) -> u128 {
         let lanes = self.wave.registers.predicates[predicate.number() as usize % 4];
-        self.wave.control.running & if predicate.neg { !lanes } else { lanes }
+        self.wave.control.running & if predicate.has(Marks::NEG) { !lanes } else { lanes }
     }
 
     /// The fibers that go to an instruction's target.

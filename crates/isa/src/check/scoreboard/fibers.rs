@@ -7,7 +7,7 @@ use crate::alias::AliasTable;
 use crate::check::{Breach, breach};
 use crate::instruction::{Flags, Instruction};
 use crate::opcode::Opcode;
-use crate::operand::{A0, Operand};
+use crate::operand::{A0, Marks, Operand};
 use neep_hw::gpu::{Gpu, Latencies};
 
 /// An ALU result on its way to one piece.
@@ -182,11 +182,11 @@ impl Fibers {
 
     /// H23: notes the registers that an instruction gives up, unless it also writes them.
     pub(super) fn track_last_uses(&mut self, instruction: &Instruction) {
-        if !instruction.src.iter().any(|source| source.last) {
+        if !instruction.src.iter().any(|source| source.has(Marks::LAST)) {
             return;
         }
         instruction.accesses(|access| {
-            if access.operand.last {
+            if access.operand.has(Marks::LAST) {
                 self.undefined.insert(&access.pieces());
             }
         });

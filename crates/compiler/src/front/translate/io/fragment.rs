@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::front::pointer::Root;
 use crate::front::reader::Instruction;
 use crate::front::translate::Translator;
-use crate::ir::{Access, Input, Number, Op, Rounding, Texture, TextureKind, Value, Width};
+use crate::ir::{Access, Input, Number, Op, Rounding, Texture, TextureForm, TextureKind, Value, Width};
 use crate::shader::Varying;
 use neep_hw::Stage;
 use neep_hw::stage::Barycentric;
@@ -119,10 +119,7 @@ impl Translator<'_> {
             texture_set: 0,
             sampler_set: 0,
             access: Access::READ_ONLY,
-            three_d: false,
-            array: false,
-            shadow: false,
-            offset: false,
+            form: TextureForm::empty(),
         };
         let [x, y, ..] = self.b.texture(op, Width::Full, [Value::ZERO; 2], &[sample], &[]);
         [x, y]
