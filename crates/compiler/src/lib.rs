@@ -58,6 +58,7 @@ mod analysis;
 mod back;
 pub mod bvh;
 mod colors;
+mod const_shares;
 mod debug;
 #[macro_use]
 mod emit;

@@ -10,13 +10,9 @@ use crate::layout::Layout;
 use crate::opt::{self, Producer, Refinement, Replacement};
 use crate::request::{Options, RayStage, Source, VariantKey};
 use crate::shader::{Shader, Varying, VaryingInput};
-use crate::{front, matching, ray, varyings};
+use crate::{const_shares, front, matching, ray, varyings};
 use neep_hw::{Gpu, Stage};
 use std::cell::LazyCell;
-
-/// The dwords of constant tables that fit the safe const length and a compute shader's, beside all else.
-const GRAPHICS_TABLES: usize = 256;
-const COMPUTE_TABLES: usize = 704;
 
 /// A stage between the front end and the back end.
 struct Unit<'a> {
@@ -26,6 +22,10 @@ struct Unit<'a> {
     options: &'a Options,
     /// For all the function's outputs, if the optimiser has left it.
     liveness: Option<Liveness>,
+    /// In dwords.
+    table_budget: usize,
+    /// The vec4 of the graphics const file that the other stages leave it.
+    const_share: u32,
 }
 
 /// What linking has decided for a stage.
@@ -91,7 +91,7 @@ impl Context {
         let mut units: Vec<Unit<'_>> = Vec::with_capacity(sources.len());
         for (source, program) in sources.iter().zip(programs) {
             let key = VariantKey { safe_const_len: source.key.safe_const_len || options.partial, ..source.key };
-            let mut unit = Unit { stage: source.stage, key, program, options, liveness: None };
+            let mut unit = Unit::new(source.stage, key, program, options, sources.len());
             unit.optimize(units.last_mut(), &mut self.buffers).map_err(|error| error.in_stage(source.stage))?;
             units.push(unit);
         }
@@ -130,7 +130,7 @@ impl Context {
             stages.push(self.prepare_ray_stage(source, layout, options).map_err(|error| error.in_source(index))?);
         }
         let (program, frames) = ray::join(options.gpu, &stages)?;
-        let mut unit = Unit { stage: Stage::Compute, key: sources[0].key, program, options, liveness: None };
+        let mut unit = Unit::new(Stage::Compute, sources[0].key, program, options, 1);
         unit.optimize(None, &mut self.buffers)?;
         self.end_optimizing();
         let linked = link_stages(std::slice::from_mut(&mut unit))?;
@@ -153,7 +153,7 @@ impl Context {
             return Err(Error::new(ErrorKind::Invalid, "a ray-tracing pipeline has no other stages"));
         };
         let program = self.translate(std::slice::from_ref(source), layout, options)?.remove(0);
-        let mut unit = Unit { stage: Stage::Compute, key: source.key, program, options, liveness: None };
+        let mut unit = Unit::new(Stage::Compute, source.key, program, options, 1);
         unit.optimize(None, &mut self.buffers)?;
         Ok((ray_stage, unit.program))
     }
@@ -176,7 +176,7 @@ fn check_stack_fits(gpu: &Gpu, shader: &Shader) -> Result<()> {
 /// Generates code for a stage that is already in the IR, with no neighbours. Any binning shader follows.
 #[cfg(test)]
 pub(crate) fn generate_alone(stage: Stage, program: Program, options: &Options) -> Result<Vec<Shader>> {
-    let mut units = [Unit { stage, key: VariantKey::default(), program, options, liveness: None }];
+    let mut units = [Unit::new(stage, VariantKey::default(), program, options, 1)];
     let linked = link_stages(&mut units)?;
     generate_stages(&mut units, &linked)
 }
@@ -185,8 +185,8 @@ pub(crate) fn generate_alone(stage: Stage, program: Program, options: &Options) 
 #[cfg(test)]
 pub(crate) fn optimize_after(producer: Program, fragment: Program, options: &Options) -> Result<[Program; 2]> {
     let key = VariantKey::default();
-    let mut producer = Unit { stage: Stage::Vertex, key, program: producer, options, liveness: None };
-    let mut unit = Unit { stage: Stage::Fragment, key, program: fragment, options, liveness: None };
+    let mut producer = Unit::new(Stage::Vertex, key, producer, options, 2);
+    let mut unit = Unit::new(Stage::Fragment, key, fragment, options, 2);
     unit.optimize(Some(&mut producer), &mut Buffers::default())?;
     Ok([producer.program, unit.program])
 }
@@ -233,25 +233,19 @@ fn link_stages(units: &mut [Unit<'_>]) -> Result<Vec<Linked>> {
 
 /// Gives each stage's shader, and then any binning shader.
 fn generate_stages(units: &mut [Unit<'_>], linked: &[Linked]) -> Result<Vec<Shader>> {
-    let generated = units.iter().zip(linked).map(|(unit, linked)| unit.generate(linked));
-    let mut stages = generated.collect::<Result<Vec<_>>>()?;
-    stages.windows(2).try_for_each(|pair| matching::check_fit(&pair[0].shader, &pair[1].shader))?;
-    while let Some(index) = over_const_limit(units[0].options.gpu, &stages) {
-        let name = stages[index].shader.name();
-        log::debug!("{name}: the stages have too many consts together, so it gets the safe length");
-        units[index].key.safe_const_len = true;
-        stages[index] = units[index].generate(&linked[index])?;
+    let limits = &units[0].options.gpu.limits;
+    let promised = |unit: &Unit<'_>| const_shares::promised(limits, unit.program.function.table_dwords());
+    let mut spare_consts = limits.graphics_consts - units.iter().map(promised).sum::<u32>();
+    let mut stages: Vec<Generated> = Vec::with_capacity(units.len());
+    for (unit, linked) in units.iter_mut().zip(linked) {
+        unit.const_share = promised(unit) + spare_consts;
+        let generated = unit.generate(linked)?;
+        spare_consts = unit.const_share.saturating_sub(generated.shader.footprint.const_len);
+        stages.push(generated);
     }
+    stages.windows(2).try_for_each(|pair| matching::check_fit(&pair[0].shader, &pair[1].shader))?;
     let binning = has_binning_pass(units).then(|| units[0].binning_shader(&linked[0], &mut stages[0])).transpose()?;
     Ok(stages.into_iter().map(|stage| stage.shader).chain(binning).collect())
-}
-
-/// The stage with the most consts, if all together have too many.
-fn over_const_limit(gpu: &Gpu, stages: &[Generated]) -> Option<usize> {
-    let lengths = stages.iter().map(|stage| stage.shader.footprint.const_len);
-    let total: u32 = lengths.clone().sum();
-    let (index, longest) = lengths.enumerate().max_by_key(|&(_, length)| length)?;
-    (total > gpu.limits.graphics_consts && longest > gpu.limits.safe_consts).then_some(index)
 }
 
 /// Only a vertex shader that feeds the rasteriser itself, and captures nothing, can do less while binning.
@@ -262,7 +256,14 @@ fn has_binning_pass(units: &[Unit<'_>]) -> bool {
         && !vertex.program.function.outputs.iter().any(|(output, _)| matches!(output, Output::Chained(_)))
 }
 
-impl Unit<'_> {
+impl<'a> Unit<'a> {
+    /// `stages` counts those of its pipeline.
+    fn new(stage: Stage, key: VariantKey, program: Program, options: &'a Options, stages: usize) -> Self {
+        let limits = &options.gpu.limits;
+        let table_budget = const_shares::table_budget(limits, stage, (!key.safe_const_len).then_some(stages));
+        Self { stage, key, program, options, liveness: None, table_budget, const_share: limits.graphics_consts }
+    }
+
     fn validate(&self) -> Result<()> {
         let outcome = if self.options.validate { ir::validate(&self.program.function) } else { Ok(()) };
         outcome.map_err(|message| Error::new(ErrorKind::Internal, message))
@@ -290,7 +291,7 @@ impl Unit<'_> {
             shader: self.stage.name(),
             optimizes: !self.key.unoptimized,
             debug: &self.options.debug,
-            table_budget: if self.stage == Stage::Compute { COMPUTE_TABLES } else { GRAPHICS_TABLES },
+            table_budget: self.table_budget,
             replacements: &replacements,
         };
         self.validate()?;
@@ -377,10 +378,10 @@ impl Unit<'_> {
     }
 
     fn job<'j>(&'j self, linked: &'j Linked) -> Job<'j> {
-        let Self { stage, key, ref program, options, .. } = *self;
+        let Self { stage, key, ref program, options, const_share, .. } = *self;
         let Linked { ref outputs, ref liveness, ref varyings, groups_outputs, .. } = *linked;
         let shares_colors = !linked.twin_colors.is_empty();
-        Job { program, stage, key, options, outputs, liveness, varyings, groups_outputs, shares_colors }
+        Job { program, stage, key, options, const_share, outputs, liveness, varyings, groups_outputs, shares_colors }
     }
 
     fn generate(&self, linked: &Linked) -> Result<Generated> {

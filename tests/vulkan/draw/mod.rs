@@ -2,6 +2,7 @@
 
 mod bins;
 mod blending;
+mod consts;
 mod depth_stencil;
 mod feedback;
 mod geometry;

@@ -165,3 +165,38 @@ fn each_family_of_compressed_formats_decodes() {
         assert_close(&over_screen(&gpu, image, nearest(), "sampler2D", "texture(t, uv)")[6], &expected, 1e-4);
     }
 }
+
+#[test]
+fn a_sample_at_a_uniform_place_is_magnified_in_the_preamble() {
+    let gpu = Gpu::new();
+    let image = numbered(&gpu, Format::R32_SFLOAT, View::TYPE_2D, [4, 4, 1], 3);
+    let reads =
+        "texture(t, vec2(0.5, 0.25), 9.0).r, textureLod(t, vec2(0.3), 1.0).r, texelFetch(t, ivec2(1, 2), 0).r, 0";
+    // Only the magnifying filter is linear, and no bias raises the level of a point.
+    let sampler = nearest().mag_filter(Filter::LINEAR).mip_lod_bias(0.25);
+    assert_eq!(over_screen(&gpu, image, sampler, "sampler2D", reads)[5], [6.5, 1000.0, 21.0, 0.0]);
+    assert_eq!(over_screen(&gpu, image, nearest().min_lod(2.0), "sampler2D", "texture(t, vec2(0.5))")[0][0], 2000.0);
+
+    let shaders = [
+        glsl("vert", FULL_SCREEN),
+        fragment("layout(binding = 0) uniform sampler2D t;", &format!("color = vec4({reads});")),
+    ];
+    let graphics =
+        Graphics::new(&shaders, &gpu.bind(&[Resource::Combined(image, gpu.sampler(sampler))]), gpu.target(4));
+    assert_eq!(gpu.statistics(graphics.inspectable().create(&gpu))[1]["cat5 instructions"], 0);
+}
+
+#[test]
+fn a_prefetch_takes_its_sampler_from_another_set() {
+    let gpu = Gpu::new();
+    let image = numbered(&gpu, Format::R32_SFLOAT, View::TYPE_2D, [2, 2, 1], 1);
+    let declarations = "layout(location = 0) in vec2 uv;
+        layout(set = 1, binding = 0) uniform texture2D t;
+        layout(set = 2, binding = 0) uniform sampler s;";
+    let shaders = [glsl("vert", FULL_SCREEN), fragment(declarations, "color = texture(sampler2D(t, s), uv);")];
+    let samplers = [nearest(), linear()].map(|info| Resource::Sampler(gpu.sampler(info)));
+    let bindings = gpu.bind_at(&[(0, 0, samplers[0]), (1, 0, Resource::Texture(image)), (2, 0, samplers[1])]);
+    let graphics = Graphics::new(&shaders, &bindings, gpu.target(4)).inspectable();
+    assert_eq!(graphics.draw::<Pixel>(&gpu, 3)[5][0], 2.75);
+    assert_eq!(gpu.statistics(graphics.create(&gpu))[1]["Prefetched samples"], 1);
+}

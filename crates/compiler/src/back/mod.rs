@@ -48,6 +48,8 @@ pub struct Job<'a> {
     pub stage: Stage,
     pub key: VariantKey,
     pub options: &'a Options,
+    /// The vec4 of the graphics const file that the other stages leave it.
+    pub const_share: u32,
     /// The outputs that are kept, and what they make live.
     pub outputs: &'a [(Output, Value)],
     pub liveness: &'a Liveness,
@@ -220,11 +222,11 @@ impl<'a> Backend<'a> {
     }
 
     fn plan_consts(&self) -> Consts {
-        let Job { program, stage, key, options, outputs, liveness, .. } = *self.job;
+        let Job { program, key, options, const_share, outputs, liveness, .. } = *self.job;
         let limit = match &program.interface {
             _ if key.safe_const_len => options.gpu.limits.safe_consts,
             Interface::Compute(compute) => options.gpu.compute_const_limit(compute.shared_bytes),
-            _ => options.gpu.const_limit(stage),
+            _ => const_share,
         };
         let has_preamble = self.settings.runs(Pass::Preamble);
         self.settings.timed(Pass::Preamble, || Consts::plan(program, liveness, outputs, limit, has_preamble))

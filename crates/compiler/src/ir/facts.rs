@@ -4,7 +4,8 @@
 //! loop's phi is taken to differ between fibers and to have any bits. Only bits that are known to be clear are tracked.
 
 use super::function::{Function, Scope, Value};
-use super::op::{Access, Input, Memory, Number, Op, Space, Width};
+use super::op::{Access, Input, Memory, Number, Op, Space, Texture, TextureKind, Width};
+use crate::rules::rule;
 
 const MAX_FIBER_ID: u32 = 127;
 const MAX_SAMPLE_ID: u32 = 15;
@@ -27,24 +28,37 @@ impl Function {
     /// The scope of a new instruction.
     ///
     /// The preamble computes values of [`Scope::Draw`] whether or not control flow reaches them. So an instruction that
-    /// can fault has that scope only in the entry block, which always runs, or with a promise that it is safe.
-    pub(super) fn derive_scope(&self, op: Op, args: &[Value], is_in_entry: bool) -> Scope {
+    /// can fault has that scope only if it `needs_no_guard`, as in the entry block, or with a promise that it is safe.
+    pub(super) fn derive_scope(&self, op: Op, args: &[Value], needs_no_guard: bool) -> Scope {
         let widest = || args.iter().fold(Scope::Draw, |scope, &arg| scope.max(self[arg].scope));
         let widest_if = |can_run_early: bool| if can_run_early { widest() } else { Scope::Fiber };
         let has_safe_descriptor = |access: Access| {
-            is_in_entry || (self[args[0]].scope == Scope::Constant && access.has(Access::SPECULATABLE))
+            needs_no_guard || (self[args[0]].scope == Scope::Constant && access.has(Access::SPECULATABLE))
         };
         match op {
             Op::Const | Op::Undefined => Scope::Constant,
             Op::Parameter(_) => Scope::Draw,
             Op::Load(memory) if memory.space == Space::Push && args[0] == Value::ZERO => Scope::Draw,
             // Nothing checks an index into the const file, so it must not be used ahead of the test that guards it.
-            Op::LoadTable | Op::Load(Memory { space: Space::Push, .. }) => widest_if(is_in_entry),
-            Op::Load(Memory { space: Space::Global, .. }) => widest_if(is_in_entry && op.is_pure()),
+            Op::LoadTable | Op::Load(Memory { space: Space::Push, .. }) => widest_if(needs_no_guard),
+            Op::Load(Memory { space: Space::Global, .. }) => widest_if(needs_no_guard && op.is_pure()),
             Op::Load(Memory { space: Space::Uniform | Space::Buffer, access, .. }) => {
                 widest_if(op.is_pure() && has_safe_descriptor(access))
             }
-            Op::Texture(texture) => widest_if(texture.kind.is_query() && has_safe_descriptor(texture.access)),
+            Op::Texture(texture) if texture.kind.is_query() => widest_if(has_safe_descriptor(texture.access)),
+            Op::Texture(Texture { kind, access, .. }) => {
+                let can_run_early = match kind {
+                    TextureKind::SampleLod => {
+                        has_safe_descriptor(access) && (needs_no_guard || self[args[1]].scope == Scope::Constant)
+                    }
+                    // What guards a fetch may be what keeps it within the image.
+                    TextureKind::Fetch | TextureKind::FetchLod => needs_no_guard,
+                    // The preamble has one fiber, and so no derivatives.
+                    _ => false,
+                };
+                let is_unchanging = access.has(Access::READ_ONLY) && !access.has(Access::VOLATILE);
+                widest_if(can_run_early && is_unchanging && rule("uniform-sample"))
+            }
             Op::BufferSize { access, .. } => widest_if(has_safe_descriptor(access)),
             Op::Part => widest(),
             _ => widest_if(op.is_alu()),

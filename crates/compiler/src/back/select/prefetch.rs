@@ -32,7 +32,7 @@ impl Selector<'_> {
         let inst = &self.function[value];
         let Op::Texture(texture) = inst.op else { return None };
         let &[texture_index, sampler_index, s, t] = self.function.args(value) else { return None };
-        if texture.kind != TextureKind::Sample || texture.texture_set != texture.sampler_set {
+        if texture.kind != TextureKind::Sample {
             return None;
         }
         let location = self.coordinate_location(s)?;

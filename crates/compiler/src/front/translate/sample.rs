@@ -17,6 +17,8 @@ const GATHERS: [TextureKind; 4] =
 const LOD_STEPS: f32 = 256.0;
 /// Gradients start at this component of the first operand, or after the coordinates if those are more.
 const FIRST_GRADIENT: usize = 4;
+/// Stands for the logarithm of 0: no bias that a shader and a sampler can add makes it positive.
+const LOD_OF_A_POINT: f32 = -64.0;
 
 /// What an opcode says of a sample.
 #[derive(Clone, Copy)]
@@ -209,6 +211,9 @@ impl Translator<'_> {
         } else if !self.info.has_quads() {
             // Only from a quad can a level be derived.
             Level::Explicit(Value::ZERO)
+        } else if coordinates.iter().all(|&x| self.b.is_uniform(x)) && !operands.mask.contains(Mask::MIN_LOD) {
+            // Every derivative is 0. With its level spelt out, the preamble can make the sample.
+            Level::Explicit(self.b.float(Width::Full, LOD_OF_A_POINT))
         } else {
             let bias = operands.get(Mask::BIAS)?.map(|id| self.float(id)).transpose()?;
             bias.filter(|&bias| bias != Value::ZERO).map_or(Level::Implicit, Level::Bias)

@@ -28,6 +28,7 @@ mod shorthand;
 mod simplify_float;
 mod simplify_integer;
 mod simplify_logic;
+mod tables;
 #[cfg(test)]
 mod verbatim;
 
@@ -331,11 +332,8 @@ impl Builder {
                 (is_uniform && has_no_other_fallback && rule("shuffle-of-uniform")).then_some(first)
             }
             Op::Demote if first == Value::ZERO && rule("demote-nobody") => Some(Value::ZERO),
-            Op::LoadTable => {
-                let index = self.as_constant(first)?;
-                let entry = self.function.tables[imm as usize].get(index as usize).copied().unwrap_or(0);
-                rule("table-at-constant-index").then(|| self.int(entry))
-            }
+            Op::LoadTable => self.simplify_table_load(imm, first),
+
             _ => None,
         }
     }
@@ -489,7 +487,7 @@ impl Builder {
             imm,
             arg_count: args.len() as u16,
             args: self.store_args(args),
-            scope: self.function.derive_scope(op, args, self.is_in_entry()),
+            scope: self.function.derive_scope(op, args, self.is_in_entry() || self.is_safe_table_load(op, imm, args)),
             bits: self.function.derive_bits(op, width, imm, args),
             block: if op.is_floating() { Block::ENTRY } else { self.current },
             exact: self.exact,
@@ -540,12 +538,6 @@ impl Builder {
         debug_assert!(inst.op == Op::Phi && inst.arg_count == 1, "{phi} is not an open phi");
         inst.args[1] = value;
         inst.arg_count = 2;
-    }
-
-    /// Adds a table of constants for `Op::LoadTable`, and gives its number.
-    pub fn table(&mut self, entries: Vec<u32>) -> u32 {
-        self.function.tables.push(entries);
-        self.function.tables.len() as u32 - 1
     }
 
     /// Sets aside private memory, and gives its byte offset.

@@ -289,6 +289,7 @@ impl Builder {
             (Op::Exp2, Op::FMul | Op::Log2) => self.simplify_power(x)?,
             _ if is_rounding(op) && self.is_whole_number(x) && rule("round-whole-number") => x,
 
+            (Op::Log2, Op::Exp2) if is_loose && rule("log-of-exp") => operand,
             (Op::Rcp, Op::Sqrt) if is_loose && rule("rcp-of-sqrt") => self.unary(Op::Rsq, operand),
             (Op::Rcp, Op::Rsq) if is_loose && rule("rcp-of-rsq") => self.unary(Op::Sqrt, operand),
             (Op::Rcp, Op::Exp2) if is_loose && rule("rcp-of-exp2") => {

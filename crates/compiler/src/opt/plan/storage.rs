@@ -8,6 +8,7 @@ use crate::debug::Pass;
 use crate::ir::{Function, Inst, Op, Value};
 use crate::opt::settings::Settings;
 use crate::rules::rule;
+use rustc_hash::FxHashSet;
 
 /// The largest local that stays in registers although it is indexed, and the most selections that it may cost.
 const MAX_SELECTED_SLOTS: usize = 64;
@@ -67,15 +68,22 @@ pub fn choose(function: &Function, liveness: &Liveness, settings: Settings<'_>) 
     let contents = constant_contents(function, liveness, &mut usages);
 
     let mut free_dwords = settings.table_budget.saturating_sub(function.table_dwords());
+    let mut tables: FxHashSet<Vec<u32>> = function.tables.iter().cloned().collect();
     for (local, usage) in usages.iter().enumerate().filter(|(_, usage)| usage.selections > 0) {
         let slots = function.locals[local].clone();
-        let suits_table = !usage.varies && usage.widest_access > FEW_ELEMENTS && slots.len() <= free_dwords;
         let suits_registers = slots.len() <= MAX_SELECTED_SLOTS && usage.selections <= MAX_SELECTIONS;
+        let suits_table = !usage.varies && (usage.widest_access > FEW_ELEMENTS || !suits_registers);
+        let entries = || Vec::from_iter(slots.clone().map(|slot| contents[slot as usize].unwrap_or(0)));
+        // A front end makes a copy of a constant array for each access, and all those share one table.
+        let table =
+            suits_table.then(entries).filter(|entries| entries.len() <= free_dwords || tables.contains(entries));
         storage[local] = if !settings.debug.runs(Pass::Arrays) {
             Storage::Private
-        } else if suits_table && rule("array-as-table") {
-            free_dwords -= slots.len();
-            Storage::Table(slots.map(|slot| contents[slot as usize].unwrap_or(0)).collect())
+        } else if let Some(entries) = table.filter(|_| rule("array-as-table")) {
+            if tables.insert(entries.clone()) {
+                free_dwords -= entries.len();
+            }
+            Storage::Table(entries)
         } else if suits_registers && rule("array-as-selections") {
             Storage::Selected
         } else {

@@ -37,7 +37,7 @@ pub fn place(new: &mut Builder, old: &Function, storage: &[Storage], mut table_b
         let slots = slots.len() as u32;
         placements.push(match storage {
             Storage::Plain | Storage::Selected => Placement::Variables,
-            Storage::Table(entries) => Placement::Table(new.table(entries.clone())),
+            Storage::Table(entries) => Placement::Table(new.shared_table(entries)),
             Storage::Private => Placement::Private(new.reserve_private(SLOT_BYTES * slots)),
             Storage::Undecided => Placement::Local(new.new_local(slots)),
         });
@@ -45,7 +45,7 @@ pub fn place(new: &mut Builder, old: &Function, storage: &[Storage], mut table_b
     for entries in &old.tables {
         if entries.len() <= table_budget {
             table_budget -= entries.len();
-            placements.push(Placement::Table(new.table(entries.clone())));
+            placements.push(Placement::Table(new.shared_table(entries)));
         } else {
             log::debug!(
                 "a table of {} constants does not fit the const file, and lives in private memory",

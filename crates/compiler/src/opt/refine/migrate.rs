@@ -212,7 +212,7 @@ impl Migration<'_> {
         let Op::Texture(texture) = function[sample].op else { return None };
         let &[image, sampler, s, t] = function.args(sample) else { return None };
         let has_fixed_descriptors = function.constant(image).and(function.constant(sampler)).is_some();
-        let is_plain = texture.kind == TextureKind::Sample && texture.texture_set == texture.sampler_set;
+        let is_plain = texture.kind == TextureKind::Sample;
         let weights = self.affine[s.index()].or(self.affine[t.index()])?.weights?;
         let pixel = |axis: u8| Op::Input(Input::Barycentric(Barycentric::PerspectivePixel, axis));
         let is_at_pixel = weights.map(|weight| function[weight].op) == [pixel(0), pixel(1)];

@@ -1,0 +1,50 @@
+//! Stages that want more of the const file than there is.
+
+use super::*;
+
+/// The value of pixel 5, and the statistics of the vertex and the fragment shader.
+fn draw_with(vertex: Shader, fragment: Shader) -> (f32, [impl Fn(&str) -> u64; 2]) {
+    let gpu = Gpu::new();
+    let numbers: Vec<f32> = (0..4 * 280).map(|number| number as f32).collect();
+    let bindings = gpu.bind(&[Resource::Uniform(gpu.buffer(&numbers))]);
+    let graphics = Graphics::new(&[vertex, fragment], &bindings, gpu.target(4)).inspectable();
+    let mut statistics = gpu.statistics(graphics.create(&gpu)).into_iter();
+    let stages = [(); 2].map(|()| statistics.next().unwrap()).map(|stage| move |name: &str| stage[name]);
+    (graphics.draw::<Pixel>(&gpu, 3)[5][0], stages)
+}
+
+/// It passes on `count - 1` times 4, from an indexed array of `count` vec4.
+fn vertex_with_array(count: u32) -> Shader {
+    let source = format!(
+        "layout(binding = 0) uniform Numbers {{ vec4 numbers[{count}]; }};
+        layout(location = 0) flat out float passed;
+        void main() {{
+            gl_Position = vec4(gl_VertexIndex == 1 ? 3 : -1, gl_VertexIndex == 2 ? 3 : -1, 0, 1);
+            passed = numbers[{count} - 1 - gl_VertexIndex].x;
+        }}"
+    );
+    glsl("vert", &source)
+}
+
+#[test]
+fn a_large_table_keeps_its_place_beside_a_greedy_vertex_shader() {
+    let entries: Vec<String> = (0..1200).map(|index| format!("{}.0", 3 * index)).collect();
+    let declarations =
+        format!("layout(location = 0) flat in float passed; const float table[] = {{ {} }};", entries.join(", "));
+    let body = "int x = int(gl_FragCoord.x); color = vec4(passed + table[1199 * (x & 1)] + table[x + 7]);";
+    let (value, [vertex, fragment]) = draw_with(vertex_with_array(280), fragment(&declarations, body));
+    assert_eq!(value, (4 * 279 + 3 * 1199 + 3 * 8) as f32);
+    assert_eq!(fragment("STP Count"), 0);
+    assert!(vertex("Const file size") + fragment("Const file size") <= 512);
+}
+
+#[test]
+fn literals_take_all_that_the_vertex_shader_leaves() {
+    let terms: Vec<String> = (0..2400).map(|index| format!("sum = max(sum, x * {}.0);", index + 5)).collect();
+    let body = format!("float x = floor(gl_FragCoord.x), sum = passed; {} color = vec4(sum);", terms.join(" "));
+    let (value, [vertex, fragment]) =
+        draw_with(vertex_with_array(40), fragment("layout(location = 0) flat in float passed;", &body));
+    assert_eq!(value, 2404.0);
+    assert!(vertex("Const file size") >= 40);
+    assert_eq!(vertex("Const file size") + fragment("Const file size"), 512);
+}
