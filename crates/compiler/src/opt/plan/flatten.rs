@@ -2,12 +2,14 @@
 //!
 //! This is if-conversion (Allen, Kennedy, Porterfield and Warren, "Conversion of Control Dependence to Data Dependence",
 //! 1983). They guard every statement with a predicate. Here nothing is guarded: every fiber runs every arm, so a region
-//! qualifies only if all of it is harmless for fibers that did not want it. A discard is the exception, and becomes a
+//! qualifies only if all of it is harmless for fibers that did not want it, or is wanted by both arms. A discard is the exception, and becomes a
 //! demotion of the fibers that reach it.
 
 use super::storage::Storage;
+use super::twins;
 use crate::analysis::Liveness;
 use crate::ir::{Access, Block, Function, Op, Scope, Space, Terminator, Test, Value};
+use crate::rules::rule;
 
 /// The most that a region may cost, in issue slots. A branch takes about 8, and stops the scheduler. One that is the
 /// same for the whole draw does skip its arm, so is worth more.
@@ -27,12 +29,20 @@ const DIVISION_COST: u64 = 20;
 pub fn choose(function: &Function, liveness: &Liveness, storage: &[Storage]) -> Vec<bool> {
     let cost_before = running_costs(function, liveness, storage);
     let flattens = |block: Block| {
-        let Terminator::Branch(Test::Each(condition), _) = function[block].terminator else { return false };
+        let Terminator::Branch(Test::Each(condition), arms) = function[block].terminator else { return false };
         let region = liveness.regions[block.index()];
         let cost = cost_before[region.end.index()] - cost_before[block.next().index()];
         let max_cost = if function[condition].scope == Scope::Fiber { MAX_DIVERGENT_COST } else { MAX_UNIFORM_COST };
-        let is_small = cost <= max_cost && region.end.0 - block.0 <= MAX_BLOCKS;
-        is_small && region.is_closed(block) && function[block].latch.is_none()
+        let is_arm = |&arm: &Block| arm < region.end && function[arm].predecessors.len() == 1;
+        let cost_of_twins = || -> u64 {
+            let twins = twins::find(function, liveness, arms);
+            twins.into_iter().map(|value| 2 * speculation_cost(function, value, storage)).sum()
+        };
+        let is_small_without_twins =
+            || arms.iter().all(is_arm) && cost - cost_of_twins() <= max_cost && rule("flatten-twins");
+        let is_simple =
+            region.end.0 - block.0 <= MAX_BLOCKS && region.is_closed(block) && function[block].latch.is_none();
+        is_simple && (cost <= max_cost || is_small_without_twins())
     };
     function.block_ids().map(flattens).collect()
 }

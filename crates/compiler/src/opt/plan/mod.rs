@@ -3,6 +3,7 @@
 mod flatten;
 mod rotate;
 mod storage;
+mod twins;
 mod unroll;
 mod variables;
 

@@ -14,6 +14,8 @@ use std::collections::BTreeMap;
 const MOST_CANDIDATES: usize = 16;
 /// The selections come earlier and may have to wait for their conditions, so fewer instructions than this are no gain.
 const LEAST_SAVING: i32 = 3;
+/// All candidates of a selection are live at once, so the saving must be at least one part in so many of the selections.
+const LEAST_SHARE: i32 = 4;
 
 /// A tree of selections in prefix order: the condition of each, and `None` for each candidate.
 type Shape = SmallVec<[Option<Value>; 8]>;
@@ -145,6 +147,7 @@ fn plan(function: &Function, liveness: &Liveness, group: &[Choice], last_write: 
     let mut merged = Merged::default();
     // In units of the selections of one choice.
     let mut saving = group.len() as i32;
+    let mut added = 0;
     while let Some((candidates, uses)) = wanted.pop_last() {
         let first = &function[candidates[0]];
         let would_die = candidates.iter().all(|value| liveness.uses[value.index()] == uses);
@@ -157,7 +160,7 @@ fn plan(function: &Function, liveness: &Liveness, group: &[Choice], last_write: 
         if !(have_one_operation(function, &candidates) && first.block == block && may_move) {
             let is_in_preamble =
                 has_uniform_tests && candidates.iter().all(|&value| function[value].scope != Scope::Fiber);
-            saving -= i32::from(!is_in_preamble);
+            added += i32::from(!is_in_preamble);
             continue;
         }
         let operands = operands(function, &candidates);
@@ -169,8 +172,9 @@ fn plan(function: &Function, liveness: &Liveness, group: &[Choice], last_write: 
     }
     // The loads have an address to choose.
     saving -= i32::from(merged.keys().any(|candidates| matches!(function[candidates[0]].op, Op::Load(_))));
+    saving -= added;
     let selections = group[0].candidates.len() as i32 - 1;
-    (saving * selections >= LEAST_SAVING).then_some(merged)
+    (saving * selections >= LEAST_SAVING && saving * LEAST_SHARE >= added).then_some(merged)
 }
 
 /// Modifiers take none, a `mad` does the work of two, and neighbouring loads are one instruction.
