@@ -30,8 +30,7 @@ const SURE_TO_SPILL: i32 = 1024;
 const SCHEDULES: usize = 3;
 /// The half registers that are taken to be lost to gaps between vectors.
 const HALF_GAPS: i32 = 4;
-/// A schedule is starved if it waits for want of registers in more than one slot of so many.
-const STARVED_SHARE: u64 = 5;
+
 /// The search for a better occupancy ends after so many levels that were no better.
 const MOST_LOSSES: usize = 5;
 /// A schedule that has missed its target may be held to so many pieces below the peak of the base order. That keeps the
@@ -248,7 +247,7 @@ impl Search<'_> {
     /// Schedules for the target, and raises that while the scheduler starves and more registers repay themselves.
     fn widen_for_arithmetic(&mut self, mir: &Mir, graph: &Graph) -> Schedule {
         let mut schedule = self.schedule(mir, graph, self.allowed_pressure(self.budget.target));
-        while schedule.time.starved * STARVED_SHARE > schedule.time.total
+        while schedule.time.is_starved()
             && let Some(registers) = self.next_level(self.budget.target)
         {
             let level = Level { registers: self.budget.target, time: schedule.time.total };
@@ -280,6 +279,18 @@ impl Search<'_> {
         })
     }
 
+    /// A schedule may need less than the target that was raised for it, and then allow more waves if it is packed closer.
+    fn tightened(&mut self, mir: &Mir, allocation: Allocation) -> Allocation {
+        if allocation.registers <= self.registers_for(self.pressure) {
+            return allocation;
+        }
+        self.budget.target = self.registers_for(Peaks::new(mir, &self.live).highest());
+        if allocation.registers <= self.budget.target {
+            return allocation;
+        }
+        self.allocate(mir).filter(|tighter| tighter.registers <= self.budget.target).unwrap_or(allocation)
+    }
+
     /// Takes the first schedule that meets the target, or else the first within the limit, or else the base order.
     fn schedule_and_allocate(&mut self, mir: &mut Mir, graph: &Graph) -> std::result::Result<Allocation, Remedy> {
         let mut schedule = self.widen_for_arithmetic(mir, graph);
@@ -290,7 +301,7 @@ impl Search<'_> {
         for retries_left in (0..SCHEDULES).rev() {
             schedule.exchange(mir);
             let allocation = match self.allocate(mir) {
-                Some(allocation) if allocation.registers <= target => return Ok(allocation),
+                Some(allocation) if allocation.registers <= target => return Ok(self.tightened(mir, allocation)),
                 missed => missed,
             };
             // The scheduler always starts from the base order.

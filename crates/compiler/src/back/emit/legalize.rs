@@ -162,6 +162,10 @@ impl Legalizer {
             (self.pending.flags_for(self.due, arrival, reads, writes), self.delays.nops_for(reads))
         };
         let category = code.opcode.category();
+        if category == 4 && flags.is_empty() && self.join_special_function(&code, nops) {
+            self.note_loop_reads(reads);
+            return self.record_guarded(&code, arrival, reads, writes);
+        }
         code.flags |= flags;
         // Only cat0 to cat4 have an `(ss)` bit (H13).
         if flags.contains(Flags::SS) && category >= 5 {
@@ -173,12 +177,7 @@ impl Legalizer {
         if !flags.is_empty() {
             self.pending.release(flags);
         }
-        // Only reads this near the start of a loop can meet a result of its last iteration.
-        if let Some(entry) = &mut self.loop_entry
-            && entry.slots < self.delays.longest
-        {
-            entry.reads.extend(reads.iter().map(|read| Read { delay: read.delay - entry.slots, ..*read }));
-        }
+        self.note_loop_reads(reads);
         // Both flags are due after a barrier or a fence (H14).
         self.due = if category == 7 && code.opcode != Opcode::AliasRt { BOTH_FLAGS } else { Flags::empty() };
         if !self.aliases.is_empty() {
@@ -205,6 +204,22 @@ impl Legalizer {
             writes.iter().rev().zip(0..).for_each(|(&reg, age)| self.delays.write(InFlight { reg, age }));
         } else {
             self.record_guarded(&code, arrival, reads, writes);
+        }
+    }
+
+    /// Makes a special function a repetition of the last instruction, whose earlier ones then stand in for `nops`.
+    fn join_special_function(&mut self, code: &Instruction, nops: i32) -> bool {
+        let Some(last) = self.code[self.last_label..].last_mut().filter(|_| self.joins_repeats) else { return false };
+        nops <= i32::from(last.repeat) + 1 && repeat::join(last, code)
+    }
+
+    /// Only reads this near the start of a loop can meet a result of its last iteration.
+    #[inline]
+    fn note_loop_reads(&mut self, reads: &[Read]) {
+        if let Some(entry) = &mut self.loop_entry
+            && entry.slots < self.delays.longest
+        {
+            entry.reads.extend(reads.iter().map(|read| Read { delay: read.delay - entry.slots, ..*read }));
         }
     }
 

@@ -1,6 +1,7 @@
 //! Joins instructions that differ only by consecutive registers into one with `(rptN)`.
 //!
-//! Each repetition reads and writes in the slot that it had before (H5), so only the size of the code changes.
+//! Each repetition reads and writes in the slot that it had before (H5), so only the size of the code changes. But a
+//! special function counts towards the delay of its own next repetition, and of no other instruction.
 
 use neep_isa::{Flags, Instruction, Marks, Opcode, Operand, OperandKind};
 
@@ -9,7 +10,8 @@ const MOST_REPEATS: u8 = 3;
 fn can_repeat(code: &Instruction) -> bool {
     use Opcode::*;
     let is_arithmetic = matches!(code.opcode.category(), 2 | 3) && !matches!(code.opcode, Dp2acc | Dp4acc | FlatB);
-    (is_arithmetic || code.opcode == Mov) && code.dst.is_per_fiber()
+    let is_special = code.opcode.category() == 4 && code.opcode != Rcp;
+    (is_arithmetic || is_special || code.opcode == Mov) && code.dst.is_per_fiber()
 }
 
 /// The source that is `first` in the repetitions so far, and `next` in the one with this number.

@@ -20,6 +20,20 @@ const ENOUGH_CANDIDATES: usize = 12;
 const MARGIN: u32 = 8;
 /// The pieces that the preamble leaves for gaps between its vectors, so that allocation seldom needs a second attempt.
 const PREAMBLE_RESERVE: i32 = 6;
+/// A schedule is starved if it waits for want of registers in more than one slot of so many.
+const STARVED_SHARE: u64 = 5;
+/// A thrifty schedule keeps a piece free for every so many instructions that one overtakes, up to a limit.
+const RANKS_PER_PIECE: u32 = 16;
+const MOST_KEPT_FREE: u32 = 16;
+
+/// How the registers that the base order leaves free are spent.
+#[derive(Clone, Copy)]
+enum Spending {
+    /// On whatever fills the next delay.
+    Greedy,
+    /// An instruction from far ahead holds its register for long. So it must leave some for the work in between.
+    Thrifty,
+}
 
 /// An instruction whose predecessors have all issued.
 #[derive(Clone, Copy)]
@@ -45,6 +59,7 @@ struct Scheduler<'a> {
     mir: &'a Mir,
     graph: &'a Graph,
     budget: i32,
+    spending: Spending,
     clock: Clock,
     profile: Profile<'a>,
     regs: Vec<Availability>,
@@ -65,6 +80,12 @@ pub struct Time {
     pub total: u64,
     /// The delays in which something else could have issued, if there had been a register for it.
     pub starved: u64,
+}
+
+impl Time {
+    pub fn is_starved(self) -> bool {
+        self.starved * STARVED_SHARE > self.total
+    }
 }
 
 pub struct Schedule {
@@ -93,7 +114,19 @@ impl Schedule {
 
 /// `budget` is in 16-bit pieces.
 pub fn schedule(mir: &Mir, graph: &Graph, live: &LiveOut, budget: i32) -> Schedule {
-    let mut scheduler = Scheduler::new(mir, graph, live, budget - PREAMBLE_RESERVE);
+    let greedy = schedule_with(Spending::Greedy, mir, graph, live, budget);
+    if !greedy.time.is_starved() {
+        return greedy;
+    }
+    let mut thrifty = schedule_with(Spending::Thrifty, mir, graph, live, budget);
+    let Some(gain @ 1..) = greedy.time.total.checked_sub(thrifty.time.total) else { return greedy };
+    // Its own count includes the waits that it chose.
+    thrifty.time.starved = greedy.time.starved.saturating_sub(gain);
+    thrifty
+}
+
+fn schedule_with(spending: Spending, mir: &Mir, graph: &Graph, live: &LiveOut, budget: i32) -> Schedule {
+    let mut scheduler = Scheduler::new(mir, graph, live, budget - PREAMBLE_RESERVE, spending);
     let mut batcher = Batcher::new(mir, graph);
     let mut order = Vec::with_capacity(mir.insts.len());
     for (index, block) in mir.blocks.iter().enumerate() {
@@ -126,13 +159,14 @@ pub fn schedule(mir: &Mir, graph: &Graph, live: &LiveOut, budget: i32) -> Schedu
 }
 
 impl<'a> Scheduler<'a> {
-    fn new(mir: &'a Mir, graph: &'a Graph, live: &'a LiveOut, budget: i32) -> Self {
+    fn new(mir: &'a Mir, graph: &'a Graph, live: &'a LiveOut, budget: i32, spending: Spending) -> Self {
         // What is preloaded counts as written in slot 0, so the clock starts when every delay has passed.
         let first_slot = mir.gpu.latencies.alu_to_other.into();
         Self {
             mir,
             graph,
             budget,
+            spending,
             clock: Clock { slot: first_slot, ..Clock::default() },
             profile: Profile::new(mir, live),
             regs: vec![Availability::default(); mir.reg_count()],
@@ -255,12 +289,20 @@ impl<'a> Scheduler<'a> {
         let mut horizon = u32::MAX;
         loop {
             let index = self.best(horizon);
-
-            let Some(full) = self.profile.obstacle(self.ready[index].id, self.budget) else {
+            let candidate = &self.ready[index];
+            let Some(full) = self.profile.obstacle(candidate.id, self.budget_for(candidate)) else {
                 return (index, horizon != u32::MAX);
             };
             // Try again among those that stop short of the full rank. The horizon falls each time, so this ends.
             horizon = full.saturating_sub(1).max(self.profile.first);
+        }
+    }
+
+    fn budget_for(&self, candidate: &Candidate) -> i32 {
+        let overtaken = candidate.rank - self.profile.first;
+        match self.spending {
+            Spending::Greedy => self.budget,
+            Spending::Thrifty => self.budget - (overtaken / RANKS_PER_PIECE).min(MOST_KEPT_FREE) as i32,
         }
     }
 
