@@ -8,6 +8,7 @@ mod hoist;
 mod invariance;
 mod migrate;
 mod narrow;
+mod powers;
 mod regroup;
 mod sets;
 mod trees;
@@ -46,6 +47,9 @@ impl Optimized {
         }
         // Two shaders that write one position alike must get the same bits, whatever else they compute.
         let may_change_bits = stage >= Stage::Fragment;
+        if may_change_bits && powers::has_product_of_powers(&self.function) {
+            self.edit(Pass::Regroup, settings, powers::run);
+        }
         if may_change_bits {
             self.edit(Pass::Regroup, settings, regroup::run);
         }
