@@ -3,13 +3,13 @@
 
 mod aliases;
 mod delays;
-mod early;
 mod last_uses;
 mod legalize;
 mod pending;
 mod pieces;
 mod release;
 mod repeat;
+mod scalar_preamble;
 
 pub use release::{release_helpers, release_varyings};
 
@@ -18,12 +18,12 @@ use super::mir::{Arrival, Exit, Field, InstId, Mir, PhysReg, Ref, Reg, Role, Tes
 use super::regalloc::Allocation;
 use crate::rules::rule;
 use delays::Read;
-use early::EarlyPreamble;
 use legalize::{Legalizer, LoopEntry, Scoreboard};
 use neep_hw::Stage;
 use neep_isa::operand::FIRST_SHARED;
 use neep_isa::{Flags, Generation, Instruction, Marks, Opcode, Operand, Type};
 use pieces::PieceSet;
+use scalar_preamble::ScalarPreamble;
 
 /// The fibers among which `getlast` chooses.
 const GETLAST_CLUSTER: u16 = 8;
@@ -84,7 +84,7 @@ struct Emitter<'a> {
     /// The latest relative access, until it is known whether another follows (H19).
     last_relative: Option<usize>,
     /// Present while such a preamble is being emitted.
-    early: Option<EarlyPreamble>,
+    scalar: Option<ScalarPreamble>,
 }
 
 pub fn emit(task: &EmitTask<'_>) -> Code {
@@ -151,26 +151,26 @@ impl<'a> Emitter<'a> {
             reads: Vec::with_capacity(16),
             writes: Vec::with_capacity(8),
             last_relative: None,
-            early: None,
+            scalar: None,
         }
     }
 
     fn location(&self, reg: Reg) -> PhysReg {
         let location = self.task.allocation.location(self.task.mir, reg);
-        self.early.as_ref().map_or(location, |early| early.moved(location))
+        self.scalar.as_ref().map_or(location, |scalar| scalar.moved(location))
     }
 
     /// The same, with no need to look up the register's class.
     #[inline(always)]
     fn location_of(&self, part: Ref) -> PhysReg {
         let location = PhysReg::new(self.task.allocation.number(part.reg).into(), part.is_half());
-        self.early.as_ref().map_or(location, |early| early.moved(location))
+        self.scalar.as_ref().map_or(location, |scalar| scalar.moved(location))
     }
 
-    fn use_scalar_unit(&mut self, early: Option<EarlyPreamble>) {
-        self.out.is_scalar = early.is_some();
-        self.out.joins_repeats = self.task.joins_repeats && early.is_none();
-        self.early = early;
+    fn use_scalar_unit(&mut self, scalar: Option<ScalarPreamble>) {
+        self.out.is_scalar = scalar.is_some();
+        self.out.joins_repeats = self.task.joins_repeats && scalar.is_none();
+        self.scalar = scalar;
     }
 
     fn last_address(&self) -> usize {
@@ -229,7 +229,7 @@ impl<'a> Emitter<'a> {
         }
         if section.block == Some(Mir::PREAMBLE) {
             // Moves at its end would be per-fiber work.
-            self.use_scalar_unit(EarlyPreamble::plan(mir, self.task.allocation).filter(|_| section.moves.is_empty()));
+            self.use_scalar_unit(ScalarPreamble::plan(mir, self.task.allocation).filter(|_| section.moves.is_empty()));
         }
         if let Some(block) = section.block {
             for &id in &mir.blocks[block].insts {
@@ -282,7 +282,7 @@ impl<'a> Emitter<'a> {
         if code.opcode.category() == 5 {
             self.prepare_aliases(id, &mut code);
         }
-        let arrival = if self.early.is_some() { self.as_early(&mut code) } else { inst.arrival };
+        let arrival = if self.scalar.is_some() { self.as_scalar(&mut code) } else { inst.arrival };
         self.out.require(inst.early_wait);
         self.out.issue(code, arrival, &self.reads, &self.writes);
         if inst.operands.fixed_reads & Reg::A0.bit() != 0 && code.src.iter().any(|source| source.is_relative()) {
@@ -293,8 +293,8 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// Gives an instruction of an early preamble its form there, and says how its results then arrive.
-    fn as_early(&self, code: &mut Instruction) -> Arrival {
+    /// Gives an instruction of a scalar preamble its form there, and says how its results then arrive.
+    fn as_scalar(&self, code: &mut Instruction) -> Arrival {
         let has_scalar_address = code.dst.is_address() && self.task.mir.gpu.generation >= Generation::A7xx;
         code.flags.set(Flags::UNIFORM, has_scalar_address);
         Arrival::of(code.opcode, has_scalar_address || code.dst.is_shared())

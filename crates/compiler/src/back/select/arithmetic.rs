@@ -148,7 +148,7 @@ impl Selector<'_> {
         let addend = self.negatable_source(addend).negated_if(negates);
         let [first, second] = self.register_second(first, second);
         let first = first.negated_if(negates != product.is_negated);
-        if self.in_preamble && self.task.gpu.has_early_preamble && addend.width == Width::Full {
+        if self.is_for_scalar_unit && addend.width == Width::Full {
             // The scalar unit has no `mad`.
             let product = self.temporary(Width::Full);
             self.alu(Opcode::MulF, product, &[first, second]);

@@ -89,6 +89,8 @@ struct Selector<'a> {
     bypass_ends: FxHashSet<Block>,
     /// What is being selected.
     in_preamble: bool,
+    /// It is a preamble that the scalar unit is likely to run.
+    is_for_scalar_unit: bool,
     block: Block,
     position: Value,
     line: u32,
@@ -117,6 +119,7 @@ pub fn select(task: &SelectTask<'_>, consts: &mut Consts) -> (Mir, Ports) {
         buffer_writes: OnceCell::new(),
         bypass_ends: FxHashSet::default(),
         in_preamble: false,
+        is_for_scalar_unit: false,
         block: Block::ENTRY,
         position: Value::ZERO,
         line: 0,

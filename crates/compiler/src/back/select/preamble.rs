@@ -6,7 +6,7 @@ use super::Selector;
 use super::draft::Draft;
 use super::sources::{Src, bits_type};
 use crate::back::mir::{Exit, Field, InstId, Mir, Ref, Reg, Test};
-use crate::ir::{Access, Memory, Op, Space, Value, Width};
+use crate::ir::{Access, Inst, Memory, Op, Space, Value, Width};
 use neep_isa::{Instruction, Opcode, Operand, Type};
 use smallvec::SmallVec;
 
@@ -18,6 +18,8 @@ const WIDEST_STORE: usize = 4;
 /// Those of one operation are mostly the components of a vector, which are computed together.
 const ALIKE_REACH: u32 = 64;
 const UNLIKE_REACH: u32 = 4;
+/// With fewer values for each sum, as in a product of matrices, `mad` saves more slots than the scalar unit would.
+const VALUES_PER_SUM: usize = 4;
 
 /// What one `stc` stores, from `slot` on.
 struct ConstStore<'v> {
@@ -46,12 +48,27 @@ impl Selector<'_> {
             self.ask(value);
         }
         self.mir.preamble_may_fault = values.iter().any(|&value| self.may_fault(value));
+        self.is_for_scalar_unit = self.suits_scalar_unit(&values);
         self.select_values(values.iter().copied());
         // What is emitted last runs first.
         self.copy_uniforms();
         self.give_constant_colors();
         self.finish_block(Mir::PREAMBLE);
         self.insert_stores(&stores);
+    }
+
+    /// The scalar unit saves nops but has no `mad`. So unless it runs the preamble early, it suits one with few sums.
+    fn suits_scalar_unit(&self, values: &[Value]) -> bool {
+        let insts = values.iter().map(|&value| &self.function[value]);
+        let has_scalar_form = |inst: &Inst| match inst.op {
+            Op::IMul | Op::IMul24 | Op::Texture(_) | Op::LoadTable => false,
+            Op::Load(memory) => matches!(memory.space, Space::Uniform | Space::Push),
+            _ => inst.width == Width::Full,
+        };
+        let has_few_sums =
+            || insts.clone().filter(|inst| matches!(inst.op, Op::FAdd)).count() * VALUES_PER_SUM <= values.len();
+        let gpu = self.task.gpu;
+        gpu.has_early_preamble || (gpu.has_scalar_alu && has_few_sums() && insts.clone().all(has_scalar_form))
     }
 
     /// Whether a value is read through a descriptor that is not promised to be valid.

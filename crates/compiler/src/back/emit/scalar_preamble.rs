@@ -1,4 +1,5 @@
-//! Moves the preamble to shared registers where it can, so that the scalar unit runs it before any wave starts (H26).
+//! Moves the preamble to shared registers where it can. The scalar unit needs no nops between its instructions, and on
+//! some GPUs it runs such a preamble *early*, before any wave starts (H26).
 
 use crate::back::mir::{Class, InstId, Mir, PhysReg, Reg};
 use crate::back::regalloc::Allocation;
@@ -10,7 +11,7 @@ const FIRST_REGISTER: u32 = FIRST_SHARED + 4;
 
 /// The numbers that the preamble's registers were given, in order. Each one's place there is that of its shared one,
 /// which keeps vectors together.
-pub struct EarlyPreamble(Vec<u32>);
+pub struct ScalarPreamble(Vec<u32>);
 
 fn has_scalar_form(mir: &Mir, id: InstId) -> bool {
     use Opcode::*;
@@ -22,12 +23,16 @@ fn has_scalar_form(mir: &Mir, id: InstId) -> bool {
     is_offered && mir.defs(id).iter().chain(mir.uses(id)).all(|part| can_move(part.reg))
 }
 
-impl EarlyPreamble {
+impl ScalarPreamble {
     pub fn plan(mir: &Mir, allocation: &Allocation) -> Option<Self> {
         let insts = &mir.blocks[Mir::PREAMBLE].insts;
-        // It runs even for a draw that then starts no fiber.
-        let is_allowed = mir.gpu.has_early_preamble && !mir.preamble_may_fault;
-        if !is_allowed || !insts.iter().all(|&id| has_scalar_form(mir, id)) {
+        let is_wanted = if mir.gpu.has_early_preamble {
+            // It runs even for a draw that then starts no fiber.
+            !mir.preamble_may_fault
+        } else {
+            mir.gpu.has_scalar_alu && insts.iter().any(|&id| matches!(mir[id].code.opcode.category(), 2 | 4))
+        };
+        if !is_wanted || !insts.iter().all(|&id| has_scalar_form(mir, id)) {
             return None;
         }
         let defined = insts.iter().flat_map(|&id| mir.defs(id)).filter(|def| !def.reg.is_fixed());
