@@ -76,6 +76,7 @@ mod pipeline;
 mod ray;
 mod request;
 mod rules;
+mod sets;
 mod shader;
 mod signature;
 mod varyings;

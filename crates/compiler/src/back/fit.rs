@@ -113,10 +113,14 @@ fn spill_if_far_too_much_is_live(mir: &mut Mir, spiller: &mut Spiller, limit: u3
 }
 
 fn spill(mir: &mut Mir, spiller: &mut Spiller, ranges: &Ranges, capacity: i32, margin: i32, settings: &Settings<'_>) {
-    let budget = capacity - margin;
     settings.timed(Pass::Spill, || spiller.spill(mir, ranges, capacity, margin));
     settings.dump(Pass::Spill, || mir.listing().to_string());
-    log::debug!("{}: {} values are spilled, to keep {} scalars", settings.stage.name(), spiller.count, budget / 2);
+    log::debug!(
+        "{}: {} values are spilled, to keep at most {} scalars",
+        settings.stage.name(),
+        spiller.count,
+        (capacity - margin) / 2
+    );
 }
 
 /// What must change before a shader fits.
@@ -196,7 +200,8 @@ impl Search<'_> {
     /// A pressure that leaves the half registers enough, even if all that scheduling adds are halves.
     fn pressure_within_halves(&self, mir: &Mir) -> i32 {
         let most = pieces(self.budget.limit);
-        if pieces(self.budget.target) <= HALF_REGISTERS || !mir.classes.contains(&Class::Half) {
+        let halves = mir.classes.iter().filter(|&&class| class == Class::Half).count();
+        if halves as i32 <= HALF_REGISTERS - HALF_GAPS {
             return most;
         }
         let half_pressure = Ranges::new(mir, &self.live).peak_pressure(mir, |class| class == Class::Half);
@@ -310,16 +315,20 @@ impl Search<'_> {
             if preamble_registers > Some(target) && schedule::has_vector_stores(mir) {
                 return Err(Remedy::SplitStores);
             }
-            // A failure counts as the smallest miss that it can be.
-            let registers = allocation.as_ref().map_or(target + 1, |allocation| allocation.registers);
+            let excess = match &allocation {
+                // On average, the last vec4 was half used.
+                Some(missed) => pieces(missed.registers - target) - PIECES_PER_VEC4 / 2,
+                // A failure does not tell how much was missing, and only the base order would come after the last try.
+                None => (allowed_pressure - self.pressure) / 2,
+            };
+
             if fallback.is_none() {
                 fallback = allocation.map(|allocation| (allocation, schedule));
             }
             if allowed_pressure <= least_pressure || retries_left == 0 {
                 break;
             }
-            // On average, the last vec4 was half used.
-            let excess = pieces(registers - target) - PIECES_PER_VEC4 / 2;
+
             allowed_pressure = (allowed_pressure - excess.max(gaps(target))).max(least_pressure);
             schedule = self.schedule(mir, graph, allowed_pressure);
             // To meet the target is not worth any price.

@@ -1,6 +1,7 @@
 //! A shader as scalar SSA.
 
 use super::op::{Number, Op, Output, Rounding, Width};
+use crate::sets::Element;
 use smallvec::SmallVec;
 use std::ops::{Index, Range};
 
@@ -21,6 +22,12 @@ impl Value {
     /// Result `n` of an instruction with several.
     pub fn part(self, n: u32) -> Self {
         Self(self.0 + n)
+    }
+}
+
+impl Element for Value {
+    fn place(self) -> usize {
+        self.index()
     }
 }
 

@@ -1,11 +1,12 @@
 //! Checks that reordering has kept the order of memory accesses and other effects.
 //!
-//! It does not look at the dependency graph. For each class of memory and each fixed register that an instruction
+//! It does not look at the dependency graph. For each class of memory, spill slot and fixed register that an instruction
 //! touches, it notes which instruction wrote that last. If the notes are the same before and after, the writes have
 //! kept their order, and each read has stayed between the same two. Values are left to the allocation checker.
 
 use super::Verdict;
 use crate::back::mir::{Effects, InstId, Mir, Reg, Role};
+use rustc_hash::FxHashMap;
 
 /// The fixed registers come first, and then the classes of memory.
 const RESOURCES: usize = Reg::FIXED + Effects::CLASSES;
@@ -17,6 +18,7 @@ struct Standing {
     block: Option<usize>,
     /// The latest writer of each resource that the instruction touches.
     writers: [Option<InstId>; RESOURCES],
+    slot_writer: Option<InstId>,
 }
 
 /// The order of a shader's effects before it is reordered.
@@ -30,6 +32,7 @@ impl OrderCheck {
         let mut standings = vec![None; mir.insts.len()];
         for (index, block) in mir.blocks.iter().enumerate() {
             let mut latest = [None; RESOURCES];
+            let mut slot_writers: FxHashMap<u32, InstId> = FxHashMap::default();
             for &id in &block.insts {
                 let mut writers = [None; RESOURCES];
                 let accesses = accesses(mir, id);
@@ -40,7 +43,12 @@ impl OrderCheck {
                         latest[resource] = Some(id);
                     }
                 }
-                standings[id.index()] = Some(Standing { block: (!is_free).then_some(index), writers });
+                let slot_writer = match mir.spill_access(id) {
+                    Some((slot, true)) => slot_writers.insert(slot, id),
+                    Some((slot, false)) => slot_writers.get(&slot).copied(),
+                    None => None,
+                };
+                standings[id.index()] = Some(Standing { block: (!is_free).then_some(index), writers, slot_writer });
             }
         }
         Self { standings }

@@ -73,7 +73,7 @@ impl Ranges {
     }
 
     /// The position of a block's phis.
-    fn block_start(&self, mir: &Mir, block: usize) -> u32 {
+    pub fn block_start(&self, mir: &Mir, block: usize) -> u32 {
         self.exits[block] - mir.blocks[block].insts.len() as u32 - 1
     }
 

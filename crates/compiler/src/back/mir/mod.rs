@@ -32,6 +32,8 @@ pub struct Mir {
     pub prefetched: Vec<Reg>,
     /// For the id of a texture instruction, what fills the gaps of its vectors, in order.
     pub aliases: FxHashMap<u32, Vec<Alias>>,
+    /// For the id of a spill's load or store, the address of its slot. It has no other effects.
+    pub spill_slots: FxHashMap<u32, u32>,
     /// What the scalar ALU writes, in rising order.
     pub scalars: Vec<Reg>,
     /// The preamble uses a descriptor that need only be valid if some fiber runs.
@@ -55,6 +57,7 @@ impl Mir {
             blocks: vec![MachineBlock::default(); Self::MAIN + blocks + 1],
             prefetched: Vec::new(),
             aliases: FxHashMap::default(),
+            spill_slots: FxHashMap::default(),
             scalars: Vec::new(),
             preamble_may_fault: false,
         }
@@ -212,6 +215,14 @@ impl Mir {
     /// The instructions of all blocks, in order.
     pub fn placed_insts(&self) -> impl Iterator<Item = InstId> {
         self.blocks.iter().flat_map(|block| &block.insts).copied()
+    }
+
+    /// The spill slot that an instruction accesses, and whether it writes it.
+    #[inline]
+    pub fn spill_access(&self, id: InstId) -> Option<(u32, bool)> {
+        let opcode = self[id].code.opcode;
+        let slot = matches!(opcode, Opcode::Ldp | Opcode::Stp).then(|| self.spill_slots.get(&id.0))??;
+        Some((*slot, opcode == Opcode::Stp))
     }
 
     pub fn has_barrier(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Registers, and the references by which instructions name them.
 
 use crate::ir::Width;
+use crate::sets::Element;
 use neep_isa::{Operand, Type};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -36,6 +37,12 @@ impl Reg {
     /// Its bit in a set of fixed registers. Any other register has none.
     pub fn bit(self) -> u8 {
         if self.is_fixed() { 1 << self.0 } else { 0 }
+    }
+}
+
+impl Element for Reg {
+    fn place(self) -> usize {
+        self.index()
     }
 }
 

@@ -8,8 +8,8 @@
 use super::register_file::HALF_REGISTERS;
 use super::spill_choice;
 use crate::back::liveness::Ranges;
-use crate::back::mir::{Class, Effects, Field, InstId, Mir, Ref, Reg, Role};
-use crate::ir::Space;
+use crate::back::mir::{Class, Field, InstId, Mir, Ref, Reg, Role};
+
 use crate::shader::Overflow;
 use neep_isa::{Instruction, Opcode, Operand, Type};
 use std::cmp::Reverse;
@@ -18,6 +18,8 @@ use std::collections::{BTreeMap, BinaryHeap};
 const SLOT_BYTES: u32 = 4;
 /// The bytes that the immediate of `ldp` and `stp` reaches.
 const DIRECT_BYTES: u32 = 4096;
+/// Up to one part in so many of the registers is kept free for reloads.
+const MOST_ROOM_SHARE: i32 = 6;
 /// The instructions over which one load serves several uses.
 const REUSE_DISTANCE: usize = 4;
 /// The instructions over which one base serves the slots past `DIRECT_BYTES`.
@@ -102,6 +104,21 @@ fn add_literal(mir: &mut Mir, dst: Reg, bits: u32, line: u32) -> InstId {
     mir.add(code, &[Ref::dst(dst)], &[], line)
 }
 
+/// The more is spilled, the more registers it pays to keep free, so that the reloads can go out in batches.
+fn with_room_for_reloads(budget: i32, pressure: i32) -> i32 {
+    let room = (pressure - budget).min(budget / MOST_ROOM_SHARE);
+    budget - room.max(0)
+}
+
+/// Whether a phi is live in the block `from`, at or after the place where that block stores its next value, `arg`.
+fn outlives_store(mir: &Mir, ranges: &Ranges, phi: Reg, from: u32, arg: Reg) -> bool {
+    let exit = ranges.exits[from as usize];
+    let block_start = ranges.block_start(mir, from as usize);
+    let definition = ranges.of(arg).next().map(|range| range.start);
+    let store = definition.filter(|position| (block_start..exit).contains(position)).unwrap_or(exit);
+    ranges.of(phi).any(|range| range.start <= exit && range.end > store)
+}
+
 impl Spiller {
     /// Slots come after the `private_bytes` that the shader's own variables take.
     pub fn new(private_bytes: u32) -> Self {
@@ -121,9 +138,11 @@ impl Spiller {
 
     /// Spills values until the rest leave `margin` of `capacity` 16-bit pieces free, which the spill code needs.
     pub fn spill(&mut self, mir: &mut Mir, ranges: &Ranges, capacity: i32, margin: i32) {
-        let budget = capacity - margin;
+        let budget = with_room_for_reloads(capacity - margin, ranges.peak_pressure(mir, Class::is_per_fiber));
+
         // The halves get the margin that the whole file has.
-        let half_budget = HALF_REGISTERS - margin.min(HALF_REGISTERS);
+        let half_pressure = ranges.peak_pressure(mir, |class| class == Class::Half);
+        let half_budget = with_room_for_reloads(HALF_REGISTERS - margin.min(HALF_REGISTERS), half_pressure);
         let chosen =
             spill_choice::choose(mir, ranges, budget, half_budget, |reg| self.zero.is_none_or(|zero| reg < zero));
         let storage = self.assign_storage(mir, ranges, chosen);
@@ -137,7 +156,9 @@ impl Spiller {
         let copies = vec![None; storage.len()];
         let mut rewriter =
             Rewriter { spiller: self, mir, zero, storage, copies, base: None, block: 0, insts: Vec::new(), line: 0 };
-        for (block, phi_code) in rewriter.remove_spilled_phis().iter().enumerate() {
+        let phi_codes = rewriter.remove_spilled_phis(ranges);
+        rewriter.forget_unread_slots(&phi_codes);
+        for (block, phi_code) in phi_codes.iter().enumerate() {
             rewriter.rewrite_block(block, phi_code);
         }
     }
@@ -190,19 +211,20 @@ impl Rewriter<'_> {
     }
 
     /// Gives the code that each block needs in their place.
-    fn remove_spilled_phis(&mut self) -> Vec<PhiCode> {
+    fn remove_spilled_phis(&mut self, ranges: &Ranges) -> Vec<PhiCode> {
         let mut code = vec![PhiCode::default(); self.mir.blocks.len()];
         for block in 0..self.mir.blocks.len() {
-            let is_header = self.mir.blocks[block].latch(block).is_some();
             for phi in std::mem::take(&mut self.mir.blocks[block].phis) {
                 let Storage::Slot(own_slot) = self.storage(phi.dst) else {
                     self.mir.blocks[block].phis.push(phi);
                     continue;
                 };
-                // A loop may still need the current value when it stores the next, so that goes through a second slot.
-                let slot = if is_header { self.spiller.new_slot() } else { own_slot };
+                // If a loop still needs the current value when it stores the next, that goes through a second slot.
+                let mut back_edges = phi.args.iter().filter(|&&(from, _)| from as usize >= block);
+                let is_overtaken = back_edges.any(|&(from, arg)| outlives_store(self.mir, ranges, phi.dst, from, arg));
+                let slot = if is_overtaken { self.spiller.new_slot() } else { own_slot };
                 let target = PhiSlot { phi: phi.dst, slot };
-                if is_header {
+                if is_overtaken {
                     code[block].entering.push(target);
                 }
                 for &from in &self.mir.blocks[block].predecessors {
@@ -216,6 +238,31 @@ impl Rewriter<'_> {
             }
         }
         code
+    }
+
+    /// A value that only passes to spilled phis, from the block that computes it, needs no slot of its own.
+    fn forget_unread_slots(&mut self, phi_codes: &[PhiCode]) {
+        let mir = &*self.mir;
+        // For each value that is never reloaded, the block that computes it.
+        let mut homes: Vec<Option<usize>> = vec![None; mir.reg_count()];
+        for (index, block) in mir.blocks.iter().enumerate() {
+            for def in block.insts.iter().flat_map(|&id| mir.defs(id)) {
+                homes[def.reg.index()] = Some(index);
+            }
+        }
+        for (index, (block, phi_code)) in mir.blocks.iter().zip(phi_codes).enumerate() {
+            let operands = block.insts.iter().flat_map(|&id| mir.uses(id)).map(|used| used.reg);
+            let phi_args = block.phis.iter().flat_map(|phi| &phi.args).map(|&(_, arg)| arg);
+            operands.chain(phi_args).for_each(|reg| homes[reg.index()] = None);
+            for &(arg, _) in &phi_code.leaving {
+                homes[arg.index()].take_if(|home| *home != index);
+            }
+        }
+        for (storage, home) in self.storage.iter_mut().zip(homes) {
+            if matches!(storage, Storage::Slot(_)) && home.is_some() {
+                *storage = Storage::Register;
+            }
+        }
     }
 
     fn rewrite_block(&mut self, block: usize, phi_code: &PhiCode) {
@@ -366,7 +413,7 @@ impl Rewriter<'_> {
         let (mut code, base) = self.address(Opcode::Ldp, class, slot);
         code.dst = Operand::register(0, class == Class::Half);
         let id = self.mir.add(code, &[Ref::dst(reg)], &[base], self.line);
-        self.push_access(id, value, Effects::read(Space::Private.class()));
+        self.push_access(id, value, slot);
     }
 
     fn emit_store(&mut self, value: Reg, reg: Reg, slot: u32) {
@@ -374,11 +421,11 @@ impl Rewriter<'_> {
         let (mut code, base) = self.address(Opcode::Stp, class, slot);
         code.src[Instruction::DATA] = Operand::register(0, class == Class::Half);
         let id = self.mir.add(code, &[], &[base, Ref::src(reg, Instruction::DATA)], self.line);
-        self.push_access(id, value, Effects::write(Space::Private.class()));
+        self.push_access(id, value, slot);
     }
 
-    fn push_access(&mut self, id: InstId, value: Reg, effects: Effects) {
-        self.mir[id].effects = effects;
+    fn push_access(&mut self, id: InstId, value: Reg, slot: u32) {
+        self.mir.spill_slots.insert(id.0, slot);
         self.insts.push(id);
         self.spiller.log.accesses.push((id, value));
     }

@@ -1,12 +1,13 @@
 //! The dependency graph: what must come before what, among the instructions of each block.
 //!
-//! Values are in SSA form, so they give only true dependencies. Fixed registers and classes of memory are *resources*,
+//! Values are in SSA form, so they give only true dependencies. Fixed registers, classes of memory and spill slots are *resources*,
 //! whose reads and writes keep their order. One kind of edge is not needed for correctness: the next value of a loop's
 //! phi waits for the readers of the current one, so that the two can share a register.
 
 use crate::back::mir::{Arrival, Effects, Inst, InstId, Mir, Reg, Role};
 use neep_hw::Stage;
 use neep_isa::statistics::{ss_latency, sy_latency};
+use rustc_hash::FxHashMap;
 
 const NONE: u32 = u32::MAX;
 /// The distance of an edge that only asks for order: the slot in which its source issues.
@@ -54,6 +55,23 @@ struct Resource {
     readers: Vec<InstId>,
 }
 
+impl Resource {
+    /// Puts an access after those that it must follow, and `distance` slots after the latest write.
+    fn access(&mut self, graph: &mut Graph, id: InstId, is_written: bool, distance: u32) {
+        if let Some(writer) = self.writer {
+            graph.connect(writer, id, distance);
+        }
+        if is_written {
+            for reader in self.readers.drain(..) {
+                graph.connect(reader, id, ISSUE);
+            }
+            self.writer = Some(id);
+        } else {
+            self.readers.push(id);
+        }
+    }
+}
+
 /// The instruction that writes a register.
 #[derive(Clone, Copy)]
 struct Writer {
@@ -86,6 +104,7 @@ struct GraphBuilder<'a> {
     stage: Stage,
     graph: Graph,
     resources: [Resource; RESOURCES],
+    spill_slots: FxHashMap<u32, Resource>,
     /// For each register.
     writers: Vec<Writer>,
     /// The same, but empty if no loop has a phi.
@@ -103,6 +122,7 @@ impl Graph {
             stage,
             graph: Self { nodes: vec![node; mir.insts.len()], edges: Vec::with_capacity(2 * mir.insts.len()) },
             resources: Default::default(),
+            spill_slots: FxHashMap::default(),
             writers: vec![unwritten; mir.reg_count()],
             loop_roles: Vec::new(),
             phi_reads: Vec::new(),
@@ -211,6 +231,8 @@ impl GraphBuilder<'_> {
             resource.writer = None;
             resource.readers.clear();
         }
+        // Clearing would take as long as the largest block has made the table, for every block.
+        self.spill_slots = FxHashMap::default();
         for &id in insts {
             self.add_inst(block, id);
         }
@@ -231,6 +253,9 @@ impl GraphBuilder<'_> {
         let writes = resource_mask(inst.operands.fixed_writes, inst.effects.writes);
         if reads | writes != 0 {
             self.order_resources(id, reads, writes);
+        }
+        if let Some((slot, is_written)) = mir.spill_access(id) {
+            self.spill_slots.entry(slot).or_default().access(&mut self.graph, id, is_written, ISSUE);
         }
         self.connect_values(block, id);
         if !self.loop_roles.is_empty() {
@@ -255,18 +280,7 @@ impl GraphBuilder<'_> {
             let is_written = writes & (1 << index) != 0;
             // Only a read of a fixed register has a delay. The rest just keep their order.
             let distance = if index < Reg::FIXED && !is_written { self.fixed_distance() } else { ISSUE };
-            let resource = &mut self.resources[index];
-            if let Some(writer) = resource.writer {
-                self.graph.connect(writer, id, distance);
-            }
-            if is_written {
-                for reader in resource.readers.drain(..) {
-                    self.graph.connect(reader, id, ISSUE);
-                }
-                resource.writer = Some(id);
-            } else {
-                resource.readers.push(id);
-            }
+            self.resources[index].access(&mut self.graph, id, is_written, distance);
         }
     }
 

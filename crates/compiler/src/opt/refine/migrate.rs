@@ -7,10 +7,10 @@
 //!
 //! A flat varying is one vertex's value as it is, so any arithmetic on flat varyings alone counts as affine here.
 
-use super::sets::Sets;
 use crate::analysis::Liveness;
 use crate::ir::{Block, Editor, Function, Input, Op, Output, Scope, TextureKind, Value, Width};
 use crate::rules::rule;
+use crate::sets::Sets;
 use crate::shader::Varying;
 use neep_hw::stage::Barycentric;
 

@@ -10,7 +10,6 @@ mod migrate;
 mod narrow;
 mod powers;
 mod regroup;
-mod sets;
 mod trees;
 
 pub use migrate::Producer;

@@ -4,10 +4,10 @@
 //! takes a slot. So the values that may be half are gathered into *webs*, which are linked by their uses, and each web
 //! becomes half only if it needs few conversions for its size.
 
-use super::sets::Sets;
 use crate::analysis::Liveness;
 use crate::ir::{Editor, Function, Number, Op, Output, Place, Rounding, Scope, Texture, TextureKind, Value, Width};
 use crate::rules::rule;
+use crate::sets::Sets;
 use half::f16;
 
 /// A web must have this many instructions for each conversion that it needs.
