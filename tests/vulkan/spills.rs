@@ -53,3 +53,56 @@ fn a_loop_may_carry_more_values_than_there_are_registers() {
         assert_eq!(gpu.compute(&glsl("comp", &source), &data, &[]), expected, "{count}");
     }
 }
+
+/// A tile of a matrix product, in which each sum is updated several times a trip.
+#[test]
+fn a_tile_just_beyond_the_registers_spills_little_and_reloads_in_batches() {
+    let gpu = Gpu::new();
+    let (count, steps) = (200u32, 4u32);
+    let each = |statement: &dyn Fn(u32) -> String| (0..count).map(statement).collect::<String>();
+    let step = |step: u32| {
+        let updates = each(&|it| format!("sum{it} = (sum{it} ^ term{step}) + {it}u;\n"));
+        format!("uint term{step} = data[1 + trip] + {step}u; {updates} barrier();")
+    };
+    let source = format!(
+        "layout(binding = 0) buffer Data {{ uint data[]; }};
+        void main() {{ {} for (uint trip = 0; trip < data[0]; trip++) {{ {} }} {} }}",
+        each(&|it| format!("uint sum{it} = 0;\n")),
+        (0..steps).map(step).collect::<String>(),
+        each(&|it| format!("data[{}] = sum{it};\n", 3 + it)),
+    );
+    let shader = glsl("comp", &source);
+    let mut data = vec![2, 0x1234, 0x0f0f];
+    let terms = [0x1234u32, 0x0f0f].into_iter().flat_map(|term| term..term + steps);
+    let sums = (0..count).map(|it| terms.clone().fold(0, |sum, term| (sum ^ term) + it));
+    let expected: Vec<u32> = data.iter().copied().chain(sums).collect();
+    data.resize(expected.len(), 0);
+    assert_eq!(gpu.compute(&shader, &data, &[]), expected);
+
+    let statistics = gpu.executable(&shader).statistics;
+    assert!((1..200).contains(&statistics["LDP Count"]), "{statistics:?}");
+    assert!(statistics["Instructions with SY sync bit"] < statistics["LDP Count"] / 3, "{statistics:?}");
+}
+
+/// Each spilled variable is still read after its next value has been computed.
+#[test]
+fn spilled_variables_may_trade_places_in_a_loop() {
+    let gpu = Gpu::new();
+    let count = 240usize;
+    let each = |statement: &dyn Fn(usize) -> String| (0..count).map(statement).collect::<String>();
+    let source = format!(
+        "layout(binding = 0) buffer Data {{ uint data[]; }};
+        void main() {{ {} for (uint trip = 0; trip < data[0]; trip++) {{ {} {} }} {} }}",
+        each(&|it| format!("uint v{it} = data[{}];\n", 1 + it)),
+        each(&|it| format!("uint next{it} = v{it} * 3u + v{};\n", (it + 100) % count)),
+        each(&|it| if it % 3 == 0 { format!("v{it} = v{};\n", it + 1) } else { format!("v{it} = next{it};\n") }),
+        each(&|it| format!("data[{}] = v{it};\n", 1 + it)),
+    );
+    let trip = |old: Vec<u32>| {
+        let next = |it: usize| if it % 3 == 0 { old[it + 1] } else { old[it] * 3 + old[(it + 100) % count] };
+        (0..count).map(next).collect::<Vec<u32>>()
+    };
+    let start: Vec<u32> = (0..count as u32).map(|it| it * it).collect();
+    let data = [&[3], &start[..]].concat();
+    assert_eq!(gpu.compute(&glsl("comp", &source), &data, &[])[1..], trip(trip(trip(start))));
+}

@@ -284,6 +284,17 @@ impl Search<'_> {
         })
     }
 
+    /// Often it is only the vectors before or after a loop that find no place. `mir` has the schedule, before and after.
+    fn allocate_with_loops_scheduled(&self, mir: &mut Mir, schedule: &mut Schedule) -> Option<Allocation> {
+        if mir.blocks.iter().all(|block| block.loop_depth == 0) {
+            return None;
+        }
+        schedule.exchange(mir);
+        schedule.confine_to_loops(mir);
+        schedule.exchange(mir);
+        self.allocate(mir)
+    }
+
     /// A schedule may need less than the target that was raised for it, and then allow more waves if it is packed closer.
     fn tightened(&mut self, mir: &Mir, allocation: Allocation) -> Allocation {
         if allocation.registers <= self.registers_for(self.pressure) {
@@ -305,7 +316,8 @@ impl Search<'_> {
         let mut fallback: Option<(Allocation, Schedule)> = None;
         for retries_left in (0..SCHEDULES).rev() {
             schedule.exchange(mir);
-            let allocation = match self.allocate(mir) {
+            let allocation = match self.allocate(mir).or_else(|| self.allocate_with_loops_scheduled(mir, &mut schedule))
+            {
                 Some(allocation) if allocation.registers <= target => return Ok(self.tightened(mir, allocation)),
                 missed => missed,
             };

@@ -97,6 +97,18 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    /// Leaves the blocks outside loops in the order that they have in `mir`.
+    pub fn confine_to_loops(&mut self, mir: &Mir) {
+        let mut start = 0;
+        for block in &mir.blocks {
+            let end = start + block.insts.len();
+            if block.loop_depth == 0 {
+                self.order[start..end].copy_from_slice(&block.insts);
+            }
+            start = end;
+        }
+    }
+
     /// Gives a shader this schedule. Doing it again takes that back.
     pub fn exchange(&mut self, mir: &mut Mir) {
         let mut start = 0;

@@ -1,7 +1,7 @@
 //! Chooses where each local lives.
 //!
 //! A local with no dynamic index becomes SSA values. One with such an index is an array, and gets the first that suits
-//! it of: a table in the const file, registers with selections among them, and private memory.
+//! it of: a table in the const file, registers with selections among them if those cost less than memory, and private memory.
 
 use crate::analysis::Liveness;
 use crate::debug::Pass;
@@ -13,6 +13,16 @@ use rustc_hash::FxHashSet;
 /// The largest local that stays in registers although it is indexed, and the most selections that it may cost.
 const MAX_SELECTED_SLOTS: usize = 64;
 const MAX_SELECTIONS: u32 = 384;
+/// Costs are in quarters of an issue slot. An indexed load waits alone, and others wait in batches.
+const SLOT: u64 = 4;
+const INDEXED_LOAD: u64 = 90 * SLOT;
+const INDEXED_STORE: u64 = 10 * SLOT;
+const FIXED_LOAD: u64 = 6 * SLOT;
+const FIXED_STORE: u64 = 2 * SLOT;
+/// How often an access in a loop is taken to run.
+const LOOP_WEIGHT: u64 = 8;
+/// An array of so many slots takes registers enough to halve what a core gets done.
+const HALVING_SLOTS: u64 = 48;
 /// The most elements that one access chooses among by selections, if the const file could serve instead.
 const FEW_ELEMENTS: u32 = 2;
 /// Strides are below 2^16, which keeps the arithmetic on them from overflowing.
@@ -50,8 +60,31 @@ struct Usage {
     selections: u32,
     /// The most elements that one access chooses among.
     widest_access: u32,
+    /// What its accesses would cost in registers, and in private memory.
+    selected_cost: u64,
+    private_cost: u64,
     /// Some slot does not always hold one constant.
     varies: bool,
+}
+
+impl Usage {
+    fn suits_registers(&self, slots: usize) -> bool {
+        let with_lost_waves = self.selected_cost * (HALVING_SLOTS + slots as u64) / HALVING_SLOTS;
+        let is_cheaper = with_lost_waves <= self.private_cost || !rule("costly-selections");
+        slots <= MAX_SELECTED_SLOTS && self.selections <= MAX_SELECTIONS && is_cheaper
+    }
+
+    /// Notes an access that chooses among `elements` of `slots`, and that runs `weight` times.
+    fn add_indexed(&mut self, op: Op, elements: u32, slots: usize, weight: u64) {
+        self.selections = self.selections.saturating_add(elements);
+        self.widest_access = self.widest_access.max(elements);
+        self.varies |= op == Op::StoreIndexed;
+        // The components of an element share their comparisons, or one load or store.
+        let components = (slots as u64 / u64::from(elements)).clamp(1, 4);
+        let choosing = weight * u64::from(elements) * SLOT;
+        self.selected_cost += choosing + choosing / components;
+        self.private_cost += weight * if op == Op::LoadIndexed { INDEXED_LOAD } else { INDEXED_STORE } / components;
+    }
 }
 
 /// The storage of each local.
@@ -65,13 +98,14 @@ pub fn choose(function: &Function, liveness: &Liveness, settings: Settings<'_>) 
     if usages.iter().all(|usage| usage.selections == 0) {
         return storage;
     }
+    add_fixed_accesses(function, liveness, &mut usages);
     let contents = constant_contents(function, liveness, &mut usages);
 
     let mut free_dwords = settings.table_budget.saturating_sub(function.table_dwords());
     let mut tables: FxHashSet<Vec<u32>> = function.tables.iter().cloned().collect();
     for (local, usage) in usages.iter().enumerate().filter(|(_, usage)| usage.selections > 0) {
         let slots = function.locals[local].clone();
-        let suits_registers = slots.len() <= MAX_SELECTED_SLOTS && usage.selections <= MAX_SELECTIONS;
+        let suits_registers = usage.suits_registers(slots.len());
         let suits_table = !usage.varies && (usage.widest_access > FEW_ELEMENTS || !suits_registers);
         let entries = || Vec::from_iter(slots.clone().map(|slot| contents[slot as usize].unwrap_or(0)));
         // A front end makes a copy of a constant array for each access, and all those share one table.
@@ -102,14 +136,32 @@ fn indexed_usages(function: &Function, liveness: &Liveness) -> Vec<Usage> {
     let mut usages = vec![Usage::default(); function.locals.len()];
     for inst in live_instructions(function, liveness) {
         if matches!(inst.op, Op::LoadIndexed | Op::StoreIndexed) {
-            let elements = reachable_elements(function, inst);
-            let usage = &mut usages[inst.imm as usize];
-            usage.selections = usage.selections.saturating_add(elements);
-            usage.widest_access = usage.widest_access.max(elements);
-            usage.varies |= inst.op == Op::StoreIndexed;
+            let slots = function.locals[inst.imm as usize].len();
+            usages[inst.imm as usize].add_indexed(
+                inst.op,
+                reachable_elements(function, inst),
+                slots,
+                weight(function, inst),
+            );
         }
     }
     usages
+}
+
+/// An access at a constant index is free in registers.
+fn add_fixed_accesses(function: &Function, liveness: &Liveness, usages: &mut [Usage]) {
+    for inst in live_instructions(function, liveness) {
+        let cost = match inst.op {
+            Op::LoadLocal => FIXED_LOAD,
+            Op::StoreLocal => FIXED_STORE,
+            _ => continue,
+        };
+        usages[function.local_of_slot(inst.imm)].private_cost += weight(function, inst) * cost;
+    }
+}
+
+fn weight(function: &Function, access: &Inst) -> u64 {
+    if function[access.block].innermost_loop.is_some() { LOOP_WEIGHT } else { 1 }
 }
 
 /// How many slots of its local an indexed access chooses among. It is at least 1.
