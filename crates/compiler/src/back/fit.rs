@@ -17,7 +17,6 @@ use super::regalloc::{Allocation, Groups, HALF_REGISTERS, RegisterBudget, Spille
 use super::schedule::{self, Demand, Graph, Peaks, Schedule};
 use super::settings::Settings;
 use super::tradeoff::{Level, Tradeoff};
-
 use crate::debug::Pass;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -30,7 +29,6 @@ const SURE_TO_SPILL: i32 = 1024;
 const SCHEDULES: usize = 3;
 /// The half registers that are taken to be lost to gaps between vectors.
 const HALF_GAPS: i32 = 4;
-
 /// The search for a better occupancy ends after so many levels that were no better.
 const MOST_LOSSES: usize = 5;
 /// A schedule that has missed its target may be held to so many pieces below the peak of the base order. That keeps the
@@ -333,7 +331,6 @@ impl Search<'_> {
                 // A failure does not tell how much was missing, and only the base order would come after the last try.
                 None => (allowed_pressure - self.pressure) / 2,
             };
-
             if fallback.is_none() {
                 fallback = allocation.map(|allocation| (allocation, schedule));
             }

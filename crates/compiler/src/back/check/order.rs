@@ -1,8 +1,9 @@
 //! Checks that reordering has kept the order of memory accesses and other effects.
 //!
-//! It does not look at the dependency graph. For each class of memory, spill slot and fixed register that an instruction
-//! touches, it notes which instruction wrote that last. If the notes are the same before and after, the writes have
-//! kept their order, and each read has stayed between the same two. Values are left to the allocation checker.
+//! It does not look at the dependency graph. For each class of memory, spill slot and fixed register that an
+//! instruction touches, it notes which instruction wrote that last. If the notes are the same before and after, the
+//! writes have kept their order, and each read has stayed between the same two. Values are left to the allocation
+//! checker.
 
 use super::Verdict;
 use crate::back::mir::{Effects, InstId, Mir, Reg, Role};

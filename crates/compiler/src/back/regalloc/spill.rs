@@ -9,7 +9,6 @@ use super::register_file::HALF_REGISTERS;
 use super::spill_choice;
 use crate::back::liveness::Ranges;
 use crate::back::mir::{Class, Field, InstId, Mir, Ref, Reg, Role};
-
 use crate::shader::Overflow;
 use neep_isa::{Instruction, Opcode, Operand, Type};
 use std::cmp::Reverse;

@@ -2,7 +2,8 @@
 //!
 //! It sweeps over the live ranges as linear scan does (Poletto and Sarkar, "Linear Scan Register Allocation", 1999),
 //! and gives a value up for its whole life wherever the pressure is too high. The paper takes the range that ends last.
-//! We take the one that frees the most positions ahead for each access that it adds, where accesses in loops count more.
+//! We take the one that frees the most positions ahead for each access that it adds, where accesses in loops count
+//! more. A phi and its arguments are given up together.
 
 use crate::back::liveness::Ranges;
 use crate::back::mir::{Class, Mir, Reg};

@@ -1,8 +1,8 @@
 //! The dependency graph: what must come before what, among the instructions of each block.
 //!
-//! Values are in SSA form, so they give only true dependencies. Fixed registers, classes of memory and spill slots are *resources*,
-//! whose reads and writes keep their order. One kind of edge is not needed for correctness: the next value of a loop's
-//! phi waits for the readers of the current one, so that the two can share a register.
+//! Values are in SSA form, so they give only true dependencies. Fixed registers, classes of memory and spill slots are
+//! *resources*, whose reads and writes keep their order. One kind of edge is not needed for correctness: the next value
+//! of a loop's phi waits for the readers of the current one, so that the two can share a register.
 
 use crate::back::mir::{Arrival, Effects, Inst, InstId, Mir, Reg, Role};
 use neep_hw::Stage;

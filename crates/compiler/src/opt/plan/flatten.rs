@@ -1,9 +1,9 @@
 //! Chooses the small branching regions that become straight code, with selections at their joins.
 //!
-//! This is if-conversion (Allen, Kennedy, Porterfield and Warren, "Conversion of Control Dependence to Data Dependence",
-//! 1983). They guard every statement with a predicate. Here nothing is guarded: every fiber runs every arm, so a region
-//! qualifies only if all of it is harmless for fibers that did not want it, or is wanted by both arms. A discard is the exception, and becomes a
-//! demotion of the fibers that reach it.
+//! This is if-conversion (Allen, Kennedy, Porterfield and Warren, "Conversion of Control Dependence to Data
+//! Dependence", 1983). They guard every statement with a predicate. Here nothing is guarded: every fiber runs every
+//! arm, so a region qualifies only if all of it is harmless for fibers that did not want it, or is wanted by both arms.
+//! A discard is the exception, and becomes a demotion of the fibers that reach it.
 
 use super::storage::Storage;
 use super::twins;
@@ -36,7 +36,7 @@ pub fn choose(function: &Function, liveness: &Liveness, storage: &[Storage]) -> 
         let is_arm = |&arm: &Block| arm < region.end && function[arm].predecessors.len() == 1;
         let cost_of_twins = || -> u64 {
             let twins = twins::find(function, liveness, arms);
-            twins.into_iter().map(|value| 2 * speculation_cost(function, value, storage)).sum()
+            twins.into_iter().map(|value| speculation_cost(function, value, storage)).sum()
         };
         let is_small_without_twins =
             || arms.iter().all(is_arm) && cost - cost_of_twins() <= max_cost && rule("flatten-twins");

@@ -1,7 +1,8 @@
 //! Chooses where each local lives.
 //!
 //! A local with no dynamic index becomes SSA values. One with such an index is an array, and gets the first that suits
-//! it of: a table in the const file, registers with selections among them if those cost less than memory, and private memory.
+//! it of: a table in the const file, registers with selections among them if those cost less than memory, and
+//! private memory.
 
 use crate::analysis::Liveness;
 use crate::debug::Pass;

@@ -4,14 +4,14 @@
 
 use crate::analysis::Liveness;
 use crate::ir::{Block, Function, Op, Value, Width};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 /// What makes two pure instructions equal.
 type Computation = (Op, Width, u32, SmallVec<[Value; 4]>);
 
-/// Each value of the second block that has a twin in the first. Only the branch may lead to the two blocks.
-pub fn find(function: &Function, liveness: &Liveness, [first, second]: [Block; 2]) -> Vec<Value> {
+/// The values of either block that have a twin in the other. Only the branch may lead to the two blocks.
+pub fn find(function: &Function, liveness: &Liveness, [first, second]: [Block; 2]) -> FxHashSet<Value> {
     let pure_values = |block: Block| {
         let is_pure = |value: Value| function[value].op.is_pure() && !function[value].op.is_floating();
         function[block].values().filter(move |&value| liveness.is_live(value) && is_pure(value))
@@ -31,5 +31,6 @@ pub fn find(function: &Function, liveness: &Liveness, [first, second]: [Block; 2
             twins.insert(value, twin);
         }
     }
-    twins.into_keys().collect()
+    // Equal values of the second block share a twin, which must count once.
+    twins.into_iter().flat_map(|(value, twin)| [value, twin]).collect()
 }
