@@ -99,7 +99,7 @@ fn spilled_variables_may_trade_places_in_a_loop() {
         each(&|it| format!("data[{}] = v{it};\n", 1 + it)),
     );
     let trip = |old: Vec<u32>| {
-        let next = |it: usize| if it % 3 == 0 { old[it + 1] } else { old[it] * 3 + old[(it + 100) % count] };
+        let next = |it: usize| if it.is_multiple_of(3) { old[it + 1] } else { old[it] * 3 + old[(it + 100) % count] };
         (0..count).map(next).collect::<Vec<u32>>()
     };
     let start: Vec<u32> = (0..count as u32).map(|it| it * it).collect();
