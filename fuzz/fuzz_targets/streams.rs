@@ -7,6 +7,7 @@ mod damage;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../crates/gpu/tests/streams/scene.rs"]
 mod scene;
+#[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../crates/gpu/tests/streams/stream.rs"]
 mod stream;
 
