@@ -23,10 +23,10 @@ impl Pressure {
     pub fn start(&mut self, mir: &Mir, live: &LiveOut, block: usize) {
         self.walk += 1;
         self.current = 0;
-        for &reg in live.of(block) {
+        live.for_each(block, |reg| {
             self.marks[reg.index()] = self.walk;
             self.current += mir.size(reg);
-        }
+        });
         self.peak = self.current;
     }
 

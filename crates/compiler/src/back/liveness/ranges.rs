@@ -83,10 +83,10 @@ impl Ranges {
             let start = this.block_start(mir, index);
             let exit = this.exits[index];
             // Each register is taken to be live from the block's start, until its definition cuts that short.
-            for &reg in live.of(index) {
+            live.for_each(index, |reg| {
                 this.cover(reg, start..exit + 1);
                 this.lives[reg.index()].is_live_out = true;
-            }
+            });
             for (&id, position) in block.insts.iter().zip(start + 1..exit).rev() {
                 for def in mir.defs(id) {
                     this.define(def.reg, position);

@@ -47,10 +47,8 @@ impl<'a> Profile<'a> {
         let mir = self.mir;
         self.first = 0;
         self.walk.start(mir, self.live, block);
-        for reg in self.live.of(block) {
-            // This read never comes, so the register never dies in the block.
-            self.lives[reg.index()].reads_left = 1;
-        }
+        // This read never comes, so the register never dies in the block.
+        self.live.for_each(block, |reg| self.lives[reg.index()].reads_left = 1);
         self.pressures.resize(insts.len(), 0);
         let (lives, ranks) = (&mut self.lives[..], &mut self.ranks[..]);
         for (rank, (&id, pressure)) in insts.iter().zip(&mut self.pressures).enumerate().rev() {
