@@ -1,6 +1,6 @@
 //! What a command buffer loads into a shader's const file.
 
-use neep_compiler::{ConstWord, Parameter, Shader};
+use neep_compiler::{ConstWord, Parameter};
 use neep_hw::Stage;
 use neep_hw::write::Packets;
 use std::ops::Range;
@@ -29,22 +29,21 @@ fn words_of(words: &[ConstWord], vec4s: Range<usize>) -> impl ExactSizeIterator<
 }
 
 /// The vec4 that takes a draw's id, first vertex and first instance.
-pub fn draw_parameters(shader: &Shader) -> Option<u32> {
-    vec4s(&shader.consts, is_of_draw).map(|range| range.start as u32)
+pub fn draw_parameters(words: &[ConstWord]) -> Option<u32> {
+    vec4s(words, is_of_draw).map(|range| range.start as u32)
 }
 
-pub fn load_literals(packets: &mut Packets, shader: &Shader) {
-    let Some(range) = vec4s(&shader.consts, |word| matches!(word, ConstWord::Literal(_))) else { return };
-    let bits =
-        words_of(&shader.consts, range.clone()).map(|word| if let ConstWord::Literal(bits) = word { bits } else { 0 });
-    packets.load_consts(shader.stage, range.start as u32, bits);
+pub fn load_literals(packets: &mut Packets, stage: Stage, words: &[ConstWord]) {
+    let Some(range) = vec4s(words, |word| matches!(word, ConstWord::Literal(_))) else { return };
+    let bits = words_of(words, range.clone()).map(|word| if let ConstWord::Literal(bits) = word { bits } else { 0 });
+    packets.load_consts(stage, range.start as u32, bits);
 }
 
 impl GivenConsts {
-    pub fn of(shader: &Shader) -> Option<Self> {
+    pub fn of(stage: Stage, words: &[ConstWord]) -> Option<Self> {
         let is_given = |word| matches!(word, ConstWord::PushConstant(_) | ConstWord::Parameter(_)) && !is_of_draw(word);
-        let range = vec4s(&shader.consts, is_given)?;
-        Some(Self { stage: shader.stage, first: range.start as u32, words: words_of(&shader.consts, range).collect() })
+        let range = vec4s(words, is_given)?;
+        Some(Self { stage, first: range.start as u32, words: words_of(words, range).collect() })
     }
 
     #[inline]

@@ -55,9 +55,10 @@ impl<'a> Writer<'a> {
         let (address, has_early_preamble) = (code.address(), shader.statistics.early_preamble);
         self.packets.enable_stage(&Code { stage, address, instructions, footprint, interface, has_early_preamble });
         self.packets.set_private_memory(stage, private.memory);
-        load_literals(&mut self.packets, shader);
-        self.set.consts.extend(GivenConsts::of(shader));
-        self.set.draw_parameters = self.set.draw_parameters.or(draw_parameters(shader));
+        let consts = executable.consts(code);
+        load_literals(&mut self.packets, stage, &consts);
+        self.set.consts.extend(GivenConsts::of(stage, &consts));
+        self.set.draw_parameters = self.set.draw_parameters.or(draw_parameters(&consts));
         self.set._blocks.push(code.clone());
         self.set._private.push(private);
         Ok(())

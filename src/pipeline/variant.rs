@@ -3,7 +3,8 @@
 use crate::device::Device;
 use crate::device::gpu_memory::Block;
 use crate::icd::error::Result;
-use neep_compiler::Shader;
+use bytemuck::cast_slice;
+use neep_compiler::{ConstWord, Parameter, Shader};
 use neep_hw::Stage;
 use neep_kernel::Executed;
 use parking_lot::Mutex;
@@ -16,7 +17,7 @@ pub struct Variant {
 
 pub struct Executable {
     pub shader: Shader,
-    /// The code in GPU memory. That of a library or of a cache may never need it.
+    /// The code in GPU memory, and then its data. That of a library or of a cache may never need it.
     loaded: OnceLock<Block>,
     executed: Mutex<Vec<Executed>>,
 }
@@ -41,10 +42,22 @@ impl Executable {
         if let Some(block) = self.loaded.get() {
             return Ok(block);
         }
-        let block = device.memory.upload(bytemuck::cast_slice(&self.shader.code))?;
+        let Shader { code, data, .. } = &self.shader;
+        let block = device.memory.upload(&[cast_slice::<_, u8>(code), cast_slice(data)].concat())?;
         // Other code may have had the address.
         device.memory.kernel.take_executed(block.address());
         Ok(self.loaded.get_or_init(|| block))
+    }
+
+    /// The start of its const file, with the address of its data filled in. `code` is what [`Self::load`] gave.
+    pub fn consts(&self, code: &Block) -> Vec<ConstWord> {
+        let address = code.address() + size_of_val(&self.shader.code[..]) as u64;
+        let halves = [address as u32, (address >> u32::BITS) as u32];
+        let filled_in = |&word: &ConstWord| match word {
+            ConstWord::Parameter(Parameter::DataAddress(half)) => ConstWord::Literal(halves[usize::from(half)]),
+            other => other,
+        };
+        self.shader.consts.iter().map(filled_in).collect()
     }
 
     /// Where its code is, once it is loaded.

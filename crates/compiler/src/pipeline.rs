@@ -153,7 +153,8 @@ impl Context {
             return Err(Error::new(ErrorKind::Invalid, "a ray-tracing pipeline has no other stages"));
         };
         let program = self.translate(std::slice::from_ref(source), layout, options)?.remove(0);
-        let mut unit = Unit::new(Stage::Compute, source.key, program, options, 1);
+        // Which tables fit the const file is decided once the shaders are joined.
+        let mut unit = Unit { table_budget: usize::MAX, ..Unit::new(Stage::Compute, source.key, program, options, 1) };
         unit.optimize(None, &mut self.buffers)?;
         Ok((ray_stage, unit.program))
     }
@@ -270,7 +271,7 @@ impl<'a> Unit<'a> {
     }
 
     /// The varyings that a fragment shader can do without, given the stage before it.
-    fn replaceable_varyings(&self, producer: &Self) -> Vec<(Varying, Replacement)> {
+    fn replaceable_varyings<'p>(&self, producer: &'p Self) -> Vec<(Varying, Replacement<'p>)> {
         let debug = &self.options.debug;
         if self.stage != Stage::Fragment || self.key.unoptimized || !debug.runs(Pass::Varyings) {
             return Vec::new();
@@ -278,7 +279,10 @@ impl<'a> Unit<'a> {
         let _timer = debug.timer(Pass::Varyings);
         let replacements = varyings::replacements(&producer.program.function, &self.program.function);
         for (varying, replacement) in &replacements {
-            log::debug!("FS: the varying {varying:?} is replaced by {replacement:?}");
+            match replacement {
+                Replacement::Uniform(..) => log::debug!("FS: the varying {varying:?} is uniform, and is computed here"),
+                Replacement::Varying(twin) => log::debug!("FS: the varying {varying:?} is replaced by {twin:?}"),
+            }
         }
         replacements
     }
@@ -292,10 +296,12 @@ impl<'a> Unit<'a> {
             optimizes: !self.key.unoptimized,
             debug: &self.options.debug,
             table_budget: self.table_budget,
-            replacements: &replacements,
+            replacements: &[],
         };
         self.validate()?;
-        let mut optimized = opt::optimize(std::mem::take(&mut self.program.function), settings, buffers)?;
+        let function = std::mem::take(&mut self.program.function);
+        let mut optimized =
+            opt::optimize(function, opt::Settings { replacements: &replacements, ..settings }, buffers)?;
         let refinement = Refinement {
             stage: self.stage,
             relaxed_colors: self.program.relaxed_colors,

@@ -40,6 +40,8 @@ pub enum Parameter {
     TableAddress(ShaderTable, u8),
     /// The bytes from one of its records to the next.
     TableStride(ShaderTable),
+    /// The low (0) or high (1) word of the address at which the driver has put [`Shader::data`].
+    DataAddress(u8),
 }
 
 /// A shader binding table.
@@ -217,6 +219,9 @@ pub struct Shader {
     pub interface: Interface,
     /// The start of the const file, a dword at a time.
     pub consts: Vec<ConstWord>,
+    /// Constants that do not fit the const file. The code reads them from GPU memory, at [`Parameter::DataAddress`].
+    #[serde(default)]
+    pub data: Vec<u32>,
     /// The varyings that a fragment shader reads.
     pub inputs: Vec<VaryingInput>,
     /// The varyings that the last stage before rasterisation writes.
@@ -259,6 +264,7 @@ impl Shader {
             statistics,
             interface,
             consts: Vec::new(),
+            data: Vec::new(),
             inputs: Vec::new(),
             outputs: Vec::new(),
             signature: Signature::default(),

@@ -2,14 +2,18 @@
 
 use crate::analysis::Liveness;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{Function, Op, Output, Value, Width};
+use crate::ir::{Function, Memory, Op, Output, Scope, Space, Value, Width};
 use crate::opt::Replacement;
+use crate::rules::rule;
 use crate::shader::{Varying, VaryingInput};
 use neep_hw::stage::{Location, MAX_ROUTES};
+use smallvec::{SmallVec, smallvec};
 
 /// The most scalars that are packed with no regard for their vec4. Each may need a route of its own.
 const MOST_LOOSE: usize = MAX_ROUTES - 8;
 const LOCATIONS: usize = 128;
+/// The most operations and operands that a fragment shader takes over for one varying.
+const MOST_REPEATED: usize = 32;
 
 /// The varyings that live instructions read, sorted, each with whether it is flat.
 pub fn read_by(function: &Function, is_live: impl Fn(Value) -> bool) -> Vec<(Varying, bool)> {
@@ -24,8 +28,40 @@ pub fn read_by(function: &Function, is_live: impl Fn(Value) -> bool) -> Vec<(Var
     reads
 }
 
-/// The varyings that the producer makes constant, or equal to an earlier one.
-pub fn replacements(producer: &Function, fragment: &Function) -> Vec<(Varying, Replacement)> {
+/// Whether a fragment shader can compute a value of the producer itself, from constants and uniforms at fixed places.
+/// Its preamble then does that, and all that follows from it.
+fn is_repeatable(producer: &Function, value: Value) -> bool {
+    if producer[value].scope == Scope::Fiber || producer[value].width != Width::Full {
+        return false;
+    }
+    let mut unchecked: SmallVec<[Value; 8]> = smallvec![value];
+    for _ in 0..=MOST_REPEATED {
+        let Some(next) = unchecked.pop() else { return true };
+        let args = producer.args(next);
+        match producer[next].op {
+            Op::Const => {}
+            Op::Load(Memory { space: Space::Uniform | Space::Push, .. })
+                if args.iter().all(|&arg| producer.constant(arg).is_some()) && rule("uniform-varying") => {}
+            op if op.is_alu() => unchecked.extend_from_slice(args),
+            _ => return false,
+        }
+    }
+    false
+}
+
+/// Such a sum moves to the producer whole, which saves more.
+fn is_added_to_varying(fragment: &Function, varying: Varying) -> bool {
+    let interpolated = |term: Value| {
+        let unsigned = if matches!(fragment[term].op, Op::FNeg) { fragment[term].arg(0) } else { term };
+        if let Op::Interpolate(read) = fragment[unsigned].op { Some(read) } else { None }
+    };
+    let sums = fragment.insts.iter().filter(|inst| matches!(inst.op, Op::FAdd));
+    let mut pairs = sums.filter_map(|sum| Some([interpolated(sum.arg(0))?, interpolated(sum.arg(1))?]));
+    pairs.any(|pair| pair.contains(&varying)) && rule("uniform-varying-stays-in-sum")
+}
+
+/// The varyings that the producer makes of constants and uniforms, or equal to an earlier one.
+pub fn replacements<'a>(producer: &'a Function, fragment: &Function) -> Vec<(Varying, Replacement<'a>)> {
     /// The first varying that carries a value, for one way of interpolating it.
     struct Carrier {
         varying: Varying,
@@ -40,8 +76,9 @@ pub fn replacements(producer: &Function, fragment: &Function) -> Vec<(Varying, R
         }
         let written = producer.outputs.iter().find(|&&(output, _)| output == Output::Varying(varying));
         let Some(&(_, value)) = written else { continue };
-        if let Some(bits) = producer.constant(value).filter(|_| producer[value].width == Width::Full) {
-            replacements.push((varying, Replacement::Constant(bits)));
+        let is_constant = producer.constant(value).is_some();
+        if is_repeatable(producer, value) && (is_constant || !is_added_to_varying(fragment, varying)) {
+            replacements.push((varying, Replacement::Uniform(producer, value)));
         } else if let Some(twin) = carriers.iter().find(|it| it.value == value && it.flat == flat) {
             replacements.push((varying, Replacement::Varying(twin.varying)));
         } else {
@@ -60,12 +97,12 @@ pub fn first_free(declared: u128, producer: &Function) -> u8 {
     (u128::BITS - taken.leading_zeros()).next_multiple_of(4) as u8
 }
 
-/// Whether an output is constant or equal to an earlier one, so that a linked fragment shader would do without it.
+/// Whether an output is uniform or equal to an earlier one, so that a linked fragment shader would do without it.
 pub fn is_replaceable(producer: &Function, varying: Varying, value: Value) -> bool {
     let is_earlier_twin = |&(output, other): &(Output, Value)| {
         other == value && matches!(output, Output::Varying(twin @ Varying::Generic(_)) if twin < varying)
     };
-    let is_redundant = producer.constant(value).is_some() || producer.outputs.iter().any(is_earlier_twin);
+    let is_redundant = is_repeatable(producer, value) || producer.outputs.iter().any(is_earlier_twin);
     matches!(varying, Varying::Generic(_)) && is_redundant
 }
 

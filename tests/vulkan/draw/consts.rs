@@ -48,3 +48,41 @@ fn literals_take_all_that_the_vertex_shader_leaves() {
     assert!(vertex("Const file size") >= 40);
     assert_eq!(vertex("Const file size") + fragment("Const file size"), 512);
 }
+
+#[test]
+fn tables_that_do_not_fit_are_read_from_memory_in_each_stage() {
+    let table = |count: u32, step: u32| {
+        let entries: Vec<String> = (0..count).map(|index| format!("vec2({index}, {})", step * index)).collect();
+        format!("const vec2 table[] = {{ {} }};", entries.join(", "))
+    };
+    let vertex = format!(
+        "{} layout(location = 0) flat out float passed;
+        void main() {{
+            vec2 corner = table[gl_VertexIndex];
+            gl_Position = vec4(corner.x == 1 ? 3 : -1, corner.y == 10 ? 3 : -1, 0, 1);
+            passed = table[299 - gl_VertexIndex].y;
+        }}",
+        table(300, 5)
+    );
+    let declarations = format!("layout(location = 0) flat in float passed; {}", table(1000, 3));
+    let body = "int x = int(gl_FragCoord.x); vec2 last = table[999 * (x & 1)];
+        float wild = table[x * 1000000].x;
+        color = vec4(passed + last.x + last.y + table[x + 7].y, wild, 0, 0);";
+    let (value, [vertex, fragment]) = draw_with(glsl("vert", &vertex), fragment(&declarations, body));
+    assert_eq!(value, (5 * 299 + 4 * 999 + 3 * 8) as f32);
+    assert_eq!([vertex("STP Count"), fragment("STP Count")], [0, 0]);
+}
+
+#[test]
+fn a_varying_of_uniforms_is_computed_by_the_fragment_shader() {
+    let vertex = "layout(binding = 0) uniform Numbers { vec4 numbers[280]; };
+        layout(location = 0) out float passed;
+        void main() {
+            gl_Position = vec4(gl_VertexIndex == 1 ? 3 : -1, gl_VertexIndex == 2 ? 3 : -1, 0, 1);
+            passed = numbers[2].y * numbers[200].x + 0.5;
+        }";
+    let reader = fragment("layout(location = 0) in float passed;", "color = vec4(passed);");
+    let (value, [_, fragment]) = draw_with(glsl("vert", vertex), reader);
+    assert_eq!(value, 9.0 * 800.0 + 0.5);
+    assert_eq!(fragment("cat2 instructions"), 0);
+}

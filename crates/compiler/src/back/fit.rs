@@ -34,6 +34,8 @@ const MOST_LOSSES: usize = 5;
 /// A schedule that has missed its target may be held to so many pieces below the peak of the base order. That keeps the
 /// peak short, and so leaves vectors some room.
 const MOST_UNDERCUT: i32 = 4;
+/// Many sync flags cost nothing, so an allocation's estimated delay means little below this.
+const LEAST_TELLING_DELAY: u64 = 50;
 
 fn pieces(registers: u32) -> i32 {
     PIECES_PER_VEC4 * registers as i32
@@ -293,6 +295,25 @@ impl Search<'_> {
         self.allocate(mir)
     }
 
+    /// Takes the next level, if the copies and sync flags of a close packing cost more than that does.
+    fn loosened(&mut self, mir: &Mir, close: Allocation, time: u64) -> Allocation {
+        if close.delay < LEAST_TELLING_DELAY {
+            return close;
+        }
+        let Some(registers) = self.next_level(self.occupancy.round_up(close.registers, self.budget.limit)) else {
+            return close;
+        };
+        let level = Level { registers: close.registers, time: time + close.delay };
+        if !self.tradeoff.repays(Level { registers, time }, level) {
+            return close;
+        }
+        self.budget.target = registers;
+        let repays = |loose: &Allocation| {
+            self.tradeoff.repays(Level { registers: loose.registers, time: time + loose.delay }, level)
+        };
+        self.allocate(mir).filter(repays).unwrap_or(close)
+    }
+
     /// A schedule may need less than the target that was raised for it, and then allow more waves if it is packed closer.
     fn tightened(&mut self, mir: &Mir, allocation: Allocation) -> Allocation {
         if allocation.registers <= self.registers_for(self.pressure) {
@@ -316,7 +337,10 @@ impl Search<'_> {
             schedule.exchange(mir);
             let allocation = match self.allocate(mir).or_else(|| self.allocate_with_loops_scheduled(mir, &mut schedule))
             {
-                Some(allocation) if allocation.registers <= target => return Ok(self.tightened(mir, allocation)),
+                Some(allocation) if allocation.registers <= target => {
+                    let allocation = self.tightened(mir, allocation);
+                    return Ok(self.loosened(mir, allocation, schedule.time.total));
+                }
                 missed => missed,
             };
             // The scheduler always starts from the base order.

@@ -191,6 +191,7 @@ impl<'a> Backend<'a> {
             statistics: Statistics::of(&code.instructions, options.gpu, stage, &footprint, &interface),
             interface,
             consts: consts.words.clone(),
+            data: function.data.clone(),
             inputs: varyings.to_vec(),
             outputs: Vec::new(),
             signature: program.signature,

@@ -3,6 +3,7 @@
 //! Memory that nothing has written holds its own byte address, so a load shows where it went.
 
 use crate::ir::{Block, Function, Memory, Op, Space, Terminator, Value, evaluate};
+use crate::shader::Parameter;
 use std::collections::HashMap;
 
 /// A function that runs more blocks than this is taken to hang.
@@ -91,6 +92,10 @@ impl Fiber<'_> {
             Op::LoadIndexed => return Ok(self.slots.get(&indexed_slot()).copied().unwrap_or(0)),
             Op::LoadTable => {
                 return Ok(self.function.tables[inst.imm as usize].get(args[0] as usize).copied().unwrap_or(0));
+            }
+            Op::Load(memory) if matches!(self.function[inst.arg(0)].op, Op::Parameter(Parameter::DataAddress(_))) => {
+                let word = self.function.data.get(locate(memory, inst.imm, &args).byte as usize / 4);
+                return word.copied().ok_or_else(|| "a load lies outside the data".to_owned());
             }
             Op::Load(memory) => {
                 let location = locate(memory, inst.imm, &args);

@@ -229,6 +229,8 @@ pub struct Function {
     pub locals: Vec<Range<u32>>,
     /// The contents of the constant tables.
     pub tables: Vec<Vec<u32>>,
+    /// The tables that are read from memory, one after another.
+    pub data: Vec<u32>,
     /// Read at the end of the last block.
     pub outputs: Vec<(Output, Value)>,
     /// Bytes of private memory in use.

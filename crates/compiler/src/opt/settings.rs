@@ -1,12 +1,14 @@
 //! What the optimiser is told about one shader.
 
 use crate::debug::{DebugOptions, Pass};
+use crate::ir::{Function, Value};
 use crate::shader::Varying;
 
 /// What a fragment shader may read in place of a varying.
-#[derive(Clone, Copy, Debug)]
-pub enum Replacement {
-    Constant(u32),
+#[derive(Clone, Copy)]
+pub enum Replacement<'a> {
+    /// This value of the stage before, which follows from constants and uniforms alone.
+    Uniform(&'a Function, Value),
     Varying(Varying),
 }
 
@@ -20,7 +22,7 @@ pub struct Settings<'a> {
     /// The dwords of constant tables that may go to the const file.
     pub table_budget: usize,
     /// Sorted by varying.
-    pub replacements: &'a [(Varying, Replacement)],
+    pub replacements: &'a [(Varying, Replacement<'a>)],
 }
 
 impl Settings<'_> {

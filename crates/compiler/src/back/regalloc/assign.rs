@@ -23,6 +23,9 @@ const FIXED_NUMBERS: [u32; Reg::FIXED] = [A0, A1, P0, P0 + 1, P0 + 2, P0 + 3];
 const FEW_SPLITS: usize = 2;
 /// The first attempt may take so many vec4 beyond the target.
 const FIRST_OVERSHOOT: u32 = 2;
+/// The slots that a copy or a sync flag is taken to cost, and a copy of a result that is still under way.
+const USUAL_DELAY: u64 = 2;
+const WAITING_COPY_DELAY: u64 = 24;
 
 /// The registers that allocation aims for and the most that it may take, in vec4.
 #[derive(Clone, Copy)]
@@ -40,6 +43,8 @@ pub struct Allocation {
     exits: Vec<u32>,
     /// The copies that are still to be inserted.
     splits: Vec<Split>,
+    /// The slots that its copies and sync flags are estimated to add, which more registers would save. Loops count more.
+    pub delay: u64,
 }
 
 /// Which of the places that are free a bundle takes.
@@ -139,7 +144,7 @@ impl<'a> Attempt<'a> {
         let file = RegisterFile::new(budget.limit, ranges.positions(), mir.classes.contains(&Class::Half));
         let mut numbers = vec![0; mir.reg_count()];
         numbers[..Reg::FIXED].copy_from_slice(&FIXED_NUMBERS.map(|number| number as u8));
-        let allocation = Allocation { numbers, registers: 0, file, exits: Vec::new(), splits: Vec::new() };
+        let allocation = Allocation { numbers, registers: 0, file, exits: Vec::new(), splits: Vec::new(), delay: 0 };
         Self { mir, ranges, budget, preference, allocation, misses: Vec::new(), has_failed: false, shared_turn: 0 }
     }
 
@@ -180,17 +185,18 @@ impl<'a> Attempt<'a> {
 
     /// Gives the register number of the bundle's offset 0.
     fn place(&mut self, bundle: &Bundle, parts: &[RangeWord], first: Reg) -> Option<i32> {
-        let base = self.find_base(bundle, parts);
+        let found = self.find_base(bundle, parts);
         let end = end_of_bases(bundle, self.budget.target);
-        if bundle.is_local && base.is_none_or(|base| base >= end) {
-            let Allocation { file, registers, splits, .. } = &mut self.allocation;
-            let range = self.ranges.of(first).next()?;
-            if let Some(number) = split::place_in_parts(file, first, bundle.class, range, end as u8, splits) {
-                *registers = (*registers).max((end as u32).div_ceil(registers_per_vec4(bundle.class)));
-                return Some(number.into());
-            }
+        if bundle.is_local
+            && found.is_none_or(|(base, _)| base >= end)
+            && let Some(number) = self.place_in_parts(first, end as u8)
+        {
+            return Some(number.into());
         }
-        let base = base?;
+        let (base, fit) = found?;
+        if fit == Fit::NeedsSync {
+            self.add_delay(first, USUAL_DELAY);
+        }
         let Allocation { file, registers, .. } = &mut self.allocation;
         file.occupy(parts, base, file.rows_of(bundle.class));
         let last_vec4 = (base + bundle.high) as u32 / registers_per_vec4(bundle.class);
@@ -198,7 +204,30 @@ impl<'a> Attempt<'a> {
         Some(base)
     }
 
-    fn find_base(&self, bundle: &Bundle, parts: &[RangeWord]) -> Option<i32> {
+    /// Splits the range of a scalar among the registers below `end`, and gives the first of those.
+    fn place_in_parts(&mut self, reg: Reg, end: u8) -> Option<u8> {
+        let class = self.mir.class(reg);
+        let Allocation { file, registers, splits, .. } = &mut self.allocation;
+        let earlier_splits = splits.len();
+        let number = split::place_in_parts(file, reg, class, self.ranges.of(reg).next()?, end, splits)?;
+        *registers = (*registers).max(u32::from(end).div_ceil(registers_per_vec4(class)));
+        let shadow = self.ranges.shadow(reg);
+        let delay_of = |split: &Split| if shadow.contains(&split.position) { WAITING_COPY_DELAY } else { USUAL_DELAY };
+        let delay = splits[earlier_splits..].iter().map(delay_of).sum();
+        self.add_delay(reg, delay);
+        Some(number)
+    }
+
+    /// Notes that the place of a register costs so many slots where it is defined.
+    fn add_delay(&mut self, reg: Reg, slots: u64) {
+        let birth = self.ranges.of(reg).next().map_or(0, |range| range.start);
+        let block = self.ranges.exits.partition_point(|&exit| exit < birth);
+        if block >= Mir::MAIN {
+            self.allocation.delay += slots * self.mir.blocks[block].weight();
+        }
+    }
+
+    fn find_base(&self, bundle: &Bundle, parts: &[RangeWord]) -> Option<(i32, Fit)> {
         let file = &self.allocation.file;
         let rows = file.rows_of(bundle.class);
         let target_end = end_of_bases(bundle, self.budget.target);
@@ -212,25 +241,25 @@ impl<'a> Attempt<'a> {
         // The lowest base that keeps every member at or above r0.x.
         let mut next = -bundle.low;
         // The best place so far, after whether it needs a flag and how long it stays free.
-        let mut best: Option<((bool, u32), i32)> = None;
+        let mut best: Option<((bool, u32), (i32, Fit))> = None;
         while let Some(base) = file.first_candidate(first, next..end, rows) {
             next = base + 1;
             let fit = file.fit(parts, base, rows);
             if fit != Fit::Interferes {
                 let is_lowest = self.preference == Preference::Lowest;
                 if base >= target_end || (is_lowest && fit == Fit::Free) {
-                    return Some(base);
+                    return Some((base, fit));
                 }
                 let needs_flag = fit == Fit::NeedsSync && self.preference != Preference::Tight;
                 let cost = (needs_flag, if is_lowest { 0 } else { file.gap_after(parts, base, rows) });
                 if best.is_none_or(|(least, _)| cost < least) {
-                    best = Some((cost, base));
+                    best = Some((cost, (base, fit)));
                 }
                 // A place that needs a flag is better than one beyond the target.
                 end = end.min(target_end);
             }
         }
-        best.map(|(_, base)| base)
+        best.map(|(_, place)| place)
     }
 }
 
@@ -253,7 +282,7 @@ impl Allocation {
             let loners = std::mem::take(&mut bundles.loners);
             let loner_bundles = attempt.place_loners(&mut bundles, &loners);
             let Attempt { allocation, misses, has_failed, .. } = attempt;
-            let cost = |allocation: &Self| (allocation.registers, allocation.splits.len());
+            let cost = |allocation: &Self| (allocation.registers, allocation.delay);
             let is_good =
                 misses.is_empty() && (preference != Preference::Lowest || allocation.splits.len() <= FEW_SPLITS);
             if !has_failed && best.as_ref().is_none_or(|best| cost(&allocation) < cost(best)) {

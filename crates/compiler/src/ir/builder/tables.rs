@@ -1,9 +1,12 @@
 //! Tables of constants, and the loads from them.
 
-use super::Builder;
+use super::{Address, Builder};
 use crate::ir::function::{Scope, Value};
-use crate::ir::op::{Op, Width};
+use crate::ir::op::{Access, Memory, Op, Space, Width};
 use crate::rules::rule;
+use crate::shader::Parameter;
+
+const DWORD_SHIFT: u8 = 2;
 
 impl Builder {
     /// Adds a table of constants for `Op::LoadTable`, and gives its number.
@@ -12,10 +15,21 @@ impl Builder {
         self.function.tables.len() as u32 - 1
     }
 
-    /// Like [`Builder::table`], but an equal table that is there already serves.
-    pub fn shared_table(&mut self, entries: &[u32]) -> u32 {
-        let equal = self.function.tables.iter().position(|table| table == entries);
-        equal.filter(|_| rule("shared-table")).map_or_else(|| self.table(entries.to_vec()), |number| number as u32)
+    /// Adds constants that lie in memory, and gives the index of the first for [`Builder::load_data`].
+    pub fn add_data(&mut self, words: &[u32]) -> u32 {
+        let start = self.function.data.len() as u32;
+        self.function.data.extend_from_slice(words);
+        start
+    }
+
+    /// The word `start` + `index` of the constants in memory, which must have it.
+    pub fn load_data(&mut self, start: u32, index: Value) -> Value {
+        if let Some(known) = self.as_constant(index) {
+            return self.int(self.function.data[(start + known) as usize]);
+        }
+        let memory = Memory { shift: DWORD_SHIFT, ..Memory::new(Space::Global, 0, Access::READ_ONLY) };
+        let base = [0, 1].map(|word| self.parameter(Parameter::DataAddress(word)));
+        self.load(Address { memory, base, offset: index, constant: start << DWORD_SHIFT }, Width::Full)
     }
 
     pub(super) fn simplify_table_load(&mut self, table: u32, index: Value) -> Option<Value> {

@@ -211,6 +211,10 @@ impl<'a> Parser<'a> {
                 let entries = self.list(|parser, _| parser.number())?;
                 self.builder.table(entries);
             }
+            "data" => {
+                let words = self.list(|parser, _| parser.number())?;
+                self.builder.add_data(&words);
+            }
             "private" => {
                 let bytes = self.number()?;
                 self.builder.reserve_private(bytes);

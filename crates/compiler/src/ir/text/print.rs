@@ -99,6 +99,9 @@ impl<'a> Listing<'a> {
         for entries in &self.function.tables {
             writeln!(out, "  table {}", list(entries.iter().map(|&bits| constant(bits, Width::Full, None))))?;
         }
+        if !self.function.data.is_empty() {
+            writeln!(out, "  data {}", list(self.function.data.iter().map(|&bits| constant(bits, Width::Full, None))))?;
+        }
         if self.function.private_bytes != 0 {
             writeln!(out, "  private {}", self.function.private_bytes)?;
         }

@@ -241,7 +241,7 @@ spell_enums! {
     Parameter {
         DrawId = "draw_id", BaseVertex = "base_vertex", BaseInstance = "base_instance",
         GroupCount(axis) = "group_count", BaseGroup(axis) = "base_group", PatchVertices = "patch_vertices",
-        PatchBytes(dwords) = "patch_bytes",
+        PatchBytes(dwords) = "patch_bytes", DataAddress(word) = "data_address",
         TessParameterAddress(word) = "tess_parameter_address", TessFactorAddress(word) = "tess_factor_address",
         LaunchSize(axis) = "launch_size", TileWidthLog2 = "tile_width_log2", RayFlags = "ray_flags",
         StackBase = "stack_base", TableAddress(table, word) = "table_address", TableStride(table) = "table_stride",

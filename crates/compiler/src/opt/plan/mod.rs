@@ -132,7 +132,7 @@ impl Plan {
             let location = match storage {
                 Storage::Plain | Storage::Undecided => continue,
                 Storage::Selected => "registers",
-                Storage::Table(_) => "the const file",
+                Storage::Table(_) => "a table",
                 Storage::Private => "private memory",
             };
             log::debug!("{shader}: an array of {} scalars lives in {location}", slots.len());

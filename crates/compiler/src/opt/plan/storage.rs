@@ -1,8 +1,8 @@
 //! Chooses where each local lives.
 //!
 //! A local with no dynamic index becomes SSA values. One with such an index is an array, and gets the first that suits
-//! it of: a table in the const file, registers with selections among them if those cost less than memory, and
-//! private memory.
+//! it of: a table in the const file, registers with selections among them if those cost less than memory, a table in
+//! memory, and private memory.
 
 use crate::analysis::Liveness;
 use crate::debug::Pass;
@@ -110,12 +110,12 @@ pub fn choose(function: &Function, liveness: &Liveness, settings: Settings<'_>) 
         let suits_table = !usage.varies && (usage.widest_access > FEW_ELEMENTS || !suits_registers);
         let entries = || Vec::from_iter(slots.clone().map(|slot| contents[slot as usize].unwrap_or(0)));
         // A front end makes a copy of a constant array for each access, and all those share one table.
-        let table =
-            suits_table.then(entries).filter(|entries| entries.len() <= free_dwords || tables.contains(entries));
+        let fits_consts = |entries: &Vec<u32>| entries.len() <= free_dwords || tables.contains(entries);
+        let table = suits_table.then(entries).filter(|entries| !suits_registers || fits_consts(entries));
         storage[local] = if !settings.debug.runs(Pass::Arrays) {
             Storage::Private
         } else if let Some(entries) = table.filter(|_| rule("array-as-table")) {
-            if tables.insert(entries.clone()) {
+            if entries.len() <= free_dwords && tables.insert(entries.clone()) {
                 free_dwords -= entries.len();
             }
             Storage::Table(entries)

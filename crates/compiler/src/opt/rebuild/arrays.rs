@@ -3,6 +3,8 @@
 use super::Rebuild;
 use crate::ir::{Address, Builder, Function, Inst, Local, Number, Op, Relation, Space, Value, Width};
 use crate::opt::plan::{Storage, as_scaled_index};
+use crate::rules::rule;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// In private memory every slot takes a dword, whatever its width.
@@ -18,6 +20,11 @@ pub enum Placement {
     Local(Local),
     /// The table with this number.
     Table(u32),
+    /// Among the constants in memory.
+    Data {
+        start: u32,
+        length: u32,
+    },
     /// At this byte offset.
     Private(u32),
 }
@@ -29,42 +36,45 @@ struct Choice {
 }
 
 /// Places each local, and then each table.
-pub fn place(new: &mut Builder, old: &Function, storage: &[Storage], mut table_budget: usize) -> Vec<Placement> {
-    let mut placements = Vec::with_capacity(storage.len() + old.tables.len());
-    // What an earlier round put in private memory keeps its offsets.
+pub fn place(new: &mut Builder, old: &Function, storage: &[Storage], table_budget: usize) -> Vec<Placement> {
+    // What an earlier round put in memory keeps its offsets.
     new.reserve_private(old.private_bytes);
-    for (storage, slots) in storage.iter().zip(&old.locals) {
+    new.add_data(&old.data);
+    let mut tables = Tables { placed: FxHashMap::default(), free_dwords: table_budget };
+    let old_tables: Vec<Placement> = old.tables.iter().map(|entries| tables.place(new, entries)).collect();
+    let locals = storage.iter().zip(&old.locals).map(|(storage, slots)| {
         let slots = slots.len() as u32;
-        placements.push(match storage {
+        match storage {
             Storage::Plain | Storage::Selected => Placement::Variables,
-            Storage::Table(entries) => Placement::Table(new.shared_table(entries)),
+            Storage::Table(entries) => tables.place(new, entries),
             Storage::Private => Placement::Private(new.reserve_private(SLOT_BYTES * slots)),
             Storage::Undecided => Placement::Local(new.new_local(slots)),
-        });
-    }
-    for entries in &old.tables {
-        if entries.len() <= table_budget {
-            table_budget -= entries.len();
-            placements.push(Placement::Table(new.shared_table(entries)));
-        } else {
-            log::debug!(
-                "a table of {} constants does not fit the const file, and lives in private memory",
-                entries.len()
-            );
-            placements.push(write_out_table(new, entries));
         }
-    }
-    placements
+    });
+    locals.chain(old_tables).collect()
 }
 
-/// Makes the shader store a table in private memory as it starts.
-fn write_out_table(new: &mut Builder, entries: &[u32]) -> Placement {
-    let base = new.reserve_private(SLOT_BYTES * entries.len() as u32);
-    for (offset, &bits) in (base..).step_by(SLOT_BYTES as usize).zip(entries) {
-        let entry = new.int(bits);
-        new.store(Address::within(Space::Private, Value::ZERO, offset), entry);
+/// Gives tables the const file while it has room, and memory after that. Equal ones share a place.
+struct Tables<'a> {
+    placed: FxHashMap<&'a [u32], Placement>,
+    free_dwords: usize,
+}
+
+impl<'a> Tables<'a> {
+    fn place(&mut self, new: &mut Builder, entries: &'a [u32]) -> Placement {
+        if let Some(&equal) = self.placed.get(entries).filter(|_| rule("shared-table")) {
+            return equal;
+        }
+        let placement = if entries.len() <= self.free_dwords {
+            self.free_dwords -= entries.len();
+            Placement::Table(new.table(entries.to_vec()))
+        } else {
+            log::debug!("a table of {} constants does not fit the const file, and is read from memory", entries.len());
+            Placement::Data { start: new.add_data(entries), length: entries.len() as u32 }
+        };
+        self.placed.insert(entries, placement);
+        placement
     }
-    Placement::Private(base)
 }
 
 impl Rebuild<'_> {
@@ -103,6 +113,11 @@ impl Rebuild<'_> {
                 let entry = self.new.apply(Op::LoadTable, Width::Full, table, &[index]);
                 self.new.resize(entry, Number::Unsigned, width)
             }
+            Placement::Data { start, length } => {
+                let (element, member) = self.clamp_to_table(index, length);
+                let entry = self.new.load_data(start + member, element);
+                self.new.resize(entry, Number::Unsigned, width)
+            }
             Placement::Private(base) => {
                 let address = self.private_address(base, index);
                 self.new.load(address, width)
@@ -115,12 +130,34 @@ impl Rebuild<'_> {
             Placement::Variables => self.store_by_selections(array, index, width, data),
             Placement::Local(local) => self.new.store_indexed(local, index, data),
             // The table holds this constant already.
-            Placement::Table(_) => {}
+            Placement::Table(_) | Placement::Data { .. } => {}
             Placement::Private(base) => {
                 let address = self.private_address(base, index);
                 self.new.store(address, data);
             }
         }
+    }
+
+    /// An index outside a table in memory would fault. This gives one within it, as the start of an element and a
+    /// constant, so that the members of one element can be loaded together.
+    fn clamp_to_table(&mut self, index: Value, length: u32) -> (Value, u32) {
+        let (key, stride, constant) = self.take_apart(index);
+        let member = constant.rem_euclid(stride) as u32;
+        let Some(room) = length.checked_sub(member + 1) else { return (Value::ZERO, 0) };
+        let element = self.new.iadd_imm(key, constant.div_euclid(stride) as u32);
+        let last_element = self.new.int(room / stride as u32);
+        let clamped = self.new.binary(Op::UMin, element, last_element);
+        (self.new.imul_imm(clamped, stride as u32), member)
+    }
+
+    /// Writes an index as key · stride + constant.
+    fn take_apart(&mut self, index: Value) -> (Value, i32, i32) {
+        let (scaled, constant) = match self.new.split_constant(index) {
+            (scaled, constant) if (constant as i32).unsigned_abs() < LARGEST_CONSTANT => (scaled, constant as i32),
+            _ => (index, 0),
+        };
+        let (key, stride) = as_scaled_index(scaled, |value| self.new.inst(value));
+        (key, stride as i32, constant)
     }
 
     fn private_address(&mut self, base: u32, index: Value) -> Address {
@@ -147,15 +184,10 @@ impl Rebuild<'_> {
         }
     }
 
-    /// Writes `index` as key · stride + constant. Gives the key, and the slots that it can name, in rising order.
+    /// Gives the key of an index, and the slots that it can name, in rising order.
     fn reachable_slots(&mut self, local: usize, index: Value) -> (Value, SmallVec<[Choice; 16]>) {
         let slots = self.old.locals[local].clone();
-        let (scaled, constant) = match self.new.split_constant(index) {
-            (scaled, constant) if (constant as i32).unsigned_abs() < LARGEST_CONSTANT => (scaled, constant as i32),
-            _ => (index, 0),
-        };
-        let (key, stride) = as_scaled_index(scaled, |value| self.new.inst(value));
-        let stride = stride as i32;
+        let (key, stride, constant) = self.take_apart(index);
         let length = slots.len() as i32;
         let offsets = match self.new.as_constant(index) {
             Some(offset) if offset < length as u32 => offset as i32..offset as i32 + 1,

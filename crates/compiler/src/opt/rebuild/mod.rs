@@ -28,7 +28,7 @@ struct Rebuild<'a> {
     old: &'a Function,
     new: Builder,
     plan: &'a Plan,
-    replacements: &'a [(Varying, Replacement)],
+    replacements: &'a [(Varying, Replacement<'a>)],
     /// The latest copy of each old value.
     copies: Vec<Option<Value>>,
     /// Whether the old function writes any buffer or image.
@@ -210,12 +210,22 @@ impl Rebuild<'_> {
     fn read_varying(&mut self, inst: &Inst, varying: Varying, args: &[Value]) -> Value {
         let found = self.replacements.binary_search_by_key(&varying, |&(replaced, _)| replaced);
         let op = match (found.map(|index| self.replacements[index].1), inst.op) {
-            (Ok(Replacement::Constant(bits)), _) => return self.new.int(bits),
+            (Ok(Replacement::Uniform(producer, value)), _) => return self.compute_again(producer, value),
             (Ok(Replacement::Varying(twin)), Op::Flat(_)) => Op::Flat(twin),
             (Ok(Replacement::Varying(twin)), _) => Op::Interpolate(twin),
             (Err(_), op) => op,
         };
         self.new.apply(op, inst.width, 0, args)
+    }
+
+    /// Does the work of a value of another function, with all that it needs.
+    fn compute_again(&mut self, function: &Function, value: Value) -> Value {
+        let args: SmallVec<[Value; 4]> =
+            function.args(value).iter().map(|&arg| self.compute_again(function, arg)).collect();
+        let inst = &function[value];
+        self.new.exact = inst.exact;
+        self.new.relaxed = false;
+        self.new.repeat(inst, &args)
     }
 
     fn writes_buffers(&self) -> bool {
