@@ -4,6 +4,7 @@ use crate::harness::*;
 
 fn kernel(declarations: &str, body: &str) -> Shader {
     let header = "#extension GL_EXT_shader_explicit_arithmetic_types : require
+        #extension GL_EXT_control_flow_attributes : require
         layout(binding = 0) buffer Data { uint data[]; };";
     glsl("comp", &format!("{header}\n{declarations}\nvoid main() {{ {body} }}"))
 }
@@ -111,4 +112,46 @@ fn hundreds_of_uniform_results_keep_their_values() {
     let gpu = Gpu::new();
     let words = gpu.compute_both_ways(&kernel(&header, &body), &[5; 10], &[Resource::Uniform(gpu.buffer(&table))]);
     assert_eq!(words[2..], expected.repeat(2));
+}
+
+#[test]
+fn an_array_in_registers_of_its_own_is_sorted_with_another_index_in_each_fiber() {
+    const FIBERS: u32 = 8;
+    const LENGTH: u32 = 20;
+    let shader = kernel(
+        "layout(local_size_x = 8) in; struct Entry { uint key; uint16_t place; };",
+        "uint first = 20 * gl_LocalInvocationID.x;
+        Entry entries[20];
+        [[dont_unroll]] for (uint count = 0; count < 20; count++) {
+            Entry entry = Entry(data[first + count], uint16_t(count));
+            uint place = count;
+            for (; place > 0 && entries[place - 1].key > entry.key; place--) entries[place] = entries[place - 1];
+            entries[place] = entry;
+        }
+        [[dont_unroll]] for (uint i = 0; i < 20; i++) data[first + i] = entries[i].key * 100 + entries[i].place;
+        data[first] += entries[19].key << 20;",
+    );
+    let keys: Vec<u32> = (0..FIBERS * LENGTH).map(|index| index * index * 31 % 211).collect();
+    let sorted = |keys: &[u32]| {
+        let mut entries: Vec<u32> = keys.iter().zip(0..).map(|(key, place)| key * 100 + place).collect();
+        entries.sort();
+        entries[0] += keys.iter().max().unwrap() << 20;
+        entries
+    };
+    let expected: Vec<u32> = keys.chunks(LENGTH as usize).flat_map(sorted).collect();
+    for gpu in each_gpu() {
+        assert_eq!(gpu.compute_both_ways(&shader, &keys, &[]), expected);
+    }
+}
+
+#[test]
+fn a_store_far_outside_an_array_harms_no_other_variable() {
+    let body = "uint items[24], kept = data[1] * 3;
+        [[dont_unroll]] for (uint i = 0; i < 24; i++) items[i] = i;
+        [[dont_unroll]] for (int step = -80; step < 80; step++) items[int(data[0]) + step] += 1;
+        data[0] = items[data[1]];
+        data[1] = kept;";
+    for gpu in each_gpu() {
+        assert_eq!(gpu.compute_both_ways(&kernel("", body), &[0, 5], &[])[1], 15);
+    }
 }

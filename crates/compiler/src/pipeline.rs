@@ -24,6 +24,7 @@ struct Unit<'a> {
     liveness: Option<Liveness>,
     /// In dwords.
     table_budget: usize,
+    register_budget: u32,
     /// The vec4 of the graphics const file that the other stages leave it.
     const_share: u32,
 }
@@ -153,8 +154,10 @@ impl Context {
             return Err(Error::new(ErrorKind::Invalid, "a ray-tracing pipeline has no other stages"));
         };
         let program = self.translate(std::slice::from_ref(source), layout, options)?.remove(0);
-        // Which tables fit the const file is decided once the shaders are joined.
-        let mut unit = Unit { table_budget: usize::MAX, ..Unit::new(Stage::Compute, source.key, program, options, 1) };
+        let mut unit = Unit::new(Stage::Compute, source.key, program, options, 1);
+        // Which tables fit the const file is decided once the shaders are joined, and no register outlasts a call.
+        unit.table_budget = usize::MAX;
+        unit.register_budget = 0;
         unit.optimize(None, &mut self.buffers)?;
         Ok((ray_stage, unit.program))
     }
@@ -262,7 +265,9 @@ impl<'a> Unit<'a> {
     fn new(stage: Stage, key: VariantKey, program: Program, options: &'a Options, stages: usize) -> Self {
         let limits = &options.gpu.limits;
         let table_budget = const_shares::table_budget(limits, stage, (!key.safe_const_len).then_some(stages));
-        Self { stage, key, program, options, liveness: None, table_budget, const_share: limits.graphics_consts }
+        let register_budget = back::array_register_budget(options.gpu, &program.interface);
+        let const_share = limits.graphics_consts;
+        Self { stage, key, program, options, liveness: None, table_budget, register_budget, const_share }
     }
 
     fn validate(&self) -> Result<()> {
@@ -296,6 +301,7 @@ impl<'a> Unit<'a> {
             optimizes: !self.key.unoptimized,
             debug: &self.options.debug,
             table_budget: self.table_budget,
+            register_budget: self.register_budget,
             replacements: &[],
         };
         self.validate()?;

@@ -5,7 +5,7 @@ use super::mir::{Class, Mir, Ref};
 use super::regalloc::Allocation;
 use super::select::Ports;
 use crate::analysis::Liveness;
-use crate::ir::{Input, Op, Output, Program, Space, Terminator, Width};
+use crate::ir::{Input, Op, Output, Program, Terminator, Width};
 use crate::shader::{Shader, VaryingOutput};
 use neep_hw::stage::{AttributeDestination, ColorSource, FragmentInterface, Interface, Prefetch, RegisterNumber};
 
@@ -18,7 +18,7 @@ pub fn describe_fragment(fragment: &mut FragmentInterface, program: &Program, li
         fragment.needs_helpers |= op.needs_helpers() || (has_subgroups && op.is_convergent());
         fragment.has_kill |= op == Op::Demote;
         fragment.writes_memory |= match op {
-            Op::Store(memory) => memory.space != Space::Private,
+            Op::Store(memory) => !memory.space.is_per_fiber(),
             _ => matches!(op, Op::Atomic(..) | Op::ImageStore(_) | Op::ImageAtomic(..)),
         };
     }

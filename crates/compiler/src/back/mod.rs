@@ -20,6 +20,8 @@ mod settings;
 mod tradeoff;
 mod workload;
 
+pub use occupancy::array_register_budget;
+
 use crate::analysis::{Liveness, Runs};
 use crate::debug::Pass;
 use crate::error::{Error, ErrorKind, Result};
@@ -136,7 +138,14 @@ impl<'a> Backend<'a> {
                 validates: options.validate,
                 debug: &options.debug,
             },
-            occupancy: Occupancy::new(options.gpu, stage, compute, key.wave_size, subgroup_size),
+            occupancy: Occupancy::new(
+                options.gpu,
+                stage,
+                compute,
+                key.wave_size,
+                subgroup_size,
+                program.function.register_dwords,
+            ),
         }
     }
 
@@ -311,7 +320,7 @@ impl<'a> Backend<'a> {
         spiller: &Spiller,
     ) -> Result<Footprint> {
         let mut footprint = Footprint {
-            registers: allocation.registers.max(1),
+            registers: allocation.registers.max(1) + self.occupancy.array_registers,
             const_len: consts.length().max(mir.gpu.least_const_len(self.job.stage)),
             branch_stack: layout.branch_stack,
             private_bytes: spiller.bytes.next_multiple_of(mir.gpu.limits.private_step),

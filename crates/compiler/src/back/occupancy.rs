@@ -1,7 +1,7 @@
 //! How the registers that a shader takes decide its wave size and the fibers that a core holds.
 
 use crate::error::{Error, ErrorKind, Result};
-use neep_hw::stage::{ComputeInterface, Footprint};
+use neep_hw::stage::{ComputeInterface, Footprint, Interface};
 use neep_hw::{Gpu, Stage};
 use neep_isa::statistics::{waves_per_core, waves_per_workgroup};
 
@@ -12,6 +12,8 @@ pub const WIDE_WAVE: u32 = 128;
 const FEWEST_WAVES: u32 = 2;
 /// Wide waves are used while a fiber takes no more than one part in so many of the register file.
 const WIDE_WAVE_SHARE: u32 = 8;
+/// In vec4. It is half of what any shader can have.
+const MOST_ARRAY_REGISTERS: u32 = 16;
 
 #[derive(Clone, Copy)]
 pub struct Occupancy {
@@ -19,6 +21,16 @@ pub struct Occupancy {
     compute: Option<ComputeInterface>,
     /// The wave size, unless it is left to follow from the registers.
     pub fixed_wave_size: Option<u32>,
+    /// The vec4 that arrays have to themselves. The counts of registers here leave them out, but a footprint has them.
+    pub array_registers: u32,
+}
+
+/// The dwords of arrays that may get registers of their own. Where a barrier could leave few registers, there are none.
+pub fn array_register_budget(gpu: &Gpu, interface: &Interface) -> u32 {
+    let Interface::Compute(compute) = interface else { return 4 * MOST_ARRAY_REGISTERS };
+    let holds_workgroup =
+        gpu.waves_by_registers(2 * MOST_ARRAY_REGISTERS, WIDE_WAVE) >= waves_per_workgroup(compute, WIDE_WAVE);
+    if holds_workgroup { 4 * MOST_ARRAY_REGISTERS } else { 0 }
 }
 
 impl Occupancy {
@@ -29,6 +41,7 @@ impl Occupancy {
         compute: Option<ComputeInterface>,
         required: Option<u32>,
         visible: Option<u32>,
+        array_dwords: u32,
     ) -> Self {
         let fits_narrow_wave = compute.is_some_and(|compute| compute.local_size.iter().product::<u32>() <= NARROW_WAVE);
         let fixed_wave_size = if stage < Stage::Fragment || gpu.limits.widest_wave == NARROW_WAVE {
@@ -41,7 +54,7 @@ impl Occupancy {
         } else {
             visible
         };
-        Self { gpu, compute, fixed_wave_size }
+        Self { gpu, compute, fixed_wave_size, array_registers: array_dwords.div_ceil(4) }
     }
 
     /// Wide waves, while they leave enough of them to hide latency.
@@ -99,6 +112,7 @@ impl Occupancy {
 
     /// The fibers that a core holds of a shader with so many registers.
     pub fn fibers(&self, registers: u32) -> u32 {
+        let registers = registers + self.array_registers;
         let wave_size = self.preferred_wave_size(registers);
         let footprint = Footprint { registers, wave_size, ..Footprint::default() };
         wave_size * waves_per_core(self.gpu, &footprint, self.compute.as_ref())
@@ -110,7 +124,7 @@ impl Occupancy {
             let wave_size = self.preferred_wave_size(registers);
             self.gpu.waves_by_registers(registers, wave_size) >= self.waves_needed(wave_size, has_barrier)
         };
-        (1..=self.gpu.limits.registers).rev().find(can_run).unwrap_or(1)
+        (1..=self.gpu.limits.registers).rev().find(can_run).unwrap_or(1) - self.array_registers
     }
 
     /// The most registers that cost no more occupancy than `registers` do.

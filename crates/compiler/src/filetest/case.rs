@@ -19,6 +19,7 @@ type Fallible<T> = Result<T, Box<dyn Error>>;
 
 /// The dwords of constant tables that the const file takes in a test: few, so that a short table can pass the limit.
 const TABLE_BUDGET: usize = 16;
+const REGISTER_BUDGET: u32 = 64;
 
 pub enum Failure {
     /// A `check` or `check-not` line does not hold.
@@ -126,6 +127,7 @@ impl Case {
             optimizes: true,
             debug: &options.debug,
             table_budget: TABLE_BUDGET,
+            register_budget: REGISTER_BUDGET,
             replacements: &[],
         };
         self.check_runs(&function, inputs).map_err(|why| format!("before the passes, {why}"))?;

@@ -29,8 +29,14 @@ fn functions_of(words: &[u32]) -> [Function; 2] {
     let layout = front::infer_layout(&[words]).unwrap();
     let translated =
         front::translate_pipeline(&[source], &layout, &options, &mut Default::default()).unwrap().remove(0).function;
-    let settings =
-        opt::Settings { shader: "", optimizes: true, debug: &options.debug, table_budget: 256, replacements: &[] };
+    let settings = opt::Settings {
+        shader: "",
+        optimizes: true,
+        debug: &options.debug,
+        table_budget: 256,
+        register_budget: 64,
+        replacements: &[],
+    };
     let optimized = opt::optimize(translated.clone(), settings, &mut Default::default()).unwrap();
     [translated, optimized.function]
 }

@@ -235,6 +235,8 @@ pub struct Function {
     pub outputs: Vec<(Output, Value)>,
     /// Bytes of private memory in use.
     pub private_bytes: u32,
+    /// The size of [`Space::Registers`](super::Space::Registers).
+    pub register_dwords: u32,
     /// Some fibers may be helper invocations.
     pub has_helpers: bool,
     /// Work is exact only so that two shaders agree on it, so NaNs and the signs of zeros still do not matter.

@@ -155,6 +155,8 @@ pub enum Space {
     InterStage,
     /// `ldp` and `stp`.
     Private,
+    /// Arrays that a fiber keeps in registers of their own. Every access is of one dword, and none can fault.
+    Registers,
 }
 
 /// The number of values of [`Space::class`].
@@ -165,7 +167,7 @@ impl Space {
     pub fn index_shift(self, size: u32) -> u8 {
         match self {
             Space::Uniform => 4,
-            Space::Push | Space::Buffer | Space::Global => size.trailing_zeros() as u8,
+            Space::Push | Space::Buffer | Space::Global | Space::Registers => size.trailing_zeros() as u8,
             Space::Shared | Space::InterStage | Space::Private => 0,
         }
     }
@@ -174,9 +176,14 @@ impl Space {
     pub fn class(self) -> usize {
         match self {
             Space::Shared | Space::InterStage => 1,
-            Space::Private => 2,
+            Space::Private | Space::Registers => 2,
             _ => 0,
         }
+    }
+
+    /// Each fiber has its own.
+    pub fn is_per_fiber(self) -> bool {
+        matches!(self, Space::Private | Space::Registers)
     }
 }
 

@@ -42,6 +42,7 @@ pub(super) fn has_right_widths(function: &Function, op: Op, width: Width, imm: u
             let has_bytes = width == Width::Half && memory.space != Space::Buffer;
             mixed(memory.base_len() + 1, usize::from(matches!(op, Store(_))))
                 && (!is_constant || (width == Width::Full && matches!(op, Load(_))))
+                && (memory.space != Space::Registers || width == Width::Full)
                 && (has_bytes || !memory.access.has(Access::BYTE))
         }
         Op::Atomic(memory, atomic) => {

@@ -21,6 +21,8 @@ pub struct Settings<'a> {
     pub debug: &'a DebugOptions,
     /// The dwords of constant tables that may go to the const file.
     pub table_budget: usize,
+    /// The dwords of arrays that may get registers of their own.
+    pub register_budget: u32,
     /// Sorted by varying.
     pub replacements: &'a [(Varying, Replacement<'a>)],
 }

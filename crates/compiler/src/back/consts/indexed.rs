@@ -8,7 +8,7 @@ use super::{Consts, Slot, UniformCopy};
 use crate::ir::{Access, Block, Function, IndexedUniforms, Op, Value};
 use std::ops::Range;
 
-/// The largest stride by which loads are grouped, in vec4.
+/// The largest stride by which loads are grouped.
 const LARGEST_STRIDE: u32 = 64;
 /// The most vec4 that are copied of one buffer. Each draw pays for them, whether they are read or not.
 const MOST_COPIED: u32 = 288;
@@ -32,8 +32,8 @@ pub struct IndexedLoad {
     pub reach: Value,
 }
 
-/// An index as a factor, and the stride in vec4 that it is multiplied by.
-fn factorize(function: &Function, index: Value) -> (Value, u32) {
+/// An index as a factor, and the stride that it is multiplied by.
+pub fn factorize(function: &Function, index: Value) -> (Value, u32) {
     let inst = &function[index];
     let stride = match inst.op {
         Op::Shl => function.constant(inst.arg(1)).and_then(|count| 1u32.checked_shl(count)),

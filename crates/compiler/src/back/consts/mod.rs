@@ -7,7 +7,7 @@ mod indexed;
 mod survey;
 mod uniforms;
 
-pub use indexed::{Element, IndexedLoad};
+pub use indexed::{Element, IndexedLoad, factorize};
 
 use crate::analysis::Liveness;
 use crate::ir::{Function, Output, Program, Value};

@@ -4,7 +4,7 @@
 
 use super::pieces::PieceSet;
 use crate::back::mir::PhysReg;
-use neep_isa::{AliasTable, Instruction, Marks, Opcode, Operand};
+use neep_isa::{AliasTable, Instruction, Marks, Opcode, Operand, OperandKind};
 
 fn location(operand: Operand) -> PhysReg {
     PhysReg::new(operand.number(), operand.half)
@@ -59,6 +59,7 @@ fn unmark_live(code: &mut [Instruction], outputs: PieceSet) {
             Opcode::End => live = outputs,
             Opcode::Nop => {}
             opcode if opcode.category() == 0 => live = PieceSet::ALL,
+            Opcode::Mov if inst.src[0].kind == OperandKind::RelativeRegister => live = PieceSet::ALL,
             Opcode::AliasTex if inst.src[0].is_per_fiber() => live.insert(location(inst.src[0])),
             _ if is_plain(inst) => {
                 if inst.dst.is_per_fiber() {

@@ -279,13 +279,19 @@ impl<'a> Emitter<'a> {
         }
         let mut code = inst.code;
         self.number_operands(id, &mut code);
+        if inst.operands.fixed_reads & Reg::ARRAYS.bit() != 0 {
+            code.src[0].value += allocation.first_array_register();
+        } else if inst.operands.fixed_writes & Reg::ARRAYS.bit() != 0 {
+            code.dst.value += allocation.first_array_register();
+        }
         if code.opcode.category() == 5 {
             self.prepare_aliases(id, &mut code);
         }
         let arrival = if self.scalar.is_some() { self.as_scalar(&mut code) } else { inst.arrival };
         self.out.require(inst.early_wait);
         self.out.issue(code, arrival, &self.reads, &self.writes);
-        if inst.operands.fixed_reads & Reg::A0.bit() != 0 && code.src.iter().any(|source| source.is_relative()) {
+        let is_relative = || code.dst.is_relative() || code.src.iter().any(|source| source.is_relative());
+        if inst.operands.fixed_reads & Reg::A0.bit() != 0 && is_relative() {
             self.last_relative = Some(self.last_address());
         }
         if inst.is_early_clobber() {

@@ -4,7 +4,7 @@ use super::{Class, Exit, Field, InstId, Mir, PhysReg, Ref, Reg, Role, Test, vect
 use neep_isa::{Flags, Marks, Opcode, OperandKind};
 use std::fmt::{self, Display, Formatter};
 
-const FIXED_NAMES: [&str; Reg::FIXED] = ["a0.x", "a1.x", "p0.x", "p0.y", "p0.z", "consts"];
+const FIXED_NAMES: [&str; Reg::FIXED] = ["a0.x", "a1.x", "p0.x", "p0.y", "p0.z", "consts", "arrays"];
 
 /// Shows a shader. A register is `%7`, `%h7` if it is half and `%s7` if it is shared.
 pub struct Listing<'a> {

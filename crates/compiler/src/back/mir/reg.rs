@@ -13,7 +13,7 @@ pub const PIECES_PER_VEC4: i32 = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Reg(pub u32);
 
-/// The fixed registers. Unlike the others they are written many times, and never live from block to block.
+/// The fixed registers. Unlike the others they are written many times, and no liveness follows them.
 impl Reg {
     pub const A0: Reg = Reg(0);
     pub const A1: Reg = Reg(1);
@@ -23,8 +23,10 @@ impl Reg {
     pub const KILL: Reg = Reg(4);
     /// Stands for the consts that `ldc.k` writes.
     pub const COPIED_CONSTS: Reg = Reg(5);
+    /// Stands for all the registers that arrays have to themselves. An operand that names one counts from the first.
+    pub const ARRAYS: Reg = Reg(6);
     /// How many there are.
-    pub const FIXED: usize = 6;
+    pub const FIXED: usize = 7;
 
     pub fn index(self) -> usize {
         self.0 as usize

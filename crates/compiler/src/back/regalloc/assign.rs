@@ -13,11 +13,11 @@ use super::shared;
 use super::split::{self, Split};
 use crate::back::liveness::Ranges;
 use crate::back::mir::{Class, InstId, Mir, PhysReg, Reg};
-use neep_isa::operand::{A0, A1, FIRST_SHARED, P0};
+use neep_isa::operand::{A0, A1, DISCARD, FIRST_SHARED, P0};
 use std::cmp::Reverse;
 
-/// The register numbers of the fixed registers. The last stands for consts, and is no register.
-const FIXED_NUMBERS: [u32; Reg::FIXED] = [A0, A1, P0, P0 + 1, P0 + 2, P0 + 3];
+/// The register numbers of the fixed registers. The last two only stand for others, and are free for that.
+const FIXED_NUMBERS: [u32; Reg::FIXED] = [A0, A1, P0, P0 + 1, P0 + 2, P0 + 3, DISCARD];
 
 /// With more split ranges than this, a closer packing is tried.
 const FEW_SPLITS: usize = 2;
@@ -310,6 +310,11 @@ impl Allocation {
     /// Gives the scalar ALU's values their registers, and gives whether there were enough.
     pub fn place_scalars(&mut self, mir: &Mir) -> bool {
         mir.scalars.is_empty() || shared::place_scalars(mir, &mut self.numbers)
+    }
+
+    /// The number of the first register of the arrays, which follow all others.
+    pub fn first_array_register(&self) -> i32 {
+        (self.registers.max(1) * registers_per_vec4(Class::Full)) as i32
     }
 
     /// The number by which an instruction names a register.

@@ -51,7 +51,7 @@ impl Selector<'_> {
             Space::Shared => self.draft_local(Opcode::Ldl, address, ty),
             Space::InterStage => self.draft_local(Opcode::Ldlw, address, ty),
             Space::Private => self.draft_local(Opcode::Ldp, address, ty),
-            Space::Push => unreachable!("push constants are in the const file"),
+            Space::Push | Space::Registers => unreachable!("a move reads these"),
         }
     }
 
@@ -63,6 +63,7 @@ impl Selector<'_> {
             Space::InterStage => self.draft_local(Opcode::Stlw, address, ty),
             Space::Private => self.draft_local(Opcode::Stp, address, ty),
             Space::Uniform | Space::Push => unreachable!("the front end refuses stores to constant memory"),
+            Space::Registers => unreachable!("a move writes these"),
         }
     }
 

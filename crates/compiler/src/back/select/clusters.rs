@@ -144,7 +144,8 @@ impl Clusters {
             }
             let Some(memory) = memory_of(op) else { continue };
             // A robust access is checked against its buffer's end on its own.
-            let stands_alone = memory.access.has(Access::VOLATILE | Access::ROBUST) || memory.space == Space::Push;
+            let stands_alone = memory.access.has(Access::VOLATILE | Access::ROBUST)
+                || matches!(memory.space, Space::Push | Space::Registers);
             if merges && !stands_alone {
                 self.join(function, value);
             } else {

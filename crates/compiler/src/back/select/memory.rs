@@ -75,6 +75,9 @@ impl<'a> Selector<'a> {
     pub(super) fn select_access(&mut self, anchor: Value, memory: Memory) {
         let Some(vector) = self.clusters.take(anchor) else { return };
         let op = self.function[anchor].op;
+        if memory.space == Space::Registers {
+            return if op.writes_memory() { self.store_to_array(anchor) } else { self.load_from_array(anchor) };
+        }
         if op.writes_memory() {
             let stores: SmallVec<[Value; 4]> = vector.into_iter().flatten().collect();
             self.select_store(&stores, memory);

@@ -7,11 +7,13 @@
 //!
 //! The modules all extend [`Selector`]. `sources`, `moves`, `alu` and `relative` make operands together. Each of the
 //! others calls only those and the ones that come before it here: `draft`, `descriptors`, `varyings`, `prefetch`,
-//! `ports`, `integer`, `arithmetic`, `clusters`, `address`, `memory`, `texture`, `image`, `ray`, `wave`, `flow`, `preamble`.
+//! `ports`, `integer`, `arithmetic`, `clusters`, `address`, `arrays`, `memory`, `texture`, `image`, `ray`, `wave`, `flow`,
+//! `preamble`.
 
 mod address;
 mod alu;
 mod arithmetic;
+mod arrays;
 mod clusters;
 mod descriptors;
 mod draft;

@@ -16,15 +16,15 @@ impl Selector<'_> {
     #[cold]
     pub(super) fn relative_operand(&mut self, number: u16, uses: &mut Refs) -> Operand {
         let IndexedLoad { element, slot, .. } = self.consts.indexed[usize::from(number)];
-        let clamped = self.clamped_index(element);
+        let factor = Src::full(self.ask(element.factor));
+        let clamped = self.clamped_index(factor, element);
         let index = self.add_half(clamped, slot - slot % OFFSETS);
         uses.push(self.load_a0_from_half(index));
         Operand::new(OperandKind::RelativeConst, (slot % OFFSETS) as i32)
     }
 
     /// Sums that wrap on the way to an index in range do so in 16 bits as in 32.
-    fn clamped_index(&mut self, Element { factor, scale, bias, limit }: Element) -> Reg {
-        let factor = Src::full(self.ask(factor));
+    pub(super) fn clamped_index(&mut self, factor: Src, Element { scale, bias, limit, .. }: Element) -> Reg {
         let scaled = if scale.is_power_of_two() {
             self.half_step(Opcode::ShlB, factor, scale.ilog2())
         } else {

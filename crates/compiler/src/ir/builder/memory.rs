@@ -6,7 +6,7 @@
 
 use super::Builder;
 use crate::ir::function::Value;
-use crate::ir::op::{Access, Fence, MEMORY_CLASSES, Memory, Op, Space, Width};
+use crate::ir::op::{Access, Fence, MEMORY_CLASSES, Memory, Op, Width};
 use crate::rules::rule;
 use smallvec::SmallVec;
 
@@ -94,8 +94,7 @@ impl Builder {
         let store = &self.function[latest];
         let Op::Store(memory) = store.op else { return None };
         let access = memory.access | load.memory.access;
-        let may_be_dropped =
-            access.has(Access::ROBUST) || (self.function.has_helpers && memory.space != Space::Private);
+        let may_be_dropped = access.has(Access::ROBUST) || (self.function.has_helpers && !memory.space.is_per_fiber());
         let is_same_value =
             store.imm == load.constant && store.width == load.width && !access.has(Access::VOLATILE | Access::BYTE);
         (is_same_value && !may_be_dropped && self.is_available(latest) && rule("load-of-stored-value"))
@@ -132,6 +131,7 @@ impl Builder {
 mod tests {
     use super::*;
     use crate::ir::Address;
+    use crate::ir::Space;
 
     #[test]
     fn a_helper_does_not_read_back_what_it_stores_to_a_buffer() {

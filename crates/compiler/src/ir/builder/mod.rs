@@ -540,6 +540,13 @@ impl Builder {
         inst.arg_count = 2;
     }
 
+    /// Sets aside dwords of [`Space::Registers`], and gives the first.
+    pub fn reserve_registers(&mut self, dwords: u32) -> u32 {
+        let first = self.function.register_dwords;
+        self.function.register_dwords += dwords;
+        first
+    }
+
     /// Sets aside private memory, and gives its byte offset.
     pub fn reserve_private(&mut self, bytes: u32) -> u32 {
         let offset = self.function.private_bytes;

@@ -215,6 +215,10 @@ impl<'a> Parser<'a> {
                 let words = self.list(|parser, _| parser.number())?;
                 self.builder.add_data(&words);
             }
+            "registers" => {
+                let dwords = self.number()?;
+                self.builder.reserve_registers(dwords);
+            }
             "private" => {
                 let bytes = self.number()?;
                 self.builder.reserve_private(bytes);

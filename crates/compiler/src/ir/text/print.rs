@@ -105,6 +105,9 @@ impl<'a> Listing<'a> {
         if self.function.private_bytes != 0 {
             writeln!(out, "  private {}", self.function.private_bytes)?;
         }
+        if self.function.register_dwords != 0 {
+            writeln!(out, "  registers {}", self.function.register_dwords)?;
+        }
         if self.function.needs_lowering {
             writeln!(out, "  needs_lowering")?;
         }

@@ -205,7 +205,7 @@ spell_enums! {
     Rounding { Zero = "rz", NearestEven = "rne", Up = "ru", Down = "rd" }
     Space {
         Uniform = "uniform", Push = "push", Buffer = "buffer", Global = "global", Shared = "shared",
-        InterStage = "inter_stage", Private = "private",
+        InterStage = "inter_stage", Private = "private", Registers = "registers",
     }
     Atomic {
         Add = "add", SMin = "min.s", SMax = "max.s", UMin = "min.u", UMax = "max.u", And = "and", Or = "or",

@@ -101,7 +101,9 @@ fn needs_real_fiber(function: &Function, value: Value) -> bool {
 /// The slots that an instruction takes if it runs for fibers that do not need it.
 fn speculation_cost(function: &Function, value: Value, storage: &[Storage]) -> u64 {
     let inst = &function[value];
-    let is_in_memory = |slot| matches!(storage[function.local_of_slot(slot)], Storage::Private | Storage::Undecided);
+    let is_in_memory = |slot| {
+        matches!(storage[function.local_of_slot(slot)], Storage::Private | Storage::Registers | Storage::Undecided)
+    };
     match inst.op {
         // A join selects only among variables. Any other store would happen for every fiber.
         Op::StoreLocal if is_in_memory(inst.imm) => FORBIDDEN,

@@ -131,7 +131,8 @@ impl Plan {
         for (slots, storage) in function.locals.iter().zip(&self.storage) {
             let location = match storage {
                 Storage::Plain | Storage::Undecided => continue,
-                Storage::Selected => "registers",
+                Storage::Selected => "registers, with selections among them",
+                Storage::Registers => "registers of its own",
                 Storage::Table(_) => "a table",
                 Storage::Private => "private memory",
             };

@@ -1,8 +1,8 @@
 //! Chooses where each local lives.
 //!
-//! A local with no dynamic index becomes SSA values. One with such an index is an array, and gets the first that suits
-//! it of: a table in the const file, registers with selections among them if those cost less than memory, a table in
-//! memory, and private memory.
+//! A local with no dynamic index becomes SSA values. One with such an index is an array. If it is constant, it becomes a
+//! table where that suits it. Any other gets the cheapest of: values with selections among them, registers of its own
+//! that `r<a0.x + n>` reaches, and private memory.
 
 use crate::analysis::Liveness;
 use crate::debug::Pass;
@@ -20,6 +20,9 @@ const INDEXED_LOAD: u64 = 90 * SLOT;
 const INDEXED_STORE: u64 = 10 * SLOT;
 const FIXED_LOAD: u64 = 6 * SLOT;
 const FIXED_STORE: u64 = 2 * SLOT;
+/// Loading a0.x takes a chain of instructions, and holds up every other relative access.
+const RELATIVE_LOAD: u64 = 20 * SLOT;
+const RELATIVE_STORE: u64 = 14 * SLOT;
 /// How often an access in a loop is taken to run.
 const LOOP_WEIGHT: u64 = 8;
 /// An array of so many slots takes registers enough to halve what a core gets done.
@@ -38,6 +41,8 @@ pub enum Storage {
     Selected,
     /// Every store to a slot gives it the same constant. A load before the store is undefined, so may see it too.
     Table(Vec<u32>),
+    /// It has registers of its own throughout the shader.
+    Registers,
     Private,
     /// It stays a local for another round.
     Undecided,
@@ -61,18 +66,29 @@ struct Usage {
     selections: u32,
     /// The most elements that one access chooses among.
     widest_access: u32,
-    /// What its accesses would cost in registers, and in private memory.
+    /// What its accesses would cost as selections, in registers of its own, and in private memory.
     selected_cost: u64,
+    relative_cost: u64,
     private_cost: u64,
     /// Some slot does not always hold one constant.
     varies: bool,
 }
 
 impl Usage {
-    fn suits_registers(&self, slots: usize) -> bool {
-        let with_lost_waves = self.selected_cost * (HALVING_SLOTS + slots as u64) / HALVING_SLOTS;
-        let is_cheaper = with_lost_waves <= self.private_cost || !rule("costly-selections");
+    /// Whether accesses of this cost beat private memory, although the array takes registers.
+    fn beats_memory(&self, cost: u64, slots: usize) -> bool {
+        cost * (HALVING_SLOTS + slots as u64) / HALVING_SLOTS <= self.private_cost
+    }
+
+    fn suits_selections(&self, slots: usize) -> bool {
+        let is_cheaper = self.beats_memory(self.selected_cost, slots) || !rule("costly-selections");
         slots <= MAX_SELECTED_SLOTS && self.selections <= MAX_SELECTIONS && is_cheaper
+    }
+
+    fn suits_own_registers(&self, slots: usize) -> bool {
+        // Values take registers only while they are live, and may fold, so selections win where it is close.
+        let beats_selections = !self.suits_selections(slots) || 3 * self.relative_cost < 2 * self.selected_cost;
+        beats_selections && self.beats_memory(self.relative_cost, slots)
     }
 
     /// Notes an access that chooses among `elements` of `slots`, and that runs `weight` times.
@@ -84,7 +100,10 @@ impl Usage {
         let components = (slots as u64 / u64::from(elements)).clamp(1, 4);
         let choosing = weight * u64::from(elements) * SLOT;
         self.selected_cost += choosing + choosing / components;
-        self.private_cost += weight * if op == Op::LoadIndexed { INDEXED_LOAD } else { INDEXED_STORE } / components;
+        let [relative, private] =
+            if op == Op::LoadIndexed { [RELATIVE_LOAD, INDEXED_LOAD] } else { [RELATIVE_STORE, INDEXED_STORE] };
+        self.relative_cost += weight * relative / components;
+        self.private_cost += weight * private / components;
     }
 }
 
@@ -103,15 +122,16 @@ pub fn choose(function: &Function, liveness: &Liveness, settings: Settings<'_>) 
     let contents = constant_contents(function, liveness, &mut usages);
 
     let mut free_dwords = settings.table_budget.saturating_sub(function.table_dwords());
+    let mut free_registers = settings.register_budget.saturating_sub(function.register_dwords) as usize;
     let mut tables: FxHashSet<Vec<u32>> = function.tables.iter().cloned().collect();
     for (local, usage) in usages.iter().enumerate().filter(|(_, usage)| usage.selections > 0) {
         let slots = function.locals[local].clone();
-        let suits_registers = usage.suits_registers(slots.len());
-        let suits_table = !usage.varies && (usage.widest_access > FEW_ELEMENTS || !suits_registers);
+        let suits_selections = usage.suits_selections(slots.len());
+        let suits_table = !usage.varies && (usage.widest_access > FEW_ELEMENTS || !suits_selections);
         let entries = || Vec::from_iter(slots.clone().map(|slot| contents[slot as usize].unwrap_or(0)));
         // A front end makes a copy of a constant array for each access, and all those share one table.
         let fits_consts = |entries: &Vec<u32>| entries.len() <= free_dwords || tables.contains(entries);
-        let table = suits_table.then(entries).filter(|entries| !suits_registers || fits_consts(entries));
+        let table = suits_table.then(entries).filter(|entries| !suits_selections || fits_consts(entries));
         storage[local] = if !settings.debug.runs(Pass::Arrays) {
             Storage::Private
         } else if let Some(entries) = table.filter(|_| rule("array-as-table")) {
@@ -119,7 +139,11 @@ pub fn choose(function: &Function, liveness: &Liveness, settings: Settings<'_>) 
                 free_dwords -= entries.len();
             }
             Storage::Table(entries)
-        } else if suits_registers && rule("array-as-selections") {
+        } else if slots.len() <= free_registers && usage.suits_own_registers(slots.len()) && rule("array-in-registers")
+        {
+            free_registers -= slots.len();
+            Storage::Registers
+        } else if suits_selections && rule("array-as-selections") {
             Storage::Selected
         } else {
             Storage::Private
@@ -149,7 +173,7 @@ fn indexed_usages(function: &Function, liveness: &Liveness) -> Vec<Usage> {
     usages
 }
 
-/// An access at a constant index is free in registers.
+/// An access at a constant index is free among values.
 fn add_fixed_accesses(function: &Function, liveness: &Liveness, usages: &mut [Usage]) {
     for inst in live_instructions(function, liveness) {
         let cost = match inst.op {
@@ -157,7 +181,9 @@ fn add_fixed_accesses(function: &Function, liveness: &Liveness, usages: &mut [Us
             Op::StoreLocal => FIXED_STORE,
             _ => continue,
         };
-        usages[function.local_of_slot(inst.imm)].private_cost += weight(function, inst) * cost;
+        let usage = &mut usages[function.local_of_slot(inst.imm)];
+        usage.relative_cost += weight(function, inst) * SLOT;
+        usage.private_cost += weight(function, inst) * cost;
     }
 }
 

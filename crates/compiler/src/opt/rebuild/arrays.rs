@@ -7,7 +7,7 @@ use crate::rules::rule;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// In private memory every slot takes a dword, whatever its width.
+/// In memory and in registers every slot takes a dword, whatever its width.
 const SLOT_SHIFT: u32 = 2;
 const SLOT_BYTES: u32 = 1 << SLOT_SHIFT;
 /// A constant term of an index stays in it from this size on, so that the keys of the slots keep their order.
@@ -25,6 +25,8 @@ pub enum Placement {
         start: u32,
         length: u32,
     },
+    /// From this dword on.
+    Registers(u32),
     /// At this byte offset.
     Private(u32),
 }
@@ -37,8 +39,9 @@ struct Choice {
 
 /// Places each local, and then each table.
 pub fn place(new: &mut Builder, old: &Function, storage: &[Storage], table_budget: usize) -> Vec<Placement> {
-    // What an earlier round put in memory keeps its offsets.
+    // What an earlier round has placed keeps its offsets.
     new.reserve_private(old.private_bytes);
+    new.reserve_registers(old.register_dwords);
     new.add_data(&old.data);
     let mut tables = Tables { placed: FxHashMap::default(), free_dwords: table_budget };
     let old_tables: Vec<Placement> = old.tables.iter().map(|entries| tables.place(new, entries)).collect();
@@ -47,6 +50,7 @@ pub fn place(new: &mut Builder, old: &Function, storage: &[Storage], table_budge
         match storage {
             Storage::Plain | Storage::Selected => Placement::Variables,
             Storage::Table(entries) => tables.place(new, entries),
+            Storage::Registers => Placement::Registers(new.reserve_registers(slots)),
             Storage::Private => Placement::Private(new.reserve_private(SLOT_BYTES * slots)),
             Storage::Undecided => Placement::Local(new.new_local(slots)),
         }
@@ -75,6 +79,12 @@ impl<'a> Tables<'a> {
         self.placed.insert(entries, placement);
         placement
     }
+}
+
+fn register_address(first: u32, index: Value) -> Address {
+    let mut address = Address::within(Space::Registers, index, first * SLOT_BYTES);
+    address.memory.shift = SLOT_SHIFT as u8;
+    address
 }
 
 impl Rebuild<'_> {
@@ -118,6 +128,10 @@ impl Rebuild<'_> {
                 let entry = self.new.load_data(start + member, element);
                 self.new.resize(entry, Number::Unsigned, width)
             }
+            Placement::Registers(first) => {
+                let word = self.new.load(register_address(first, index), Width::Full);
+                self.new.resize(word, Number::Unsigned, width)
+            }
             Placement::Private(base) => {
                 let address = self.private_address(base, index);
                 self.new.load(address, width)
@@ -131,6 +145,10 @@ impl Rebuild<'_> {
             Placement::Local(local) => self.new.store_indexed(local, index, data),
             // The table holds this constant already.
             Placement::Table(_) | Placement::Data { .. } => {}
+            Placement::Registers(first) => {
+                let word = self.new.resize(data, Number::Unsigned, Width::Full);
+                self.new.store(register_address(first, index), word);
+            }
             Placement::Private(base) => {
                 let address = self.private_address(base, index);
                 self.new.store(address, data);
