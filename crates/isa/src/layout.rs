@@ -155,6 +155,13 @@ impl<'a, W: Wire> Pass<'a, W> {
         self.out.flags.set(flag, set);
     }
 
+    /// Passes a mark of the source `index`, which has come back already.
+    #[inline(always)]
+    fn mark(&mut self, index: usize, at: u32, mark: Marks) {
+        let set = self.wire.bit(at, self.given.src[index].has(mark));
+        self.out.src[index].marks.set(mark, set);
+    }
+
     #[inline(always)]
     fn repeat(&mut self, width: u32) {
         self.out.repeat = self.wire.field(40, width, self.given.repeat.into()) as u8;
@@ -206,8 +213,8 @@ impl<'a, W: Wire> Pass<'a, W> {
 
     fn predicate(&mut self, index: usize, low: u32) {
         let given = self.given.src[index];
-        let predicate = Operand::predicate(self.wire.field(low + 1, 2, given.number()));
-        self.out.src[index] = predicate.with(Marks::NEG, self.wire.bit(low, given.has(Marks::NEG)));
+        self.out.src[index] = Operand::predicate(self.wire.field(low + 1, 2, given.number()));
+        self.mark(index, low, Marks::NEG);
     }
 
     fn moves(&mut self) {
@@ -232,9 +239,9 @@ impl<'a, W: Wire> Pass<'a, W> {
                 self.wire.fixed(57, 2, 0);
                 self.wire.fixed(31, 1, 1);
                 self.source(0, 0, from_half);
-                self.out.src[0]
-                    .marks
-                    .set(Marks::LAST, self.is_from_a7xx() && self.wire.bit(10, self.given.src[0].has(Marks::LAST)));
+                if self.is_from_a7xx() {
+                    self.mark(0, 10, Marks::LAST);
+                }
                 let fiber = self.given.src[1];
                 self.out.src[1] = if self.wire.bit(30, fiber.is_address()) {
                     Operand::A0
@@ -274,7 +281,7 @@ impl<'a, W: Wire> Pass<'a, W> {
         if self.is_from_a7xx() && self.out.dst == Operand::A1 {
             self.flag(43, Flags::UNIFORM);
         } else {
-            self.out.src[0].marks.set(Marks::ADVANCES, self.wire.bit(43, given.has(Marks::ADVANCES)));
+            self.mark(0, 43, Marks::ADVANCES);
         }
     }
 
@@ -295,7 +302,7 @@ impl<'a, W: Wire> Pass<'a, W> {
     fn wide_source(&mut self, index: usize, half: bool) {
         let given = self.given.src[index];
         let low = 16 * index as u32;
-        let operand = if self.wire.bit(low + 13, given.is_immediate()) {
+        self.out.src[index] = if self.wire.bit(low + 13, given.is_immediate()) {
             if self.wire.bit(low + 11, given.kind == OperandKind::FloatTable) {
                 let entry = self.wire.field(low, 10, given.number());
                 let from_half_table = self.wire.bit(low + 10, half);
@@ -309,9 +316,8 @@ impl<'a, W: Wire> Pass<'a, W> {
         } else {
             self.direct_or_relative(low, given, half)
         };
-        let neg = self.wire.bit(low + 14, given.has(Marks::NEG));
-        let abs = self.wire.bit(low + 15, given.has(Marks::ABS));
-        self.out.src[index] = operand.with(Marks::NEG, neg).with(Marks::ABS, abs);
+        self.mark(index, low + 14, Marks::NEG);
+        self.mark(index, low + 15, Marks::ABS);
     }
 
     /// The `(r)` bits of the first two sources, which hold `(nopN)` when there is no repeat.
@@ -322,9 +328,7 @@ impl<'a, W: Wire> Pass<'a, W> {
                 let nop_bit = self.wire.field(at, 1, u32::from(self.given.nops >> index));
                 self.out.nops |= (nop_bit as u8) << index;
             } else if self.out.src[index].is_some() {
-                self.out.src[index]
-                    .marks
-                    .set(Marks::ADVANCES, self.wire.bit(at, self.given.src[index].has(Marks::ADVANCES)));
+                self.mark(index, at, Marks::ADVANCES);
             }
         }
     }
@@ -389,7 +393,7 @@ impl<'a, W: Wire> Pass<'a, W> {
         // An address register or a predicate has one width, which the bit can contradict.
         self.wire.require(half == has_half_source(&self.out));
         if self.form == Form::Special {
-            self.out.src[0].marks.set(Marks::ADVANCES, self.wire.bit(43, self.given.src[0].has(Marks::ADVANCES)));
+            self.mark(0, 43, Marks::ADVANCES);
             return;
         }
         if self.form == Form::Compare {
@@ -437,11 +441,11 @@ impl<'a, W: Wire> Pass<'a, W> {
             self.flag(30, Flags::HIGH);
         } else {
             self.converting_destination(half);
-            self.out.src[0].marks.set(Marks::NEG, self.wire.bit(14, self.given.src[0].has(Marks::NEG)));
-            self.out.src[1].marks.set(Marks::NEG, self.wire.bit(30, self.given.src[1].has(Marks::NEG)));
+            self.mark(0, 14, Marks::NEG);
+            self.mark(1, 30, Marks::NEG);
         }
-        self.out.src[2].marks.set(Marks::NEG, self.wire.bit(31, self.given.src[2].has(Marks::NEG)));
-        self.out.src[2].marks.set(Marks::ADVANCES, self.wire.bit(29, self.given.src[2].has(Marks::ADVANCES)));
+        self.mark(2, 31, Marks::NEG);
+        self.mark(2, 29, Marks::ADVANCES);
         self.advances_or_nops([43, 15]);
     }
 

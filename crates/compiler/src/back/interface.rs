@@ -16,7 +16,7 @@ pub fn describe_fragment(fragment: &mut FragmentInterface, program: &Program, li
     for value in function.values().filter(|&value| liveness.is_live(value)) {
         let op = function[value].op;
         fragment.needs_helpers |= op.needs_helpers() || (has_subgroups && op.is_convergent());
-        fragment.has_kill |= op == Op::Demote;
+        fragment.has_kill |= matches!(op, Op::Demote);
         fragment.writes_memory |= match op {
             Op::Store(memory) => !memory.space.is_per_fiber(),
             _ => matches!(op, Op::Atomic(..) | Op::ImageStore(_) | Op::ImageAtomic(..)),

@@ -25,12 +25,18 @@ fn bits_from(count: u32) -> u32 {
 }
 
 impl Function {
+    /// The scope of arithmetic on these.
+    #[inline]
+    pub(super) fn widest_scope(&self, args: &[Value]) -> Scope {
+        args.iter().fold(Scope::Draw, |scope, &arg| scope.max(self[arg].scope))
+    }
+
     /// The scope of a new instruction.
     ///
     /// The preamble computes values of [`Scope::Draw`] whether or not control flow reaches them. So an instruction that
     /// can fault has that scope only if it `needs_no_guard`, as in the entry block, or with a promise that it is safe.
     pub(super) fn derive_scope(&self, op: Op, args: &[Value], needs_no_guard: bool) -> Scope {
-        let widest = || args.iter().fold(Scope::Draw, |scope, &arg| scope.max(self[arg].scope));
+        let widest = || self.widest_scope(args);
         let widest_if = |can_run_early: bool| if can_run_early { widest() } else { Scope::Fiber };
         let has_safe_descriptor = |access: Access| {
             needs_no_guard || (self[args[0]].scope == Scope::Constant && access.has(Access::SPECULATABLE))

@@ -94,6 +94,21 @@ pub struct Inst {
 const _: () = assert!(size_of::<Inst>() <= 44);
 
 impl Inst {
+    /// The full constant 0.
+    pub(super) const ZERO: Self = Self {
+        op: Op::Const,
+        width: Width::Full,
+        exact: false,
+        relaxed: false,
+        scope: Scope::Constant,
+        arg_count: 0,
+        imm: 0,
+        args: [Value::ZERO; INLINE_ARGS],
+        bits: 0,
+        block: Block::ENTRY,
+        line: 0,
+    };
+
     /// An argument of an instruction that has at most three.
     pub fn arg(&self, index: usize) -> Value {
         self.args[index]
@@ -303,7 +318,7 @@ impl Function {
 
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Value> {
         let leading = self[block].values().filter(|&value| !self[value].op.is_floating());
-        leading.take_while(|&value| self[value].op == Op::Phi)
+        leading.take_while(|&value| matches!(self[value].op, Op::Phi))
     }
 
     /// Which argument of the phis of `to` comes from `from`.

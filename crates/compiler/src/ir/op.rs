@@ -356,7 +356,7 @@ pub struct Texture {
 
 bitflags::bitflags! {
     /// What the s1 and s2 vectors of a texture operation hold beside two coordinates.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct TextureForm: u8 {
         /// `.3d`: a volume or a cube.
         const THREE_D = 1 << 0;

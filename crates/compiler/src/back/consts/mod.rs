@@ -94,7 +94,7 @@ impl Consts {
         let most_computed = has_preamble.then_some(preamble_budget / 2);
         let survey = Survey::new(function, liveness, outputs, most_computed);
         let mut this = Self {
-            words: Vec::new(),
+            words: Vec::with_capacity(RESERVED),
             limit,
             literals: FxHashMap::default(),
             slots: vec![Slot::None; function.insts.len()],
@@ -108,7 +108,7 @@ impl Consts {
         };
         this.place_preamble_results(survey.uniforms, &survey.needs, preamble_budget);
         this.place_indexed(function, &program.indexed_uniforms, &survey.indexed, preamble_budget);
-        this.preamble_values.sort_unstable();
+        this.preamble_values.sort();
         this.preamble_values.dedup();
         this.load_factors(function);
         this.place_given(&survey.given, survey.indexes_push);

@@ -60,7 +60,8 @@ impl Survey {
         outputs: &[(Output, Value)],
         most_stored: Option<usize>,
     ) -> Self {
-        let mut this = Self { needs: vec![0; function.insts.len()], ..Self::default() };
+        let values = function.insts.len();
+        let mut this = Self { needs: vec![0; values], preamble_values: Vec::with_capacity(values), ..Self::default() };
         this.mark_roots(function, liveness, outputs);
         for value in function.values().rev().filter(|&value| liveness.is_live(value)) {
             let needs = this.classify(function, value, most_stored);
@@ -73,6 +74,8 @@ impl Survey {
         }
         this.stored.reverse();
         this.indexed.reverse();
+        this.uniforms.reverse();
+        this.preamble_values.reverse();
         this
     }
 

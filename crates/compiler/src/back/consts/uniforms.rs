@@ -47,7 +47,8 @@ fn covering_copy(stretch: &[UniformLoad]) -> UniformCopy {
 impl Consts {
     /// Decides how each load is served, and gives slots to all that the preamble writes. `budget` is in dwords.
     pub(super) fn place_preamble_results(&mut self, mut loads: Vec<UniformLoad>, needs: &[u8], budget: usize) {
-        loads.sort_unstable();
+        // They come in a few long runs, which a stable sort merges.
+        loads.sort();
         // The first copy may need padding before it.
         let mut free = budget.saturating_sub(self.stored.len() + COPY_ALIGNMENT_DWORDS);
         let mut copied = Vec::new();

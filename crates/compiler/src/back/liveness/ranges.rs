@@ -11,11 +11,15 @@
 
 use super::live_out::LiveOut;
 use crate::back::mir::{Arrival, Class, FLAGS, Mir, Ref, Reg, SS, SY};
+use smallvec::SmallVec;
 use std::ops::Range;
 
 const NONE: u32 = u32::MAX;
 /// The positions for which a shadow is assumed to last if no flag lifts it.
 const LONGEST_SHADOW: u32 = 48;
+
+/// Registers whose shadows one flag will lift.
+type Shadowed = SmallVec<[Reg; 32]>;
 
 /// A part of a register's range, in a list that rises.
 #[derive(Clone, Copy)]
@@ -185,8 +189,8 @@ impl Ranges {
         let mut waits = [0u32; 2];
         let mut waits_needed = vec![[0u32; 2]; mir.reg_count()];
         // For each flag: the results and the sources whose shadows it will lift.
-        let mut results: [Vec<Reg>; 2] = Default::default();
-        let mut sources: [Vec<Reg>; 2] = Default::default();
+        let mut results: [Shadowed; 2] = Default::default();
+        let mut sources: [Shadowed; 2] = Default::default();
         for reg in &mir.prefetched {
             waits_needed[reg.index()][SY] = 1;
         }
@@ -224,7 +228,7 @@ impl Ranges {
         }
     }
 
-    fn lift_shadows(&mut self, regs: &mut Vec<Reg>, position: u32) {
+    fn lift_shadows(&mut self, regs: &mut Shadowed, position: u32) {
         for reg in regs.drain(..) {
             let shadow = &mut self.lives[reg.index()].shadow;
             shadow.end = shadow.end.min(position);

@@ -123,18 +123,22 @@ impl Mir {
         let Self { gpu, refs, classes, .. } = self;
         let size_of = |part: &Ref| classes[part.reg.index()].size() as u8;
         let mut summary = OperandSummary::default();
-        refs.extend(defs.iter().map(|def| {
-            let size = size_of(def);
-            summary.result_size += u16::from(size);
+        let start = refs.len();
+        // Whole references are copied faster than they are made field by field.
+        refs.extend(defs.iter().chain(uses));
+        let (defs, uses) = refs[start..].split_at_mut(defs.len());
+        for def in defs {
+            def.size = size_of(def);
+            summary.result_size += u16::from(def.size);
             summary.fixed_writes |= def.reg.bit();
             summary.is_constrained |= def.is_constrained();
-            Ref { size, ..*def }
-        }));
-        refs.extend(uses.iter().map(|used| {
+        }
+        for used in uses {
+            used.size = size_of(used);
+            used.delay = delay(&gpu.latencies, opcode, used);
             summary.fixed_reads |= used.reg.bit();
             summary.is_constrained |= used.is_constrained() || used.field == Field::Dst;
-            Ref { size: size_of(used), delay: delay(&gpu.latencies, opcode, used), ..*used }
-        }));
+        }
         summary
     }
 

@@ -88,11 +88,10 @@ impl Groups {
         for id in mir.placed_insts().filter(|&id| mir[id].operands.is_constrained) {
             this.bind_results(mir, id);
         }
-        let mut rewritten = Vec::new();
+        let mut rewritten = Vec::with_capacity(mir.insts.len());
         for block in 0..mir.blocks.len() {
             let mut insts = std::mem::take(&mut mir.blocks[block].insts);
             let mut assembled = Vec::new();
-            rewritten.reserve(insts.len());
             for mut id in insts.drain(..) {
                 if let Some((dst, src)) = mir.as_copy(id) {
                     id = repeat_or_copy(mir, dst, src, mir[id].line, &rewritten);

@@ -101,6 +101,7 @@ impl<'a> Batcher<'a> {
         self.loads.extend(insts.iter().rev().filter(|&&id| mir[id].arrival == Arrival::OnSy));
         self.batches.resize(mir.insts.len(), 0);
         self.order.clear();
+        self.order.reserve(insts.len());
         self.close_batch();
         profile.draw(block, insts);
         self.loads_left = self.loads.len();

@@ -8,6 +8,7 @@ use crate::back::mir::{Arrival, Effects, Inst, InstId, Mir, Reg, Role};
 use neep_hw::Stage;
 use neep_isa::statistics::{ss_latency, sy_latency};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 const NONE: u32 = u32::MAX;
 /// The distance of an edge that only asks for order: the slot in which its source issues.
@@ -52,7 +53,7 @@ pub struct Graph {
 #[derive(Default)]
 struct Resource {
     writer: Option<InstId>,
-    readers: Vec<InstId>,
+    readers: SmallVec<[InstId; 8]>,
 }
 
 impl Resource {

@@ -84,9 +84,10 @@ impl Builder {
 
     fn access(&mut self, address: Address, width: Width, data: &[Value], make: impl Fn(Memory) -> Op) -> Value {
         let base_len = address.memory.base_len();
-        let mut args: SmallVec<[Value; 5]> = SmallVec::from_slice(&address.base[..base_len]);
+        let mut args: SmallVec<[Value; 8]> = SmallVec::from_slice(&address.base);
+        args.truncate(base_len);
         args.push(address.offset);
-        args.extend_from_slice(data);
+        data.iter().for_each(|&word| args.push(word));
         if !self.lowers && !self.check(make(address.memory), width, address.constant, &args) {
             return Value::ZERO;
         }

@@ -50,6 +50,8 @@ impl Builder {
     fn existing_inverse(&mut self, condition: Value) -> Option<Value> {
         let test = self.function[condition];
         let Op::Compare(number @ (Number::Signed | Number::Unsigned), relation) = test.op else { return None };
-        *self.values.entry(&self.function, Op::Compare(number, relation.inverse()), test.width, 0, &test.args[..2])
+        self.values
+            .entry(&self.function, Op::Compare(number, relation.inverse()), test.width, 0, &test.args[..2])
+            .value()
     }
 }

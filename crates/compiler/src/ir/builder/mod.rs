@@ -52,6 +52,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 const NOT_DOMINATED: &str = "a value is used where its definition does not dominate";
+const OUTSIDE_BLOCKS: &str = "an instruction stands outside any block";
 
 /// Builds a [`Function`] in program order. It starts inside the entry block.
 ///
@@ -175,7 +176,9 @@ impl Builder {
 
     /// Constants, inputs and parameters may be made and used anywhere, even between blocks.
     pub fn constant(&mut self, width: Width, bits: u32) -> Value {
-        self.emit(Op::Const, width, bits & width.mask(), &[])
+        let bits = bits & width.mask();
+        self.find_or_enter(Op::Const, width, bits, &[], 0)
+            .unwrap_or_else(|| self.append(Inst { width, imm: bits, bits, ..Inst::ZERO }))
     }
 
     pub fn undefined(&mut self, width: Width) -> Value {
@@ -285,24 +288,19 @@ impl Builder {
     fn plain_float(&mut self, op: Op, x: Value, y: Value) -> Value {
         let [x, y] = if self.belongs_second(x, y) { [y, x] } else { [x, y] };
         let Inst { width, scope, .. } = self.function[x];
-        let value = Value(self.function.insts.len() as u32);
         if let Some(found) = self.find_or_enter(op, width, 0, &[x, y], 0) {
             return found;
         }
-        self.function.insts.push(Inst {
+        self.append(Inst {
             op,
             width,
-            imm: 0,
             arg_count: 2,
             args: [x, y, Value::ZERO],
             scope: scope.max(self.function[y].scope),
             bits: width.mask(),
             block: self.current,
-            exact: self.exact,
-            relaxed: self.relaxed,
-            line: self.line,
-        });
-        value
+            ..Inst::ZERO
+        })
     }
 
     fn apply_with_rules(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Value {
@@ -373,7 +371,7 @@ impl Builder {
             swapped_args = [y, x];
             args = &swapped_args;
         }
-        self.simplify(op, width, args).unwrap_or_else(|| self.emit(op, width, 0, args))
+        self.simplify(op, width, args).unwrap_or_else(|| self.emit_arithmetic(op, width, args))
     }
 
     /// The more uniform operand goes second, or else the older, so that rules look in one place and equal values meet.
@@ -403,6 +401,27 @@ impl Builder {
             *operand = self.function[arg].known_value()?;
         }
         evaluate(op, width, self.width(args[0]), operands)
+    }
+
+    /// What [`Self::emit`] does, without the questions that only other operations raise.
+    fn emit_arithmetic(&mut self, op: Op, width: Width, args: &[Value]) -> Value {
+        if let Some(found) = self.find_or_enter(op, width, 0, args, 0) {
+            return found;
+        }
+        if !self.is_open {
+            self.fail(OUTSIDE_BLOCKS);
+        }
+        let inst = Inst {
+            op,
+            width,
+            arg_count: args.len() as u16,
+            args: self.store_args(args),
+            scope: self.function.widest_scope(args),
+            bits: self.function.derive_bits(op, width, 0, args),
+            block: self.current,
+            ..Inst::ZERO
+        };
+        self.append(inst)
     }
 
     /// Appends an instruction as it is, unless an equal one is available.
@@ -454,7 +473,7 @@ impl Builder {
     fn find_or_enter(&mut self, op: Op, width: Width, imm: u32, args: &[Value], oldest: u32) -> Option<Value> {
         let entry = self.values.entry(&self.function, op, width, imm, args);
         let dominates = |found: Value| self.states[self.function[found].block.index()].dominates;
-        if let Some(found) = entry.filter(|&found| found.0 >= oldest && dominates(found))
+        if let Some(found) = entry.value().filter(|&found| found.0 >= oldest && dominates(found))
             && (op.is_floating() || rule("value-numbering"))
         {
             // The one instruction now serves both users, so it must suit the stricter.
@@ -463,7 +482,7 @@ impl Builder {
             inst.relaxed &= self.relaxed;
             return Some(found);
         }
-        *entry = Some(Value(self.function.insts.len() as u32));
+        entry.set(Value(self.function.insts.len() as u32));
         None
     }
 
@@ -479,7 +498,7 @@ impl Builder {
     /// Appends one instruction, with no search for an equal one.
     fn push(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Value {
         if !self.is_open && !op.is_floating() {
-            self.fail("an instruction stands outside any block");
+            self.fail(OUTSIDE_BLOCKS);
         }
         let inst = Inst {
             op,
@@ -490,11 +509,15 @@ impl Builder {
             scope: self.function.derive_scope(op, args, self.is_in_entry() || self.is_safe_table_load(op, imm, args)),
             bits: self.function.derive_bits(op, width, imm, args),
             block: if op.is_floating() { Block::ENTRY } else { self.current },
-            exact: self.exact,
-            relaxed: self.relaxed,
-            line: self.line,
+            ..Inst::ZERO
         };
-        self.function.insts.push(inst);
+        self.append(inst)
+    }
+
+    /// Adds an instruction with the marks and the source position that now apply.
+    #[inline(always)]
+    fn append(&mut self, inst: Inst) -> Value {
+        self.function.insts.push(Inst { exact: self.exact, relaxed: self.relaxed, line: self.line, ..inst });
         Value(self.function.insts.len() as u32 - 1)
     }
 

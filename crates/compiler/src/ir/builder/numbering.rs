@@ -16,9 +16,20 @@ const GROWTH_FACTOR: usize = 4;
 
 /// The hash is kept so that a miss touches no instruction.
 #[derive(Clone, Copy, Default)]
-struct Bucket {
+pub struct Bucket {
     hash: u32,
-    value: Option<Value>,
+    /// One more than its value's index, or 0 while it is empty.
+    number: u32,
+}
+
+impl Bucket {
+    pub fn value(&self) -> Option<Value> {
+        self.number.checked_sub(1).map(Value)
+    }
+
+    pub fn set(&mut self, value: Value) {
+        self.number = value.0 + 1;
+    }
 }
 
 /// Open addressing with linear probing. The keys are the instructions themselves, in the function.
@@ -40,7 +51,7 @@ impl ValueTable {
 
     /// The entry for the latest instruction equal to this one. The caller fills it if it is empty.
     #[inline(always)]
-    pub fn entry(&mut self, function: &Function, op: Op, width: Width, imm: u32, args: &[Value]) -> &mut Option<Value> {
+    pub fn entry(&mut self, function: &Function, op: Op, width: Width, imm: u32, args: &[Value]) -> &mut Bucket {
         let is_three_quarters_full = self.used * 4 >= self.buckets.len() * 3;
         if is_three_quarters_full {
             self.grow();
@@ -52,15 +63,15 @@ impl ValueTable {
         let hash = hash_of(op, imm, args);
         let mask = self.buckets.len() - 1;
         let mut index = hash as usize & mask;
-        while let Some(found) = self.buckets[index].value {
+        while let Some(found) = self.buckets[index].value() {
             if self.buckets[index].hash == hash && is_equal(found) {
-                return &mut self.buckets[index].value;
+                return &mut self.buckets[index];
             }
             index = (index + 1) & mask;
         }
         self.used += 1;
         self.buckets[index].hash = hash;
-        &mut self.buckets[index].value
+        &mut self.buckets[index]
     }
 
     #[cold]
@@ -68,9 +79,9 @@ impl ValueTable {
         let larger = vec![Bucket::default(); self.buckets.len() * GROWTH_FACTOR];
         let mask = larger.len() - 1;
         let old = std::mem::replace(&mut self.buckets, larger);
-        for bucket in old.into_iter().filter(|bucket| bucket.value.is_some()) {
+        for bucket in old.into_iter().filter(|bucket| bucket.value().is_some()) {
             let mut index = bucket.hash as usize & mask;
-            while self.buckets[index].value.is_some() {
+            while self.buckets[index].value().is_some() {
                 index = (index + 1) & mask;
             }
             self.buckets[index] = bucket;

@@ -28,6 +28,10 @@ impl Builder {
 
     /// An operation whose second argument is a constant as wide as the first.
     pub(super) fn binary_imm(&mut self, op: Op, x: Value, bits: u32) -> Value {
+        // Most offsets start as 0.
+        if x == Value::ZERO && matches!(op, Op::IAdd) {
+            return self.int(bits);
+        }
         let y = self.constant(self.width(x), bits);
         self.binary(op, x, y)
     }

@@ -17,7 +17,7 @@ impl Builder {
     /// `op` is `FAdd`, `FMul`, `FMin` or `FMax`. `y` is at least as uniform as `x`, so a constant is `y`.
     pub(super) fn simplify_float_binary(&mut self, op: Op, x: Value, y: Value) -> Option<Value> {
         // Most operations are on two unrelated values, and leave here.
-        let has_negation = self.function[x].op == Op::FNeg || self.function[y].op == Op::FNeg;
+        let has_negation = [x, y].iter().any(|&operand| matches!(self.function[operand].op, Op::FNeg));
         if self.function[y].scope == Scope::Fiber && !has_negation && x != y {
             return None;
         }

@@ -83,19 +83,6 @@ const ACCESS_FLAGS: [(Access, &str); 8] = [
     (Access::ALIASED, "aliased"),
 ];
 
-impl Spelling for Access {
-    fn write(self, _: &str, out: &mut String) {
-        for (flag, name) in ACCESS_FLAGS {
-            self.has(flag).write(name, out);
-        }
-    }
-
-    #[cfg(test)]
-    fn read(_: &str, rest: &mut &str) -> Option<Self> {
-        Some(ACCESS_FLAGS.iter().fold(Access::NONE, |access, &(flag, name)| access.with(flag, take(name, rest))))
-    }
-}
-
 const TEXTURE_FORMS: [(TextureForm, &str); 4] = [
     (TextureForm::THREE_D, "three_d"),
     (TextureForm::ARRAY, "array"),
@@ -103,18 +90,26 @@ const TEXTURE_FORMS: [(TextureForm, &str); 4] = [
     (TextureForm::OFFSET, "offset"),
 ];
 
-impl Spelling for TextureForm {
-    fn write(self, _: &str, out: &mut String) {
-        for (flag, name) in TEXTURE_FORMS {
-            self.contains(flag).write(name, out);
-        }
-    }
+/// Spells each set of flags by its table of names.
+macro_rules! spell_flags {
+    ($($type:ident: $table:ident),*) => {$(
+        impl Spelling for $type {
+            fn write(self, _: &str, out: &mut String) {
+                for (flag, name) in $table {
+                    (self | flag == self).write(name, out);
+                }
+            }
 
-    #[cfg(test)]
-    fn read(_: &str, rest: &mut &str) -> Option<Self> {
-        Some(TEXTURE_FORMS.into_iter().filter(|(_, name)| take(name, rest)).map(|(flag, _)| flag).collect())
-    }
+            #[cfg(test)]
+            fn read(_: &str, rest: &mut &str) -> Option<Self> {
+                let named = $table.into_iter().filter(|(_, name)| take(name, rest));
+                Some(named.fold(Self::default(), |flags, (flag, _)| flags | flag))
+            }
+        }
+    )*};
 }
+
+spell_flags!(Access: ACCESS_FLAGS, TextureForm: TEXTURE_FORMS);
 
 macro_rules! spell_structs {
     ($($type:ident { $($field:ident),* })*) => {$(

@@ -38,8 +38,11 @@ pub fn choose(function: &Function, liveness: &Liveness, storage: &[Storage]) -> 
             let twins = twins::find(function, liveness, arms);
             twins.into_iter().map(|value| speculation_cost(function, value, storage)).sum()
         };
+        // A twin costs as much as its fellow, so the cheaper arm bounds what both can save.
+        let cost_of_arm = |arm: Block| cost_before[arm.next().index()] - cost_before[arm.index()];
+        let may_be_small = || cost <= max_cost + 2 * cost_of_arm(arms[0]).min(cost_of_arm(arms[1]));
         let is_small_without_twins =
-            || arms.iter().all(is_arm) && cost - cost_of_twins() <= max_cost && rule("flatten-twins");
+            || arms.iter().all(is_arm) && may_be_small() && cost - cost_of_twins() <= max_cost && rule("flatten-twins");
         let is_simple =
             region.end.0 - block.0 <= MAX_BLOCKS && region.is_closed(block) && function[block].latch.is_none();
         is_simple && (cost <= max_cost || is_small_without_twins())

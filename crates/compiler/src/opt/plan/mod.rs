@@ -148,7 +148,7 @@ fn decide_all_active(
     settings: Settings<'_>,
     is_last: bool,
 ) -> Option<Vec<bool>> {
-    let is_asked = function.needs_lowering && function.insts.iter().any(|inst| inst.op == Op::AllActive);
+    let is_asked = function.needs_lowering && function.insts.iter().any(|inst| matches!(inst.op, Op::AllActive));
     // Nothing is known of a branch on a local until that has become a value.
     if !is_asked || (!is_last && promotes_a_load(function, storage)) {
         return None;
