@@ -284,15 +284,25 @@ impl Search<'_> {
         })
     }
 
-    /// Often it is only the vectors before or after a loop that find no place. `mir` has the schedule, before and after.
-    fn allocate_with_loops_scheduled(&self, mir: &mut Mir, schedule: &mut Schedule) -> Option<Allocation> {
+    /// Often it is only the vectors before or after a loop that find no place. So the code there gets a schedule with
+    /// half the spare registers, or else its base order. `mir` has the schedule, before and after.
+    fn allocate_with_loops_scheduled(
+        &self,
+        mir: &mut Mir,
+        graph: &Graph,
+        schedule: &mut Schedule,
+    ) -> Option<Allocation> {
         if mir.blocks.iter().all(|block| block.loop_depth == 0) {
             return None;
         }
-        schedule.exchange(mir);
-        schedule.confine_to_loops(mir);
-        schedule.exchange(mir);
-        self.allocate(mir)
+        let halfway = self.pressure.midpoint(self.allowed_pressure(self.budget.target));
+        [Some(halfway), None].into_iter().find_map(|pressure| {
+            schedule.exchange(mir);
+            let outside_loops = pressure.map_or_else(|| Schedule::of(mir), |it| self.schedule(mir, graph, it));
+            schedule.confine_to_loops(mir, &outside_loops);
+            schedule.exchange(mir);
+            self.allocate(mir)
+        })
     }
 
     /// Takes the next level, if the copies and sync flags of a close packing cost more than that does.
@@ -335,14 +345,14 @@ impl Search<'_> {
         let mut fallback: Option<(Allocation, Schedule)> = None;
         for retries_left in (0..SCHEDULES).rev() {
             schedule.exchange(mir);
-            let allocation = match self.allocate(mir).or_else(|| self.allocate_with_loops_scheduled(mir, &mut schedule))
-            {
-                Some(allocation) if allocation.registers <= target => {
-                    let allocation = self.tightened(mir, allocation);
-                    return Ok(self.loosened(mir, allocation, schedule.time.total));
-                }
-                missed => missed,
-            };
+            let allocation =
+                match self.allocate(mir).or_else(|| self.allocate_with_loops_scheduled(mir, graph, &mut schedule)) {
+                    Some(allocation) if allocation.registers <= target => {
+                        let allocation = self.tightened(mir, allocation);
+                        return Ok(self.loosened(mir, allocation, schedule.time.total));
+                    }
+                    missed => missed,
+                };
             // The scheduler always starts from the base order.
             schedule.exchange(mir);
             let preamble_registers = allocation.as_ref().map(|it| it.registers_of_block(mir, Mir::PREAMBLE));

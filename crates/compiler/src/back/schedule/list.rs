@@ -97,13 +97,18 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// Leaves the blocks outside loops in the order that they have in `mir`.
-    pub fn confine_to_loops(&mut self, mir: &Mir) {
+    /// The order that a shader has.
+    pub fn of(mir: &Mir) -> Self {
+        Self { time: Time::default(), order: mir.placed_insts().collect(), early_waits: Vec::new() }
+    }
+
+    /// Gives the blocks outside loops the order of another schedule.
+    pub fn confine_to_loops(&mut self, mir: &Mir, other: &Schedule) {
         let mut start = 0;
         for block in &mir.blocks {
             let end = start + block.insts.len();
             if block.loop_depth == 0 {
-                self.order[start..end].copy_from_slice(&block.insts);
+                self.order[start..end].copy_from_slice(&other.order[start..end]);
             }
             start = end;
         }

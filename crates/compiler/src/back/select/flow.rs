@@ -7,6 +7,9 @@ use crate::rules::rule;
 use neep_isa::{Instruction, Marks, Opcode, Operand};
 use smallvec::SmallVec;
 
+/// This keeps the search for twins linear.
+const MOST_SEARCHED_PHIS: usize = 64;
+
 /// The machine block that a block of the IR becomes.
 fn machine_block(block: Block) -> u32 {
     block.0 + Mir::MAIN as u32
@@ -98,11 +101,48 @@ impl Selector<'_> {
             if self.function[arg].op == Op::Undefined {
                 continue;
             }
-            let reg = self.own_reg(arg);
+            let reg = self.argument_reg(from, phi, arg);
             let args = &mut self.mir.blocks[machine_block(to) as usize].phis[index].args;
             debug_assert!(args.last().is_none_or(|&(later, _)| later > source), "blocks go last to first");
             args.push((source, reg));
         }
+    }
+
+    /// A rotated loop and the way around it start from the same constants, which its guard can make once for both.
+    fn argument_reg(&mut self, from: Block, phi: Value, arg: Value) -> Reg {
+        if self.without_register(arg).is_none() {
+            return self.own_reg(arg);
+        }
+        if let Some(twin) = self.twin_after_loop(from, phi, arg) {
+            let reg = self.temporary(self.function[arg].width);
+            self.guarded_starts.insert(twin, (self.function[from].predecessors[0], reg));
+            return reg;
+        }
+        let Some(&(_, reg)) = self.guarded_starts.get(&phi).filter(|&&(guard, _)| guard == from) else {
+            return self.own_reg(arg);
+        };
+        let source = self.source(arg);
+        self.mov(reg, source);
+        reg
+    }
+
+    /// If `from` leads from a guard into a loop: the phi at the guard's other target that takes what `phi` does.
+    fn twin_after_loop(&self, from: Block, phi: Value, first: Value) -> Option<Value> {
+        let function = self.function;
+        let header = function[phi].block;
+        let is_entry = function[header].latch.is_some() && from < header;
+        let (&[guard], &[_, next], true) = (&function[from].predecessors[..], function.args(phi), is_entry) else {
+            return None;
+        };
+        let Terminator::Branch(_, targets) = function[guard].terminator else { return None };
+        let after = targets.into_iter().find(|&target| target > header)?;
+        let edge = function.edge_index(guard, after);
+        let is_twin = |&other: &Value| {
+            let args = function.args(other);
+            args[edge] == first && args.contains(&next) && !self.guarded_starts.contains_key(&other)
+        };
+        let mut live_phis = function.phis(after).take(MOST_SEARCHED_PHIS).filter(|&it| self.task.liveness.is_live(it));
+        live_phis.find(is_twin).filter(|_| rule("select_shared_loop_start"))
     }
 
     /// Whether a block only discards, so that the one branch to it can do the killing with its own predicate.

@@ -89,6 +89,8 @@ struct Selector<'a> {
     buffer_writes: OnceCell<BufferWrites>,
     /// The blocks that a jump enters in place of the idle branches and loops before them.
     bypass_ends: FxHashSet<Block>,
+    /// For a phi after a rotated loop: the loop's guard, and the register in which that is to leave its argument.
+    guarded_starts: FxHashMap<Value, (Block, Reg)>,
     /// What is being selected.
     in_preamble: bool,
     /// It is a preamble that the scalar unit is likely to run.
@@ -120,6 +122,7 @@ pub fn select(task: &SelectTask<'_>, consts: &mut Consts) -> (Mir, Ports) {
         clusters: Clusters::new(values),
         buffer_writes: OnceCell::new(),
         bypass_ends: FxHashSet::default(),
+        guarded_starts: FxHashMap::default(),
         in_preamble: false,
         is_for_scalar_unit: false,
         block: Block::ENTRY,

@@ -5,17 +5,22 @@
 
 use crate::analysis::Liveness;
 use crate::ir::{Block, Function, Op, Scope, Terminator, Test, Value};
+use crate::rules::rule;
 use smallvec::SmallVec;
 
 /// The most instructions of a header that is copied.
 const MOST_INSTRUCTIONS: usize = 8;
+/// Each phi gets a twin after the loop. A loop with more is too long to gain, and may spill both.
+const MOST_PHIS: usize = 32;
 
 /// For each block, whether it heads a loop to rotate. The block after it then becomes the header.
 pub fn choose(function: &Function, liveness: &Liveness) -> Vec<bool> {
-    function
-        .block_ids()
-        .map(|block| tests_at_top(function, block) && is_only_a_test(function, liveness, block))
-        .collect()
+    let is_narrow = |header: Block| {
+        function.phis(header).filter(|&phi| liveness.is_live(phi)).count() <= MOST_PHIS || !rule("wide-loop-stays")
+    };
+    let rotates =
+        |block| tests_at_top(function, block) && is_only_a_test(function, liveness, block) && is_narrow(block);
+    function.block_ids().map(rotates).collect()
 }
 
 fn tests_at_top(function: &Function, header: Block) -> bool {
