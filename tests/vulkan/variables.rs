@@ -155,3 +155,23 @@ fn a_store_far_outside_an_array_harms_no_other_variable() {
         assert_eq!(gpu.compute_both_ways(&kernel("", body), &[0, 5], &[])[1], 15);
     }
 }
+
+#[test]
+fn constant_arrays_beyond_the_const_file_are_read_at_any_index() {
+    let list = |entry: fn(u32) -> String| (0..800).map(entry).collect::<Vec<_>>().join(", ");
+    let declarations = format!(
+        "layout(local_size_x = 2) in; layout(push_constant) uniform Pushed {{ uint pushed; }};
+        const uvec3 triples[] = {{ {} }};
+        const float16_t halves[] = {{ {} }};",
+        list(|index| format!("uvec3({index}, {}, 7)", 1000 * index)),
+        list(|index| format!("{index}.0hf")),
+    );
+    let body = "uint id = gl_LocalInvocationID.x, index = data[id];
+        uvec3 triple = triples[index + 1];
+        data[id] = triple.x + triple.y + triple.z;
+        data[id + 2] = uint(halves[799 - index]) + triples[pushed].y + triples[798].x;";
+    for gpu in each_gpu() {
+        let results = gpu.compute_both_ways(&kernel(&declarations, body), &[u32::MAX, 798, 0, 0], &[5]);
+        assert_eq!([results[0], results[1], results[3]], [7, 799_799 + 7, 1 + 5000 + 798]);
+    }
+}

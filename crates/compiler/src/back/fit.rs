@@ -25,6 +25,8 @@ const FIRST_MARGIN: i32 = 12;
 /// With more blocks than this, and an estimated pressure far above what any GPU holds, a shader spills at once.
 const MANY_BLOCKS: usize = 512;
 const SURE_TO_SPILL: i32 = 1024;
+/// The vec4 that such a shader keeps values in.
+const REGISTERS_WHEN_SWAMPED: u32 = 16;
 /// The most schedules that are tried for one target.
 const SCHEDULES: usize = 3;
 /// The half registers that are taken to be lost to gaps between vectors.
@@ -102,13 +104,14 @@ pub fn fit(mir: &mut Mir, spiller: &mut Spiller, occupancy: &Occupancy, settings
 }
 
 /// Exact liveness takes the product of the blocks and the values that are live across them. So where both are many,
-/// most values are first spilled on an estimate.
+/// most values are first spilled on an estimate. The few that stay save little, so they get only a part of the
+/// registers, which also allows more waves.
 fn spill_if_far_too_much_is_live(mir: &mut Mir, spiller: &mut Spiller, limit: u32, settings: &Settings<'_>) {
     let ranges = Ranges::coarse(mir);
     let pressure = ranges.peak_pressure(mir, Class::is_per_fiber);
     if pressure > SURE_TO_SPILL {
         spiller.note_overflow(pressure, pieces(limit) - FIRST_MARGIN);
-        spill(mir, spiller, &ranges, pieces(limit), FIRST_MARGIN, settings);
+        spill(mir, spiller, &ranges, pieces(limit.min(REGISTERS_WHEN_SWAMPED)), FIRST_MARGIN, settings);
     }
 }
 

@@ -32,8 +32,8 @@ pub struct Mir {
     pub prefetched: Vec<Reg>,
     /// For the id of a texture instruction, what fills the gaps of its vectors, in order.
     pub aliases: FxHashMap<u32, Vec<Alias>>,
-    /// For the id of a spill's load or store, the address of its slot. It has no other effects.
-    pub spill_slots: FxHashMap<u32, u32>,
+    /// For each instruction up to the last of the spill code: the number of the slot that it loads or stores, if any.
+    spill_slots: Vec<Option<u32>>,
     /// What the scalar ALU writes, in rising order.
     pub scalars: Vec<Reg>,
     /// The preamble uses a descriptor that need only be valid if some fiber runs.
@@ -57,7 +57,7 @@ impl Mir {
             blocks: vec![MachineBlock::default(); Self::MAIN + blocks + 1],
             prefetched: Vec::new(),
             aliases: FxHashMap::default(),
-            spill_slots: FxHashMap::default(),
+            spill_slots: Vec::new(),
             scalars: Vec::new(),
             preamble_may_fault: false,
         }
@@ -224,9 +224,14 @@ impl Mir {
     /// The spill slot that an instruction accesses, and whether it writes it.
     #[inline]
     pub fn spill_access(&self, id: InstId) -> Option<(u32, bool)> {
-        let opcode = self[id].code.opcode;
-        let slot = matches!(opcode, Opcode::Ldp | Opcode::Stp).then(|| self.spill_slots.get(&id.0))??;
-        Some((*slot, opcode == Opcode::Stp))
+        let slot = (*self.spill_slots.get(id.index())?)?;
+        Some((slot, self[id].code.opcode == Opcode::Stp))
+    }
+
+    /// Says that the newest instruction accesses the spill slot with this number, and has no other effects.
+    pub fn mark_spill_access(&mut self, slot: u32) {
+        self.spill_slots.resize(self.insts.len() - 1, None);
+        self.spill_slots.push(Some(slot));
     }
 
     pub fn has_barrier(&self) -> bool {

@@ -424,7 +424,7 @@ impl Rewriter<'_> {
     }
 
     fn push_access(&mut self, id: InstId, value: Reg, slot: u32) {
-        self.mir.spill_slots.insert(id.0, slot);
+        self.mir.mark_spill_access(slot / SLOT_BYTES);
         self.insts.push(id);
         self.spiller.log.accesses.push((id, value));
     }

@@ -7,7 +7,6 @@
 use crate::back::mir::{Arrival, Effects, Inst, InstId, Mir, Reg, Role};
 use neep_hw::Stage;
 use neep_isa::statistics::{ss_latency, sy_latency};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 const NONE: u32 = u32::MAX;
@@ -53,7 +52,7 @@ pub struct Graph {
 #[derive(Default)]
 struct Resource {
     writer: Option<InstId>,
-    readers: SmallVec<[InstId; 8]>,
+    readers: SmallVec<[InstId; 4]>,
 }
 
 impl Resource {
@@ -105,7 +104,8 @@ struct GraphBuilder<'a> {
     stage: Stage,
     graph: Graph,
     resources: [Resource; RESOURCES],
-    spill_slots: FxHashMap<u32, Resource>,
+    /// Each with the last block that has accessed it.
+    spill_slots: Vec<(u32, Resource)>,
     /// For each register.
     writers: Vec<Writer>,
     /// The same, but empty if no loop has a phi.
@@ -123,7 +123,7 @@ impl Graph {
             stage,
             graph: Self { nodes: vec![node; mir.insts.len()], edges: Vec::with_capacity(2 * mir.insts.len()) },
             resources: Default::default(),
-            spill_slots: FxHashMap::default(),
+            spill_slots: Vec::new(),
             writers: vec![unwritten; mir.reg_count()],
             loop_roles: Vec::new(),
             phi_reads: Vec::new(),
@@ -232,8 +232,6 @@ impl GraphBuilder<'_> {
             resource.writer = None;
             resource.readers.clear();
         }
-        // Clearing would take as long as the largest block has made the table, for every block.
-        self.spill_slots = FxHashMap::default();
         for &id in insts {
             self.add_inst(block, id);
         }
@@ -256,7 +254,7 @@ impl GraphBuilder<'_> {
             self.order_resources(id, reads, writes);
         }
         if let Some((slot, is_written)) = mir.spill_access(id) {
-            self.spill_slots.entry(slot).or_default().access(&mut self.graph, id, is_written, ISSUE);
+            self.order_spill_access(block, id, slot as usize, is_written);
         }
         self.connect_values(block, id);
         if !self.loop_roles.is_empty() {
@@ -283,6 +281,17 @@ impl GraphBuilder<'_> {
             let distance = if index < Reg::FIXED && !is_written { self.fixed_distance() } else { ISSUE };
             self.resources[index].access(&mut self.graph, id, is_written, distance);
         }
+    }
+
+    fn order_spill_access(&mut self, block: u32, id: InstId, slot: usize, is_written: bool) {
+        if slot >= self.spill_slots.len() {
+            self.spill_slots.resize_with(slot + 1, Default::default);
+        }
+        let (last_block, resource) = &mut self.spill_slots[slot];
+        if std::mem::replace(last_block, block) != block {
+            *resource = Resource::default();
+        }
+        resource.access(&mut self.graph, id, is_written, ISSUE);
     }
 
     fn connect_values(&mut self, block: u32, id: InstId) {
