@@ -6,6 +6,7 @@ use crate::icd::error::Result;
 use bytemuck::cast_slice;
 use neep_compiler::{ConstWord, Parameter, Shader};
 use neep_hw::Stage;
+use neep_isa::LINE;
 use neep_kernel::Executed;
 use parking_lot::Mutex;
 use std::sync::{Arc, OnceLock};
@@ -42,16 +43,23 @@ impl Executable {
         if let Some(block) = self.loaded.get() {
             return Ok(block);
         }
-        let Shader { code, data, .. } = &self.shader;
-        let block = device.memory.upload(&[cast_slice::<_, u8>(code), cast_slice(data)].concat())?;
+        let mut bytes: Vec<u8> = cast_slice(&self.shader.code).to_vec();
+        bytes.resize(self.data_offset(), 0);
+        bytes.extend_from_slice(cast_slice(&self.shader.data));
+        let block = device.memory.upload(&bytes)?;
         // Other code may have had the address.
         device.memory.kernel.take_executed(block.address());
         Ok(self.loaded.get_or_init(|| block))
     }
 
+    /// The hardware takes code in whole lines, so the data starts after the last.
+    fn data_offset(&self) -> usize {
+        self.shader.code.len().next_multiple_of(LINE) * size_of::<u64>()
+    }
+
     /// The start of its const file, with the address of its data filled in. `code` is what [`Self::load`] gave.
     pub fn consts(&self, code: &Block) -> Vec<ConstWord> {
-        let address = code.address() + size_of_val(&self.shader.code[..]) as u64;
+        let address = code.address() + self.data_offset() as u64;
         let halves = [address as u32, (address >> u32::BITS) as u32];
         let filled_in = |&word: &ConstWord| match word {
             ConstWord::Parameter(Parameter::DataAddress(half)) => ConstWord::Literal(halves[usize::from(half)]),

@@ -160,7 +160,7 @@ fn a_store_far_outside_an_array_harms_no_other_variable() {
 fn constant_arrays_beyond_the_const_file_are_read_at_any_index() {
     let list = |entry: fn(u32) -> String| (0..800).map(entry).collect::<Vec<_>>().join(", ");
     let declarations = format!(
-        "layout(local_size_x = 2) in; layout(push_constant) uniform Pushed {{ uint pushed; }};
+        "layout(local_size_x = 2) in; layout(binding = 1) uniform Given {{ uint given; }};
         const uvec3 triples[] = {{ {} }};
         const float16_t halves[] = {{ {} }};",
         list(|index| format!("uvec3({index}, {}, 7)", 1000 * index)),
@@ -169,9 +169,10 @@ fn constant_arrays_beyond_the_const_file_are_read_at_any_index() {
     let body = "uint id = gl_LocalInvocationID.x, index = data[id];
         uvec3 triple = triples[index + 1];
         data[id] = triple.x + triple.y + triple.z;
-        data[id + 2] = uint(halves[799 - index]) + triples[pushed].y + triples[798].x;";
+        data[id + 2] = uint(halves[799 - index]) + triples[given].y + triples[798].x;";
     for gpu in each_gpu() {
-        let results = gpu.compute_both_ways(&kernel(&declarations, body), &[u32::MAX, 798, 0, 0], &[5]);
+        let given = [Resource::Uniform(gpu.buffer(&[5u32; 4]))];
+        let results = gpu.compute_both_ways(&kernel(&declarations, body), &[u32::MAX, 798, 0, 0], &given);
         assert_eq!([results[0], results[1], results[3]], [7, 799_799 + 7, 1 + 5000 + 798]);
     }
 }
