@@ -12,7 +12,7 @@ pub const WIDE_WAVE: u32 = 128;
 const FEWEST_WAVES: u32 = 2;
 /// Wide waves are used while a fiber takes no more than one part in so many of the register file.
 const WIDE_WAVE_SHARE: u32 = 8;
-/// In vec4. It is half of what any shader can have.
+/// In vec4. A shader with such arrays keeps at least as many for all else.
 const MOST_ARRAY_REGISTERS: u32 = 16;
 
 #[derive(Clone, Copy)]
