@@ -238,6 +238,9 @@ pub struct Shader {
     pub source: SourceMap,
     /// The scalars that did not fit the registers and live in private memory.
     pub spills: u32,
+    /// The scalars of arrays that have the footprint's last vec4s to themselves, throughout the shader.
+    #[serde(default)]
+    pub array_scalars: u32,
     /// The pressure that made it spill, if it does.
     pub overflow: Option<Overflow>,
     /// How often its instructions run, if [`Options::capture_ir`](crate::Options::capture_ir) was set.
@@ -273,6 +276,7 @@ impl Shader {
             lines: Vec::new(),
             source: SourceMap::default(),
             spills: 0,
+            array_scalars: 0,
             overflow: None,
             workload: None,
             frames: Vec::new(),

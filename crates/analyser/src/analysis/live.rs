@@ -3,6 +3,7 @@
 use super::flow;
 use neep_isa::{Instruction, Opcode, Operand};
 use std::array;
+use std::ops::Range;
 
 /// A set of 16-bit pieces of the registers. Liveness is by piece, since half registers overlay full ones.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -77,8 +78,9 @@ fn fiber_successors(program: &[Instruction], index: usize) -> [Option<usize>; 2]
     }
 }
 
-/// The pieces that are live before each instruction. An array that is indexed through a0.x is not seen.
-pub fn pieces(program: &[Instruction], outputs: &[Operand]) -> Vec<u32> {
+/// The pieces that are live before each instruction. The code does not show what a0.x reaches, so the full
+/// registers `arrays` count as live throughout.
+pub fn pieces(program: &[Instruction], outputs: &[Operand], arrays: Range<u32>) -> Vec<u32> {
     let effects: Vec<Effect> = program.iter().map(|instruction| Effect::of(instruction, outputs)).collect();
     let successors = Vec::from_iter((0..program.len()).map(|index| fiber_successors(program, index)));
     let has_loop = successors.iter().enumerate().any(|(index, next)| next.iter().flatten().any(|&next| next <= index));
@@ -93,7 +95,8 @@ pub fn pieces(program: &[Instruction], outputs: &[Operand]) -> Vec<u32> {
             live[index] = before;
         }
     }
-    live.iter().map(Pieces::count).collect()
+    let always = Pieces::of(Operand::full(arrays.start), arrays.len() as u32);
+    live.iter().map(|pieces| pieces.with(always).count()).collect()
 }
 
 #[cfg(test)]
@@ -102,7 +105,13 @@ mod tests {
     use neep_isa::listing::Listing;
 
     fn live(text: &str) -> Vec<u32> {
-        pieces(&Listing::parse(text).unwrap().instructions, &[Operand::full(0)])
+        pieces(&Listing::parse(text).unwrap().instructions, &[Operand::full(0)], 0..0)
+    }
+
+    #[test]
+    fn an_array_is_live_throughout_and_counts_once() {
+        let listing = Listing::parse("mov.u32u32 r1.y, 7\nmov.u32u32 r0.x, r1.y\nend").unwrap();
+        assert_eq!(pieces(&listing.instructions, &[Operand::full(0)], 4..7), [6, 6, 8]);
     }
 
     #[test]

@@ -81,8 +81,9 @@ impl Analysis {
     ) -> Result<Self> {
         let instructions = decode_program(&shader.code, gpu.generation)?;
         let graph = Graph::new(&instructions);
-        let live = live::pieces(&instructions, &outputs);
         let footprint = shader.footprint;
+        let first_array = 4 * footprint.registers.saturating_sub(shader.array_scalars.div_ceil(4));
+        let live = live::pieces(&instructions, &outputs, first_array..first_array.saturating_add(shader.array_scalars));
         let statistics = shader.statistics;
         let (shortest_path, longest_path) = graph.paths();
         let main = instructions.iter().enumerate().filter(|(index, _)| !graph.preamble.contains(index));

@@ -210,6 +210,7 @@ impl<'a> Backend<'a> {
             lines: code.lines,
             source: program.source.clone(),
             spills: spiller.count,
+            array_scalars: function.register_dwords,
             overflow: spiller.overflow.filter(|_| spiller.count > 0),
             frames: Vec::new(),
         };
