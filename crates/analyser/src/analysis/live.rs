@@ -1,7 +1,7 @@
 //! The per-fiber registers that hold a value which is still needed, at each instruction.
 
 use super::flow;
-use neep_isa::{Instruction, Opcode, Operand};
+use neep_isa::{AliasTable, Instruction, Opcode, Operand};
 use std::array;
 use std::ops::Range;
 
@@ -45,10 +45,10 @@ struct Effect {
 }
 
 impl Effect {
-    fn of(instruction: &Instruction, outputs: &[Operand]) -> Self {
+    fn of(instruction: &Instruction, aliases: &AliasTable, outputs: &[Operand]) -> Self {
         let mut read = Pieces::default();
         let mut written = Pieces::default();
-        instruction.accesses(|access| {
+        aliases.accesses(instruction, |access| {
             let touched = Pieces::of(access.operand, access.count);
             if access.writes {
                 written = written.with(touched);
@@ -81,7 +81,12 @@ fn fiber_successors(program: &[Instruction], index: usize) -> [Option<usize>; 2]
 /// The pieces that are live before each instruction. The code does not show what a0.x reaches, so the full
 /// registers `arrays` count as live throughout.
 pub fn pieces(program: &[Instruction], outputs: &[Operand], arrays: Range<u32>) -> Vec<u32> {
-    let effects: Vec<Effect> = program.iter().map(|instruction| Effect::of(instruction, outputs)).collect();
+    let mut aliases = AliasTable::default();
+    let mut effects: Vec<Effect> = Vec::with_capacity(program.len());
+    for instruction in program {
+        effects.push(Effect::of(instruction, &aliases, outputs));
+        aliases.advance(instruction);
+    }
     let successors = Vec::from_iter((0..program.len()).map(|index| fiber_successors(program, index)));
     let has_loop = successors.iter().enumerate().any(|(index, next)| next.iter().flatten().any(|&next| next <= index));
     let mut live = vec![Pieces::default(); program.len()];
@@ -117,6 +122,12 @@ mod tests {
     #[test]
     fn a_half_register_is_half_of_a_full_one() {
         assert_eq!(live("cov.f16f32 r1.x, hr0.x\nadd.f r0.x, r1.x, r1.y\nend"), [3, 4, 2]);
+    }
+
+    #[test]
+    fn an_alias_keeps_what_it_stands_for_and_takes_no_register() {
+        let table = "alias.tex.b32.1 r44.y, (0x3f000000)\nalias.tex.b32.0 r44.x, r1.x";
+        assert_eq!(live(&format!("{table}\nsam.base0 (f32)(x)r0.x, r44.x, s#0, t#0\nend")), [2, 2, 2, 2]);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use super::flow::Graph;
 use crate::report::{DepthTest, Precision, Timing, Varyings};
 use neep_compiler::Shader;
 use neep_hw::stage::Interface;
-use neep_isa::{Instruction, Opcode};
+use neep_isa::{AliasTable, Instruction, Opcode};
 
 /// An operation that converts to or from 32 bits does not count.
 pub fn is_half(instruction: &Instruction) -> bool {
@@ -13,6 +13,7 @@ pub fn is_half(instruction: &Instruction) -> bool {
 
 pub fn precision(program: &[Instruction], graph: &Graph) -> Precision {
     let mut precision = Precision::default();
+    let mut aliases = AliasTable::default();
     for (index, instruction) in program.iter().enumerate() {
         let computes = matches!(instruction.opcode.category(), 2..=4)
             && !matches!(instruction.opcode, Opcode::BaryF | Opcode::FlatB);
@@ -20,7 +21,7 @@ pub fn precision(program: &[Instruction], graph: &Graph) -> Precision {
             precision.operations += instruction.issues();
             precision.half_operations += if is_half(instruction) { instruction.issues() } else { 0 };
         }
-        instruction.accesses(|access| {
+        aliases.accesses(instruction, |access| {
             if access.operand.is_per_fiber() {
                 let highest = match access.operand.half {
                     true => &mut precision.half_registers,
@@ -29,6 +30,7 @@ pub fn precision(program: &[Instruction], graph: &Graph) -> Precision {
                 *highest = (access.operand.number() + access.count).div_ceil(4).max(*highest);
             }
         });
+        aliases.advance(instruction);
     }
     precision
 }

@@ -91,6 +91,11 @@ impl Legalizer {
         target.due |= self.due;
     }
 
+    /// Hands on the hazards that a wave keeps if it leaves its fibers at a branch's target and resumes others before it.
+    pub fn leave_fibers(&self, resumed: &mut Scoreboard) {
+        resumed.pending.merge(&self.pending.of_wave());
+    }
+
     /// Adds the hazards that branches bring to this place.
     pub fn arrive_with(&mut self, brought: &Scoreboard) {
         self.pending.merge(&brought.pending);
@@ -178,11 +183,11 @@ impl Legalizer {
             self.pending.release(flags);
         }
         self.note_loop_reads(reads);
-        // Both flags are due after a barrier or a fence (H14).
-        self.due = if category == 7 && code.opcode != Opcode::AliasRt { BOTH_FLAGS } else { Flags::empty() };
         if !self.aliases.is_empty() {
             self.push_aliases();
         }
+        // Both flags are due after a barrier or a fence (H14).
+        self.due = if category == 7 && code.opcode != Opcode::AliasRt { BOTH_FLAGS } else { Flags::empty() };
         let has_joined = if self.joins_repeats
             && flags.is_empty()
             && let Some(last) = self.code[self.last_label..].last_mut()
@@ -241,6 +246,12 @@ impl Legalizer {
 
     /// A table and its instruction must lie in one line (H24).
     fn push_aliases(&mut self) {
+        // After a barrier, the flags must come before the table (H14). `(ss)` has found a place there already.
+        if self.due == BOTH_FLAGS
+            && let Some(last) = self.code.last_mut()
+        {
+            last.flags |= Flags::SY;
+        }
         while self.code.len() % LINE + self.aliases.len() >= LINE {
             self.push(Instruction::nop(1));
         }

@@ -74,6 +74,8 @@ struct Emitter<'a> {
     /// For each section: the hazards that forward branches bring to it, and what it expects if it starts a loop.
     incoming: Vec<Option<Box<Scoreboard>>>,
     loop_entries: Vec<Option<Box<LoopEntry>>>,
+    /// The furthest target of a forward branch so far, and what a wave may bring to any label on the way there.
+    jumped_over: Option<(usize, Box<Scoreboard>)>,
     fixups: Vec<Fixup>,
     /// What `end` reads.
     outputs: Vec<Read>,
@@ -145,6 +147,7 @@ impl<'a> Emitter<'a> {
             section: 0,
             incoming: vec![None; sections],
             loop_entries: (0..sections).map(|_| None).collect(),
+            jumped_over: None,
             fixups: Vec::new(),
             outputs: Vec::new(),
             read_at_end: PieceSet::default(),
@@ -187,6 +190,10 @@ impl<'a> Emitter<'a> {
     fn label(&mut self) {
         let may_part_waves = self.task.mir.gpu.pairs_waves && self.task.stage >= Stage::Fragment;
         let may_park = self.task.layout.branch_stack > 0 || may_part_waves;
+        self.jumped_over.take_if(|(end, _)| *end <= self.section);
+        if let Some((_, brought)) = self.jumped_over.as_ref().filter(|_| may_park) {
+            self.out.arrive_with(brought);
+        }
         self.out.label(may_park);
     }
 
@@ -476,6 +483,11 @@ impl<'a> Emitter<'a> {
         self.fixups.push(Fixup { address: self.last_address(), target });
         if !is_backward {
             self.out.leave_for(self.incoming[target].get_or_insert_default());
+        }
+        if !is_backward && !self.task.mir.scalars.is_empty() {
+            let (end, brought) = self.jumped_over.get_or_insert_default();
+            *end = target.max(*end);
+            self.out.leave_fibers(brought);
         }
     }
 }

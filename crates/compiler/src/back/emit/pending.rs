@@ -67,6 +67,12 @@ impl Pending {
         self.any.insert_all(&other.any);
     }
 
+    /// The part that belongs to the wave, and not to its running fibers: the results in shared registers.
+    pub fn of_wave(&self) -> Pending {
+        let results_on_ss = self.results_on_ss.shared();
+        Pending { results_on_ss, any: results_on_ss, ..Pending::default() }
+    }
+
     /// The flags after which nothing is pending that is not in `expected` too.
     pub fn flags_to_reach(&self, expected: &Pending) -> Flags {
         let is_ss_expected = self.results_on_ss.is_subset_of(&expected.results_on_ss)

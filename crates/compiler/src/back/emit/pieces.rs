@@ -1,6 +1,7 @@
 //! Sets of hardware registers.
 
 use crate::back::mir::PhysReg;
+use neep_isa::operand::{FIRST_SHARED, SHARED_END};
 
 /// A set of the 16-bit pieces of all 256 register numbers.
 #[derive(Clone, Copy, Default)]
@@ -35,6 +36,15 @@ impl PieceSet {
         for (own, theirs) in self.0.iter_mut().zip(other.0) {
             *own |= theirs;
         }
+    }
+
+    /// Those of the shared registers.
+    pub fn shared(&self) -> PieceSet {
+        const WORD: usize = 2 * FIRST_SHARED as usize / 64;
+        const { assert!(2 * (SHARED_END - FIRST_SHARED) == u64::BITS, "they fill one word") };
+        let mut shared = PieceSet::default();
+        shared.0[WORD] = self.0[WORD];
+        shared
     }
 
     pub fn is_subset_of(&self, other: &PieceSet) -> bool {
