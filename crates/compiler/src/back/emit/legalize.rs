@@ -6,6 +6,7 @@
 
 use super::delays::{Delays, InFlight, Read};
 use super::pending::Pending;
+use super::pieces::PieceSet;
 use super::repeat;
 use crate::back::mir::{Arrival, PhysReg};
 use neep_hw::gpu::Latencies;
@@ -91,9 +92,13 @@ impl Legalizer {
         target.due |= self.due;
     }
 
-    /// Hands on the hazards that a wave keeps if it leaves its fibers at a branch's target and resumes others before it.
-    pub fn leave_fibers(&self, resumed: &mut Scoreboard) {
-        resumed.pending.merge(&self.pending.of_wave());
+    /// The shared registers that are pending. They belong to the wave, whichever fibers it runs next.
+    pub fn pending_shared(&self) -> PieceSet {
+        self.pending.shared_results()
+    }
+
+    pub fn resume_with(&mut self, shared: PieceSet) {
+        self.pending.guard_by_ss(&shared);
     }
 
     /// Adds the hazards that branches bring to this place.

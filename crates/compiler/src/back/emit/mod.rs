@@ -9,6 +9,7 @@ mod pending;
 mod pieces;
 mod release;
 mod repeat;
+mod resumptions;
 mod scalar_preamble;
 
 pub use release::{release_helpers, release_varyings};
@@ -23,6 +24,7 @@ use neep_hw::Stage;
 use neep_isa::operand::FIRST_SHARED;
 use neep_isa::{Flags, Generation, Instruction, Marks, Opcode, Operand, Type};
 use pieces::PieceSet;
+use resumptions::Resumptions;
 use scalar_preamble::ScalarPreamble;
 
 /// The fibers among which `getlast` chooses.
@@ -74,8 +76,7 @@ struct Emitter<'a> {
     /// For each section: the hazards that forward branches bring to it, and what it expects if it starts a loop.
     incoming: Vec<Option<Box<Scoreboard>>>,
     loop_entries: Vec<Option<Box<LoopEntry>>>,
-    /// The furthest target of a forward branch so far, and what a wave may bring to any label on the way there.
-    jumped_over: Option<(usize, Box<Scoreboard>)>,
+    resumptions: Resumptions,
     fixups: Vec<Fixup>,
     /// What `end` reads.
     outputs: Vec<Read>,
@@ -147,7 +148,7 @@ impl<'a> Emitter<'a> {
             section: 0,
             incoming: vec![None; sections],
             loop_entries: (0..sections).map(|_| None).collect(),
-            jumped_over: None,
+            resumptions: Resumptions::default(),
             fixups: Vec::new(),
             outputs: Vec::new(),
             read_at_end: PieceSet::default(),
@@ -190,9 +191,8 @@ impl<'a> Emitter<'a> {
     fn label(&mut self) {
         let may_part_waves = self.task.mir.gpu.pairs_waves && self.task.stage >= Stage::Fragment;
         let may_park = self.task.layout.branch_stack > 0 || may_part_waves;
-        self.jumped_over.take_if(|(end, _)| *end <= self.section);
-        if let Some((_, brought)) = self.jumped_over.as_ref().filter(|_| may_park) {
-            self.out.arrive_with(brought);
+        if let Some(brought) = self.resumptions.arrive(self.section).filter(|_| may_park) {
+            self.out.resume_with(brought);
         }
         self.out.label(may_park);
     }
@@ -484,10 +484,13 @@ impl<'a> Emitter<'a> {
         if !is_backward {
             self.out.leave_for(self.incoming[target].get_or_insert_default());
         }
-        if !is_backward && !self.task.mir.scalars.is_empty() {
-            let (end, brought) = self.jumped_over.get_or_insert_default();
-            *end = target.max(*end);
-            self.out.leave_fibers(brought);
+        if self.task.mir.scalars.is_empty() {
+            return;
+        }
+        if is_backward {
+            self.resumptions.close_loop(target, self.task.layout.next(self.section) as usize);
+        } else {
+            self.resumptions.leap(self.section, target, self.out.pending_shared());
         }
     }
 }

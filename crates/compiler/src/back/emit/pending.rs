@@ -67,10 +67,13 @@ impl Pending {
         self.any.insert_all(&other.any);
     }
 
-    /// The part that belongs to the wave, and not to its running fibers: the results in shared registers.
-    pub fn of_wave(&self) -> Pending {
-        let results_on_ss = self.results_on_ss.shared();
-        Pending { results_on_ss, any: results_on_ss, ..Pending::default() }
+    pub fn shared_results(&self) -> PieceSet {
+        self.results_on_ss.shared()
+    }
+
+    pub fn guard_by_ss(&mut self, results: &PieceSet) {
+        self.results_on_ss.insert_all(results);
+        self.any.insert_all(results);
     }
 
     /// The flags after which nothing is pending that is not in `expected` too.

@@ -4,7 +4,7 @@ use crate::back::mir::PhysReg;
 use neep_isa::operand::{FIRST_SHARED, SHARED_END};
 
 /// A set of the 16-bit pieces of all 256 register numbers.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct PieceSet([u64; 8]);
 
 impl PieceSet {
