@@ -59,6 +59,14 @@ impl Block {
     pub fn address(&self) -> u64 {
         self.buffer.address() + self.offset
     }
+
+    /// The start of its buffer, if no other block is left in that.
+    fn rewound(mut self) -> Self {
+        if Arc::get_mut(&mut self.buffer).is_some() {
+            self.offset = 0;
+        }
+        self
+    }
 }
 
 impl GpuMemory {
@@ -112,8 +120,8 @@ impl GpuMemory {
             return fresh(bytes);
         }
         let mut next = self.next_block.lock();
-        let block =
-            next.take().filter(|next| next.offset + bytes <= SHARED_BYTES).map_or_else(|| fresh(SHARED_BYTES), Ok)?;
+        let has_room = |next: &Block| next.offset + bytes <= SHARED_BYTES;
+        let block = next.take().map(Block::rewound).filter(has_room).map_or_else(|| fresh(SHARED_BYTES), Ok)?;
         *next = Some(Block { buffer: block.buffer.clone(), offset: block.offset + bytes });
         Ok(block)
     }

@@ -36,7 +36,9 @@ pub fn check() -> Result {
 
 /// Fails unless the host has this many bytes to spare now.
 pub fn require(bytes: usize) -> Result {
-    if heap_has_room(bytes) { Ok(()) } else { Err(exhausted()) }
+    // To ask the heap takes time, and an untouched reserve covers this much.
+    let is_covered = bytes <= HEADROOM_BYTES && reserve_used() == 0;
+    if is_covered || heap_has_room(bytes) { Ok(()) } else { Err(exhausted()) }
 }
 
 /// Adds an item, which may own small allocations.

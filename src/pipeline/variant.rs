@@ -9,6 +9,7 @@ use neep_hw::Stage;
 use neep_isa::LINE;
 use neep_kernel::Executed;
 use parking_lot::Mutex;
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 /// The stages that one run of the compiler gave.
@@ -43,7 +44,8 @@ impl Executable {
         if let Some(block) = self.loaded.get() {
             return Ok(block);
         }
-        let mut bytes: Vec<u8> = cast_slice(&self.shader.code).to_vec();
+        let mut bytes: Vec<u8> = Vec::with_capacity(self.data_offset() + size_of_val(&self.shader.data[..]));
+        bytes.extend_from_slice(cast_slice(&self.shader.code));
         bytes.resize(self.data_offset(), 0);
         bytes.extend_from_slice(cast_slice(&self.shader.data));
         let block = device.memory.upload(&bytes)?;
@@ -58,7 +60,10 @@ impl Executable {
     }
 
     /// The start of its const file, with the address of its data filled in. `code` is what [`Self::load`] gave.
-    pub fn consts(&self, code: &Block) -> Vec<ConstWord> {
+    pub fn consts(&self, code: &Block) -> Cow<'_, [ConstWord]> {
+        if self.shader.data.is_empty() {
+            return Cow::Borrowed(&self.shader.consts);
+        }
         let address = code.address() + self.data_offset() as u64;
         let halves = [address as u32, (address >> u32::BITS) as u32];
         let filled_in = |&word: &ConstWord| match word {

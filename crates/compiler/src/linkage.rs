@@ -4,6 +4,7 @@ use crate::error::{Error, ErrorKind};
 use crate::matching::check_fit;
 use crate::shader::{Feedback, Shader, Varying, VaryingInput, VaryingOutput};
 use neep_hw::stage::{Capture, Linkage, Location, MAX_ROUTES, RegisterNumber, Route};
+use smallvec::SmallVec;
 
 /// The most clip distances, and the most cull distances.
 const MOST_DISTANCES: u8 = 8;
@@ -57,24 +58,28 @@ impl VaryingStorage<'_> {
         starts.map(|&(first, _)| first).find(|&first| (first..).zip(registers).all(|(at, &it)| holds(at, it)))
     }
 
-    /// VaryingStorage `varyings` side by side, unless none of them is written.
+    /// Places `varyings` side by side, unless none of them is written.
     fn place_written(&mut self, varyings: impl IntoIterator<Item = Varying>) -> Result<Option<Location>, Error> {
-        let registers: Vec<_> = varyings.into_iter().map(|varying| self.register(varying)).collect();
+        let registers: SmallVec<[_; 16]> = varyings.into_iter().map(|varying| self.register(varying)).collect();
         if registers.iter().all(Option::is_none) {
             return Ok(None);
         }
         self.place(&registers).map(Some)
     }
 
-    /// How many of an array's elements there are, up to the last that is written.
+    /// How many clip or cull distances there are, up to the last that is written.
     fn written(&self, element: fn(u8) -> Varying) -> u8 {
+        let mut outputs = self.outputs.iter();
+        if !outputs.any(|output| matches!(output.varying, Varying::ClipDistance(_) | Varying::CullDistance(_))) {
+            return 0;
+        }
         (0..MOST_DISTANCES).rfind(|&index| self.register(element(index)).is_some()).map_or(0, |last| last + 1)
     }
 
     /// Gathers the filled locations into routes. One route copies any of four consecutive registers to four locations.
     fn routes(mut self) -> Result<Vec<Route>, Error> {
         self.filled.sort_unstable();
-        let mut routes: Vec<Route> = Vec::new();
+        let mut routes: Vec<Route> = Vec::with_capacity(self.filled.len());
         for (location, register) in self.filled {
             let mut near = routes.iter_mut().rev().take_while(|route| location - route.location < 4);
             match near.find(|route| route.register.wrapping_add(location - route.location) == register) {

@@ -249,7 +249,10 @@ fn generate_stages(units: &mut [Unit<'_>], linked: &[Linked]) -> Result<Vec<Shad
     }
     stages.windows(2).try_for_each(|pair| matching::check_fit(&pair[0].shader, &pair[1].shader))?;
     let binning = has_binning_pass(units).then(|| units[0].binning_shader(&linked[0], &mut stages[0])).transpose()?;
-    Ok(stages.into_iter().map(|stage| stage.shader).chain(binning).collect())
+    let mut shaders = Vec::with_capacity(stages.len() + 1);
+    shaders.extend(stages.into_iter().map(|stage| stage.shader));
+    shaders.extend(binning);
+    Ok(shaders)
 }
 
 /// Only a vertex shader that feeds the rasteriser itself, and captures nothing, can do less while binning.

@@ -56,7 +56,9 @@ bitflags::bitflags! {
 }
 
 /// A source or a destination.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, Eq, Hash)]
+#[allow(clippy::derived_hash_with_manual_eq, reason = "that comparison is of all fields too")]
+#[repr(C)]
 pub struct Operand {
     pub kind: OperandKind,
     /// 16 bits wide. Set it on consts and immediates of a 16-bit cat1 to cat4 operation too. It is set on a0.x and
@@ -68,6 +70,16 @@ pub struct Operand {
 
 // It fills one word, so the host passes and compares it whole.
 const _: () = assert!(size_of::<Operand>() == 8);
+
+impl PartialEq for Operand {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        let word = |&Operand { kind, half, marks, value }: &Operand| {
+            kind as u64 | u64::from(half) << 8 | u64::from(marks.bits()) << 16 | u64::from(value as u32) << 32
+        };
+        word(self) == word(other)
+    }
+}
 
 impl Operand {
     pub const NONE: Operand = Operand::new(OperandKind::None, 0);

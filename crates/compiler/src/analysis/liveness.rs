@@ -65,6 +65,13 @@ impl Liveness {
     }
 }
 
+/// Whether an instruction is live even if nothing uses it.
+fn is_root(op: Op) -> bool {
+    // Nothing here knows which stores to a local are read. The unread ones go when it becomes SSA values.
+    let is_store = || matches!(op, Op::StoreLocal | Op::StoreIndexed);
+    (!op.is_alu() && (op.has_effect() || is_store())) || !rule("dead-code")
+}
+
 /// A backward scan over all instructions.
 struct Scan<'a> {
     function: &'a Function,
@@ -112,12 +119,12 @@ impl Scan<'_> {
         let data = &function[block];
         let is_in_loop = data.innermost_loop.is_some();
         let mut is_needed = data.terminator == Terminator::Discard;
-        for value in data.values().rev() {
-            let op = function[value].op;
-            // Nothing here knows which stores to a local are read. The unread ones go when it becomes SSA values.
-            let is_root = op.has_effect() || matches!(op, Op::StoreLocal | Op::StoreIndexed) || !rule("dead-code");
+        for (value, inst) in function.insts_of(block).rev() {
+            let op = inst.op;
             let uses = &mut self.uses[..];
-            uses[value.index()] += u32::from(is_root);
+            if is_root(op) {
+                uses[value.index()] += 1;
+            }
             if uses[value.index()] == 0 || op.is_floating() {
                 continue;
             }
@@ -127,7 +134,7 @@ impl Scan<'_> {
                 self.mark_args(value);
                 self.catch_up();
             } else {
-                function.args(value).iter().for_each(|arg| uses[arg.index()] += 1);
+                function.args_of(inst).iter().for_each(|arg| uses[arg.index()] += 1);
             }
         }
         self.position = Value(data.range.start);

@@ -50,7 +50,7 @@ fn gaps(registers: u32) -> i32 {
 
 /// Leaves the shader in its final order, with any spill code, and gives its registers.
 pub fn fit(mir: &mut Mir, spiller: &mut Spiller, occupancy: &Occupancy, settings: &Settings<'_>) -> Result<Allocation> {
-    let limit = occupancy.register_limit(mir.has_barrier());
+    let limit = occupancy.register_limit(mir.has_barrier);
     if settings.debug.spill_all {
         spill(mir, spiller, &Ranges::coarse(mir), 0, 0, settings);
     }

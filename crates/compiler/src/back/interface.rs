@@ -7,6 +7,7 @@ use super::select::Ports;
 use crate::analysis::Liveness;
 use crate::ir::{Input, Op, Output, Program, Terminator, Width};
 use crate::shader::{Shader, VaryingOutput};
+use neep_hw::Stage;
 use neep_hw::stage::{AttributeDestination, ColorSource, FragmentInterface, Interface, Prefetch, RegisterNumber};
 
 /// Notes what a fragment shader does that the fixed function must allow for.
@@ -43,6 +44,7 @@ pub fn describe_registers(shader: &mut Shader, mir: &Mir, ports: &Ports, allocat
     }
     if let Some(id) = ports.outputs_inst {
         debug_assert_eq!(ports.outputs.len(), mir.uses(id).len());
+        shader.outputs.reserve(if shader.stage < Stage::Fragment { ports.outputs.len() } else { 0 });
         for (&output, &part) in ports.outputs.iter().zip(mir.uses(id)) {
             describe_output(shader, output, part, mir, allocation);
         }

@@ -66,7 +66,7 @@ pub struct Job<'a> {
 /// A shader, and what it was made from.
 pub struct Generated {
     pub shader: Shader,
-    machine: Machine,
+    machine: Box<Machine>,
 }
 
 /// A shader in the machine IR, in its final order and with its registers.
@@ -95,7 +95,7 @@ impl Generated {
     /// the binning shader's outputs. Gives `None` where to [`generate`] it would give clearly better code.
     pub fn derive_binning(&mut self, job: &Job<'_>) -> Result<Option<Shader>> {
         let backend = Backend::new(job, job.program.subgroup_size);
-        let Machine { mir, ports, consts, allocation, spiller } = &mut self.machine;
+        let Machine { mir, ports, consts, allocation, spiller } = &mut *self.machine;
         if !backend.settings.runs(Pass::Prune) || spiller.has_run() || !binning::can_prune(mir) {
             return Ok(None);
         }
@@ -154,7 +154,7 @@ impl<'a> Backend<'a> {
         Ok(Generated { shader: self.finish(&machine)?, machine })
     }
 
-    fn build(&self, uses_scalar_alu: bool) -> Result<Machine> {
+    fn build(&self, uses_scalar_alu: bool) -> Result<Box<Machine>> {
         let Job { program, stage, options, .. } = *self.job;
         let function = &program.function;
         self.check_private_bytes(function.private_bytes)?;
@@ -172,7 +172,7 @@ impl<'a> Backend<'a> {
             return self.build(false);
         }
         self.check_private_bytes(spiller.bytes)?;
-        Ok(Machine { mir, ports, consts, allocation, spiller })
+        Ok(Box::new(Machine { mir, ports, consts, allocation, spiller }))
     }
 
     fn finish(&self, machine: &Machine) -> Result<Shader> {
@@ -327,7 +327,7 @@ impl<'a> Backend<'a> {
             private_bytes: spiller.bytes.next_multiple_of(mir.gpu.limits.private_step),
             ..Footprint::default()
         };
-        footprint.wave_size = self.occupancy.final_wave_size(footprint, mir.has_barrier())?;
+        footprint.wave_size = self.occupancy.final_wave_size(footprint, mir.has_barrier)?;
         log::debug!(
             "{}: {} registers allow {} waves of {} fibers; branch stack {}, const length {}, {} values spilled",
             self.job.stage.name(),

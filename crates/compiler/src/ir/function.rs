@@ -278,7 +278,10 @@ impl Index<Block> for Function {
 
 impl Function {
     pub fn args(&self, value: Value) -> &[Value] {
-        let inst = &self[value];
+        self.args_of(&self[value])
+    }
+
+    pub fn args_of<'a>(&'a self, inst: &'a Inst) -> &'a [Value] {
         let count = usize::from(inst.arg_count);
         if count <= INLINE_ARGS { &inst.args[..count] } else { &self.arg_pool[inst.args[0].index()..][..count] }
     }
@@ -290,6 +293,12 @@ impl Function {
 
     pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + Clone + use<> {
         (0..self.insts.len() as u32).map(Value)
+    }
+
+    /// The values of a block, each with its instruction.
+    pub fn insts_of(&self, block: Block) -> impl DoubleEndedIterator<Item = (Value, &Inst)> {
+        let Range { start, end } = self[block].range;
+        (start..end).map(Value).zip(&self.insts[start as usize..end as usize])
     }
 
     pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = Block> + use<> {

@@ -102,7 +102,8 @@ impl Packets {
     }
 
     /// Writes a register by its offset. It joins the packet before if that ends at the register before.
-    #[inline]
+    /// A pipeline has hundreds of such writes, each made once, so copies of this code would only miss the cache.
+    #[inline(never)]
     fn write(&mut self, offset: u32, value: u32) {
         let run = match self.run {
             Some(run) if run.first + run.count == offset && run.count < MAX_RUN => Run { count: run.count + 1, ..run },

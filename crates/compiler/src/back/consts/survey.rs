@@ -12,6 +12,8 @@ use crate::shader::ConstWord;
 /// The bits of a value's needs: which code reads it.
 pub const IN_MAIN: u8 = 1;
 const IN_PREAMBLE: u8 = 2;
+/// Room is made for so many at the start.
+const USUAL_CONSTS: usize = 64;
 
 /// A load from a constant place in a uniform buffer. They sort by address.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,7 +63,13 @@ impl Survey {
         most_stored: Option<usize>,
     ) -> Self {
         let values = function.insts.len();
-        let mut this = Self { needs: vec![0; values], preamble_values: Vec::with_capacity(values), ..Self::default() };
+        let mut this = Self {
+            needs: vec![0; values],
+            stored: Vec::with_capacity(USUAL_CONSTS),
+            preamble_values: Vec::with_capacity(values),
+            uniforms: Vec::with_capacity(USUAL_CONSTS),
+            ..Self::default()
+        };
         this.mark_roots(function, liveness, outputs);
         for value in function.values().rev().filter(|&value| liveness.is_live(value)) {
             let needs = this.classify(function, value, most_stored);

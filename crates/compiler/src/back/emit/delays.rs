@@ -29,9 +29,9 @@ pub struct Delays {
     pub longest: i32,
     /// What a read at the other width adds to a delay (H2, H3).
     width_penalty: i32,
-    /// The slot after the latest write of each full register, and of each half one.
-    full_writes: [i32; PIECES / 2],
-    half_writes: [i32; PIECES],
+    /// The slot after the latest write of each full register, and of each half one once any has been written.
+    full_writes: Box<[i32; PIECES / 2]>,
+    half_writes: Option<Box<[i32; PIECES]>>,
     /// Every register that is in flight, and others that were.
     recent: Vec<PhysReg>,
 }
@@ -44,20 +44,29 @@ impl Delays {
             now: LONG_AGO + longest,
             longest,
             width_penalty: (latencies.alu_to_other - latencies.alu_to_alu).into(),
-            full_writes: [LONG_AGO; PIECES / 2],
-            half_writes: [LONG_AGO; PIECES],
+            full_writes: Box::new([LONG_AGO; PIECES / 2]),
+            half_writes: None,
             recent: Vec::with_capacity(capacity),
         }
     }
 
     fn age(&self, reg: PhysReg) -> i32 {
         let piece = piece_index(reg);
-        self.now - if reg.is_half { self.half_writes[piece] } else { self.full_writes[piece / 2] }
+        self.now - if reg.is_half { self.half_write(piece) } else { self.full_writes[piece / 2] }
     }
 
+    fn half_write(&self, piece: usize) -> i32 {
+        self.half_writes.as_ref().map_or(LONG_AGO, |writes| writes[piece])
+    }
+
+    #[inline]
     fn latest_write(&mut self, reg: PhysReg) -> &mut i32 {
         let piece = piece_index(reg);
-        if reg.is_half { &mut self.half_writes[piece] } else { &mut self.full_writes[piece / 2] }
+        if reg.is_half {
+            &mut self.half_writes.get_or_insert_with(|| Box::new([LONG_AGO; PIECES]))[piece]
+        } else {
+            &mut self.full_writes[piece / 2]
+        }
     }
 
     pub fn elapse(&mut self, slots: i32) {
@@ -75,23 +84,26 @@ impl Delays {
     /// A guarded result cancels the countdown of a register that it overwrites wholly (H7).
     pub fn cancel(&mut self, reg: PhysReg) {
         *self.latest_write(reg) = LONG_AGO;
-        if !reg.is_half {
-            self.half_writes[piece_index(reg)..][..2].fill(LONG_AGO);
+        if let Some(halves) = self.half_writes.as_mut().filter(|_| !reg.is_half) {
+            halves[piece_index(reg)..][..2].fill(LONG_AGO);
         }
     }
 
+    #[inline]
     pub fn nops_for(&self, reads: &[Read]) -> i32 {
-        let first_slot = |&Read { reg, delay }: &Read| {
-            let piece = piece_index(reg);
-            let full = self.full_writes[piece / 2];
-            let (same_width, other_width) = if reg.is_half {
-                (self.half_writes[piece], full)
-            } else {
-                (full, self.half_writes[piece].max(self.half_writes[piece | 1]))
-            };
-            (same_width + delay).max(other_width + self.longest.min(delay + self.width_penalty))
+        reads.iter().map(|&read| self.first_slot_for(read)).fold(self.now, i32::max) - self.now
+    }
+
+    #[inline(always)]
+    fn first_slot_for(&self, Read { reg, delay }: Read) -> i32 {
+        let piece = piece_index(reg);
+        let full = self.full_writes[piece / 2];
+        let (same_width, other_width) = match &self.half_writes {
+            _ if reg.is_half => (self.half_write(piece), full),
+            Some(halves) => (full, halves[piece].max(halves[piece | 1])),
+            None => return full + delay,
         };
-        reads.iter().map(first_slot).fold(self.now, i32::max) - self.now
+        (same_width + delay).max(other_width + self.longest.min(delay + self.width_penalty))
     }
 
     pub fn in_flight(&mut self) -> impl Iterator<Item = InFlight> {

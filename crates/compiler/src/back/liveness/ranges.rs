@@ -10,7 +10,8 @@
 //! (H10, H12). Another value can be put there, but that costs a sync flag.
 
 use super::live_out::LiveOut;
-use crate::back::mir::{Arrival, Class, FLAGS, Mir, Ref, Reg, SS, SY};
+use crate::back::mir::{Arrival, Class, FLAGS, Mir, Reg, SS, SY};
+use neep_isa::Flags;
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -191,26 +192,34 @@ impl Ranges {
         // For each flag: the results and the sources whose shadows it will lift.
         let mut results: [Shadowed; 2] = Default::default();
         let mut sources: [Shadowed; 2] = Default::default();
+        // Some of those lists are not empty.
+        let mut is_under_way = false;
         for reg in &mir.prefetched {
             waits_needed[reg.index()][SY] = 1;
         }
         for (index, block) in mir.blocks.iter().enumerate() {
             for (&id, position) in block.insts.iter().zip(self.block_start(mir, index) + 1..) {
-                let is_under_way = |flag: usize| !results[flag].is_empty() || !sources[flag].is_empty();
+                let inst = &mir[id];
                 // A wait for a prefetch counts even if it lifts no shadow.
-                let may_wait = is_under_way(SS) || is_under_way(SY) || (waits[SY] == 0 && !mir.prefetched.is_empty());
-                for flag in [SS, SY].into_iter().filter(|_| may_wait) {
-                    let is_needed = |used: &Ref| waits_needed[used.reg.index()][flag] > waits[flag];
-                    let must_wait = mir[id].arrival != Arrival::Scalar && mir.uses(id).iter().any(is_needed);
-                    if must_wait || mir[id].early_wait.contains(FLAGS[flag]) {
+                let may_wait = is_under_way || (waits[SY] == 0 && !mir.prefetched.is_empty());
+                if may_wait {
+                    let mut flags = inst.early_wait;
+                    for used in mir.uses(id).iter().filter(|_| inst.arrival != Arrival::Scalar) {
+                        let needed = waits_needed[used.reg.index()];
+                        flags |= if needed[SS] > waits[SS] { FLAGS[SS] } else { Flags::empty() };
+                        flags |= if needed[SY] > waits[SY] { FLAGS[SY] } else { Flags::empty() };
+                    }
+                    for flag in [SS, SY].into_iter().filter(|&flag| flags.contains(FLAGS[flag])) {
                         waits[flag] += 1;
                         self.lift_shadows(&mut results[flag], position);
                         // `(ss)` releases all sources, and `(sy)` only those of its own instructions (H12).
                         self.lift_shadows(&mut sources[SY], position);
                         self.lift_shadows(&mut sources[flag], position);
+                        is_under_way = results.iter().chain(&sources).any(|regs| !regs.is_empty());
                     }
                 }
-                let Some(flag) = mir[id].arrival.flag() else { continue };
+                let Some(flag) = inst.arrival.flag() else { continue };
+                is_under_way |= !(mir.defs(id).is_empty() && mir.uses(id).is_empty());
                 let end = last_position.min(position + LONGEST_SHADOW);
                 for def in mir.defs(id) {
                     waits_needed[def.reg.index()][flag] = waits[flag] + 1;
@@ -228,8 +237,9 @@ impl Ranges {
         }
     }
 
+    #[inline(never)]
     fn lift_shadows(&mut self, regs: &mut Shadowed, position: u32) {
-        for reg in regs.drain(..) {
+        while let Some(reg) = regs.pop() {
             let shadow = &mut self.lives[reg.index()].shadow;
             shadow.end = shadow.end.min(position);
         }

@@ -27,6 +27,7 @@ impl Arrival {
         match opcode {
             // The `nop` that defines the inputs writes nothing: they are there from the start.
             _ if writes_shared && opcode != Nop => Arrival::OnSs,
+            _ if opcode.category() < 4 => Arrival::Counted,
             Ldl | Ldlw | Getfiberid | Shfl | AtomicL | Resinfo | Stc => Arrival::OnSs,
             // A store has no result, but only `(ss)` releases its sources (H12).
             _ if opcode.category() == 4 || opcode.is_store() => Arrival::OnSs,

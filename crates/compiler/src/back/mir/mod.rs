@@ -38,6 +38,7 @@ pub struct Mir {
     pub scalars: Vec<Reg>,
     /// The preamble uses a descriptor that need only be valid if some fiber runs.
     pub preamble_may_fault: bool,
+    pub has_barrier: bool,
 }
 
 impl Mir {
@@ -60,6 +61,7 @@ impl Mir {
             spill_slots: Vec::new(),
             scalars: Vec::new(),
             preamble_may_fault: false,
+            has_barrier: false,
         }
     }
 
@@ -84,6 +86,11 @@ impl Mir {
         self.classes.len()
     }
 
+    /// The definitions and uses of all instructions.
+    pub fn ref_count(&self) -> usize {
+        self.refs.len()
+    }
+
     pub fn class(&self, reg: Reg) -> Class {
         self.classes[reg.index()]
     }
@@ -99,13 +106,16 @@ impl Mir {
         let first_def = self.refs.len() as u32;
         let first_use = first_def + defs.len() as u32;
         let operands = self.add_refs(code.opcode, defs, uses);
-        let writes_shared = defs.first().is_some_and(|def| self.class(def.reg) == Class::Shared);
-        let is_scalar = writes_shared && self.is_scalar(defs[0].reg);
+        let arrival = match defs.first().filter(|def| self.class(def.reg) == Class::Shared) {
+            Some(shared) if self.is_scalar(shared.reg) => Arrival::Scalar,
+            shared => Arrival::of(code.opcode, shared.is_some()),
+        };
+        self.has_barrier |= code.opcode == Opcode::Bar;
         let id = InstId(self.insts.len() as u32);
         self.insts.push(Inst {
             code,
             role: Role::Code,
-            arrival: if is_scalar { Arrival::Scalar } else { Arrival::of(code.opcode, writes_shared) },
+            arrival,
             effects: Effects::NONE,
             early_wait: Flags::empty(),
             line,
@@ -117,27 +127,29 @@ impl Mir {
         id
     }
 
+    #[inline(always)]
     fn add_refs(&mut self, opcode: Opcode, defs: &[Ref], uses: &[Ref]) -> OperandSummary {
         debug_assert!(defs.first().is_none_or(|def| !def.continues), "a vector continues from nothing");
         debug_assert!(uses.first().is_none_or(|used| !used.continues), "a vector continues from nothing");
         let Self { gpu, refs, classes, .. } = self;
         let size_of = |part: &Ref| classes[part.reg.index()].size() as u8;
         let mut summary = OperandSummary::default();
-        let start = refs.len();
-        // Whole references are copied faster than they are made field by field.
-        refs.extend(defs.iter().chain(uses));
-        let (defs, uses) = refs[start..].split_at_mut(defs.len());
         for def in defs {
-            def.size = size_of(def);
-            summary.result_size += u16::from(def.size);
+            let size = size_of(def);
+            refs.push(Ref { size, ..*def });
+            summary.result_size += u16::from(size);
             summary.fixed_writes |= def.reg.bit();
             summary.is_constrained |= def.is_constrained();
         }
+        let delays = ReadDelays::of(opcode, &gpu.latencies);
         for used in uses {
-            used.size = size_of(used);
-            used.delay = delay(&gpu.latencies, opcode, used);
-            summary.fixed_reads |= used.reg.bit();
-            summary.is_constrained |= used.is_constrained() || used.field == Field::Dst;
+            let mut delay = if used.field == Field::Src(2) { delays.third_source } else { delays.others };
+            if used.reg.is_fixed() {
+                delay = gpu.latencies.alu_to_other;
+                summary.fixed_reads |= used.reg.bit();
+            }
+            refs.push(Ref { size: size_of(used), delay, ..*used });
+            summary.is_constrained |= used.is_constrained() | (used.field == Field::Dst);
         }
         summary
     }
@@ -234,10 +246,6 @@ impl Mir {
         self.spill_slots.push(Some(slot));
     }
 
-    pub fn has_barrier(&self) -> bool {
-        self.insts.iter().any(|inst| inst.code.opcode == Opcode::Bar)
-    }
-
     /// Fills in the predecessors of each block, once all exits are set.
     pub fn find_predecessors(&mut self) {
         debug_assert!(self.blocks.iter().all(|block| block.predecessors.is_empty()));
@@ -250,14 +258,17 @@ impl Mir {
     }
 }
 
-fn delay(latencies: &Latencies, reader: Opcode, used: &Ref) -> u8 {
-    let is_mad = matches!(reader, Opcode::MadF32 | Opcode::MadF16 | Opcode::MadS24 | Opcode::MadshM16);
-    if used.reg.is_fixed() || !reader.is_alu() {
-        latencies.alu_to_other
-    } else if is_mad && used.field == Field::Src(2) {
-        latencies.alu_to_alu - latencies.late_addend
-    } else {
-        latencies.alu_to_alu
+/// The slots that must lie between an ALU write and an instruction that reads the register.
+struct ReadDelays {
+    third_source: u8,
+    others: u8,
+}
+
+impl ReadDelays {
+    fn of(reader: Opcode, latencies: &Latencies) -> Self {
+        let is_mad = matches!(reader, Opcode::MadF32 | Opcode::MadF16 | Opcode::MadS24 | Opcode::MadshM16);
+        let others = if reader.is_alu() { latencies.alu_to_alu } else { latencies.alu_to_other };
+        Self { third_source: if is_mad { others - latencies.late_addend } else { others }, others }
     }
 }
 

@@ -50,10 +50,11 @@ impl Element for Reg {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
-    Half,
-    Full,
-    Shared,
-    Fixed,
+    // The lowest two bits are the size.
+    Half = 1,
+    Full = 2,
+    Shared = 0,
+    Fixed = 4,
 }
 
 impl Class {
@@ -63,11 +64,7 @@ impl Class {
 
     /// The 16-bit pieces that it takes of a fiber's registers.
     pub fn size(self) -> i32 {
-        match self {
-            Class::Half => 1,
-            Class::Full => 2,
-            Class::Shared | Class::Fixed => 0,
-        }
+        self as i32 & 0b11
     }
 
     pub fn is_per_fiber(self) -> bool {
@@ -166,7 +163,7 @@ impl Ref {
 
     /// Whether its register cannot lie just anywhere.
     pub fn is_constrained(self) -> bool {
-        self.continues || self.offset > 0 || self.is_pinned
+        self.continues | (self.offset > 0) | self.is_pinned
     }
 
     /// One vector, from its registers and their offsets in rising order.

@@ -14,11 +14,12 @@ use super::split::{self, Split};
 use crate::back::liveness::Ranges;
 use crate::back::mir::{Class, InstId, Mir, PhysReg, Reg};
 use neep_isa::operand::{A0, A1, DISCARD, FIRST_SHARED, P0};
-use std::cmp::Reverse;
 
 /// The register numbers of the fixed registers. The last two only stand for others, and are free for that.
 const FIXED_NUMBERS: [u32; Reg::FIXED] = [A0, A1, P0, P0 + 1, P0 + 2, P0 + 3, DISCARD];
 
+/// Larger bundles count as equal.
+const LARGEST_AREA: u32 = (1 << 28) - 1;
 /// With more split ranges than this, a closer packing is tried.
 const FEW_SPLITS: usize = 2;
 /// The first attempt may take so many vec4 beyond the target.
@@ -92,15 +93,17 @@ impl Kind {
 
 /// The bundles' indices, by [`Kind`] and then in program order. Of the kind `Full`, the largest go first.
 fn first_order(bundles: &Bundles) -> Vec<u32> {
-    let mut order: Vec<u32> = (0..bundles.list.len() as u32).collect();
-    order.sort_by_cached_key(|&index| {
-        let bundle = &bundles.list[index as usize];
-        let area: u32 = bundles.range_words(bundle).iter().map(|part| part.usage.live.count_ones()).sum();
+    // Plain numbers sort fastest.
+    let key = |(index, bundle): (u32, &Bundle)| {
         let kind = Kind::of(bundle);
-        (kind, Reverse(if kind == Kind::Full { area } else { 0 }))
-    });
-
-    order
+        let words = if kind == Kind::Full { bundles.range_words(bundle) } else { &[] };
+        let area: u32 = words.iter().map(|part| part.usage.live.count_ones()).sum();
+        let smallness = LARGEST_AREA.saturating_sub(area);
+        (kind as u64) << 60 | u64::from(smallness) << 32 | u64::from(index)
+    };
+    let mut keys: Vec<u64> = (0..).zip(&bundles.list).map(key).collect();
+    keys.sort_unstable();
+    keys.iter().map(|&key| key as u32).collect()
 }
 
 /// Moves the bundles that have missed the target ahead of all others that have as much choice.

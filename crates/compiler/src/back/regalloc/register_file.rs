@@ -23,7 +23,12 @@ pub struct Usage {
 impl Usage {
     /// Whether two values can share a register, and need no flag for it.
     fn is_clear_of(&self, other: &Usage) -> bool {
-        self.live & other.live == 0 && (self.shadowed & other.written) | (self.written & other.shadowed) == 0
+        (self.live & other.live) | self.writes_in_shadow(other) == 0
+    }
+
+    /// The positions at which one of two values is written in the other's shadow.
+    fn writes_in_shadow(&self, other: &Usage) -> u64 {
+        (self.shadowed & other.written) | (self.written & other.shadowed)
     }
 
     fn add(&mut self, other: &Usage) {
@@ -103,23 +108,21 @@ impl RegisterFile {
 
     /// The first of `bases` at which `part` meets nothing in its first row. Most places fail there.
     pub fn first_candidate(&self, part: &RangeWord, bases: Range<i32>, rows: usize) -> Option<i32> {
-        let usages = self.usages.get(self.index(part, bases.start, rows)..)?;
-        let mut candidates = usages.iter().step_by(rows).zip(bases);
-        candidates.find(|(usage, _)| usage.live & part.usage.live == 0).map(|(_, base)| base)
+        bases.into_iter().find(|&base| self.usages[self.index(part, base, rows)].live & part.usage.live == 0)
     }
 
     pub fn fit(&self, parts: &[RangeWord], base: i32, rows: usize) -> Fit {
         let mut in_shadow = 0;
         for part in parts {
-            // With one row to a register these two are the same, which is cheaper than a loop.
             let first = self.index(part, base, rows);
-            let low = &self.usages[first];
-            let high = &self.usages[first + rows - 1];
-            if (low.live | high.live) & part.usage.live != 0 {
+            let mut held = self.usages[first];
+            if rows > 1 {
+                held.add(&self.usages[first + 1]);
+            }
+            if held.live & part.usage.live != 0 {
                 return Fit::Interferes;
             }
-            in_shadow |= (low.shadowed | high.shadowed) & part.usage.written;
-            in_shadow |= (low.written | high.written) & part.usage.shadowed;
+            in_shadow |= held.writes_in_shadow(&part.usage);
         }
         if in_shadow == 0 { Fit::Free } else { Fit::NeedsSync }
     }
@@ -139,7 +142,10 @@ impl RegisterFile {
         debug_assert!(self.fit(parts, base, rows) != Fit::Interferes);
         for part in parts {
             let first = self.index(part, base, rows);
-            self.usages[first..first + rows].iter_mut().for_each(|usage| usage.add(&part.usage));
+            self.usages[first].add(&part.usage);
+            if rows > 1 {
+                self.usages[first + 1].add(&part.usage);
+            }
         }
     }
 

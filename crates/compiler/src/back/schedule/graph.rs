@@ -121,7 +121,7 @@ impl Graph {
         let mut builder = GraphBuilder {
             mir,
             stage,
-            graph: Self { nodes: vec![node; mir.insts.len()], edges: Vec::with_capacity(2 * mir.insts.len()) },
+            graph: Self { nodes: vec![node; mir.insts.len()], edges: Vec::with_capacity(mir.ref_count()) },
             resources: Default::default(),
             spill_slots: Vec::new(),
             writers: vec![unwritten; mir.reg_count()],

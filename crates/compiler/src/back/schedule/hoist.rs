@@ -14,8 +14,7 @@ use crate::back::mir::{Exit, Field, InstId, Mir, Reg};
 use crate::back::regalloc::Groups;
 use crate::rules::rule;
 use neep_isa::Opcode;
-use rustc_hash::FxHashMap;
-
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 /// The most blocks that an instruction passes.
@@ -80,17 +79,8 @@ pub fn hoist(mir: &mut Mir, graph: &Graph, groups: &Groups, peaks: &mut Peaks, b
         births[arg.index()].feeds_phi = true;
     }
     let places = find_places(mir, graph);
-    let mut hoister = Hoister {
-        mir,
-        graph,
-        groups,
-        peaks,
-        budget,
-        places,
-        births,
-        available: FxHashMap::default(),
-        has_substitutes: false,
-    };
+    let available = FxHashMap::with_capacity_and_hasher(mir.insts.len(), FxBuildHasher);
+    let mut hoister = Hoister { mir, graph, groups, peaks, budget, places, births, available, has_substitutes: false };
     (Mir::MAIN..hoister.places.len()).fold(false, |has_moved, block| hoister.drain(block) | has_moved)
 }
 

@@ -39,7 +39,15 @@ impl<'a> Profile<'a> {
     pub fn new(mir: &'a Mir, live: &'a LiveOut) -> Self {
         let lives = vec![Life::default(); mir.reg_count()];
         let ranks = vec![ISSUED; mir.insts.len()];
-        Self { mir, live, walk: Pressure::new(mir), lives, ranks, pressures: Vec::new(), first: 0 }
+        Self {
+            mir,
+            live,
+            walk: Pressure::new(mir),
+            lives,
+            ranks,
+            pressures: Vec::with_capacity(mir.insts.len()),
+            first: 0,
+        }
     }
 
     /// Starts on a block, whose base order is `insts`.
@@ -55,10 +63,8 @@ impl<'a> Profile<'a> {
             ranks[id.index()] = rank as u32;
             self.walk.step_over_reading(mir, id, |reg, is_last_use| {
                 let life = &mut lives[reg.index()];
-                if is_last_use {
-                    *life = Life { reads_left: 0, last_rank: rank as u32 };
-                }
-                life.reads_left += 1;
+                let later = if is_last_use { Life { reads_left: 0, last_rank: rank as u32 } } else { *life };
+                *life = Life { reads_left: later.reads_left + 1, ..later };
             });
             *pressure = self.walk.current;
         }
@@ -115,12 +121,11 @@ impl<'a> Profile<'a> {
         for used in self.mir.uses(id).iter().filter(|used| used.size > 0) {
             let life = &mut lives[used.reg.index()];
             life.reads_left -= 1;
-            if life.reads_left == 0 {
-                freed += i32::from(used.size);
-                // It dies here, though the base order may have kept it for a reader that has gone early.
-                if life.last_rank > rank {
-                    add_to_all(&mut pressures[rank as usize + 1..=life.last_rank as usize], -i32::from(used.size));
-                }
+            let size = i32::from(life.reads_left == 0) * i32::from(used.size);
+            freed += size;
+            // It dies here, though the base order may have kept it for a reader that has gone early.
+            if life.last_rank > rank && size > 0 {
+                add_to_all(&mut pressures[rank as usize + 1..=life.last_rank as usize], -size);
             }
         }
         if rank == self.first {

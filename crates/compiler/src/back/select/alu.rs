@@ -90,19 +90,19 @@ impl Selector<'_> {
         let mut uses = Refs::new();
         let mut left_for_cat2 = Accepts::cat2(opcode);
         for (index, &source) in sources.iter().enumerate() {
-            let accepts = if opcode.category() == 2 { left_for_cat2 } else { Accepts::cat3_or_cat4(opcode, index) };
+            let accepts = || if opcode.category() == 2 { left_for_cat2 } else { Accepts::cat3_or_cat4(opcode, index) };
             // Most sources are of the first two kinds.
             let operand = match source.kind {
                 SrcKind::Reg(reg) if self.is_per_fiber(source.kind) => {
                     uses.push(Ref::src(reg, index));
                     source.modifying(Operand::full(0))
                 }
-                SrcKind::Const(slot) if accepts.consts && source.width == Width::Full => {
+                SrcKind::Const(slot) if accepts().consts && source.width == Width::Full => {
                     left_for_cat2.take_const();
                     source.modifying(Operand::constant(slot.into()))
                 }
                 _ => {
-                    let operand = self.encodable(source, opcode.is_float(), accepts, index, &mut uses);
+                    let operand = self.encodable(source, opcode.is_float(), accepts(), index, &mut uses);
                     let reads_shared = uses.last().is_some_and(|used| self.mir.class(used.reg) == Class::Shared);
                     if operand.is_immediate() {
                         left_for_cat2.immediates = Immediates::None;

@@ -10,7 +10,7 @@ use crate::rules::rule;
 use neep_isa::{Condition, Flags, Opcode, Type};
 
 /// For each product, how many of its uses are additions. If all are, each becomes a `mad` and the product goes.
-pub fn count_added_uses(function: &Function, liveness: &Liveness) -> Vec<u32> {
+fn count_added_uses(function: &Function, liveness: &Liveness) -> Vec<u32> {
     let mut counts = vec![0; function.insts.len()];
     let is_product = |value: Value| matches!(function[value].op, Op::FMul);
     for value in function.values().rev().filter(|&value| liveness.is_live(value)) {
@@ -108,6 +108,12 @@ impl Selector<'_> {
         self.strip_modifiers(value, true).abs
     }
 
+    pub(super) fn is_only_added(&self, value: Value) -> bool {
+        let liveness = self.task.liveness;
+        let added_uses = self.added_uses.get_or_init(|| count_added_uses(self.function, liveness));
+        added_uses[value.index()] == liveness.uses[value.index()]
+    }
+
     /// A term as a product, if it is best computed as part of a `mad`. That is not fused, so the result is the same.
     fn as_product(&self, term: Value) -> Option<Product> {
         let Modified { value: product, neg, .. } = self.strip_modifiers(term, false);
@@ -119,9 +125,8 @@ impl Selector<'_> {
         let has_one_user = uses(term) == 1 && uses(product) == 1;
         // Repeating a product in another block would keep both its factors live until there.
         let is_local = self.in_preamble || inst.block == self.block;
-        let is_only_added = self.added_uses[product.index()] == uses(product) && is_local;
         let factors = [inst.arg(0), inst.arg(1)];
-        let is_worthwhile = (has_one_user || (is_only_added && rule("select_repeated_mad")))
+        let is_worthwhile = (has_one_user || (is_local && self.is_only_added(product) && rule("select_repeated_mad")))
             && self.is_in_current_loop(product)
             && !factors.iter().any(|&factor| self.needs_abs(factor));
         is_worthwhile.then_some(Product { factors, is_negated: neg })

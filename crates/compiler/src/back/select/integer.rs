@@ -89,10 +89,10 @@ impl Selector<'_> {
     fn as_doubling(&self, term: Value) -> Option<Value> {
         let inst = &self.function[term];
         let doubles = matches!(inst.op, Op::Shl) && inst.width == Width::Full && inst.arg(1) == Value::ONE;
-        let is_only_added = self.added_uses[term.index()] == self.task.liveness.uses[term.index()];
         let can_fold = self.task.folds && self.task.gpu.has_extended_cat3 && !self.in_preamble;
         let is_near = inst.block == self.block && inst.scope == Scope::Fiber;
-        (doubles && is_only_added && can_fold && is_near && rule("select_sad_of_doubling")).then_some(inst.arg(0))
+        let gains = doubles && can_fold && is_near && self.is_only_added(term);
+        (gains && rule("select_sad_of_doubling")).then_some(inst.arg(0))
     }
 
     /// `term` + `addend` in one instruction, if there is one that also computes `term`.

@@ -83,8 +83,8 @@ struct Selector<'a> {
     ports: Ports,
     /// The register of each value that something has asked for.
     regs: Vec<Option<Reg>>,
-    /// For each product, how many of its uses are additions.
-    added_uses: Vec<u32>,
+    /// For each product, how many of its uses are additions. Only one with several uses raises the question.
+    added_uses: OnceCell<Vec<u32>>,
     clusters: Clusters,
     buffer_writes: OnceCell<BufferWrites>,
     /// The blocks that a jump enters in place of the idle branches and loops before them.
@@ -118,7 +118,7 @@ pub fn select(task: &SelectTask<'_>, consts: &mut Consts) -> (Mir, Ports) {
         mir: Mir::new(task.gpu, function.blocks.len(), values),
         ports: Ports::default(),
         regs: vec![None; values],
-        added_uses: arithmetic::count_added_uses(function, task.liveness),
+        added_uses: OnceCell::new(),
         clusters: Clusters::new(values),
         buffer_writes: OnceCell::new(),
         bypass_ends: FxHashSet::default(),
@@ -131,7 +131,7 @@ pub fn select(task: &SelectTask<'_>, consts: &mut Consts) -> (Mir, Ports) {
         emitted: Vec::with_capacity(values),
         spans: Vec::with_capacity(values),
         reusable: FxHashMap::default(),
-        is_placed: Vec::new(),
+        is_placed: Vec::with_capacity(values),
     };
     selector.ports.prefetches = selector.choose_prefetches();
     selector.select_blocks();
@@ -150,7 +150,10 @@ impl Selector<'_> {
             Slot::Stored(_) | Slot::CopiedAndLoaded(_) => self.in_preamble,
             Slot::Given(_) | Slot::Copied(_) | Slot::Indexed(_) => false,
         };
-        let may_touch_memory = |value: &Value| !self.function[*value].op.is_alu();
+        let may_touch_memory = |value: &Value| {
+            let op = self.function[*value].op;
+            !op.is_alu() && !op.is_floating()
+        };
         self.clusters.find(
             self.function,
             values.clone().filter(may_touch_memory).filter(is_computed_here),
@@ -176,9 +179,11 @@ impl Selector<'_> {
         if op.is_alu() {
             return self.regs[value.index()].is_some();
         }
+        if op.is_floating() {
+            return false;
+        }
         let is_asked = |part: u32| self.regs[value.part(part).index()].is_some();
-        let is_needed = op.has_effect() || self.clusters.is_anchor(value) || (0..op.results()).any(is_asked);
-        is_needed && !op.is_floating()
+        op.has_effect() || self.clusters.is_anchor(value) || (0..op.results()).any(is_asked)
     }
 
     fn select_value(&mut self, value: Value) {

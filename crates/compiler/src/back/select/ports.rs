@@ -5,7 +5,7 @@
 
 use super::Selector;
 use super::prefetch::PrefetchPort;
-use crate::back::mir::{Class, Field, InstId, Mir, Ref, Refs, Reg, component_mask};
+use crate::back::mir::{Class, Field, InstId, Mir, Ref, Reg, component_mask};
 use crate::ir::{Input, Op, Output, Value, Width};
 use crate::shader::Varying;
 use neep_hw::Stage;
@@ -13,6 +13,8 @@ use neep_hw::stage::Barycentric;
 
 /// The coordinates that prefetches interpolate with.
 const PIXEL_BARYCENTRICS: Input = Input::Barycentric(Barycentric::PerspectivePixel, 0);
+/// Room is made for so many preloaded vectors at the start.
+const USUAL_INPUTS: usize = 8;
 
 /// The registers that the stage's state must name.
 #[derive(Default)]
@@ -117,7 +119,7 @@ impl Selector<'_> {
     }
 
     fn input_vectors(&self, pinned: Option<Input>) -> Vec<InputVector> {
-        let mut vectors = Vec::new();
+        let mut vectors = Vec::with_capacity(USUAL_INPUTS);
         if let Some(first) = pinned {
             vectors.push(InputVector { first, regs: [None; 4] });
         }
@@ -135,17 +137,19 @@ impl Selector<'_> {
 
     pub(super) fn select_inputs(&mut self) {
         let pinned = self.pinned_input();
-        let mut defs = Vec::new();
-        for InputVector { first, mut regs } in self.input_vectors(pinned) {
+        let vectors = self.input_vectors(pinned);
+        let mut defs: Vec<Ref> = Vec::with_capacity(4 * (vectors.len() + self.ports.prefetches.len()));
+        self.ports.inputs = Vec::with_capacity(vectors.len());
+        for InputVector { first, mut regs } in vectors {
             let class = if matches!(first, Input::WorkgroupId(_)) { Class::Shared } else { Class::Full };
             for reg in &mut regs[..self.always_written(first).into()] {
                 reg.get_or_insert_with(|| self.mir.new_reg(class));
             }
             let is_pinned = Some(first) == pinned || first == Input::Chained(0);
             let parts = (0..).zip(regs).filter_map(|(offset, reg)| Some((offset, reg?)));
-            let vector: Refs = Ref::vector(Field::Implied, parts).map(|part| Ref { is_pinned, ..part }).collect();
-            self.ports.inputs.push(InputPort { first, part: vector[0], mask: component_mask(&vector) });
-            defs.extend(vector);
+            let start = defs.len();
+            Ref::vector(Field::Implied, parts).for_each(|part| defs.push(Ref { is_pinned, ..part }));
+            self.ports.inputs.push(InputPort { first, part: defs[start], mask: component_mask(&defs[start..]) });
         }
         for index in 0..self.ports.prefetches.len() {
             let vector = self.asked_results(self.ports.prefetches[index].value, Field::Implied);
@@ -206,14 +210,14 @@ impl Selector<'_> {
             self.alias_colors(&mut outputs);
         }
         outputs.sort_unstable_by_key(|placed| (placed.first, placed.offset));
+        self.ports.outputs = outputs.iter().map(|placed| placed.output).collect();
         let mut uses = Vec::with_capacity(outputs.len());
         for vector in outputs.chunk_by(|one, next| one.first == next.first) {
-            for (index, &PlacedOutput { first, offset, output, value }) in vector.iter().enumerate() {
+            for (index, &PlacedOutput { first, offset, value, .. }) in vector.iter().enumerate() {
                 let is_scalar = vector.len() == 1 && offset == 0;
                 let reg = if is_scalar { self.reg(value) } else { self.own_reg(value) };
                 let is_pinned = first == Output::Chained(0);
                 uses.push(Ref { offset, continues: index > 0, is_pinned, ..Ref::new(reg, Field::Implied) });
-                self.ports.outputs.push(output);
             }
         }
         let id = self.mir.add_outputs(&uses, self.line);

@@ -80,7 +80,7 @@ impl Selector<'_> {
 
     /// Divides the stored values among `stc` instructions, in the order in which those can run.
     fn group_stores<'v>(&self, stored: &'v [Value]) -> Vec<ConstStore<'v>> {
-        let mut stores = Vec::new();
+        let mut stores = Vec::with_capacity(stored.len());
         let mut slot = 0;
         for neighbours in stored.chunk_by(|&first, &second| self.may_share_store(first, second)) {
             // A store may be taken apart later, and one value of a1.x must then reach all its parts.
@@ -119,18 +119,26 @@ impl Selector<'_> {
                 last_a1_use = index;
             }
         }
-        // Each instruction with the index in the body that it is to have or to follow.
-        let mut placed: Vec<(usize, InstId)> = body.into_iter().enumerate().collect();
+        // Each instruction of the stores, with the index in the body that it is to follow.
+        let mut pending: Vec<(usize, InstId)> = Vec::with_capacity(stores.len());
         for store in stores {
             let ready = store.values.iter().map(|&value| defined_at[self.result(value).index()]).max().unwrap_or(0);
             // One that loads a1.x must not come between another load of it and its use.
             let index = if store.slot < DIRECT_SLOTS { ready } else { ready.max(last_a1_use) };
             self.emit_const_store(store);
-            placed.extend(self.emitted.drain(..).map(|id| (index, id)));
+            pending.extend(self.emitted.drain(..).map(|id| (index, id)));
         }
-        // The sort is stable, so each store stays behind the instruction whose index it has.
-        placed.sort_by_key(|&(index, _)| index);
-        self.mir.blocks[Mir::PREAMBLE].insts = placed.into_iter().map(|(_, id)| id).collect();
+        pending.sort_by_key(|&(index, _)| index);
+        let mut insts = Vec::with_capacity(body.len() + pending.len());
+        let mut taken = 0;
+        for (index, id) in pending {
+            let end = body.len().min(index + 1);
+            insts.extend_from_slice(&body[taken..end]);
+            insts.push(id);
+            taken = end;
+        }
+        insts.extend_from_slice(&body[taken..]);
+        self.mir.blocks[Mir::PREAMBLE].insts = insts;
     }
 
     fn emit_const_store(&mut self, &ConstStore { slot, values }: &ConstStore<'_>) {

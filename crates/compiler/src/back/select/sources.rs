@@ -110,15 +110,19 @@ impl Selector<'_> {
     /// The const or the literal that holds a value, if the code that is being selected need not compute it.
     #[inline(always)]
     pub(super) fn without_register(&self, value: Value) -> Option<SrcKind> {
-        let inst = &self.function[value];
-        match self.consts.slots[value.index()] {
+        let slot = self.consts.slots[value.index()];
+        if slot == Slot::None { self.function[value].known_value().map(SrcKind::Literal) } else { self.const_in(slot) }
+    }
+
+    #[inline]
+    fn const_in(&self, slot: Slot) -> Option<SrcKind> {
+        match slot {
             Slot::Given(slot) => Some(SrcKind::Const(slot)),
             Slot::Indexed(number) if self.is_in_reach(number) => Some(SrcKind::Relative(number)),
             Slot::Copied(slot) if self.in_preamble => Some(SrcKind::CopiedConst(slot)),
             Slot::Copied(slot) | Slot::CopiedAndLoaded(slot) | Slot::Stored(slot) if !self.in_preamble => {
                 Some(SrcKind::Const(slot))
             }
-            _ if matches!(inst.op, Op::Const | Op::Undefined) => Some(SrcKind::Literal(inst.imm)),
             _ => None,
         }
     }

@@ -4,8 +4,9 @@ use super::Builder;
 use crate::ir::function::{Inst, Value};
 use crate::ir::op::{Access, Atomic, Memory, Op, Space, Width};
 use crate::rules::rule;
-use smallvec::SmallVec;
 
+/// Two words of address, an index, and the data of a 64-bit compare-and-swap.
+const MOST_ARGS: usize = 7;
 /// How far [`Builder::split_constant`] looks into an expression.
 const SPLIT_DEPTH: u32 = 6;
 /// A term leaves a 24-bit product only below this size, so that what is left of the factor still fits.
@@ -84,11 +85,14 @@ impl Builder {
 
     fn access(&mut self, address: Address, width: Width, data: &[Value], make: impl Fn(Memory) -> Op) -> Value {
         let base_len = address.memory.base_len();
-        let mut args: SmallVec<[Value; 8]> = SmallVec::from_slice(&address.base);
-        args.truncate(base_len);
-        args.push(address.offset);
-        data.iter().for_each(|&word| args.push(word));
-        if !self.lowers && !self.check(make(address.memory), width, address.constant, &args) {
+        let mut room = [Value::ZERO; MOST_ARGS];
+        room[..2].copy_from_slice(&address.base);
+        let args = &mut room[..base_len + 1 + data.len()];
+        args[base_len] = address.offset;
+        if !data.is_empty() {
+            args[base_len + 1..].copy_from_slice(data);
+        }
+        if !self.lowers && !self.check(make(address.memory), width, address.constant, args) {
             return Value::ZERO;
         }
         let address = self.gather_constant(address);
@@ -96,7 +100,7 @@ impl Builder {
             return self.load_unaligned_uniform(address);
         };
         args[base_len] = address.offset;
-        self.emit(make(address.memory), width, address.constant, &args)
+        self.emit(make(address.memory), width, address.constant, args)
     }
 
     /// Moves the constant terms of the offset to the address's constant, where the instruction's immediate takes them.

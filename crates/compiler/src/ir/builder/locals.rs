@@ -6,8 +6,6 @@ use crate::ir::op::{Op, Width};
 
 /// The most slots that a function's locals may have together.
 const MAX_SLOTS: u32 = 1 << 22;
-/// Room is made for so many at the start.
-const USUAL_SLOTS: usize = 96;
 
 #[derive(Clone, Copy, Default)]
 struct Slot {
@@ -17,6 +15,7 @@ struct Slot {
 }
 
 /// What the current block knows of each slot.
+#[derive(Default)]
 pub(super) struct LocalCache {
     slots: Vec<Slot>,
     /// The slots that have a value, in the order in which they got it.
@@ -25,9 +24,11 @@ pub(super) struct LocalCache {
     has_forgotten: bool,
 }
 
-impl Default for LocalCache {
-    fn default() -> Self {
-        Self { slots: Vec::with_capacity(USUAL_SLOTS), known: Vec::with_capacity(USUAL_SLOTS), has_forgotten: false }
+impl LocalCache {
+    pub fn clear(&mut self) {
+        self.slots.clear();
+        self.known.clear();
+        self.has_forgotten = false;
     }
 }
 

@@ -43,6 +43,7 @@ use crate::ir::op::*;
 use crate::ir::validate::has_right_widths;
 use crate::rules::rule;
 use crate::shader::{Parameter, Varying};
+use buffers::Workspace;
 use control::BlockState;
 use expand::Division;
 use locals::LocalCache;
@@ -96,19 +97,20 @@ impl Builder {
 
     /// Like [`Builder::new`], with memory from `buffers` where they have any.
     pub fn reusing(buffers: &mut Buffers, capacity: usize) -> Self {
+        let Workspace { states, order, dominators, locals, values } = buffers.take_workspace(capacity);
         let mut builder = Self {
-            function: Function { insts: buffers.take_instructions(capacity), ..Function::default() },
-            states: Vec::new(),
-            order: Vec::new(),
-            dominators: Vec::new(),
+            function: buffers.take_function(capacity),
+            states,
+            order,
+            dominators,
             current: Block::ENTRY,
             is_open: false,
-            locals: LocalCache::default(),
+            locals,
             failure: None,
             lowers: false,
             has_unproven_read: false,
             memory: KnownMemory::default(),
-            values: buffers.take_table(capacity),
+            values,
             decisions: FxHashMap::default(),
             divisions: Vec::new(),
             exact: false,
@@ -117,7 +119,7 @@ impl Builder {
         };
         let entry = builder.new_block();
         builder.enter(entry);
-        let first_constants = [builder.int(0), builder.int(1)];
+        let first_constants = [0, 1].map(|bits| builder.constant(Width::Full, bits));
         debug_assert_eq!(first_constants, [Value::ZERO, Value::ONE]);
         builder
     }

@@ -8,6 +8,7 @@ use crate::ir::function::{Function, Value};
 use crate::ir::op::{Op, Width};
 use rustc_hash::FxHasher;
 use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
 
 /// The bounds of a table's size at the start. A huge module may fold to little, so its table grows only as needed.
 const MIN_BUCKETS: usize = 64;
@@ -56,15 +57,16 @@ impl ValueTable {
         if is_three_quarters_full {
             self.grow();
         }
-        let is_equal = |found: Value| {
-            let inst = &function[found];
-            inst.imm == imm && inst.width == width && inst.op == op && function.args(found).iter().eq(args)
-        };
         let hash = hash_of(op, imm, args);
         let mask = self.buckets.len() - 1;
         let mut index = hash as usize & mask;
         while let Some(found) = self.buckets[index].value() {
-            if self.buckets[index].hash == hash && is_equal(found) {
+            if self.buckets[index].hash == hash
+                && let inst = &function[found]
+                && (inst.imm, inst.width) == (imm, width)
+                && is_same_op(inst.op, op)
+                && function.args(found).iter().eq(args)
+            {
                 return &mut self.buckets[index];
             }
             index = (index + 1) & mask;
@@ -89,14 +91,22 @@ impl ValueTable {
     }
 }
 
+/// The commonest operations have no fields, and need no call to compare those.
+#[inline(always)]
+fn is_same_op(found: Op, op: Op) -> bool {
+    discriminant(&found) == discriminant(&op) && (matches!(op, Op::Const | Op::FAdd | Op::FMul) || found == op)
+}
+
 #[inline(always)]
 fn hash_of(op: Op, imm: u32, args: &[Value]) -> u32 {
     let mut hasher = FxHasher::default();
+    discriminant(&op).hash(&mut hasher);
     // An operation's fields are slow to hash, so they count only where the arguments do not tell instructions apart.
-    if args.is_empty() || matches!(op, Op::Interpolate(_)) {
-        op.hash(&mut hasher);
-    } else {
-        std::mem::discriminant(&op).hash(&mut hasher);
+    match op {
+        Op::Input(input) => input.hash(&mut hasher),
+        Op::Parameter(parameter) => parameter.hash(&mut hasher),
+        Op::Interpolate(varying) | Op::Flat(varying) => varying.hash(&mut hasher),
+        _ => {}
     }
     hasher.write_u32(imm);
     for arg in args {

@@ -38,7 +38,11 @@ impl Builder {
 
     /// A full constant.
     pub fn int(&mut self, bits: u32) -> Value {
-        self.constant(Width::Full, bits)
+        match bits {
+            0 => Value::ZERO,
+            1 => Value::ONE,
+            _ => self.constant(Width::Full, bits),
+        }
     }
 
     pub fn float(&mut self, width: Width, number: f32) -> Value {

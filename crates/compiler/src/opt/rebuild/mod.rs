@@ -170,18 +170,31 @@ impl Rebuild<'_> {
             let first = self.copies[inst.arg(0).index()].unwrap_or(Value::ZERO);
             return self.define(value, first.part(inst.imm));
         }
-        let mut args: SmallVec<[Value; 8]> = SmallVec::new();
-        for &arg in self.old.args(value) {
-            args.push(self.lookup(arg));
+        match *self.old.args(value) {
+            [x] => {
+                let args = [self.lookup(x)];
+                self.copy_with(value, &args);
+            }
+            [x, y] => {
+                let args = [self.lookup(x), self.lookup(y)];
+                self.copy_with(value, &args);
+            }
+            ref args => {
+                let args: SmallVec<[Value; 8]> = args.iter().map(|&arg| self.lookup(arg)).collect();
+                self.copy_with(value, &args);
+            }
         }
+    }
+
+    fn copy_with(&mut self, value: Value, args: &[Value]) {
+        let inst = &self.old[value];
         self.new.exact = inst.exact;
         self.new.relaxed = inst.relaxed;
         self.new.line = inst.line;
         let size_before = self.new.size();
-        let copy = self.emit(inst, &args);
+        let copy = self.emit(inst, args);
         // What was promised of the old value holds for a plain copy of it, but not for a value that others share.
-        let is_plain_copy = copy.index() >= size_before && self.new.inst(copy).op == inst.op;
-        if is_plain_copy {
+        if inst.bits != u32::MAX && copy.index() >= size_before && self.new.inst(copy).op == inst.op {
             self.new.restrict(copy, inst.bits);
         }
         self.define(value, copy);
@@ -190,6 +203,7 @@ impl Rebuild<'_> {
     /// Does what `inst` does, with arguments of the new function.
     fn emit(&mut self, inst: &Inst, args: &[Value]) -> Value {
         match inst.op {
+            op if op.is_alu() => self.new.apply(op, inst.width, 0, args),
             Op::LoadLocal | Op::StoreLocal | Op::LoadIndexed | Op::StoreIndexed | Op::LoadTable => {
                 self.access_array(inst, args)
             }
