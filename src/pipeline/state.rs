@@ -70,8 +70,11 @@ macro_rules! states {
 
             /// The groups that depend on something that it leaves open.
             fn incomplete(&self) -> Groups {
-                let open = [$(self.$field.is_none().then_some(READERS.$field),)*];
-                open.into_iter().flatten().collect()
+                let mut groups = Groups::empty();
+                $(if self.$field.is_none() {
+                    groups |= READERS.$field;
+                })*
+                groups
             }
         }
     };
@@ -322,6 +325,8 @@ pub fn muted_colors(enables: &[vk::Bool32]) -> u32 {
 }
 
 impl Reader<'_> {
+    /// Each of some fifty states asks once, so copies of this search would only miss the cache.
+    #[inline(never)]
     fn is_static(&self, state: Dynamic) -> bool {
         !self.dynamic.contains(&state)
     }

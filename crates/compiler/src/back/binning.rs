@@ -97,7 +97,7 @@ fn drop_varyings(mir: &mut Mir, ports: &mut Ports) {
 
 /// A vertex shader's only vectors are its attributes, which have write masks.
 fn drop_unread_inputs(mir: &mut Mir, ports: &mut Ports, is_read: &[bool]) {
-    let mut defs: Vec<Ref> = Vec::new();
+    let mut defs: Vec<Ref> = Vec::with_capacity(4 * ports.inputs.len());
     let mut preloaded = vectors(mir.defs(mir.blocks[Mir::INPUTS].insts[0]));
     ports.inputs.retain_mut(|port| {
         let vector = preloaded.next().expect("each port has a vector");

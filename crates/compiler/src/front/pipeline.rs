@@ -37,8 +37,9 @@ pub fn translate_pipeline(
         check_tessellation(control.modes().tessellation, evaluation.modes().tessellation)?;
     }
     connect(&mut stages)?;
-    let translate = |(stage, source): (Translator<'_>, &Source<'_>)| {
-        stage.run(buffers).map_err(|error| error.in_stage(source.stage))
-    };
-    stages.into_iter().zip(sources).map(translate).collect()
+    let mut programs = Vec::with_capacity(sources.len());
+    for (stage, source) in stages.into_iter().zip(sources) {
+        programs.push(stage.run(buffers).map_err(|error| error.in_stage(source.stage))?);
+    }
+    Ok(programs)
 }

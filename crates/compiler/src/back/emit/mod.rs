@@ -281,14 +281,14 @@ impl<'a> Emitter<'a> {
             Role::Code if allocation.is_coalesced(mir, id) => return,
             Role::Code => {}
         }
-        if inst.operands.fixed_writes & Reg::A0.bit() != 0 {
+        if inst.operands.writes(Reg::A0) {
             self.release_a0();
         }
         let mut code = inst.code;
         self.number_operands(id, &mut code);
-        if inst.operands.fixed_reads & Reg::ARRAYS.bit() != 0 {
+        if inst.operands.reads(Reg::ARRAYS) {
             code.src[0].value += allocation.first_array_register();
-        } else if inst.operands.fixed_writes & Reg::ARRAYS.bit() != 0 {
+        } else if inst.operands.writes(Reg::ARRAYS) {
             code.dst.value += allocation.first_array_register();
         }
         if code.opcode.category() == 5 {
@@ -297,8 +297,8 @@ impl<'a> Emitter<'a> {
         let arrival = if self.scalar.is_some() { self.as_scalar(&mut code) } else { inst.arrival };
         self.out.require(inst.early_wait);
         self.out.issue(code, arrival, &self.reads, &self.writes);
-        let is_relative = || code.dst.is_relative() || code.src.iter().any(|source| source.is_relative());
-        if inst.operands.fixed_reads & Reg::A0.bit() != 0 && is_relative() {
+        let is_relative = || inst.code.dst.is_relative() || inst.code.src.iter().any(|source| source.is_relative());
+        if inst.operands.reads(Reg::A0) && is_relative() {
             self.last_relative = Some(self.last_address());
         }
         if inst.is_early_clobber() {

@@ -28,16 +28,18 @@ fn join_sources(first: Operand, next: Operand, repetition: u8, may_advance: bool
 }
 
 /// Makes `last` do `next` as well, if it can, and gives whether it does. No flags or nops may be due between them.
-#[inline]
+#[inline(always)]
 pub fn join(last: &mut Instruction, next: &Instruction) -> bool {
     let repeat = last.repeat + 1;
     let follows = next.opcode == last.opcode && next.dst.value == last.dst.value + i32::from(repeat);
-    if !follows || repeat > MOST_REPEATS || last.nops > 0 {
-        return false;
-    }
+    follows && repeat <= MOST_REPEATS && last.nops == 0 && join_following(last, next)
+}
+
+#[inline(never)]
+fn join_following(last: &mut Instruction, next: &Instruction) -> bool {
     let Some(sources) = joined_sources(last, next).filter(|_| are_alike(last, next)) else { return false };
     last.src = sources;
-    last.repeat = repeat;
+    last.repeat += 1;
     true
 }
 
@@ -52,6 +54,9 @@ fn are_alike(last: &Instruction, next: &Instruction) -> bool {
 fn joined_sources(last: &Instruction, next: &Instruction) -> Option<[Operand; 4]> {
     let mut sources = last.src;
     for (index, (source, &later)) in sources.iter_mut().zip(&next.src).enumerate() {
+        if !source.is_some() && !later.is_some() {
+            continue;
+        }
         // Turnip never has one repetition read another's result.
         if later.is_register() && later.half == last.dst.half && (last.dst.value..next.dst.value).contains(&later.value)
         {

@@ -37,7 +37,7 @@ fn forward_edges(sections: &[Section]) -> Vec<ForwardEdge> {
             latches[header] = Some(index);
         }
     }
-    let mut edges = Vec::new();
+    let mut edges = Vec::with_capacity(2 * sections.len());
     // The loops around the section, outermost first.
     let mut loops: Vec<Loop> = Vec::new();
     for (source, section) in reached(sections) {

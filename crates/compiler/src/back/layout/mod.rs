@@ -64,7 +64,8 @@ impl EdgeMoves {
                 can_hoist &= allocation.is_free_at_exit(mir, phi.dst, source);
             }
         }
-        Self { moves: parallel_copy::sequence(transfers), can_hoist }
+        let moves = if transfers.is_empty() { Vec::new() } else { parallel_copy::sequence(transfers) };
+        Self { moves, can_hoist }
     }
 }
 

@@ -1,5 +1,6 @@
 //! One machine instruction, with what the scheduler must know of it.
 
+use super::Reg;
 use crate::ir::MEMORY_CLASSES;
 use neep_isa::{Flags, Instruction, Opcode};
 
@@ -104,11 +105,21 @@ pub struct Inst {
 pub struct OperandSummary {
     /// The sum of its results' sizes.
     pub result_size: u16,
-    /// The [bits](super::Reg::bit) of the fixed registers that it reads, and of those that it writes.
+    /// The [bits](Reg::bit) of the fixed registers that it reads, and of those that it writes.
     pub fixed_reads: u8,
     pub fixed_writes: u8,
     /// Some register of it must lie at a certain distance from another, or at r0.x.
     pub is_constrained: bool,
+}
+
+impl OperandSummary {
+    pub fn reads(self, fixed: Reg) -> bool {
+        self.fixed_reads & fixed.bit() != 0
+    }
+
+    pub fn writes(self, fixed: Reg) -> bool {
+        self.fixed_writes & fixed.bit() != 0
+    }
 }
 
 impl Inst {

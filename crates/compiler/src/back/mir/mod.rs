@@ -200,6 +200,7 @@ impl Mir {
     }
 
     /// The destination and the source, if the instruction only copies a register to another of its class.
+    #[inline(always)]
     pub fn as_copy(&self, id: InstId) -> Option<(Reg, Reg)> {
         if !self.only_moves(id) {
             return None;

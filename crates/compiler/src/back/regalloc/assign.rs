@@ -337,6 +337,7 @@ impl Allocation {
     }
 
     /// Whether an instruction is a copy whose two sides have got one register, so that it is left out.
+    #[inline]
     pub fn is_coalesced(&self, mir: &Mir, id: InstId) -> bool {
         mir.as_copy(id).is_some_and(|(dst, src)| self.number(dst) == self.number(src))
     }

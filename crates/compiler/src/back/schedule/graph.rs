@@ -14,7 +14,6 @@ const NONE: u32 = u32::MAX;
 const ISSUE: u32 = 1;
 /// The fixed registers come first, and then the classes of memory.
 const RESOURCES: usize = Reg::FIXED + Effects::CLASSES;
-const BRANCH_PREDICATES: u8 = 1 << Reg::BRANCH[0].0 | 1 << Reg::BRANCH[1].0;
 
 #[derive(Clone, Copy)]
 struct Edge {
@@ -191,8 +190,12 @@ impl Graph {
 
     /// What waits for an instruction, once for each edge.
     pub fn successors(&self, id: InstId) -> impl Iterator<Item = InstId> {
-        let first = self.edges.get(self.node(id).first_out as usize);
-        std::iter::successors(first, |edge| self.edges.get(edge.sibling as usize)).map(|edge| edge.to)
+        let mut next = self.node(id).first_out;
+        std::iter::from_fn(move || {
+            let edge = self.edges.get(next as usize)?;
+            next = edge.sibling;
+            Some(edge.to)
+        })
     }
 }
 
@@ -264,7 +267,8 @@ impl GraphBuilder<'_> {
 
         let latency = latency(mir, inst, self.stage);
         // The branch that ends the block is no node, but it waits for its predicates.
-        let slots = if inst.operands.fixed_writes & BRANCH_PREDICATES != 0 { self.fixed_distance() } else { ISSUE };
+        let sets_predicate = Reg::BRANCH.into_iter().any(|predicate| inst.operands.writes(predicate));
+        let slots = if sets_predicate { self.fixed_distance() } else { ISSUE };
         let predecessors = self.graph.edges.len() as u32 - first_in;
         self.graph.nodes[id.index()] =
             Node { first_in, first_out: NONE, predecessors, successors: 0, height: slots + latency, slots, latency };

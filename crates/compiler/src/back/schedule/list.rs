@@ -324,6 +324,7 @@ impl<'a> Scheduler<'a> {
     }
 
     /// The index of the candidate to issue. One from beyond the rank `horizon` must not add pressure.
+    #[inline(never)]
     fn best(&self, horizon: u32) -> usize {
         let is_allowed = |candidate: &Candidate| candidate.rank <= horizon || self.profile.growth(candidate.id) <= 0;
         let mut candidates = self.ready.iter().enumerate().rev();

@@ -27,12 +27,10 @@ pub struct Profile<'a> {
     ranks: Vec<u32>,
     /// The pressure before each rank.
     pressures: Vec<i32>,
+    /// None of those is higher. While this is well within the budget, no instruction needs a closer look.
+    ceiling: i32,
     /// The rank of the first instruction that is left.
     pub first: u32,
-}
-
-fn add_to_all(pressures: &mut [i32], term: i32) {
-    pressures.iter_mut().for_each(|pressure| *pressure += term);
 }
 
 impl<'a> Profile<'a> {
@@ -46,6 +44,7 @@ impl<'a> Profile<'a> {
             lives,
             ranks,
             pressures: Vec::with_capacity(mir.insts.len()),
+            ceiling: 0,
             first: 0,
         }
     }
@@ -68,6 +67,7 @@ impl<'a> Profile<'a> {
             });
             *pressure = self.walk.current;
         }
+        self.ceiling = self.walk.peak;
     }
 
     /// Of an instruction that has issued, it is beyond all others.
@@ -108,7 +108,8 @@ impl<'a> Profile<'a> {
     pub fn obstacle(&self, id: InstId, budget: i32) -> Option<u32> {
         let rank = self.rank(id);
         // The profile already allows for the instruction that is next in the base order.
-        let growth = if rank == self.first { 0 } else { self.growth(id) };
+        let is_harmless = rank == self.first || self.ceiling + self.result_size(id) <= budget;
+        let growth = if is_harmless { 0 } else { self.growth(id) };
         if growth <= 0 { None } else { self.first_above(budget - growth, rank) }
     }
 
@@ -125,7 +126,7 @@ impl<'a> Profile<'a> {
             freed += size;
             // It dies here, though the base order may have kept it for a reader that has gone early.
             if life.last_rank > rank && size > 0 {
-                add_to_all(&mut pressures[rank as usize + 1..=life.last_rank as usize], -size);
+                pressures[rank as usize + 1..=life.last_rank as usize].iter_mut().for_each(|it| *it -= size);
             }
         }
         if rank == self.first {
@@ -136,7 +137,10 @@ impl<'a> Profile<'a> {
         let read_results = self.mir.defs(id).iter().filter(|def| lives[def.reg.index()].reads_left > 0);
         let growth = read_results.map(|def| i32::from(def.size)).sum::<i32>() - freed;
         if growth != 0 {
-            add_to_all(&mut pressures[self.first as usize..=rank as usize], growth);
+            for pressure in &mut pressures[self.first as usize..=rank as usize] {
+                *pressure += growth;
+                self.ceiling = self.ceiling.max(*pressure);
+            }
         }
     }
 }

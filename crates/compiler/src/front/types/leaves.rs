@@ -1,6 +1,6 @@
 //! Where the scalars of an object lie in memory.
 
-use super::{Kind, MatrixLayout, TypeId, Types};
+use super::{Kind, MatrixLayout, Type, TypeId, Types};
 use crate::emit::{Leaf, Scalar};
 use crate::front::usage::Usage;
 use smallvec::SmallVec;
@@ -35,17 +35,26 @@ impl Leaves {
             | Kind::Matrix { column: element, count }
             | Kind::Array { element, length: count, .. } => {
                 let stride = types.stride(ty, layout);
+                let has_scalars = matches!(types[element].kind, Kind::Scalar);
                 for index in 0..count {
-                    self.add(types, element, offset.wrapping_add(index.wrapping_mul(stride)), layout);
+                    let offset = offset.wrapping_add(index.wrapping_mul(stride));
+                    if has_scalars {
+                        self.add_words(&types[element], offset)
+                    } else {
+                        self.add(types, element, offset, layout)
+                    }
                 }
             }
-            _ => {
-                // A 64-bit integer, a pointer or a handle is moved as its dwords.
-                let scalar = types[ty].scalar.filter(|&scalar| scalar != Scalar::Int64).unwrap_or(Scalar::Int32);
-                for word in 0..types[ty].scalars {
-                    self.leaves.push(Leaf { offset: offset.wrapping_add(4 * word), scalar });
-                }
-            }
+            _ => self.add_words(&types[ty], offset),
+        }
+    }
+
+    /// A 64-bit integer, a pointer or a handle is moved as its dwords.
+    #[inline]
+    fn add_words(&mut self, ty: &Type, offset: u32) {
+        let scalar = ty.scalar.filter(|&scalar| scalar != Scalar::Int64).unwrap_or(Scalar::Int32);
+        for word in 0..ty.scalars {
+            self.leaves.push(Leaf { offset: offset.wrapping_add(4 * word), scalar });
         }
     }
 }

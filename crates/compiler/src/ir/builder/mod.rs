@@ -268,7 +268,8 @@ impl Builder {
     #[inline]
     pub fn apply(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Value {
         match (op, args) {
-            (Op::FAdd | Op::FMul, &[x, y]) if self.are_plain_operands(width, x, y) => self.plain_float(op, x, y),
+            (Op::FAdd, &[x, y]) if self.are_plain_operands(width, x, y) => self.plain_sum(x, y),
+            (Op::FMul, &[x, y]) if self.are_plain_operands(width, x, y) => self.plain_product(x, y),
             _ => self.apply_with_rules(op, width, imm, args),
         }
     }
@@ -286,7 +287,16 @@ impl Builder {
         x != y && self.is_open && is_plain(x) && is_plain(y)
     }
 
+    fn plain_sum(&mut self, x: Value, y: Value) -> Value {
+        self.plain_float(Op::FAdd, x, y)
+    }
+
+    fn plain_product(&mut self, x: Value, y: Value) -> Value {
+        self.plain_float(Op::FMul, x, y)
+    }
+
     /// Most instructions are such, and take this short way through the four steps.
+    #[inline(always)]
     fn plain_float(&mut self, op: Op, x: Value, y: Value) -> Value {
         let [x, y] = if self.belongs_second(x, y) { [y, x] } else { [x, y] };
         let Inst { width, scope, .. } = self.function[x];
