@@ -175,3 +175,23 @@ impl GpuMemory {
         self.fixtures.address() + offset_of!(Fixtures, sink) as u64
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use neep_hw::gpu::A660;
+    use neep_kernel::Choice;
+
+    #[test]
+    fn a_shared_buffer_is_used_again_only_once_all_its_blocks_are_gone() {
+        let memory = GpuMemory::new(Kernel::open(Choice::model(&A660, false)).unwrap()).unwrap();
+        let first = memory.upload(&[1; 4]).unwrap();
+        let start = first.address();
+        let second = memory.upload(&[2; 4]).unwrap();
+        drop(first);
+        let third = memory.upload(&[3; 4]).unwrap();
+        assert_eq!([second.address(), third.address()], [start + BLOCK_ALIGNMENT, start + 2 * BLOCK_ALIGNMENT]);
+        drop((second, third));
+        assert_eq!(memory.upload(&[4; 4]).unwrap().address(), start);
+    }
+}

@@ -7,7 +7,7 @@
 use super::delays::{Delays, InFlight, Read};
 use super::pending::Pending;
 use super::pieces::PieceSet;
-use super::repeat;
+use super::{repeat, widen};
 use crate::back::mir::{Arrival, PhysReg};
 use neep_hw::gpu::Latencies;
 use neep_isa::{Flags, Instruction, LINE, Opcode};
@@ -197,7 +197,7 @@ impl Legalizer {
             && flags.is_empty()
             && let Some(last) = self.code[self.last_label..].last_mut()
         {
-            repeat::join(last, &code)
+            repeat::join(last, &code) || widen::join(last, &code)
         } else {
             false
         };

@@ -11,6 +11,7 @@ mod release;
 mod repeat;
 mod resumptions;
 mod scalar_preamble;
+mod widen;
 
 pub use release::{release_helpers, release_varyings};
 
