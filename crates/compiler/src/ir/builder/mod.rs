@@ -19,6 +19,7 @@ mod control;
 mod decisions;
 mod expand;
 mod float_facts;
+mod float_flags;
 mod locals;
 mod memory;
 mod numbering;
@@ -284,7 +285,8 @@ impl Builder {
                 && inst.width == width
                 && self.states[inst.block.index()].dominates
         };
-        x != y && self.is_open && is_plain(x) && is_plain(y)
+        let may_be_flags = || [x, y].iter().all(|&value| float_flags::may_be_flag(&self.function[value]));
+        x != y && self.is_open && is_plain(x) && is_plain(y) && !may_be_flags()
     }
 
     fn plain_sum(&mut self, x: Value, y: Value) -> Value {

@@ -16,6 +16,9 @@ const MOST_POWER_STEPS: u32 = 6;
 impl Builder {
     /// `op` is `FAdd`, `FMul`, `FMin` or `FMax`. `y` is at least as uniform as `x`, so a constant is `y`.
     pub(super) fn simplify_float_binary(&mut self, op: Op, x: Value, y: Value) -> Option<Value> {
+        if let Some(combined) = self.combine_flags(op, x, y) {
+            return Some(combined);
+        }
         // Most operations are on two unrelated values, and leave here.
         let has_negation = [x, y].iter().any(|&operand| matches!(self.function[operand].op, Op::FNeg));
         if self.function[y].scope == Scope::Fiber && !has_negation && x != y {
@@ -198,6 +201,11 @@ impl Builder {
                 }
                 None
             }
+            // 1 − float(c) arrives in this form.
+            Op::FNeg if matches!(self.function[inst.arg(0)].op, Op::Convert { .. } | Op::Select) => {
+                let (condition, arms) = self.as_choice_of_constants(inst.arg(0))?;
+                rule("float-into-negated-choice").then(|| (condition, arms.map(|arm| self.fneg(arm))))
+            }
             _ => None,
         }
     }
@@ -205,6 +213,14 @@ impl Builder {
     /// The rules for comparing `x` with the constant `bound`.
     pub(super) fn simplify_float_compare(&mut self, relation: Relation, x: Value, bound: f32) -> Option<Value> {
         let inner = self.function[x];
+        // (c ? j : k) < y = c ? (j < y) : (k < y), in which both arms fold.
+        if let Some((condition, arms)) = self.as_choice_of_constants(x)
+            && rule("compare-into-converted-flag")
+        {
+            let bound = self.float(Width::Full, bound);
+            let [if_true, if_false] = arms.map(|arm| self.compare(Number::Float, relation, arm, bound));
+            return Some(self.select(condition, if_true, if_false));
+        }
         let is_order = !matches!(relation, Relation::Eq | Relation::Ne);
         let has_square = inner.width == Width::Full && bound > 0.0 && (bound * bound).is_normal();
         // A negative operand has no root and fails every test, so only those that it would fail anyway can change.
@@ -286,6 +302,7 @@ impl Builder {
             {
                 x
             }
+            (Op::FSat, Op::FAdd) => self.saturate_sum_of_flags(&inner)?,
             (Op::Exp2, Op::FMul | Op::Log2) => self.simplify_power(x)?,
             _ if is_rounding(op) && self.is_whole_number(x) && rule("round-whole-number") => x,
 

@@ -2,7 +2,7 @@
 
 use super::Builder;
 use crate::ir::function::{Inst, Scope, Value};
-use crate::ir::op::{Number, Op, Relation, Rounding};
+use crate::ir::op::{Number, Op, Relation, Rounding, Width};
 use crate::rules::rule;
 
 fn boolean(holds: bool) -> Value {
@@ -223,6 +223,15 @@ impl Builder {
         // !b ? a : b = a | b, which is how a short-circuit "or" arrives.
         if self.function[if_true].is_boolean() && is_flag(if_false) && self.is_opposite(condition, if_false) {
             return Some(self.or(if_true, if_false));
+        }
+        // c ? a + 1 : a = a + c, which is how programs count.
+        let is_count = self.as_operation_with_constant(if_true, Op::IAdd) == Some((if_false, 1));
+        if is_count
+            && self.width(if_false) == Width::Full
+            && self.function[condition].is_boolean()
+            && rule("select-as-count")
+        {
+            return Some(self.iadd(if_false, condition));
         }
         // c ? 1.0 : 0.0 = float(c), which needs no constants.
         let is_one_or_zero = self.as_float(if_true) == Some(1.0) && self.as_constant(if_false) == Some(0);

@@ -1,0 +1,82 @@
+//! Logic that a program spells with floats of 0 and 1, as `step` and `vec4(lessThan(a, b))` give them.
+//!
+//! Done on the conditions, it needs one conversion for the result in place of one for each operand. Every rule is exact.
+
+use super::Builder;
+use crate::ir::function::{Inst, Value};
+use crate::ir::op::{Number, Op, Relation, Width};
+use crate::rules::rule;
+
+/// A float that is 1 where a boolean holds and 0 elsewhere, or the other way round.
+#[derive(Clone, Copy)]
+struct Flag {
+    condition: Value,
+    is_inverted: bool,
+}
+
+impl Flag {
+    fn opposite(self) -> Self {
+        Self { is_inverted: !self.is_inverted, ..self }
+    }
+}
+
+/// A quick test that every flag passes.
+pub(super) fn may_be_flag(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Convert { .. } | Op::Select)
+}
+
+impl Builder {
+    /// The product, minimum or maximum of two flags.
+    pub(super) fn combine_flags(&mut self, op: Op, x: Value, y: Value) -> Option<Value> {
+        let (first, second) = (self.as_flag(x)?, self.as_flag(y)?);
+        let combined = match op {
+            Op::FMul | Op::FMin if rule("both-flags") => self.both(first, second),
+            Op::FMax if rule("either-flag") => self.either(first, second),
+            _ => return None,
+        };
+        Some(self.flag_as_float(combined))
+    }
+
+    /// sat(a + b) = max(a, b), for two flags.
+    pub(super) fn saturate_sum_of_flags(&mut self, sum: &Inst) -> Option<Value> {
+        let (first, second) = (self.as_flag(sum.arg(0))?, self.as_flag(sum.arg(1))?);
+        rule("saturated-sum-of-flags").then(|| {
+            let either = self.either(first, second);
+            self.flag_as_float(either)
+        })
+    }
+
+    fn as_flag(&self, value: Value) -> Option<Flag> {
+        let inst = &self.function[value];
+        let is_inverted = match inst.op {
+            Op::Convert { from: Number::Signed | Number::Unsigned, to: Number::Float, .. } => false,
+            // The selection with these arms exchanged has become a conversion.
+            Op::Select if inst.arg(1) == Value::ZERO && self.as_float(inst.arg(2)) == Some(1.0) => true,
+            _ => return None,
+        };
+        let condition = inst.arg(0);
+        (inst.width == Width::Full && self.function[condition].is_boolean()).then_some(Flag { condition, is_inverted })
+    }
+
+    fn flag_as_float(&mut self, flag: Flag) -> Value {
+        let one = self.float(Width::Full, 1.0);
+        let [if_true, if_false] = if flag.is_inverted { [Value::ZERO, one] } else { [one, Value::ZERO] };
+        self.select(flag.condition, if_true, if_false)
+    }
+
+    /// Each case takes one instruction: a & !b is a > b, and !a & !b is the opposite of a | b.
+    fn both(&mut self, first: Flag, second: Flag) -> Flag {
+        let [a, b] = [first.condition, second.condition];
+        let condition = match (first.is_inverted, second.is_inverted) {
+            (false, false) => self.and(a, b),
+            (false, true) => self.compare(Number::Unsigned, Relation::Gt, a, b),
+            (true, false) => self.compare(Number::Unsigned, Relation::Gt, b, a),
+            (true, true) => self.or(a, b),
+        };
+        Flag { condition, is_inverted: first.is_inverted && second.is_inverted }
+    }
+
+    fn either(&mut self, first: Flag, second: Flag) -> Flag {
+        self.both(first.opposite(), second.opposite()).opposite()
+    }
+}
