@@ -172,6 +172,9 @@ impl<'a> Backend<'a> {
             return self.build(false);
         }
         self.check_private_bytes(spiller.bytes)?;
+        if self.settings.runs(Pass::FillSlots) {
+            self.settings.timed(Pass::FillSlots, || schedule::move_tests_up(&mut mir, &allocation));
+        }
         Ok(Box::new(Machine { mir, ports, consts, allocation, spiller }))
     }
 

@@ -16,7 +16,7 @@ mod widen;
 pub use release::{release_helpers, release_varyings};
 
 use super::layout::{Layout, Move, Transfer};
-use super::mir::{Arrival, Exit, Field, InstId, Mir, PhysReg, Ref, Reg, Role, Test};
+use super::mir::{Arrival, Exit, Field, InstId, Mir, PhysReg, PredicateTest, Ref, Reg, Role, Test};
 use super::regalloc::Allocation;
 use crate::rules::rule;
 use delays::Read;
@@ -124,17 +124,6 @@ pub fn emit(task: &EmitTask<'_>) -> Code {
     Code { instructions, lines: emitter.lines, addresses }
 }
 
-/// The branch that takes exactly the other fibers, once its predicates are inverted too.
-fn opposite_branch(opcode: Opcode) -> Opcode {
-    match opcode {
-        Opcode::Bany => Opcode::Ball,
-        Opcode::Ball => Opcode::Bany,
-        Opcode::Braa => Opcode::Brao,
-        Opcode::Brao => Opcode::Braa,
-        other => other,
-    }
-}
-
 impl<'a> Emitter<'a> {
     fn new(task: &'a EmitTask<'a>) -> Self {
         let sections = task.layout.sections.len();
@@ -216,6 +205,11 @@ impl<'a> Emitter<'a> {
                 self.reads.push(Read { reg: self.location_of(used), delay });
             }
             slots += i32::from(mir[id].arrival == Arrival::Counted);
+        }
+        // The block's test may have been made before the loop.
+        if let Exit::Branch { test: Test::Predicate(test), .. } = mir.blocks[block].exit {
+            let delay = i32::from(mir.gpu.latencies.alu_to_other) - slots;
+            self.reads.push(Read { reg: self.location(test.sources[0]), delay });
         }
         if rule("emit_nops_before_loop") {
             self.out.pad_for(&self.reads);
@@ -435,12 +429,12 @@ impl<'a> Emitter<'a> {
         let goes_back = !is_divergent && first.min(second) as usize <= self.section;
         let takes_second = first == next || (second != next && (second > first) != goes_back);
         match test {
-            Test::Predicate(opcode, inverted) if takes_second => {
-                self.emit_predicated(opposite_branch(opcode), inverted.map(|is_inverted| !is_inverted), second);
+            Test::Predicate(test) if takes_second => {
+                self.emit_predicated(test.opposite(), second);
                 first
             }
-            Test::Predicate(opcode, inverted) => {
-                self.emit_predicated(opcode, inverted, first);
+            Test::Predicate(test) => {
+                self.emit_predicated(test, first);
                 second
             }
             Test::FallsThrough(opcode) => {
@@ -460,15 +454,15 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn emit_predicated(&mut self, opcode: Opcode, inverted: [bool; 2], target: u32) {
-        let count = if matches!(opcode, Opcode::Braa | Opcode::Brao) { 2 } else { 1 };
-        let mut code = Instruction::new(opcode);
-        for (index, &is_inverted) in inverted[..count].iter().enumerate() {
-            code.src[index] = Operand::predicate(index as u32).with(Marks::NEG, is_inverted);
-        }
+    fn emit_predicated(&mut self, test: PredicateTest, target: u32) {
         let delay = self.task.mir.gpu.latencies.alu_to_other.into();
-        let reads = Reg::BRANCH.map(|reg| Read { reg: self.location(reg), delay });
-        self.emit_branch(code, &reads[..count], target);
+        let reads = test.sources.map(|reg| Read { reg: self.location(reg), delay });
+        let reads = &reads[..test.predicates().len()];
+        let mut code = Instruction::new(test.opcode);
+        for (index, read) in reads.iter().enumerate() {
+            code.src[index] = read.reg.operand().with(Marks::NEG, test.inverted[index]);
+        }
+        self.emit_branch(code, reads, target);
     }
 
     fn emit_branch(&mut self, code: Instruction, reads: &[Read], target: u32) {

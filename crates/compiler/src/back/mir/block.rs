@@ -26,11 +26,42 @@ impl Phi {
     }
 }
 
+/// `br`, `bany` or `ball` on one predicate, or `braa` or `brao` on two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PredicateTest {
+    pub opcode: Opcode,
+    pub sources: [Reg; 2],
+    pub inverted: [bool; 2],
+}
+
+impl PredicateTest {
+    pub fn new(opcode: Opcode, inverted: [bool; 2]) -> Self {
+        Self { opcode, sources: Reg::BRANCH, inverted }
+    }
+
+    /// The sources that it reads.
+    pub fn predicates(&self) -> &[Reg] {
+        let count = if matches!(self.opcode, Opcode::Braa | Opcode::Brao) { 2 } else { 1 };
+        &self.sources[..count]
+    }
+
+    /// The test that passes for exactly the other fibers.
+    pub fn opposite(self) -> Self {
+        let opcode = match self.opcode {
+            Opcode::Bany => Opcode::Ball,
+            Opcode::Ball => Opcode::Bany,
+            Opcode::Braa => Opcode::Brao,
+            Opcode::Brao => Opcode::Braa,
+            other => other,
+        };
+        Self { opcode, inverted: self.inverted.map(|is_inverted| !is_inverted), ..self }
+    }
+}
+
 /// What sends fibers to the first target of a branch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Test {
-    /// `br`, `bany`, `ball`, `braa` or `brao` on p0.x and p0.y, each of which may be inverted.
-    Predicate(Opcode, [bool; 2]),
+    Predicate(PredicateTest),
     /// `getone` or `getlast`, whose first target must be the next block.
     FallsThrough(Opcode),
     /// The first target is the preamble, and is the next block.

@@ -71,7 +71,7 @@ impl Builder {
     }
 
     pub fn branch(&mut self, targets: [u32; 2], is_divergent: bool) {
-        let test = Test::Predicate(Opcode::Br, [false; 2]);
+        let test = Test::Predicate(super::PredicateTest::new(Opcode::Br, [false; 2]));
         self.mir.blocks[self.block].exit = Exit::Branch { test, targets, is_divergent };
     }
 

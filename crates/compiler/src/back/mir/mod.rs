@@ -10,7 +10,7 @@ mod inst;
 pub mod print;
 mod reg;
 
-pub use block::{Exit, MachineBlock, Phi, Test};
+pub use block::{Exit, MachineBlock, Phi, PredicateTest, Test};
 pub use inst::{Arrival, Effects, FLAGS, Inst, InstId, OperandSummary, Role, SS, SY};
 pub use reg::{Alias, Class, Field, PIECES_PER_VEC4, PhysReg, Ref, Refs, Reg, component_mask, vectors};
 
@@ -227,6 +227,13 @@ impl Mir {
         let size = self.size(reg) as u8;
         let place = self[id].first_use as usize + index;
         self.refs[place] = Ref { reg, size, ..self.refs[place] };
+    }
+
+    /// Makes a test write another predicate.
+    pub fn replace_predicate(&mut self, id: InstId, predicate: Reg) {
+        let place = self[id].first_def as usize;
+        self.refs[place].reg = predicate;
+        self[id].operands.fixed_writes = predicate.bit();
     }
 
     /// The instructions of all blocks, in order.

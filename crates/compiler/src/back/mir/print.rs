@@ -4,7 +4,7 @@ use super::{Class, Exit, Field, InstId, Mir, PhysReg, Ref, Reg, Role, Test, vect
 use neep_isa::{Flags, Marks, Opcode, OperandKind};
 use std::fmt::{self, Display, Formatter};
 
-const FIXED_NAMES: [&str; Reg::FIXED] = ["a0.x", "a1.x", "p0.x", "p0.y", "p0.z", "consts", "arrays"];
+const FIXED_NAMES: [&str; Reg::FIXED] = ["a0.x", "a1.x", "p0.x", "p0.y", "p0.z", "p0.w", "consts", "arrays"];
 
 /// Shows a shader. A register is `%7`, `%h7` if it is half and `%s7` if it is shared.
 pub struct Listing<'a> {
@@ -133,10 +133,9 @@ impl Display for Exit {
             Exit::End => write!(out, "end"),
             Exit::Branch { test, targets: [first, second], is_divergent } => {
                 match test {
-                    Test::Predicate(opcode, inverted) => {
-                        write!(out, "{} ", opcode.mnemonic())?;
-                        let count = if matches!(opcode, Opcode::Braa | Opcode::Brao) { 2 } else { 1 };
-                        for (reg, is_inverted) in Reg::BRANCH.into_iter().zip(inverted).take(count) {
+                    Test::Predicate(test) => {
+                        write!(out, "{} ", test.opcode.mnemonic())?;
+                        for (reg, is_inverted) in test.predicates().iter().zip(test.inverted) {
                             write!(out, "{}{}, ", if is_inverted { "!" } else { "" }, FIXED_NAMES[reg.index()])?;
                         }
                     }

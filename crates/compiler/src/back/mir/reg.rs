@@ -17,16 +17,17 @@ pub struct Reg(pub u32);
 impl Reg {
     pub const A0: Reg = Reg(0);
     pub const A1: Reg = Reg(1);
-    /// p0.x and p0.y.
+    /// p0.x to p0.w.
+    pub const PREDICATES: [Reg; 4] = [Reg(2), Reg(3), Reg(4), Reg(5)];
+    /// Those that a block sets for its own branch.
     pub const BRANCH: [Reg; 2] = [Reg(2), Reg(3)];
-    /// p0.z.
     pub const KILL: Reg = Reg(4);
     /// Stands for the consts that `ldc.k` writes.
-    pub const COPIED_CONSTS: Reg = Reg(5);
+    pub const COPIED_CONSTS: Reg = Reg(6);
     /// Stands for all the registers that arrays have to themselves. An operand that names one counts from the first.
-    pub const ARRAYS: Reg = Reg(6);
+    pub const ARRAYS: Reg = Reg(7);
     /// How many there are.
-    pub const FIXED: usize = 7;
+    pub const FIXED: usize = 8;
 
     pub fn index(self) -> usize {
         self.0 as usize

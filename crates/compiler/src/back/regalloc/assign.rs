@@ -16,7 +16,7 @@ use crate::back::mir::{Class, InstId, Mir, PhysReg, Reg};
 use neep_isa::operand::{A0, A1, DISCARD, FIRST_SHARED, P0};
 
 /// The register numbers of the fixed registers. The last two only stand for others, and are free for that.
-const FIXED_NUMBERS: [u32; Reg::FIXED] = [A0, A1, P0, P0 + 1, P0 + 2, P0 + 3, DISCARD];
+const FIXED_NUMBERS: [u32; Reg::FIXED] = [A0, A1, P0, P0 + 1, P0 + 2, P0 + 3, DISCARD + 1, DISCARD];
 
 /// Larger bundles count as equal.
 const LARGEST_AREA: u32 = (1 << 28) - 1;

@@ -1,6 +1,6 @@
 //! Lets the scalar ALU set a branch's predicate, as `up0`. The branch then waits with `(ss)`, and needs no nops.
 
-use crate::back::mir::{Arrival, Class, Exit, InstId, Mir, Reg, Test};
+use crate::back::mir::{Arrival, Class, Exit, InstId, Mir, PredicateTest, Reg, Test};
 use crate::rules::rule;
 use neep_hw::gpu::Generation;
 use neep_isa::{Flags, Opcode};
@@ -13,7 +13,10 @@ pub fn use_scalar_predicates(mir: &mut Mir) {
         let insts = &mir.blocks[block].insts;
         let is_plain_branch = matches!(
             mir.blocks[block].exit,
-            Exit::Branch { test: Test::Predicate(Opcode::Br | Opcode::Braa | Opcode::Brao, _), .. }
+            Exit::Branch {
+                test: Test::Predicate(PredicateTest { opcode: Opcode::Br | Opcode::Braa | Opcode::Brao, .. }),
+                ..
+            }
         );
         // `kill` may read the same predicate.
         if !is_plain_branch || insts.iter().any(|&id| mir[id].code.opcode == Opcode::Kill) {

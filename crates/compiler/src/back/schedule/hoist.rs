@@ -9,26 +9,22 @@
 //! What a dominator has computed already, perhaps for another arm, is not computed again if a register can keep it.
 
 use super::graph::Graph;
+use super::nesting::Nesting;
 use super::order::Peaks;
-use crate::back::mir::{Exit, Field, InstId, Mir, Reg};
+use crate::back::mir::{Exit, Field, InstId, MachineBlock, Mir, Reg};
 use crate::back::regalloc::Groups;
 use crate::rules::rule;
 use neep_isa::Opcode;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-/// The most blocks that an instruction passes.
-const REACH: usize = 24;
-/// The most dominators that are considered for it.
+/// The most dominators that are considered for an instruction.
 const MOST_HOSTS: usize = 3;
 /// One whose path is shorter than the critical one by more than this gains its block nothing by leaving.
 const MOST_SLACK: u32 = 8;
 
 #[derive(Clone, Copy, Default)]
 struct Place {
-    dominator: usize,
-    /// The header of the innermost loop, or 0.
-    innermost_loop: usize,
     /// Its critical path, in slots.
     length: u32,
     idle: u32,
@@ -63,6 +59,7 @@ struct Hoister<'a> {
     groups: &'a Groups,
     peaks: &'a mut Peaks,
     budget: i32,
+    nesting: Nesting,
     places: Vec<Place>,
     births: Vec<Birth>,
     available: FxHashMap<Computation, Available>,
@@ -78,51 +75,29 @@ pub fn hoist(mir: &mut Mir, graph: &Graph, groups: &Groups, peaks: &mut Peaks, b
     for &(_, arg) in mir.blocks.iter().flat_map(|block| &block.phis).flat_map(|phi| &phi.args) {
         births[arg.index()].feeds_phi = true;
     }
+    let nesting = Nesting::new(mir);
     let places = find_places(mir, graph);
     let available = FxHashMap::with_capacity_and_hasher(mir.insts.len(), FxBuildHasher);
-    let mut hoister = Hoister { mir, graph, groups, peaks, budget, places, births, available, has_substitutes: false };
+    let mut hoister =
+        Hoister { mir, graph, groups, peaks, budget, nesting, places, births, available, has_substitutes: false };
     (Mir::MAIN..hoister.places.len()).fold(false, |has_moved, block| hoister.drain(block) | has_moved)
 }
 
 fn find_places(mir: &Mir, graph: &Graph) -> Vec<Place> {
-    let mut places: Vec<Place> = Vec::with_capacity(mir.blocks.len());
-    // The header and the latch of each loop around the block.
-    let mut loops: Vec<(usize, usize)> = Vec::new();
-    for (index, block) in mir.blocks.iter().enumerate() {
-        while loops.pop_if(|&mut (_, latch)| latch < index).is_some() {}
-        loops.extend(block.latch(index).map(|latch| (index, latch)));
-        let forward = block.predecessors.iter().map(|&from| from as usize).filter(|&from| from < index);
-        let dominator = forward.reduce(|one, other| common_dominator(&places, one, other)).unwrap_or(0);
+    let place = |block: &MachineBlock| {
         let length = graph.slots_of(&block.insts);
         let work = block.insts.iter().filter(|&&id| mir[id].code.opcode.category() < 4).count() as u32;
-        let innermost_loop = loops.last().map_or(0, |&(header, _)| header);
-        places.push(Place { dominator, innermost_loop, length, idle: length.saturating_sub(work) });
-    }
-    places
-}
-
-/// Gives block 0, which dominates all, for two that lie too far apart to matter.
-fn common_dominator(places: &[Place], mut one: usize, mut other: usize) -> usize {
-    for _ in 0..2 * REACH {
-        if one == other {
-            return one;
-        }
-        let later = if one > other { &mut one } else { &mut other };
-        *later = places[*later].dominator;
-    }
-    0
+        Place { length, idle: length.saturating_sub(work) }
+    };
+    mir.blocks.iter().map(place).collect()
 }
 
 impl Hoister<'_> {
     /// The blocks that dominate this one and run in the same trips of the same loop, the nearest first.
     fn hosts(&self, block: usize) -> SmallVec<[usize; 8]> {
-        let innermost_loop = self.places[block].innermost_loop;
-        let first = Mir::MAIN.max(innermost_loop).max(block.saturating_sub(REACH));
-        let dominators = std::iter::successors(Some(block), |&it| Some(self.places[it].dominator)).skip(1);
-        dominators
-            .take_while(|&it| it >= first)
-            .filter(|&it| self.places[it].innermost_loop == innermost_loop)
-            .collect()
+        let innermost_loop = self.nesting.innermost_loop(block);
+        let within_loop = self.nesting.dominators(block).take_while(|&it| it >= innermost_loop);
+        within_loop.filter(|&it| self.nesting.innermost_loop(it) == innermost_loop).collect()
     }
 
     /// Moves what it can out of one block, and gives whether that was anything.
@@ -133,7 +108,7 @@ impl Hoister<'_> {
         let hosts = self.hosts(block);
         let mut insts = std::mem::take(&mut self.mir.blocks[block].insts);
         let count = insts.len();
-        let Place { length, idle, .. } = self.places[block];
+        let Place { length, idle } = self.places[block];
         let mut new_length = 0;
         let mut work = 0;
         insts.retain(|&id| {

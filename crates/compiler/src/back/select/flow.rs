@@ -1,7 +1,7 @@
 //! Blocks, phis, branches and kills.
 
 use super::Selector;
-use crate::back::mir::{Effects, Exit, Mir, Phi, Ref, Reg, Test};
+use crate::back::mir::{Effects, Exit, Mir, Phi, PredicateTest, Ref, Reg, Test};
 use crate::ir::{self, Block, Number, Op, Relation, Terminator, Value};
 use crate::rules::rule;
 use neep_isa::{Instruction, Marks, Opcode, Operand};
@@ -180,7 +180,7 @@ impl Selector<'_> {
         if kills_if_false {
             self.emit_kill(predicate, !is_inverted);
         }
-        Test::Predicate(opcode, [is_inverted, false])
+        Test::Predicate(PredicateTest::new(opcode, [is_inverted, false]))
     }
 
     /// `braa` or `brao`, if the condition is the `and` or the `or` of two booleans.
@@ -196,7 +196,7 @@ impl Selector<'_> {
             return None;
         }
         let inverted = [0, 1].map(|side| self.set_predicate(inst.arg(side), Reg::BRANCH[side]));
-        Some(Test::Predicate(opcode, inverted))
+        Some(Test::Predicate(PredicateTest::new(opcode, inverted)))
     }
 
     /// Gives whether the predicate holds the opposite of the condition, which its reader can undo for free.
