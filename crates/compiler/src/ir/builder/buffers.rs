@@ -1,5 +1,6 @@
 //! The builder's allocations, kept from one function for the next.
 
+use super::Builder;
 use super::control::BlockState;
 use super::locals::LocalCache;
 use super::numbering::ValueTable;
@@ -38,7 +39,7 @@ impl Buffers {
         }
     }
 
-    pub(super) fn keep_workspace(&mut self, workspace: Workspace) {
+    fn keep_workspace(&mut self, workspace: Workspace) {
         if self.workspaces.len() < MAX_SPARE {
             self.workspaces.push(workspace);
         }
@@ -67,5 +68,15 @@ impl Buffers {
         workspace.locals.clear();
         workspace.values.reset(capacity);
         workspace
+    }
+}
+
+impl Builder {
+    /// Like [`Builder::finish`], and leaves the builder's own memory in `buffers` for the next one.
+    pub fn finish_into(mut self, buffers: &mut Buffers) -> Result<Function, &'static str> {
+        self.complete()?;
+        let Self { function, states, order, dominators, locals, values, .. } = self;
+        buffers.keep_workspace(Workspace { states, order, dominators, locals, values });
+        Ok(function)
     }
 }

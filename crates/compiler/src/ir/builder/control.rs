@@ -4,7 +4,7 @@
 //! Kennedy, "A Simple, Fast Dominance Algorithm" (2001). They iterate. Here blocks come in an order where only back
 //! edges go backwards, and those cannot change a dominator, so each block's is final when the block is entered.
 
-use super::{Buffers, Builder, Workspace};
+use super::Builder;
 use crate::ir::function::{Block, BlockData, Function, Terminator, Test, Unroll, Value};
 use crate::ir::op::Width;
 use smallvec::SmallVec;
@@ -186,15 +186,7 @@ impl Builder {
         Ok(self.function)
     }
 
-    /// Like [`Builder::finish`], and leaves the builder's own memory in `buffers` for the next one.
-    pub fn finish_into(mut self, buffers: &mut Buffers) -> Result<Function, &'static str> {
-        self.complete()?;
-        let Self { function, states, order, dominators, locals, values, .. } = self;
-        buffers.keep_workspace(Workspace { states, order, dominators, locals, values });
-        Ok(function)
-    }
-
-    fn complete(&mut self) -> Result<(), &'static str> {
+    pub(super) fn complete(&mut self) -> Result<(), &'static str> {
         if !self.is_open {
             let last = self.new_block();
             self.begin(last);
