@@ -37,15 +37,6 @@ impl Builder {
         Some(self.flag_as_float(combined))
     }
 
-    /// sat(a + b) = max(a, b), for two flags.
-    pub(super) fn saturate_sum_of_flags(&mut self, sum: &Inst) -> Option<Value> {
-        let (first, second) = (self.as_flag(sum.arg(0))?, self.as_flag(sum.arg(1))?);
-        rule("saturated-sum-of-flags").then(|| {
-            let either = self.either(first, second);
-            self.flag_as_float(either)
-        })
-    }
-
     fn as_flag(&self, value: Value) -> Option<Flag> {
         let inst = &self.function[value];
         let is_inverted = match inst.op {

@@ -181,7 +181,7 @@ impl Builder {
     }
 
     /// A float that is one of two constants, with the condition that picks the first.
-    fn as_choice_of_constants(&mut self, value: Value) -> Option<(Value, [Value; 2])> {
+    pub(super) fn as_choice_of_constants(&mut self, value: Value) -> Option<(Value, [Value; 2])> {
         let inst = self.function[value];
         if inst.width != Width::Full {
             return None;
@@ -213,14 +213,6 @@ impl Builder {
     /// The rules for comparing `x` with the constant `bound`.
     pub(super) fn simplify_float_compare(&mut self, relation: Relation, x: Value, bound: f32) -> Option<Value> {
         let inner = self.function[x];
-        // (c ? j : k) < y = c ? (j < y) : (k < y), in which both arms fold.
-        if let Some((condition, arms)) = self.as_choice_of_constants(x)
-            && rule("compare-into-converted-flag")
-        {
-            let bound = self.float(Width::Full, bound);
-            let [if_true, if_false] = arms.map(|arm| self.compare(Number::Float, relation, arm, bound));
-            return Some(self.select(condition, if_true, if_false));
-        }
         let is_order = !matches!(relation, Relation::Eq | Relation::Ne);
         let has_square = inner.width == Width::Full && bound > 0.0 && (bound * bound).is_normal();
         // A negative operand has no root and fails every test, so only those that it would fail anyway can change.
@@ -302,7 +294,8 @@ impl Builder {
             {
                 x
             }
-            (Op::FSat, Op::FAdd) => self.saturate_sum_of_flags(&inner)?,
+            // sat(a + b) = max(a, b), for two flags.
+            (Op::FSat, Op::FAdd) => self.combine_flags(Op::FMax, operand, inner.arg(1))?,
             (Op::Exp2, Op::FMul | Op::Log2) => self.simplify_power(x)?,
             _ if is_rounding(op) && self.is_whole_number(x) && rule("round-whole-number") => x,
 

@@ -16,11 +16,11 @@ impl Builder {
         let left = self.function[x];
         // (c ? j : k) < y = c ? (j < y) : (k < y), in which both arms fold.
         if self.as_constant(y).is_some()
-            && let Some(arms) = self.constant_arms(x)
+            && let Some((condition, arms)) = self.as_compared_choice(number, x)
             && rule("compare-into-selection")
         {
             let [if_true, if_false] = arms.map(|arm| self.compare(number, relation, arm, y));
-            return Some(self.select(left.arg(0), if_true, if_false));
+            return Some(self.select(condition, if_true, if_false));
         }
         if let Some(known) = self.compare_minimum(number, relation, x, y) {
             return Some(known);
@@ -36,6 +36,15 @@ impl Builder {
                 (ignores_sign && rule("compare-as-unsigned")).then(|| self.compare(Number::Unsigned, relation, x, y))
             }
             Number::Unsigned => self.simplify_unsigned_compare(relation, x, self.as_constant(y)?),
+        }
+    }
+
+    /// A number that is one of two constants, with the condition that picks the first.
+    fn as_compared_choice(&mut self, number: Number, value: Value) -> Option<(Value, [Value; 2])> {
+        match self.constant_arms(value) {
+            Some(arms) => Some((self.function[value].arg(0), arms)),
+            None if number == Number::Float => self.as_choice_of_constants(value),
+            None => None,
         }
     }
 
