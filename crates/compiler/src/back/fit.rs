@@ -5,8 +5,9 @@
 //! 1. The order with the least pressure sets the best occupancy that the shader can have.
 //! 2. Code that mostly waits for loads gives some of that up, if an estimate says that larger batches repay it.
 //! 3. The scheduler spends the registers that the chosen occupancy leaves free. If it often lacks one, it tries the
-//!    next level too.
-//! 4. Vectors leave gaps, so allocation may miss its target. Then the scheduler runs again with less.
+//!    next levels too.
+//! 4. Vectors leave gaps, so allocation may miss its target. Then the scheduler runs again with less, and if that does
+//!    not help, with all of the level that was reached.
 //! 5. If even the base order does not fit, values are spilled and it all starts over.
 
 use super::check::OrderCheck;
@@ -255,8 +256,11 @@ impl Search<'_> {
     /// Schedules for the target, and raises that while the scheduler starves and more registers repay themselves.
     fn widen_for_arithmetic(&mut self, mir: &Mir, graph: &Graph) -> Schedule {
         let mut schedule = self.schedule(mir, graph, self.allowed_pressure(self.budget.target));
+        let mut tried = self.budget.target;
+        let mut failed_levels = 0;
         while schedule.time.is_starved()
-            && let Some(registers) = self.next_level(self.budget.target)
+            && failed_levels < self.tradeoff.most_failed_levels
+            && let Some(registers) = self.next_level(tried)
         {
             let level = Level { registers: self.budget.target, time: schedule.time.total };
             let at_best = Level { registers, time: level.time - schedule.time.starved };
@@ -264,11 +268,13 @@ impl Search<'_> {
                 break;
             }
             let wider = self.schedule(mir, graph, self.allowed_pressure(registers));
-            if !self.tradeoff.repays(Level { registers, time: wider.time.total }, level) {
-                break;
+            tried = registers;
+            if self.tradeoff.repays(Level { registers, time: wider.time.total }, level) {
+                self.budget.target = registers;
+                schedule = wider;
+            } else {
+                failed_levels += 1;
             }
-            self.budget.target = registers;
-            schedule = wider;
         }
         schedule
     }
@@ -308,7 +314,7 @@ impl Search<'_> {
         })
     }
 
-    /// Takes the next level, if the copies and sync flags of a close packing cost more than that does.
+    /// Takes the next level, as long as the copies and sync flags of a close packing cost more than that does.
     fn loosened(&mut self, mir: &Mir, close: Allocation, time: u64) -> Allocation {
         if close.delay < LEAST_TELLING_DELAY {
             return close;
@@ -324,7 +330,10 @@ impl Search<'_> {
         let repays = |loose: &Allocation| {
             self.tradeoff.repays(Level { registers: loose.registers, time: time + loose.delay }, level)
         };
-        self.allocate(mir).filter(repays).unwrap_or(close)
+        match self.allocate(mir).filter(repays) {
+            Some(loose) if loose.registers > close.registers => self.loosened(mir, loose, time),
+            loose => loose.unwrap_or(close),
+        }
     }
 
     /// A schedule may need less than the target that was raised for it, and then allow more waves if it is packed closer.
@@ -387,8 +396,25 @@ impl Search<'_> {
                 break;
             }
         }
-        let Some((allocation, mut schedule)) = fallback else { return self.allocate(mir).ok_or(Remedy::Spill) };
+        let Some((allocation, schedule)) = fallback else { return self.allocate(mir).ok_or(Remedy::Spill) };
+        Ok(self.settle_for(mir, graph, allocation, schedule))
+    }
+
+    /// A schedule that has missed its target has lost a level anyway, so one that uses all of the next may be faster.
+    /// `mir` has its base order before, and the better schedule after.
+    fn settle_for(&mut self, mir: &mut Mir, graph: &Graph, missed: Allocation, mut schedule: Schedule) -> Allocation {
+        let target = self.occupancy.round_up(missed.registers, self.budget.limit);
+        self.budget.target = target;
+        let mut wider = self.schedule(mir, graph, self.allowed_pressure(target));
+        wider.exchange(mir);
+        let gains = |allocation: &Allocation| {
+            allocation.registers <= target && wider.time.total + allocation.delay < schedule.time.total + missed.delay
+        };
+        if let Some(allocation) = self.allocate(mir).filter(gains) {
+            return allocation;
+        }
+        wider.exchange(mir);
         schedule.exchange(mir);
-        Ok(allocation)
+        missed
     }
 }

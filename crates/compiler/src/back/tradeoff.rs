@@ -19,16 +19,19 @@ pub struct Tradeoff<'a> {
     fiber_weight: f64,
     /// Times are only estimates, and occupancy is certain. So fewer registers win with up to so many times the time.
     tolerance: f64,
+    /// A starved shader is scheduled for wider levels until so many have not repaid themselves.
+    pub most_failed_levels: u32,
 }
 
 impl<'a> Tradeoff<'a> {
     pub fn new(stage: Stage, occupancy: &'a Occupancy) -> Self {
-        if stage < Stage::Fragment {
+        match stage {
+            // Other waves hide a wait only in part, and do nothing for the slots, so the weights are well below 1.
+            // A compute shader's waits are mostly for memory, which is slower than its estimate.
+            Stage::Fragment => Self { occupancy, fiber_weight: 0.25, tolerance: 1.14, most_failed_levels: 2 },
+            Stage::Compute => Self { occupancy, fiber_weight: 0.4, tolerance: 1.14, most_failed_levels: 2 },
             // These stages also take registers from the fragment shader, which runs beside them.
-            Self { occupancy, fiber_weight: 1.5, tolerance: 1.5 }
-        } else {
-            // Other waves hide a wait only in part, and do nothing for the slots, so the weight is well below 1.
-            Self { occupancy, fiber_weight: 0.4, tolerance: 1.05 }
+            _ => Self { occupancy, fiber_weight: 1.5, tolerance: 1.5, most_failed_levels: 1 },
         }
     }
 

@@ -11,7 +11,7 @@
 
 use super::live_out::LiveOut;
 use crate::back::mir::{Arrival, Class, FLAGS, Mir, Reg, SS, SY};
-use neep_isa::Flags;
+use neep_isa::{Flags, Opcode};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -44,6 +44,8 @@ pub struct Ranges {
     later_segments: Vec<Segment>,
     /// The registers in the order of their definitions.
     pub defined: Vec<Reg>,
+    /// The results of atomics that nothing reads, in the same order.
+    unread: Vec<Reg>,
     /// The position of each block's exit.
     pub exits: Vec<u32>,
 }
@@ -74,7 +76,13 @@ impl Ranges {
         }
         let regs = mir.reg_count();
         let unborn = Life { first: Segment { start: NONE, end: NONE, next: NONE }, shadow: 0..0, is_live_out: false };
-        Self { lives: vec![unborn; regs], later_segments: Vec::new(), defined: Vec::with_capacity(regs), exits }
+        Self {
+            lives: vec![unborn; regs],
+            later_segments: Vec::new(),
+            defined: Vec::with_capacity(regs),
+            unread: Vec::new(),
+            exits,
+        }
     }
 
     /// The position of a block's phis.
@@ -226,6 +234,11 @@ impl Ranges {
                     self.lives[def.reg.index()].shadow = position + 1..end;
                     results[flag].push(def.reg);
                 }
+                let result =
+                    mir.defs(id).first().filter(|_| matches!(inst.code.opcode, Opcode::AtomicB | Opcode::AtomicG));
+                if let Some(result) = result.filter(|result| self.length(result.reg) == 1) {
+                    self.unread.push(result.reg);
+                }
                 for used in mir.uses(id) {
                     let shadow = &mut self.lives[used.reg.index()].shadow;
                     // After an earlier reader, not even this instruction's own result may go there.
@@ -259,6 +272,12 @@ impl Ranges {
 
     pub fn shadow(&self, reg: Reg) -> Range<u32> {
         self.lives[reg.index()].shadow.clone()
+    }
+
+    /// Whether a flag at this position would wait for an atomic that nothing else waits for.
+    pub fn has_unread_result_under_way(&self, position: u32) -> bool {
+        let issued = self.unread.partition_point(|&reg| self.lives[reg.index()].first.start < position);
+        self.unread[..issued].last().is_some_and(|&reg| self.shadow(reg).contains(&position))
     }
 
     /// The number of positions at which a register is live.

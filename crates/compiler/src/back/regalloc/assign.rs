@@ -27,6 +27,8 @@ const FIRST_OVERSHOOT: u32 = 2;
 /// The slots that a copy or a sync flag is taken to cost, and a copy of a result that is still under way.
 const USUAL_DELAY: u64 = 2;
 const WAITING_COPY_DELAY: u64 = 24;
+/// The same for a flag that may have to wait for memory.
+const MEMORY_DELAY: u64 = 64;
 
 /// The registers that allocation aims for and the most that it may take, in vec4.
 #[derive(Clone, Copy)]
@@ -198,7 +200,8 @@ impl<'a> Attempt<'a> {
         }
         let (base, fit) = found?;
         if fit == Fit::NeedsSync {
-            self.add_delay(first, USUAL_DELAY);
+            let may_await_memory = self.ranges.has_unread_result_under_way(self.birth_of(first));
+            self.add_delay(first, if may_await_memory { MEMORY_DELAY } else { USUAL_DELAY });
         }
         let Allocation { file, registers, .. } = &mut self.allocation;
         file.occupy(parts, base, file.rows_of(bundle.class));
@@ -221,9 +224,13 @@ impl<'a> Attempt<'a> {
         Some(number)
     }
 
+    fn birth_of(&self, reg: Reg) -> u32 {
+        self.ranges.of(reg).next().map_or(0, |range| range.start)
+    }
+
     /// Notes that the place of a register costs so many slots where it is defined.
     fn add_delay(&mut self, reg: Reg, slots: u64) {
-        let birth = self.ranges.of(reg).next().map_or(0, |range| range.start);
+        let birth = self.birth_of(reg);
         let block = self.ranges.exits.partition_point(|&exit| exit < birth);
         if block >= Mir::MAIN {
             self.allocation.delay += slots * self.mir.blocks[block].weight();

@@ -11,7 +11,7 @@
 use super::graph::Graph;
 use super::nesting::Nesting;
 use super::order::Peaks;
-use crate::back::mir::{Exit, Field, InstId, MachineBlock, Mir, Reg};
+use crate::back::mir::{Arrival, Exit, Field, InstId, MachineBlock, Mir, Reg};
 use crate::back::regalloc::Groups;
 use crate::rules::rule;
 use neep_isa::Opcode;
@@ -28,6 +28,8 @@ struct Place {
     /// Its critical path, in slots.
     length: u32,
     idle: u32,
+    /// The number of the latest load that has been waited for by its end.
+    awaited_load: u32,
 }
 
 /// Where and when a register is written.
@@ -36,6 +38,8 @@ struct Birth {
     block: usize,
     /// The first slot of that block after the write, if each instruction went as soon as it could.
     slot: u32,
+    /// The number of the latest load that may write it. Loads count from 1, in program order.
+    load: u32,
     /// A phi takes it, which needs no copy only if it is written late.
     feeds_phi: bool,
     /// The register of an equal instruction, which has taken its place.
@@ -64,6 +68,9 @@ struct Hoister<'a> {
     births: Vec<Birth>,
     available: FxHashMap<Computation, Available>,
     has_substitutes: bool,
+    /// The loads so far, and the latest of them that has been waited for.
+    loads: u32,
+    awaited_load: u32,
 }
 
 /// Gives whether anything has moved, which outdates liveness and the graph. `budget` is in 16-bit pieces.
@@ -78,8 +85,20 @@ pub fn hoist(mir: &mut Mir, graph: &Graph, groups: &Groups, peaks: &mut Peaks, b
     let nesting = Nesting::new(mir);
     let places = find_places(mir, graph);
     let available = FxHashMap::with_capacity_and_hasher(mir.insts.len(), FxBuildHasher);
-    let mut hoister =
-        Hoister { mir, graph, groups, peaks, budget, nesting, places, births, available, has_substitutes: false };
+    let mut hoister = Hoister {
+        mir,
+        graph,
+        groups,
+        peaks,
+        budget,
+        nesting,
+        places,
+        births,
+        available,
+        has_substitutes: false,
+        loads: 0,
+        awaited_load: 0,
+    };
     (Mir::MAIN..hoister.places.len()).fold(false, |has_moved, block| hoister.drain(block) | has_moved)
 }
 
@@ -87,7 +106,7 @@ fn find_places(mir: &Mir, graph: &Graph) -> Vec<Place> {
     let place = |block: &MachineBlock| {
         let length = graph.slots_of(&block.insts);
         let work = block.insts.iter().filter(|&&id| mir[id].code.opcode.category() < 4).count() as u32;
-        Place { length, idle: length.saturating_sub(work) }
+        Place { length, idle: length.saturating_sub(work), awaited_load: 0 }
     };
     mir.blocks.iter().map(place).collect()
 }
@@ -103,12 +122,14 @@ impl Hoister<'_> {
     /// Moves what it can out of one block, and gives whether that was anything.
     fn drain(&mut self, block: usize) -> bool {
         for phi in &self.mir.blocks[block].phis {
-            self.births[phi.dst.index()].block = block;
+            let load = phi.args.iter().map(|&(_, arg)| self.births[arg.index()].load).max().unwrap_or(0);
+            let birth = &mut self.births[phi.dst.index()];
+            *birth = Birth { block, load, ..*birth };
         }
         let hosts = self.hosts(block);
         let mut insts = std::mem::take(&mut self.mir.blocks[block].insts);
         let count = insts.len();
-        let Place { length, idle } = self.places[block];
+        let Place { length, idle, .. } = self.places[block];
         let mut new_length = 0;
         let mut work = 0;
         insts.retain(|&id| {
@@ -136,8 +157,8 @@ impl Hoister<'_> {
             }
             host.is_none()
         });
-        self.places[block].length = new_length;
-        self.places[block].idle = new_length.saturating_sub(work);
+        let idle = new_length.saturating_sub(work);
+        self.places[block] = Place { length: new_length, idle, awaited_load: self.awaited_load };
         let has_moved = insts.len() < count;
         self.mir.blocks[block].insts = insts;
         has_moved
@@ -210,7 +231,12 @@ impl Hoister<'_> {
         let latest_operand = self.mir.uses(id).iter().map(|used| self.births[used.reg.index()].block).max();
         let size = self.mir.size(self.mir.defs(id)[0].reg);
         let has_register = |host: usize| self.peaks.of(host..=block).iter().all(|peak| peak + size <= self.budget);
-        let has_slot = |host: usize| self.places[host].idle > 0 && self.start_in(id, host) < self.places[host].length;
+        let has_slot = |host: usize| {
+            let Place { length, idle, awaited_load } = self.places[host];
+            // An earlier wait would keep the loads of the blocks between from going out with this one.
+            let adds_no_wait = self.latest_load_of(id) <= awaited_load || !rule("fill_slots_without_wait");
+            idle > 0 && self.start_in(id, host) < length && adds_no_wait
+        };
         // What reads no register has no reason to go further than it must.
         let Some(latest_operand) = latest_operand else {
             return hosts.first().copied().filter(|&host| has_slot(host) && has_register(host));
@@ -219,11 +245,22 @@ impl Hoister<'_> {
         reachable.take_while(|&host| host >= latest_operand && has_register(host)).filter(|&host| has_slot(host)).last()
     }
 
+    /// The number of the latest load whose result an instruction may read.
+    fn latest_load_of(&self, id: InstId) -> u32 {
+        self.mir.uses(id).iter().map(|used| self.births[used.reg.index()].load).max().unwrap_or(0)
+    }
+
     fn note_births(&mut self, id: InstId, block: usize) {
+        if self.latest_load_of(id) > self.awaited_load {
+            self.awaited_load = self.loads;
+        }
+        let is_load = self.mir[id].arrival == Arrival::OnSy;
+        self.loads += u32::from(is_load);
+        let load = if is_load { self.loads } else { 0 };
         let slot = self.start_in(id, block) + 1;
         for def in self.mir.defs(id) {
             let birth = &mut self.births[def.reg.index()];
-            *birth = Birth { block, slot, ..*birth };
+            *birth = Birth { block, slot, load, ..*birth };
         }
     }
 
