@@ -180,3 +180,29 @@ fn atomics_on_64_bits_carry_between_their_words() {
     let results = Gpu::on(Driver::Neep("a740")).compute(&shader, &[1i64, 0, 0, 3 << 32, 1 << 32 | 5, 0], &[]);
     assert_eq!(results, [1 + 100 * 0xffff_ffff, 99 << 32, -99 << 30, 9, 5 << 40 | 5, 4 << 32 | 5]);
 }
+
+#[test]
+fn updates_of_one_record_keep_their_order() {
+    let shader = glsl(
+        "comp",
+        "layout(local_size_x = 4) in;
+        struct Record { uvec4 first, second, third; };
+        layout(binding = 0) buffer Records { Record records[]; };
+        layout(binding = 1) buffer Steps { uint step, self[]; };
+        void main() {
+            uint i = gl_LocalInvocationIndex;
+            records[i].second += step;
+            records[i].second *= 2;
+            records[i].first += records[i].second.wzyx;
+            records[i].third.x += records[self[i]].first.x;
+            records[i].first.x = 7;
+            records[i].third.y += records[i].first.y;
+        }",
+    );
+    on_each_gpu(|gpu| {
+        let records = gpu.buffer(&[[1u32, 2, 3, 4, 10, 20, 30, 40, 100, 200, 300, 400]; 4]);
+        let steps = gpu.buffer(&[5u32, 0, 1, 2, 3]);
+        Compute::new(&shader, &gpu.bind(&[Resource::Storage(records), Resource::Storage(steps)])).run(gpu, [1; 3]);
+        assert_eq!(records.read::<[u32; 12]>(), [[7, 72, 53, 34, 30, 50, 70, 90, 191, 272, 300, 400]; 4]);
+    });
+}

@@ -200,3 +200,24 @@ fn a_prefetch_takes_its_sampler_from_another_set() {
     assert_eq!(graphics.draw::<Pixel>(&gpu, 3)[5][0], 2.75);
     assert_eq!(gpu.statistics(graphics.create(&gpu))[1]["Prefetched samples"], 1);
 }
+
+#[test]
+fn a_prefetch_can_do_without_perspective() {
+    let ports = "layout(location = 0) noperspective PORT vec2 flat_uv; layout(location = 1) PORT vec2 deep_uv;";
+    let vertex = "void main() {
+        flat_uv = deep_uv = vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 2.0;
+        gl_Position = vec4(flat_uv * 2.0 - 1.0, 0.5, 1.0) * (1.0 + flat_uv.x);
+    }";
+    let declarations = ports.replace("PORT", "in") + "layout(binding = 0) uniform sampler2D t;";
+    let shaders = [
+        glsl("vert", &(ports.replace("PORT", "out") + vertex)),
+        fragment(&declarations, "color = vec4(texture(t, flat_uv).x, texture(t, deep_uv).x, 0.0, 0.0);"),
+    ];
+    for gpu in each_gpu() {
+        let image = numbered(&gpu, Format::R32_SFLOAT, View::TYPE_2D, [4, 4, 1], 1);
+        let bindings = gpu.bind(&[Resource::Combined(image, gpu.sampler(nearest()))]);
+        let graphics = Graphics::new(&shaders, &bindings, gpu.target(4)).inspectable();
+        assert_eq!(graphics.draw::<Pixel>(&gpu, 3)[3][..2], [3.0, 1.0]);
+        assert_eq!(gpu.statistics(graphics.create(&gpu))[1]["Prefetched samples"], 1);
+    }
+}

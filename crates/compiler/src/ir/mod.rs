@@ -13,6 +13,7 @@ mod indexed;
 mod op;
 mod text;
 mod validate;
+mod writes;
 
 pub use builder::{Address, Buffers, Builder, FloatRange};
 pub use dominance::Dominance;
@@ -24,6 +25,7 @@ pub use op::*;
 #[cfg(test)]
 pub use text::{Listing, Parsed, parse, parse_constant};
 pub use validate::validate;
+pub use writes::BufferWrites;
 
 use crate::shader::{Feedback, SourceMap};
 use neep_hw::stage::Interface;

@@ -248,7 +248,7 @@ impl Memory {
         Self { space, set, access, shift: 0 }
     }
 
-    /// Whether a load is read-only in a shader that writes no buffer.
+    /// Whether a load is read-only in a shader that does not write what it reads.
     pub fn may_become_read_only(self) -> bool {
         let is_in_buffer = matches!(self.space, Space::Buffer | Space::Global);
         let is_writable = !self.access.has(Access::READ_ONLY | Access::VOLATILE);

@@ -69,6 +69,17 @@ impl Selector<'_> {
         self.compute(value, self.result(value));
     }
 
+    /// A register with the value that nothing else reads, so that its user may overwrite it.
+    pub(super) fn disposable_reg(&mut self, value: Value) -> Reg {
+        let is_own_arithmetic =
+            self.foldable(value).is_some_and(Op::is_alu) && self.function[value].block == self.block;
+        if is_own_arithmetic && rule("select_disposable_result") {
+            return self.ask(value);
+        }
+        let source = self.source(value);
+        self.copy_of(source)
+    }
+
     /// Computes `value` into `dst`, and gives the instruction that writes that. `dst` may have the other width if
     /// [`Self::can_convert_result`] says so.
     fn compute(&mut self, value: Value, dst: Reg) -> InstId {
@@ -264,8 +275,13 @@ impl Selector<'_> {
         if from.is_float() != to.is_float() {
             return false;
         }
+        let is_in_block = self.function[value].block == self.block;
         match self.foldable(value) {
             Some(Op::FAdd | Op::FMul | Op::Interpolate(_)) => from.is_float(),
+            // To interpolate again takes the same slot, and need not wait.
+            _ if matches!(self.function[value].op, Op::Interpolate(_)) => {
+                from.is_float() && is_in_block && self.task.folds && rule("select_second_interpolation")
+            }
             _ if from.is_float() => false,
             Some(Op::Compare(..)) => true,
             // These truncate, or extend with zeros.

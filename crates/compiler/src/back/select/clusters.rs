@@ -2,7 +2,8 @@
 //!
 //! One forward pass over a block keeps a few *clusters* open: accesses of one kind whose addresses differ only in the
 //! constant. A cluster closes at whatever its members must not be moved across. It is then cut into vectors, each of
-//! which is made at its *anchor*: the first of its loads, or the last of its stores.
+//! which is made at its *anchor*: the first of its loads, or the last of its stores. A store that is overwritten
+//! within its cluster is left out.
 
 use crate::ir::{Access, Function, Inst, Memory, Op, Space, Value};
 use crate::rules::rule;
@@ -16,6 +17,8 @@ const MOST_MEMBERS: usize = 64;
 const REACH: u32 = 256;
 /// The same for shared memory, whose short latency leaves less to gain.
 const SHARED_REACH: u32 = 96;
+/// So many vectors of a cluster's loads go out together, ahead of the stores between them.
+const MOST_EARLY_VECTORS: usize = 4;
 const VEC4_BYTES: u32 = 16;
 
 /// The scalar access behind each component of a vector access. A load may have holes.
@@ -29,9 +32,10 @@ struct Cluster {
 }
 
 pub struct Clusters {
-    /// For each value: the number, from 1, of the vector that it anchors.
+    /// For each value: the number, from 1, of the first vector that it anchors.
     anchors: Vec<u32>,
-    vectors: Vec<VectorAccess>,
+    /// Each with its anchor. Those of one anchor are together.
+    vectors: Vec<(Value, VectorAccess)>,
     open: Vec<Cluster>,
 }
 
@@ -96,8 +100,9 @@ impl Cluster {
         let reads_stored =
             !inst.op.writes_memory() && stored.as_ref().is_some_and(|it| it.start < bytes.end && bytes.start < it.end);
         if are_alike(function, value, members[0]) {
-            // It joins, unless the cluster has that address already.
-            return reads_stored || members.iter().any(|&member| function[member].imm == inst.imm);
+            // It joins, unless the cluster has that address already. A store takes the place of the one there.
+            let is_repeated = members.iter().any(|&member| function[member].imm == inst.imm);
+            return reads_stored || (is_repeated && !(inst.op.writes_memory() && rule("select_overwritten_store")));
         }
         // Loads move up and stores down, so they may pass each other unless a load reads what a store has written.
         let is_opposite = inst.op != cluster_op && !reads_stored && rule("select_interleaved_accesses");
@@ -120,11 +125,12 @@ impl Clusters {
         self.anchors[value.index()] != 0
     }
 
-    /// The vector that is made at this value. It is given once.
-    pub fn take(&mut self, value: Value) -> Option<VectorAccess> {
+    /// The vectors that are made at this value. They are given once.
+    pub fn take(&mut self, value: Value) -> SmallVec<[VectorAccess; 1]> {
         let number = std::mem::take(&mut self.anchors[value.index()]);
-        let index = number.checked_sub(1)?;
-        Some(self.vectors[index as usize])
+        let Some(first) = number.checked_sub(1) else { return SmallVec::new() };
+        let own = self.vectors[first as usize..].iter().take_while(|&&(anchor, _)| anchor == value);
+        own.map(|&(_, vector)| vector).collect()
     }
 
     /// Finds the vectors among the values of one block. Unless it `merges`, each access is a vector of its own.
@@ -149,7 +155,7 @@ impl Clusters {
             if merges && !stands_alone {
                 self.join(function, value);
             } else {
-                self.add_vector(value, [Some(value), None, None, None]);
+                self.add_vectors(value, &[[Some(value), None, None, None]]);
             }
         }
         while !self.open.is_empty() {
@@ -160,7 +166,9 @@ impl Clusters {
     fn join(&mut self, function: &Function, value: Value) {
         let alike = self.open.iter().position(|cluster| are_alike(function, value, cluster.members[0]));
         let index = alike.unwrap_or_else(|| self.open_one(function));
-        self.open[index].members.push(value);
+        let members = &mut self.open[index].members;
+        members.retain(|member| function[*member].imm != function[value].imm);
+        members.push(value);
         if function[value].op.writes_memory() {
             // The earlier stores of its cluster may come down to here too.
             let stored = self.open[index].note_store(bytes_of(&function[value]));
@@ -179,23 +187,30 @@ impl Clusters {
         self.open.len() - 1
     }
 
-    fn add_vector(&mut self, anchor: Value, vector: VectorAccess) {
-        self.vectors.push(vector);
-        self.anchors[anchor.index()] = self.vectors.len() as u32;
+    fn add_vectors(&mut self, anchor: Value, vectors: &[VectorAccess]) {
+        self.anchors[anchor.index()] = self.vectors.len() as u32 + 1;
+        self.vectors.extend(vectors.iter().map(|&vector| (anchor, vector)));
     }
 
     fn close(&mut self, function: &Function, index: usize) {
-        let mut cluster = self.open.remove(index).members;
-        let is_store = function[cluster[0]].op.writes_memory();
-        cluster.sort_unstable_by_key(|&member| function[member].imm as i32);
-        let mut rest = &cluster[..];
+        let Cluster { mut members, stored } = self.open.remove(index);
+        let op = function[members[0]].op;
+        members.sort_unstable_by_key(|&member| function[member].imm as i32);
+        let mut vectors: SmallVec<[VectorAccess; MOST_EARLY_VECTORS]> = SmallVec::new();
+        let mut rest = &members[..];
         while !rest.is_empty() {
             let vector = leading_vector(function, rest);
-            let members = vector.iter().flatten().copied();
-            rest = &rest[members.clone().count()..];
+            rest = &rest[vector.iter().flatten().count()..];
+            vectors.push(vector);
+        }
+        // The scheduler moves no load past a store, so each would be waited for by itself.
+        let is_slow_load = matches!(op, Op::Load(Memory { space: Space::Buffer | Space::Global, .. }));
+        let go_together = is_slow_load && stored.is_some() && rule("select_loads_before_stores");
+        for together in vectors.chunks(if go_together { MOST_EARLY_VECTORS } else { 1 }) {
+            let members = together.iter().flatten().flatten().copied();
             // A load must come before every use of its results, and a store after all its data is made.
-            let anchor = if is_store { members.max() } else { members.min() };
-            self.add_vector(anchor.expect("the first access always fits"), vector);
+            let anchor = if op.writes_memory() { members.max() } else { members.min() };
+            self.add_vectors(anchor.expect("the first access always fits"), together);
         }
     }
 }

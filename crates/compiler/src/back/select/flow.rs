@@ -204,7 +204,8 @@ impl Selector<'_> {
         let inst = self.function[condition];
         if let Some(Op::Compare(Number::Unsigned, relation @ (Relation::Eq | Relation::Ne))) = self.computed(condition)
             && inst.arg(1) == Value::ZERO
-            && matches!(self.foldable(inst.arg(0)), Some(Op::Compare(..) | Op::And | Op::Or))
+            && matches!(self.computed(inst.arg(0)), Some(Op::Compare(..) | Op::And | Op::Or))
+            && self.task.folds
             && rule("select_inverted_predicate")
         {
             self.test(inst.arg(0), predicate);

@@ -2,11 +2,11 @@
 
 use super::Selector;
 use super::address::Address;
+use super::clusters::VectorAccess;
 use super::draft::Draft;
 use super::sources::{Src, bits_type, placeholder};
-use super::writes::BufferWrites;
 use crate::back::mir::{Effects, Field, Ref, Refs, component_mask};
-use crate::ir::{Access, Atomic, Memory, Op, Space, Value, Width};
+use crate::ir::{Access, Atomic, BufferWrites, Memory, Op, Space, Value, Width};
 use crate::rules::rule;
 use neep_isa::{AtomicOp, Instruction, Opcode, Operand, OperandKind, Type};
 use smallvec::SmallVec;
@@ -54,10 +54,11 @@ fn access_type(memory: Memory, width: Width) -> Type {
 impl<'a> Selector<'a> {
     fn address_of(&self, access: Value, mut memory: Memory) -> Address<'a> {
         let args = self.function.args(access);
-        let writes = || self.buffer_writes.get_or_init(|| BufferWrites::new(self.function, self.task.liveness));
+        let writes =
+            || self.buffer_writes.get_or_init(|| BufferWrites::new(self.function, |it| self.task.liveness.is_live(it)));
         if self.task.caches_loads
             && memory.space == Space::Buffer
-            && writes().spares(self.function, memory, args[0])
+            && writes().spares(self.function, access)
             && !memory.access.has(Access::READ_ONLY)
             && rule("select_unwritten_buffer")
         {
@@ -71,9 +72,14 @@ impl<'a> Selector<'a> {
         &self.function.args(access)[memory.base_len() + 1..]
     }
 
-    /// Selects the vector access that is anchored at a load or store, if one is.
+    /// Selects the vector accesses that are anchored at a load or store.
     pub(super) fn select_access(&mut self, anchor: Value, memory: Memory) {
-        let Some(vector) = self.clusters.take(anchor) else { return };
+        for vector in self.clusters.take(anchor) {
+            self.select_vector(anchor, vector, memory);
+        }
+    }
+
+    fn select_vector(&mut self, anchor: Value, vector: VectorAccess, memory: Memory) {
         let op = self.function[anchor].op;
         if memory.space == Space::Registers {
             return if op.writes_memory() { self.store_to_array(anchor) } else { self.load_from_array(anchor) };
@@ -170,10 +176,9 @@ impl<'a> Selector<'a> {
     pub(super) fn finish_atomic(&mut self, value: Value, mut draft: Draft, data: &[Value], class: usize) {
         let mut defs = self.all_results(value);
         if draft.code.opcode == Opcode::AtomicB {
-            // The operands follow the result in one vector, all of which is written. So they are copies.
+            // The operands follow the result in one vector, all of which is written. So they need their own.
             for (offset, &operand) in (defs.len() as u8..).zip(data) {
-                let source = self.source(operand);
-                let copy = self.copy_of(source);
+                let copy = self.disposable_reg(operand);
                 let clobbered = self.temporary(Width::Full);
                 draft.uses.push(Ref { offset, ..Ref::dst(copy) });
                 defs.push(Ref { offset, continues: true, ..Ref::dst(clobbered) });

@@ -31,14 +31,13 @@ mod sources;
 mod texture;
 mod varyings;
 mod wave;
-mod writes;
 
 pub use ports::Ports;
 
 use super::consts::{Consts, Slot};
 use super::mir::{Class, Effects, Field, InstId, Mir, Ref, Refs, Reg};
 use crate::analysis::{Divergence, Liveness};
-use crate::ir::{Block, Function, Input, Op, Output, Value};
+use crate::ir::{Block, BufferWrites, Function, Input, Op, Output, Value};
 use crate::shader::VaryingInput;
 use clusters::Clusters;
 use moves::{Reusable, ReuseKey};
@@ -47,7 +46,6 @@ use neep_isa::Instruction;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::OnceCell;
 use std::ops::Range;
-use writes::BufferWrites;
 
 /// What selection is to make of a function.
 pub struct SelectTask<'a> {

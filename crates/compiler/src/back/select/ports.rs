@@ -9,10 +9,7 @@ use crate::back::mir::{Class, Field, InstId, Mir, Ref, Reg, component_mask};
 use crate::ir::{Input, Op, Output, Value, Width};
 use crate::shader::Varying;
 use neep_hw::Stage;
-use neep_hw::stage::Barycentric;
 
-/// The coordinates that prefetches interpolate with.
-const PIXEL_BARYCENTRICS: Input = Input::Barycentric(Barycentric::PerspectivePixel, 0);
 /// Room is made for so many preloaded vectors at the start.
 const USUAL_INPUTS: usize = 8;
 
@@ -109,8 +106,8 @@ impl Selector<'_> {
 
     /// The vector that the hardware puts at r0.x, whether the shader reads it or not.
     fn pinned_input(&self) -> Option<Input> {
-        if !self.ports.prefetches.is_empty() {
-            Some(PIXEL_BARYCENTRICS)
+        if let Some(port) = self.ports.prefetches.first() {
+            Some(Input::Barycentric(port.barycentric, 0))
         } else if self.chained_outputs() > 0 || matches!(self.task.stage, Stage::TessControl | Stage::Geometry) {
             Some(Input::Chained(0))
         } else {

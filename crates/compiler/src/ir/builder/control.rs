@@ -7,6 +7,7 @@
 use super::Builder;
 use crate::ir::function::{Block, BlockData, Function, Terminator, Test, Unroll, Value};
 use crate::ir::op::Width;
+use crate::ir::writes::BufferWrites;
 use smallvec::SmallVec;
 
 /// Phis count their arguments in 16 bits.
@@ -193,8 +194,9 @@ impl Builder {
         }
         self.terminate(Terminator::Return);
         // Only now is it known whether anything can write what was read.
-        if self.has_unproven_read && !self.lowers {
-            self.function.needs_lowering |= !self.function.insts.iter().any(|inst| inst.op.writes_buffers());
+        if !self.unproven_reads.is_empty() {
+            let writes = BufferWrites::new(&self.function, |_| true);
+            self.function.needs_lowering |= self.unproven_reads.iter().any(|&load| writes.spares(&self.function, load));
         }
         if let Some(failure) = self.failure {
             return Err(failure);

@@ -74,8 +74,8 @@ pub struct Builder {
     failure: Option<&'static str>,
     /// Set for the optimiser, whose input is checked and whose output the back end must take.
     lowers: bool,
-    /// A load would gain from being known as read-only: it is declared so, or the preamble could then make it.
-    has_unproven_read: bool,
+    /// The loads that would gain from being known as read-only: they are declared so, or the preamble could make them.
+    unproven_reads: Vec<Value>,
     memory: KnownMemory,
     values: ValueTable,
     /// For a condition and an outcome, the latest block that only this outcome leads to.
@@ -109,7 +109,7 @@ impl Builder {
             locals,
             failure: None,
             lowers: false,
-            has_unproven_read: false,
+            unproven_reads: Vec::new(),
             memory: KnownMemory::default(),
             values,
             decisions: FxHashMap::default(),
@@ -440,18 +440,24 @@ impl Builder {
 
     /// Appends an instruction as it is, unless an equal one is available.
     fn emit(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Value {
-        if let Op::Load(memory) = op
-            && memory.may_become_read_only()
-        {
-            let is_uniform = args.iter().all(|&arg| self.function[arg].scope != Scope::Fiber);
-            self.has_unproven_read |= is_uniform || memory.access.has(Access::ALIASED_READ);
-        }
         let found = if op.is_pure() {
             self.find_or_enter(op, width, imm, args, 0)
         } else {
             self.find_or_note_impure(op, width, imm, args)
         };
-        found.unwrap_or_else(|| self.push_with_parts(op, width, imm, args))
+        found.unwrap_or_else(|| {
+            let value = self.push_with_parts(op, width, imm, args);
+            if !self.lowers && self.is_unproven_read(op, args) {
+                self.unproven_reads.push(value);
+            }
+            value
+        })
+    }
+
+    fn is_unproven_read(&self, op: Op, args: &[Value]) -> bool {
+        let Op::Load(memory) = op else { return false };
+        let is_uniform = || args.iter().all(|&arg| self.function[arg].scope != Scope::Fiber);
+        memory.may_become_read_only() && (memory.access.has(Access::ALIASED_READ) || is_uniform())
     }
 
     /// A value that makes the instruction needless. If there is none, the next instruction must be this one.

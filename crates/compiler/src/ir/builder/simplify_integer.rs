@@ -171,9 +171,10 @@ impl Builder {
     /// The rules for taking a field out of what was just packed or extended.
     fn simplify_field_extraction(&mut self, op: Op, x: Value, constant: u32) -> Option<Value> {
         let inst = self.function[x];
+        let has_no_carry = || self.possible_bits(inst.arg(0)) & self.possible_bits(inst.arg(1)) == 0;
         match (op, inst.op) {
-            // (a | b) & k = a & k, if k keeps no bit of b. The same holds for a shift.
-            (Op::And | Op::Shr, Op::Or) => {
+            // (a | b) & k = a & k, if k keeps no bit of b. The same holds for a shift, and for a sum without carries.
+            (Op::And | Op::Shr, Op::Or | Op::IAdd) if inst.op == Op::Or || has_no_carry() => {
                 let kept_bits = if op == Op::And { constant } else { inst.width.mask() << constant };
                 let lost_side = (0..2).find(|&side| self.possible_bits(inst.arg(side)) & kept_bits == 0)?;
                 rule("extract-packed-field").then(|| self.binary_imm(op, inst.arg(1 - lost_side), constant))

@@ -26,6 +26,7 @@ impl Builder {
             return Some(known);
         }
         match number {
+            Number::Float if x == y && matches!(relation, Lt | Gt) && rule("float-below-itself") => Some(Value::ZERO),
             // A NaN breaks every rule below.
             Number::Float => self.simplify_float_compare(relation, x, self.as_float(y)?),
             _ if x == y && rule("compare-with-itself") => Some(boolean(matches!(relation, Le | Ge | Eq))),

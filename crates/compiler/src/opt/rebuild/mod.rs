@@ -12,7 +12,7 @@ mod snapshots;
 
 use super::plan::{PhiBudget, Plan, Variables};
 use super::settings::{Replacement, Settings};
-use crate::ir::{Access, Block, Buffers, Builder, Function, Inst, Memory, Op, Value, Width};
+use crate::ir::{Access, Block, BufferWrites, Buffers, Builder, Function, Inst, Memory, Op, Value, Width};
 use crate::rules::rule;
 use crate::shader::Varying;
 use arrays::Placement;
@@ -31,8 +31,8 @@ struct Rebuild<'a> {
     replacements: &'a [(Varying, Replacement<'a>)],
     /// The latest copy of each old value.
     copies: Vec<Option<Value>>,
-    /// Whether the old function writes any buffer or image.
-    writes_buffers: OnceCell<bool>,
+    /// Those of the old function.
+    buffer_writes: OnceCell<BufferWrites>,
 
     variables: &'a Variables,
     /// The new value of each variable.
@@ -81,7 +81,7 @@ pub fn rebuild(
         plan,
         replacements: settings.replacements,
         copies: vec![None; old.insts.len()],
-        writes_buffers: OnceCell::new(),
+        buffer_writes: OnceCell::new(),
         variables: &variables,
         state: Snapshots::new(variables.count()),
         phi_budget: variables.phi_budget,
@@ -192,7 +192,7 @@ impl Rebuild<'_> {
         self.new.relaxed = inst.relaxed;
         self.new.line = inst.line;
         let size_before = self.new.size();
-        let copy = self.emit(inst, args);
+        let copy = self.emit(value, args);
         // What was promised of the old value holds for a plain copy of it, but not for a value that others share.
         if inst.bits != u32::MAX && copy.index() >= size_before && self.new.inst(copy).op == inst.op {
             self.new.restrict(copy, inst.bits);
@@ -200,8 +200,9 @@ impl Rebuild<'_> {
         self.define(value, copy);
     }
 
-    /// Does what `inst` does, with arguments of the new function.
-    fn emit(&mut self, inst: &Inst, args: &[Value]) -> Value {
+    /// Does what an old instruction does, with arguments of the new function.
+    fn emit(&mut self, value: Value, args: &[Value]) -> Value {
+        let inst = &self.old[value];
         match inst.op {
             op if op.is_alu() => self.new.apply(op, inst.width, 0, args),
             Op::LoadLocal | Op::StoreLocal | Op::LoadIndexed | Op::StoreIndexed | Op::LoadTable => {
@@ -212,7 +213,9 @@ impl Rebuild<'_> {
                 self.new.int(all_active[inst.block.index()].into())
             }
             Op::Demote if !self.path.is_empty() => self.demote_on_path(args[0]),
-            Op::Load(memory) if memory.may_become_read_only() && !self.writes_buffers() && rule("read-only-alias") => {
+            Op::Load(memory)
+                if memory.may_become_read_only() && self.reads_unwritten(value) && rule("read-only-alias") =>
+            {
                 let mut read_only = *inst;
                 read_only.op = Op::Load(Memory { access: memory.access | Access::READ_ONLY, ..memory });
                 self.new.repeat(&read_only, args)
@@ -242,7 +245,9 @@ impl Rebuild<'_> {
         self.new.repeat(inst, &args)
     }
 
-    fn writes_buffers(&self) -> bool {
-        *self.writes_buffers.get_or_init(|| self.old.insts.iter().any(|inst| inst.op.writes_buffers()))
+    fn reads_unwritten(&self, load: Value) -> bool {
+        let writes =
+            self.buffer_writes.get_or_init(|| BufferWrites::new(self.old, |it| self.plan.liveness.is_live(it)));
+        writes.spares(self.old, load)
     }
 }
