@@ -56,3 +56,29 @@ fn affine_work_and_coordinates_give_the_same_from_the_vertex_shader() {
         }
     }
 }
+
+#[test]
+fn relaxed_coordinates_find_their_texels() {
+    let body = "vec2 at = uv, place = vec2(1.0) - at * 0.9;
+        color = vec4(texture(t, place).x, textureLod(t, vec2(place.y, at.x), 0.0).y,
+            texture(t, place, at.y).y, textureGather(t, at * 0.5 + 0.125, 0).y);";
+    for gpu in each_gpu() {
+        for (pixel, [x, y]) in over_screen(&gpu, RELAXED, body).iter().zip(places()) {
+            let right_of_gather = (x / 2.0 + 1.25).floor();
+            assert_eq!(*pixel, [3.0 - x, x, 3.0 - y, right_of_gather].map(|texel| texel / 4.0));
+        }
+    }
+}
+
+#[test]
+fn relaxed_angles_and_guards_stay_close() {
+    let body = "vec4 texel = texture(t, uv);
+        float angle = 8.0 * texel.x + texel.y;
+        color = vec4(sin(angle), cos(angle) * texel.w, texel.x / max(texel.x, 1e-6), step(0.3, texel.y * texel.y));";
+    for gpu in each_gpu() {
+        for (pixel, [x, y]) in over_screen(&gpu, RELAXED, body).iter().zip(places()) {
+            let angle = 2.0 * x + y / 4.0;
+            assert_close(pixel, &[angle.sin(), angle.cos() / 2.0, x.min(1.0), f32::from(y == 3.0)], 4e-3);
+        }
+    }
+}

@@ -79,8 +79,11 @@ impl Emitter {
         if self.width(x) == Width::Half || self.float_range(x).is_within(FloatRange::new(-PI, PI)) {
             return self.unary(op, x);
         }
+        // The reduction needs all 32 bits.
+        let relaxed = std::mem::take(&mut self.relaxed);
         let turns = ir!(self, round(scale(x, 1.0 / TAU)));
         let reduced = ir!(self, fadd(x, scale(turns, -TAU)));
+        self.relaxed = relaxed;
         self.unary(op, reduced)
     }
 

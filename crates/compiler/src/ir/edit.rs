@@ -127,7 +127,7 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// Adds a pure instruction whose arguments are available at `place`, on behalf of `origin`.
+    /// Adds a pure instruction whose arguments are available at `place`, on behalf of `origin` and with its precision.
     pub fn add(&mut self, place: Place, op: Op, width: Width, args: &[Value], origin: Value) -> Value {
         self.is_changed = true;
         if args.iter().all(|&arg| self.constant(arg).is_some())
@@ -135,24 +135,29 @@ impl<'a> Editor<'a> {
         {
             return self.known(width, Some(bits));
         }
+        let Inst { relaxed, line, .. } = self[origin];
         let index = *self.added.entry((place.block, op, width, inline_args(args))).or_insert(self.placed.len());
         if let Some((earlier_place, equal)) = self.placed.get_mut(index) {
             *earlier_place = place.min(*earlier_place);
+            self.function.insts[equal.index()].relaxed &= relaxed;
             return *equal;
         }
         let value = self.function.push_unplaced(op, width, 0, args, place.block);
-        self.function.insts[value.index()].line = self[origin].line;
+        let inst = &mut self.function.insts[value.index()];
+        *inst = Inst { relaxed, line, ..*inst };
         self.placed.push((place, value));
         value
     }
 
-    /// Adds an instruction that does what `model` does, with other arguments.
-    pub fn add_like(&mut self, place: Place, model: Value, args: &[Value], exact: bool) -> Value {
+    /// Adds an instruction that does what `model` does, with other arguments. It is precise enough for each of `peers`.
+    pub fn add_like(&mut self, place: Place, model: Value, args: &[Value], peers: &[Value]) -> Value {
         self.is_changed = true;
         let Inst { op, width, imm, line, .. } = self[model];
+        let exact = peers.iter().any(|&peer| self[peer].exact);
+        let relaxed = peers.iter().all(|&peer| self[peer].relaxed);
         let value = self.function.push_unplaced(op, width, imm, args, place.block);
         let inst = &mut self.function.insts[value.index()];
-        *inst = Inst { exact, line, ..*inst };
+        *inst = Inst { exact, relaxed, line, ..*inst };
         self.placed.push((place, value));
         value
     }

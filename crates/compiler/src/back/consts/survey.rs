@@ -135,7 +135,7 @@ impl Survey {
                 self.uniforms.push(UniformLoad { set: memory.set, descriptor, offset: inst.imm, value });
             }
             // These become modifiers of their users.
-            Op::FNeg | Op::FAbs if inst.width == Width::Full => {}
+            Op::FNeg | Op::FAbs if inst.width == Width::Full || function[inst.arg(0)].truncates_to_half() => {}
             // Half float operations round a full const by themselves.
             _ if inst.truncates_to_half() && !matches!(function[inst.arg(0)].op, Op::FNeg | Op::FAbs) => {}
             _ if needs & IN_MAIN != 0 && most_stored.is_some_and(|most| self.stored.len() < most) => {

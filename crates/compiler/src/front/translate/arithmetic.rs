@@ -130,7 +130,19 @@ impl Translator<'_> {
 
     fn relation(&mut self, inst: Instruction<'_>, number: Number, relation: Relation) -> Result<()> {
         let takes = if number == Number::Float { Takes::Floats } else { Takes::Integers };
+        self.b.relaxed = number == Number::Float && self.compares_relaxed(inst)?;
         self.each(inst, takes, &|b, [x, y], _| boolean(b.relate(number, relation, x, y)))
+    }
+
+    /// A boolean has no precision, so a comparison is relaxed if each of its operands is, or is a constant.
+    fn compares_relaxed(&mut self, inst: Instruction<'_>) -> Result<bool> {
+        let (first, second) = (inst.word(3)?, inst.word(4)?);
+        let other = match (self.module.is_relaxed(first), self.module.is_relaxed(second)) {
+            (true, false) => second,
+            (false, true) => first,
+            (both, _) => return Ok(both),
+        };
+        Ok(self.floats(other)?.iter().all(|&component| self.b.as_constant(component).is_some()))
     }
 
     /// Holds unless `opposite` does, so also for NaNs.
@@ -227,7 +239,7 @@ impl Translator<'_> {
         use Relation::*;
         use Takes::*;
         self.honour_precision(inst);
-        if matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate) {
+        if matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate | Op::ConvertSToF | Op::ConvertUToF) {
             self.allow_relaxing(inst);
         }
         match op {

@@ -13,8 +13,8 @@ use std::f32::consts::PI;
 fn has_half_form(op: Glsl) -> bool {
     use Glsl::*;
     matches!(op, Round | RoundEven | Trunc | FAbs | FSign | Floor | Ceil | Fract | Radians | Degrees)
-        || matches!(op, Exp2 | Log2 | Sqrt | InverseSqrt | Exp | Log | Pow)
-        || matches!(op, FMin | NMin | FMax | NMax | FClamp | NClamp | FMix | SmoothStep | Fma)
+        || matches!(op, Exp2 | Log2 | Sqrt | InverseSqrt | Exp | Log | Pow | Sin | Cos | Tan)
+        || matches!(op, FMin | NMin | FMax | NMax | FClamp | NClamp | FMix | Step | SmoothStep | Fma)
         || matches!(op, Length | Distance | Cross | Normalize | FaceForward | Reflect | Refract)
 }
 

@@ -47,7 +47,7 @@ pub fn run(editor: &mut Editor<'_>, liveness: &Liveness) {
 fn find_choices(function: &Function, liveness: &Liveness) -> Vec<Choice> {
     let is_selection = |value: Value| {
         let inst = &function[value];
-        matches!(inst.op, Op::Select) && inst.scope == Scope::Fiber && !inst.relaxed && liveness.is_live(value)
+        matches!(inst.op, Op::Select) && inst.scope == Scope::Fiber && liveness.is_live(value)
     };
     let mut choices = Vec::new();
     let mut is_inner = Vec::new();
@@ -100,10 +100,7 @@ fn have_one_operation(function: &Function, candidates: &[Value]) -> bool {
     let is_alike = |&value: &Value| {
         let inst = &function[value];
         let is_same_kind = inst.op == first.op && inst.width == first.width && inst.block == first.block;
-        is_same_kind
-            && inst.scope == Scope::Fiber
-            && !inst.relaxed
-            && function[inst.arg(0)].width == function[first.arg(0)].width
+        is_same_kind && inst.scope == Scope::Fiber && function[inst.arg(0)].width == function[first.arg(0)].width
     };
     can_merge && candidates.iter().all(is_alike)
 }
@@ -236,8 +233,7 @@ impl Writer<'_, '_> {
             let distance = self.select(&distances, place, root);
             args[0] = self.editor.add(place, Op::IAdd, Width::Full, &[args[0], distance], root);
         }
-        let is_exact = candidates.iter().any(|&value| self.editor[value].exact);
-        self.editor.add_like(place, model, &args, is_exact)
+        self.editor.add_like(place, model, &args, candidates)
     }
 
     /// The group's tree of selections, over other candidates.

@@ -3,6 +3,7 @@
 //! Each looks at the function once, and changes it in place through an [`Editor`]. One that finds nothing to do leaves
 //! the liveness valid for the next.
 
+mod angles;
 mod factor;
 mod hoist;
 mod invariance;
@@ -46,6 +47,9 @@ impl Optimized {
         }
         // Two shaders that write one position alike must get the same bits, whatever else they compute.
         let may_change_bits = stage >= Stage::Fragment;
+        if may_change_bits && self.function.insts.iter().any(angles::is_relaxed_sinusoid) {
+            self.edit(Pass::Narrow, settings, angles::run);
+        }
         if may_change_bits && powers::has_product_of_powers(&self.function) {
             self.edit(Pass::Regroup, settings, powers::run);
         }

@@ -5,14 +5,19 @@
 //! becomes half only if it needs few conversions for its size.
 
 use crate::analysis::Liveness;
-use crate::ir::{Editor, Function, Number, Op, Output, Place, Rounding, Scope, Texture, TextureKind, Value, Width};
+use crate::ir::{
+    Editor, Function, Number, Op, Output, Place, Rounding, Scope, Texture, TextureForm, TextureKind, Value, Width,
+};
 use crate::rules::rule;
 use crate::sets::Sets;
 use half::f16;
+use smallvec::SmallVec;
 
 /// A web must have this many instructions for each conversion that it needs.
 const INSTRUCTIONS_PER_CONVERSION: i32 = 4;
-const RESIZE: Op = Op::Convert { from: Number::Float, to: Number::Float, rounding: Rounding::Zero };
+/// The arguments of a sample that come before its coordinates.
+const DESCRIPTORS: usize = 2;
+pub const RESIZE: Op = Op::Convert { from: Number::Float, to: Number::Float, rounding: Rounding::Zero };
 
 /// `relaxed_colors` has a bit for each colour target that may be written in 16 bits.
 pub fn run(editor: &mut Editor<'_>, liveness: &Liveness, relaxed_colors: u8) {
@@ -48,16 +53,53 @@ pub fn is_narrowing(function: &Function, value: Value) -> bool {
     inst.width == Width::Half && matches!(inst.op, Op::Convert { from: Number::Float, to: Number::Float, .. })
 }
 
-/// Whether a value is anything but a constant that a half would turn into zero or infinity.
-fn is_in_range(function: &Function, value: Value) -> bool {
-    let size = function.constant(value).map_or(0.0, |bits| f32::from_bits(bits).abs());
-    size == 0.0 || (f16::MIN_POSITIVE.to_f32()..=f16::MAX.to_f32()).contains(&size)
+/// The half that a float was converted from, if any.
+fn before_widening(function: &Function, value: Value) -> Option<Value> {
+    let inst = &function[value];
+    let is_resize = matches!(inst.op, Op::Convert { from: Number::Float, to: Number::Float, .. });
+    (is_resize && inst.width == Width::Full).then(|| inst.arg(0))
+}
+
+/// Whether a value is an integer's float that a half may stand for: a relaxed one, or one that loses nothing.
+fn is_short_integer(function: &Function, value: Value) -> bool {
+    let inst = &function[value];
+    let is_from_integer =
+        matches!(inst.op, Op::Convert { from: Number::Signed | Number::Unsigned, to: Number::Float, .. });
+    let is_kept = function[inst.arg(0)].bits >> f16::MANTISSA_DIGITS == 0;
+    is_from_integer && (is_kept || (inst.relaxed && !inst.exact))
+}
+
+/// Whether all of a sample's operands after its descriptors are floats, which it can take as halves too.
+fn takes_half_coordinates(texture: Texture) -> bool {
+    use TextureKind::*;
+    matches!(texture.kind, Sample | SampleBias | SampleLod | GatherR | GatherG | GatherB | GatherA)
+        && !texture.form.contains(TextureForm::OFFSET)
+}
+
+fn is_relaxed_varying(function: &Function, value: Value) -> bool {
+    let inst = &function[value];
+    matches!(inst.op, Op::Interpolate(_)) && inst.relaxed && !inst.exact
+}
+
+/// Whether an argument is anything but a constant that is too large for a half, or too small for what `user` does.
+fn is_in_range(function: &Function, user: Value, arg: Value) -> bool {
+    let size = function.constant(arg).map_or(0.0, |bits| f32::from_bits(bits).abs());
+    let is_tiny = size > 0.0 && size < f16::MIN_POSITIVE.to_f32();
+    // A tiny term or bound keeps a number away from zero, which the smallest half does too.
+    let is_guard = || matches!(function[user].op, Op::FAdd | Op::FMin | Op::FMax | Op::Compare(..));
+    size <= f16::MAX.to_f32() && (!is_tiny || (is_guard() && rule("tiny-guard")))
+}
+
+/// The nearest half that is not flushed to zero.
+fn half_constant(number: f32) -> f16 {
+    let smallest = f16::MIN_POSITIVE.to_f32();
+    f16::from_f32(if number != 0.0 && number.abs() < smallest { smallest.copysign(number) } else { number })
 }
 
 /// Whether a value is a constant that a half holds to the bit.
 fn is_half_constant(function: &Function, value: Value) -> bool {
-    let is_kept = |bits: u32| f16::from_f32(f32::from_bits(bits)).to_f32().to_bits() == bits;
-    function[value].known_value().is_some_and(is_kept) && is_in_range(function, value)
+    let is_kept = |bits: u32| half_constant(f32::from_bits(bits)).to_f32().to_bits() == bits;
+    function[value].known_value().is_some_and(is_kept)
 }
 
 /// The arguments that have the width of the result.
@@ -84,11 +126,37 @@ impl Halves {
             && values.iter().any(|&value| self.has(value))
     }
 
+    /// Relaxed varyings are rounded only beside a coordinate that is half anyway.
+    fn has_coordinates(&self, function: &Function, coordinates: &[Value]) -> bool {
+        let suits = |&value: &Value| {
+            self.has(value) || is_half_constant(function, value) || is_relaxed_varying(function, value)
+        };
+        coordinates.iter().all(suits) && coordinates.iter().any(|&value| self.has(value))
+    }
+
+    /// A relaxed comparison may also round a uniform or a varying, which costs nothing.
+    fn compares_halves(&self, function: &Function, comparison: Value) -> bool {
+        let inst = &function[comparison];
+        let rounds_freely = |value: Value| {
+            let is_uniform = function[value].scope != Scope::Fiber;
+            (is_uniform && is_in_range(function, comparison, value)) || is_relaxed_varying(function, value)
+        };
+        let may_round = inst.relaxed && !inst.exact;
+        let rounds_one = || (0..2).any(|side| self.has(inst.arg(side)) && rounds_freely(inst.arg(1 - side)));
+        (self.has_all(function, function.args(comparison)) && rule("half-comparison"))
+            || (may_round && rounds_one() && rule("relaxed-comparison"))
+    }
+
     /// Whether `user` is to read its argument number `index` as a half.
     fn reads_half(&self, function: &Function, user: Value, index: usize) -> bool {
         match function[user].op {
-            Op::Compare(Number::Float, _) => self.has_all(function, function.args(user)) && rule("half-comparison"),
-            Op::Texture(_) => false,
+            Op::Compare(Number::Float, _) => self.compares_halves(function, user),
+            Op::Texture(texture) => {
+                index >= DESCRIPTORS
+                    && takes_half_coordinates(texture)
+                    && self.has_coordinates(function, &function.args(user)[DESCRIPTORS..])
+                    && rule("half-coordinates")
+            }
             Op::Convert { .. } if is_narrowing(function, user) => self.has(function[user].arg(0)),
             Op::Select if index == 0 => false,
             _ => self.has(user),
@@ -101,7 +169,7 @@ impl Halves {
         let is_relaxed = inst.relaxed && !inst.exact;
         let has_half_form = match inst.op {
             FAdd | FMul | FMin | FMax | FNeg | FAbs | FSat | FFloor | FCeil | FTrunc | FRoundEven | FSign => is_relaxed,
-            Rcp | Rsq | Sqrt | Log2 | Exp2 => is_relaxed,
+            Rcp | Rsq | Sqrt | Log2 | Exp2 | Sin | Cos => is_relaxed,
             Texture(_) => is_relaxed && reads_float_texels(inst.op),
             Part => self.has(inst.arg(0)),
             op => is_choice(op),
@@ -109,7 +177,7 @@ impl Halves {
         has_half_form
             && inst.width == Width::Full
             && inst.scope == Scope::Fiber
-            && data_args(function, value).iter().all(|&arg| is_in_range(function, arg))
+            && data_args(function, value).iter().all(|&arg| is_in_range(function, value, arg))
     }
 
     /// A choice has no precision of its own. It may be half if all its users would round it, or all its arguments are.
@@ -176,7 +244,9 @@ impl Halves {
             let has_full_user = has_full_user[value.index()];
             // These convert their result for nothing, if all its users want the same width.
             let converts_result = matches!(inst.op, Op::FAdd | Op::FMul | Op::Interpolate(_));
-            let is_free = converts_result && !(has_full_user && half_user.is_some());
+            let is_free = (converts_result && !(has_full_user && half_user.is_some()))
+                || (!self.has(value)
+                    && (before_widening(function, value).is_some() || is_short_integer(function, value)));
             if self.has(value) {
                 let instructions = i32::from(!matches!(inst.op, Op::FNeg | Op::FAbs | Op::FSat));
                 let conversions = i32::from(has_full_user && !is_free);
@@ -231,11 +301,11 @@ impl Halves {
             }
         }
         for &user in live {
-            // A comparison's first argument may change before its second is looked at.
-            let compares_halves = matches!(editor[user].op, Op::Compare(..)) && self.reads_half(editor, user, 0);
-            for index in 0..editor.args(user).len() {
+            // The width of one argument may depend on the others, so all are decided before any changes.
+            let indices = 0..editor.args(user).len();
+            let half_reads: SmallVec<[bool; 8]> = indices.map(|index| self.reads_half(editor, user, index)).collect();
+            for (index, reads_half) in half_reads.into_iter().enumerate() {
                 let arg = editor.args(user)[index];
-                let reads_half = compares_halves || self.reads_half(editor, user, index);
                 let new_arg = if reads_half == self.has(arg) {
                     self.skip_conversion(editor, arg)
                 } else {
@@ -272,13 +342,36 @@ fn convert(editor: &mut Editor<'_>, value: Value, place_of_use: Place) -> Value 
     let inst = editor[value];
     match inst.op {
         Op::Undefined => editor.known(Width::Half, None),
-        Op::Const => editor.known(Width::Half, Some(f16::from_f32(f32::from_bits(inst.imm)).to_bits().into())),
+        Op::Const => editor.known(Width::Half, Some(half_constant(f32::from_bits(inst.imm)).to_bits().into())),
+        _ if let Some(half) = before_widening(editor, value)
+            && rule("narrow-what-was-widened") =>
+        {
+            half
+        }
         _ => {
-            let width = if inst.width == Width::Half { Width::Full } else { Width::Half };
             let own_loop = editor[inst.block].innermost_loop;
             let has_left_loop = own_loop.is_some_and(|header| !editor.loop_contains(header, place_of_use.block));
             let place = if has_left_loop { place_of_use } else { editor.after(value) };
-            editor.add(place, RESIZE, width, &[value], value)
+            if inst.width == Width::Half {
+                editor.add(place, RESIZE, Width::Full, &[value], value)
+            } else {
+                add_half(editor, value, place)
+            }
         }
     }
+}
+
+/// A full float as a half, in the form that takes the fewest instructions.
+fn add_half(editor: &mut Editor<'_>, value: Value, place: Place) -> Value {
+    let inst = editor[value];
+    let is_uniform = inst.scope != Scope::Fiber;
+    let (op, operand) = match inst.op {
+        // A user then rounds the const as it reads it, and negates it too.
+        Op::FNeg if is_uniform && rule("negate-rounded-uniform") => {
+            (Op::FNeg, editor.add(place, RESIZE, Width::Half, &[inst.arg(0)], value))
+        }
+        _ if !is_uniform && is_short_integer(editor, value) && rule("integer-to-half") => (inst.op, inst.arg(0)),
+        _ => (RESIZE, value),
+    };
+    editor.add(place, op, Width::Half, &[operand], value)
 }

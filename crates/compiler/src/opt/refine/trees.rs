@@ -26,7 +26,8 @@ pub fn find(function: &Function, liveness: &Liveness) -> Vec<Tree> {
     for value in function.values().filter(|&value| liveness.is_live(value) && may_regroup(function, value)) {
         let inst = &function[value];
         let subtree_size = |arg: Value| {
-            let is_alike = leaf_counts[arg.index()] > 0 && function[arg].op == inst.op;
+            let is_alike =
+                leaf_counts[arg.index()] > 0 && (function[arg].op, function[arg].relaxed) == (inst.op, inst.relaxed);
             let is_own = liveness.uses[arg.index()] == 1 && function[arg].block == inst.block;
             if is_alike && is_own { leaf_counts[arg.index()] } else { 1 }
         };
@@ -66,9 +67,9 @@ fn may_regroup(function: &Function, value: Value) -> bool {
     let is_loose = || !inst.exact && inst.width == Width::Full;
     let is_associative = match inst.op {
         Op::IAdd | Op::And | Op::Or | Op::Xor => true,
-        Op::FMin | Op::FMax => is_loose() && !inst.relaxed,
+        Op::FMin | Op::FMax => is_loose(),
         Op::FMul => is_loose() && !inst.relaxed,
-        Op::FAdd => is_loose() && !inst.relaxed && !function.args(value).iter().any(|&term| may_cancel(function, term)),
+        Op::FAdd => is_loose() && !function.args(value).iter().any(|&term| may_cancel(function, term)),
         _ => false,
     };
     is_associative && inst.scope == Scope::Fiber

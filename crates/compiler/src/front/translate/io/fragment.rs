@@ -84,7 +84,10 @@ impl Translator<'_> {
             }
             None => self.barycentrics(slot.is_linear, slot.sampling),
         };
-        Ok(self.b.interpolate(varying, ij))
+        let outer = std::mem::replace(&mut self.b.relaxed, slot.is_relaxed);
+        let value = self.b.interpolate(varying, ij);
+        self.b.relaxed = outer;
+        Ok(value)
     }
 
     fn flat(&mut self, varying: Varying) -> Value {
