@@ -128,6 +128,9 @@ fn floats() {
         ("256.0 * fract(float(a & 0xffff) * 0.00390625)", |a, _| a & 0xff),
         ("int(clamp(float(i >> 8), -5.0, float(b & 0xff)))", |a, b| (a as i32 >> 8).clamp(-5, b as i32 & 0xff) as u32),
         ("ldexp(float(a & 0xff), j & 7)", |a, b| (a & 0xff) << (b & 7)),
+        ("int(round(1000.0 * tanh(float(i) / 8.0)))", |a, _| {
+            (1000.0 * (a as i32 as f32 / 8.0).tanh()).round() as i32 as u32
+        }),
         ("float16_t(a & 31) * float16_t(b & 63)", |a, b| (a & 31) * (b & 63)),
         ("packUnorm4x8(unpackUnorm4x8(a).wzyx)", |a, _| a.swap_bytes()),
         ("unpackHalf2x16(packHalf2x16(vec2(a & 1023, b & 1023))).y", |_, b| b & 1023),

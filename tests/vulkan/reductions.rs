@@ -101,3 +101,27 @@ fn a_workgroup_may_leave_its_last_wave_partly_empty() {
         assert_eq!(run(&gpu, fibers, "OPERATION", |_, _| true), needs_loop, "{fibers}");
     }
 }
+
+#[test]
+fn a_branch_takes_its_vote_where_the_vote_is_written() {
+    let run = |body: &str| {
+        let source = format!(
+            "#extension GL_KHR_shader_subgroup_vote : require
+            layout(local_size_x = 4) in;
+            layout(binding = 0) buffer Data {{ uint results[]; }};
+            void main() {{ uint id = gl_LocalInvocationIndex; {body} }}"
+        );
+        let (gpu, shader) = (Gpu::on(Driver::Neep("a660")), glsl("comp", &source));
+        (gpu.compute(&shader, &[0u32; 4], &[]), gpu.executable(&shader).assembly)
+    };
+    let (results, assembly) = run("if (subgroupElect()) results[id] = 1;");
+    assert_eq!(results, [1, 0, 0, 0]);
+    assert!(!assembly.contains("cmps"), "{assembly}");
+    assert_eq!(run("if (!subgroupElect()) results[id] = 1; else results[id] = 2;").0, [2, 1, 1, 1]);
+    assert_eq!(run("if (!subgroupAll(id < 3)) results[id] = 1;").0, [1; 4]);
+    assert_eq!(run("for (uint i = 0; subgroupAny(i < id); i++) results[id]++;").0, [3; 4]);
+    assert_eq!(
+        run("bool later = id > 0, first = subgroupElect(); if (later) { if (first) results[id] = 1; }").0,
+        [0; 4]
+    );
+}

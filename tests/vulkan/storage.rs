@@ -206,3 +206,28 @@ fn updates_of_one_record_keep_their_order() {
         assert_eq!(records.read::<[u32; 12]>(), [[7, 72, 53, 34, 30, 50, 70, 90, 191, 272, 300, 400]; 4]);
     });
 }
+
+#[test]
+fn relaxed_images_are_read_and_written_as_halves() {
+    let shader = glsl(
+        "comp",
+        "layout(binding = 0, rgba8) uniform readonly mediump image2D gains;
+        layout(binding = 1, rgba32f) uniform mediump image2D target;
+        void main() {
+            ivec2 place = ivec2(gl_GlobalInvocationID.xy);
+            mediump vec3 color = imageLoad(target, place).rgb * imageLoad(gains, place).rgb;
+            imageStore(target, place, vec4(color + 0.5, 2));
+        }",
+    );
+    on_each_gpu(|gpu| {
+        let gains = gpu.image(ImageSpec::new(vk::Format::R8G8B8A8_UNORM, 1, 1));
+        let target = gpu.image(ImageSpec::new(vk::Format::R32G32B32A32_SFLOAT, 1, 1));
+        gpu.upload(gains, 0, &[255u8, 0, 255, 0]);
+        gpu.upload(target, 0, &[1.25f32, 7.0, -3.0, 9.0]);
+        let compute = Compute::new(&shader, &gpu.bind(&[gains, target].map(Resource::StorageImage)));
+        compute.run(gpu, [1; 3]);
+        assert_eq!(gpu.download::<[f32; 4]>(target, 0), [[1.75, 0.5, -2.5, 2.0]]);
+        let assembly = &gpu.executables(compute.inspectable().create(gpu))[0].assembly;
+        assert!(!assembly.contains("f32"), "{assembly}");
+    });
+}

@@ -167,10 +167,10 @@ impl Emitter {
         ir!(self, scale(fadd(exp(x), scale(exp(fneg(x)), sign)), 0.5))
     }
 
+    /// 1 − 2 / (e²ˣ + 1), which is right even where the power overflows.
     pub fn tanh(&mut self, x: Value) -> Value {
-        // Beyond 10 the result rounds to 1, and the power would soon overflow.
-        let power = ir!(self, exp2(scale(fmin(x, like(x, 10.0)), 2.0 * LOG2_E)));
-        ir!(self, divide(offset(power, -1.0), offset(power, 1.0)))
+        let power = ir!(self, exp2(scale(x, 2.0 * LOG2_E)));
+        ir!(self, offset(divide(like(x, -2.0), offset(power, 1.0)), 1.0))
     }
 
     /// ln(|x| + √(x² + 1)), with the sign of x. For a negative x the plain formula would cancel.

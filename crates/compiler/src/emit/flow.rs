@@ -2,7 +2,7 @@
 
 use super::scalar::{Num, Scalar};
 use super::{Emitter, Values};
-use crate::ir::{Local, Test, Value, Width};
+use crate::ir::{Local, Number, Op, Relation, Test, Value, Width};
 use smallvec::SmallVec;
 
 /// A variable of one scalar, which carries a value between blocks.
@@ -113,7 +113,23 @@ impl Emitter {
     pub fn passes(&mut self, test: Test) -> Value {
         let result = self.variable(Value::ZERO);
         self.when(test, |b| b.set(result, Value::ONE));
-        self.get(result)
+        let passed = self.get(result);
+        self.outcome = Some((passed, test));
+        passed
+    }
+
+    /// The test to branch on for a condition, and whether that swaps the targets. A vote that has just been taken is
+    /// taken again by the branch, which costs less than to keep its outcome.
+    pub fn test_for(&self, condition: Value) -> (Test, bool) {
+        let plain = (Test::Each(condition), false);
+        let Some((passed, vote)) = self.outcome else { return plain };
+        let inst = self.inst(condition);
+        let is_negation = inst.op == Op::Compare(Number::Unsigned, Relation::Eq)
+            && (inst.arg(0), inst.arg(1)) == (passed, Value::ZERO);
+        // Any other instruction or block since then might have changed which fibers are active.
+        let made_since = self.size() - 1 - passed.index();
+        let is_fresh = self.is_in_current_block(passed) && made_since == usize::from(is_negation);
+        if is_fresh && (condition == passed || is_negation) { (vote, is_negation) } else { plain }
     }
 
     /// Runs `body` until the fiber passes the test that it gives.

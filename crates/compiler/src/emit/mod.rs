@@ -38,7 +38,7 @@ pub use scalar::{Num, Scalar};
 pub use sets::SetChoice;
 pub use wave::{Combine, Scan};
 
-use crate::ir::{Builder, Local, Number, Op, Relation, Value};
+use crate::ir::{Builder, Local, Number, Op, Relation, Test, Value};
 use neep_hw::Gpu;
 use smallvec::SmallVec;
 use std::ops::{Deref, DerefMut};
@@ -59,6 +59,8 @@ pub struct Emitter {
     /// The latest reflected vector, and the latest dot products of two normalised vectors.
     reflection: Option<linear::Reflection>,
     cosines: Vec<Value>,
+    /// The latest result of [`Self::passes`], and its test.
+    outcome: Option<(Value, Test)>,
 }
 
 impl Deref for Emitter {
@@ -109,6 +111,7 @@ impl Emitter {
             writes_no_position: false,
             reflection: None,
             cosines: Vec::new(),
+            outcome: None,
         }
     }
 

@@ -378,6 +378,12 @@ pub struct Image {
     pub number: Number,
 }
 
+impl Image {
+    pub fn first_data_arg(self) -> usize {
+        2 + usize::from(self.coordinates)
+    }
+}
+
 /// How `Op::Shuffle` finds the source fiber from its own id and the operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Shuffle {

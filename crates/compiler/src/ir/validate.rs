@@ -54,9 +54,9 @@ pub(super) fn has_right_widths(function: &Function, op: Op, width: Width, imm: u
                 && all(&args[..2], Width::Full)
                 && args.get(2).is_none_or(|&first| all(&args[2..], function[first].width))
         }
-        ImageLoad(image) => mixed(2 + usize::from(image.coordinates), 0),
-        ImageStore(image) => (1..=4).any(|count| mixed(2 + usize::from(image.coordinates), count)),
-        ImageAtomic(image, atomic) => full(2 + usize::from(image.coordinates) + atomic.data_words()),
+        ImageLoad(image) => mixed(image.first_data_arg(), 0),
+        ImageStore(image) => (1..=4).any(|count| mixed(image.first_data_arg(), count)),
+        ImageAtomic(image, atomic) => full(image.first_data_arg() + atomic.data_words()),
         ReadFiber | QuadBroadcast => args.len() == 2 && all(&args[..1], width) && all(&args[1..], Width::Full),
         Shuffle(_) => args.len() == 3 && all(&[args[0], args[2]], width) && all(&args[1..2], Width::Full),
     }

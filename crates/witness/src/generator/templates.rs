@@ -165,6 +165,8 @@ pub static COMPUTE_EFFECTS: &[&str] = &[
     "{ uint t = subgroupAdd($u); if (subgroupElect()) atomicAdd(results[8184u + #2], t); }",
     "{ uint t = $u & 3u; for (;;) { uint first = subgroupBroadcastFirst(t); if (first == t) { @u += first; break; } } }",
     "{ bool t = $b; @u += uint(subgroupAny(t) && t) + uint(subgroupAll(t) || t); }",
+    "{ uint t = $u & 3u; while (subgroupAny(t != 0u)) if (t != 0u) @u += t--; }",
+    "{ bool t = $b; if (!subgroupAll(t)) { if (!t) @u += #w; } }",
     "results[$W(16u * id + 8u + #3, 0u) | 16u * id + 8u] ^= $u;", "{ uint t = $u; results[BIASED(16u * id + 8u + #3, #w)] += t; }",
     "{ uint t = $u; watched[16u * id + 8u + #3] += t; }", "@u ^= watched[16u * id + 8u + ($u & 7u)];",
     "{ uint t = $u; ATOMIC_STORE(results[16u * id + 8u + #3], t); }", "@u += ATOMIC_LOAD(results[16u * id + 8u + #3]);",

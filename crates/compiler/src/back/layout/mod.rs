@@ -10,8 +10,9 @@ mod parallel_copy;
 pub use parallel_copy::{Move, Transfer};
 
 use super::mir::print::Listing;
-use super::mir::{Exit, Mir, Test};
+use super::mir::{Exit, Mir, PhysReg, Test};
 use super::regalloc::Allocation;
+use crate::rules::rule;
 use std::fmt::{self, Display};
 
 pub struct Section {
@@ -52,14 +53,15 @@ struct EdgeMoves {
 }
 
 impl EdgeMoves {
-    fn new(mir: &Mir, allocation: &Allocation, source: usize, target: u32) -> Self {
+    /// The copies in `made` are not made again.
+    fn new(mir: &Mir, allocation: &Allocation, source: usize, target: u32, made: &[Transfer]) -> Self {
         let mut transfers = Vec::new();
         let mut can_hoist = true;
         for phi in &mir.blocks[target as usize].phis {
             let Some(arg) = phi.arg_from(source) else { continue };
             let to = allocation.location(mir, phi.dst);
             let from = allocation.location(mir, arg);
-            if to != from {
+            if to != from && !made.contains(&Transfer { to, from }) {
                 transfers.push(Transfer { to, from });
                 can_hoist &= allocation.is_free_at_exit(mir, phi.dst, source);
             }
@@ -88,7 +90,8 @@ impl Layout {
         let mut sections_of_blocks = Vec::with_capacity(mir.blocks.len());
         for block in 0..mir.blocks.len() {
             sections_of_blocks.push(self.sections.len() as u32);
-            self.add_block(mir, allocation, block);
+            let made = self.lasting_copies(mir, allocation, block, &sections_of_blocks);
+            self.add_block(mir, allocation, block, &made);
         }
         for target in self.sections.iter_mut().flat_map(|section| section.exit.successors_mut()) {
             let is_section = *target & IS_SECTION != 0;
@@ -96,8 +99,34 @@ impl Layout {
         }
     }
 
+    /// The copies that were hoisted above the branch to a block, and still hold at its end. The guard of a rotated loop
+    /// makes the same ones for its exit that the loop's entry needs.
+    fn lasting_copies(&self, mir: &Mir, allocation: &Allocation, index: usize, sections: &[u32]) -> Vec<Transfer> {
+        let block = &mir.blocks[index];
+        let (&[guard], Exit::Jump(_)) = (&block.predecessors[..], block.exit) else { return Vec::new() };
+        let hoisted = sections.get(guard as usize).and_then(|&it| self.sections.get(it as usize));
+        let hoisted = hoisted.map_or(&[][..], |section| &section.moves);
+        if hoisted.is_empty() || !block.phis.is_empty() || !rule("layout_lasting_copies") {
+            return Vec::new();
+        }
+        let mut copies = Vec::new();
+        let forget = |copies: &mut Vec<Transfer>, written: PhysReg| {
+            copies.retain(|copy| !copy.to.overlaps(written) && !copy.from.overlaps(written));
+        };
+        for &step in hoisted {
+            let Move::Copy(copy) = step else { return Vec::new() };
+            forget(&mut copies, copy.to);
+            // The fibers that went the other way may have changed a shared register.
+            copies.extend(Some(copy).filter(|copy| !copy.to.is_shared()));
+        }
+        for def in block.insts.iter().flat_map(|&id| mir.defs(id)).filter(|def| !def.reg.is_fixed()) {
+            forget(&mut copies, allocation.location(mir, def.reg));
+        }
+        copies
+    }
+
     /// Adds a block's section, and one for each of its edges that needs it.
-    fn add_block(&mut self, mir: &Mir, allocation: &Allocation, index: usize) {
+    fn add_block(&mut self, mir: &Mir, allocation: &Allocation, index: usize, made: &[Transfer]) {
         let block = &mir.blocks[index];
         let last_block = mir.blocks.len() as u32 - 1;
         let exit = if block.exit == Exit::Leave { Exit::Jump(last_block) } else { block.exit };
@@ -113,7 +142,7 @@ impl Layout {
         };
         for &side in sides {
             let target = exit.successors()[side];
-            let EdgeMoves { moves, can_hoist } = EdgeMoves::new(mir, allocation, index, target);
+            let EdgeMoves { moves, can_hoist } = EdgeMoves::new(mir, allocation, index, target, made);
             // The moves of both edges cannot be hoisted: they may have the same destinations.
             if sides.len() == 1 || (can_hoist && self.sections[own].moves.is_empty()) {
                 self.sections[own].moves = moves;

@@ -57,11 +57,14 @@ pub struct Effects {
 impl Effects {
     /// A class beside those of memory: what depends on the set of active fibers, or on the varyings' storage.
     const WAVE_CLASS: usize = MEMORY_CLASSES;
-    pub const CLASSES: usize = Self::WAVE_CLASS + 1;
+    /// Another, which keeps the values that pass through shared registers from needing many at once.
+    const RELAY_CLASS: usize = Self::WAVE_CLASS + 1;
+    pub const CLASSES: usize = Self::RELAY_CLASS + 1;
 
     pub const NONE: Effects = Effects { reads: 0, writes: 0 };
     pub const READS_WAVE: Effects = Effects::read(Self::WAVE_CLASS);
     pub const WRITES_WAVE: Effects = Effects::write(Self::WAVE_CLASS);
+    pub const RELAYS: Effects = Effects { reads: 1 << Self::WAVE_CLASS, writes: 1 << Self::RELAY_CLASS };
     pub const ALL: Effects = Effects { reads: 0, writes: (1 << Self::CLASSES) - 1 };
 
     pub const fn read(class: usize) -> Self {

@@ -60,7 +60,7 @@ impl<'a> Selector<'a> {
     }
 
     fn texel_data(&self, value: Value, image: Image) -> &'a [Value] {
-        &self.function.args(value)[FIRST_COORDINATE + usize::from(image.coordinates)..]
+        &self.function.args(value)[image.first_data_arg()..]
     }
 
     /// Starts an instruction that names an image.

@@ -118,7 +118,7 @@ impl Selector<'_> {
     fn copy_from_shared(&mut self, shared: Reg, dst: Reg, width: Width) {
         debug_assert_eq!(self.mir.class(shared), Class::Shared);
         let id = self.cov(dst, bits_type(width), Src::full(shared), Type::U32);
-        self.mir[id].effects = Effects::WRITES_WAVE;
+        self.mir[id].effects = Effects::RELAYS;
     }
 
     /// A `mov` to a shared register takes the first active fiber's value, and a `movs` that of any one.
@@ -140,7 +140,7 @@ impl Selector<'_> {
             }
         }
         let shared = self.mir.new_reg(Class::Shared);
-        self.emit_ordered(draft.code, &[Ref::dst(shared)], &draft.uses, Effects::WRITES_WAVE);
+        self.emit_ordered(draft.code, &[Ref::dst(shared)], &draft.uses, Effects::RELAYS);
         self.copy_from_shared(shared, self.result(value), inst.width);
     }
 
@@ -149,7 +149,7 @@ impl Selector<'_> {
         let parts = (0..words).map(|word| (word, self.mir.new_reg(Class::Shared)));
         let defs: Refs = Ref::vector(Field::Dst, parts).collect();
         let code = Instruction { repeat: words - 1, dst: placeholder(Width::Full), ..Instruction::new(Opcode::Movmsk) };
-        self.emit_ordered(code, &defs, &[], Effects::WRITES_WAVE);
+        self.emit_ordered(code, &defs, &[], Effects::RELAYS);
         for part in self.asked_results(value, Field::Dst) {
             if let Some(word) = defs.get(usize::from(part.offset)) {
                 self.copy_from_shared(word.reg, part.reg, Width::Full);

@@ -184,6 +184,7 @@ impl Translator<'_> {
         let level = self.storage_level(resource.image, operands)?;
         let (scalar, count) = self.texel_shape(inst, is_sparse)?;
         let texel_number = resource.ty.number(operands.mask);
+        self.allow_relaxing(inst);
         let mut texel = if self.can_fetch(resource, level) {
             self.texture(
                 resource,

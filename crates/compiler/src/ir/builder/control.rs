@@ -49,6 +49,10 @@ impl Builder {
         self.is_open
     }
 
+    pub fn is_in_current_block(&self, value: Value) -> bool {
+        self.function[value].block == self.current
+    }
+
     /// Makes `block` the next in program order, after the current one has ended. Every jump to it, except a loop's
     /// back edge, must have been made. If there was none, this does nothing and returns false: skip the block.
     pub fn enter(&mut self, block: Block) -> bool {

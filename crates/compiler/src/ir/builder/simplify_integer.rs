@@ -222,6 +222,7 @@ impl Builder {
             (And, Shr | Ashr) if j | !(all_ones << k) == all_ones && rule("shift-out-the-masked") => {
                 self.binary_imm(op, a, k)
             }
+            (And, Shl) if j | !(all_ones >> k) == u32::MAX && rule("shift-left-out-the-masked") => self.shl_imm(a, k),
             // No bit falls off the top, so the two shifts are one.
             (Shl, Shr) if self.possible_bits(a) <= all_ones >> j && rule("merge-opposite-shifts") => {
                 if j >= k {

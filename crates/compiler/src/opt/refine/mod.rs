@@ -18,7 +18,7 @@ pub use migrate::Producer;
 use super::settings::Settings;
 use crate::analysis::Liveness;
 use crate::debug::Pass;
-use crate::ir::{Editor, Function, Op, Value};
+use crate::ir::{Editor, Function, Op};
 use neep_hw::Stage;
 
 /// What the passes may do to one shader.
@@ -59,8 +59,7 @@ impl Optimized {
         if self.function.blocks.iter().any(|data| data.latch.is_some()) {
             self.edit(Pass::Hoist, settings, hoist::run);
         }
-        let invites_halves = |value: Value| self.function[value].relaxed || narrow::is_narrowing(&self.function, value);
-        if may_change_bits && self.function.values().any(invites_halves) {
+        if may_change_bits && self.function.values().any(|value| narrow::invites_halves(&self.function, value)) {
             self.edit(Pass::Narrow, settings, |editor, liveness| narrow::run(editor, liveness, relaxed_colors));
         }
     }

@@ -43,12 +43,32 @@ fn is_choice(op: Op) -> bool {
 }
 
 fn reads_float_texels(op: Op) -> bool {
-    let Op::Texture(Texture { kind, number: Number::Float, .. }) = op else { return false };
-    !kind.is_query() && !matches!(kind, TextureKind::Lod | TextureKind::SamplePosition)
+    match op {
+        Op::Texture(Texture { kind, number: Number::Float, .. }) => {
+            !kind.is_query() && !matches!(kind, TextureKind::Lod | TextureKind::SamplePosition)
+        }
+        Op::ImageLoad(image) => image.number == Number::Float,
+        _ => false,
+    }
+}
+
+/// The channels that a value stores in an image of floats, which are its last arguments.
+fn stored_floats(function: &Function, value: Value) -> &[Value] {
+    match function[value].op {
+        Op::ImageStore(image) if image.number == Number::Float => &function.args(value)[image.first_data_arg()..],
+        _ => &[],
+    }
+}
+
+/// Whether a value may give this pass something to do.
+pub fn invites_halves(function: &Function, value: Value) -> bool {
+    function[value].relaxed
+        || is_narrowing(function, value)
+        || stored_floats(function, value).iter().any(|&channel| before_widening(function, channel).is_some())
 }
 
 /// Whether the source itself converts a float to 16 bits here.
-pub fn is_narrowing(function: &Function, value: Value) -> bool {
+fn is_narrowing(function: &Function, value: Value) -> bool {
     let inst = &function[value];
     inst.width == Width::Half && matches!(inst.op, Op::Convert { from: Number::Float, to: Number::Float, .. })
 }
@@ -106,7 +126,7 @@ fn is_half_constant(function: &Function, value: Value) -> bool {
 fn data_args(function: &Function, value: Value) -> &[Value] {
     match function[value].op {
         Op::Select => &function.args(value)[1..],
-        Op::Texture(_) | Op::Part => &[],
+        Op::Texture(_) | Op::ImageLoad(_) | Op::Part => &[],
         _ => function.args(value),
     }
 }
@@ -134,6 +154,15 @@ impl Halves {
         coordinates.iter().all(suits) && coordinates.iter().any(|&value| self.has(value))
     }
 
+    /// A store rounds nothing: it takes halves only where its channels are no more than that.
+    fn stores_halves(&self, function: &Function, store: Value) -> bool {
+        let channels = stored_floats(function, store);
+        let is_half = |value: Value| self.has(value) || before_widening(function, value).is_some();
+        channels.iter().any(|&value| is_half(value))
+            && channels.iter().all(|&value| is_half(value) || is_half_constant(function, value))
+            && rule("half-image-store")
+    }
+
     /// A relaxed comparison may also round a uniform or a varying, which costs nothing.
     fn compares_halves(&self, function: &Function, comparison: Value) -> bool {
         let inst = &function[comparison];
@@ -157,6 +186,8 @@ impl Halves {
                     && self.has_coordinates(function, &function.args(user)[DESCRIPTORS..])
                     && rule("half-coordinates")
             }
+            Op::ImageLoad(_) => false,
+            Op::ImageStore(image) => index >= image.first_data_arg() && self.stores_halves(function, user),
             Op::Convert { .. } if is_narrowing(function, user) => self.has(function[user].arg(0)),
             Op::Select if index == 0 => false,
             _ => self.has(user),
@@ -170,7 +201,7 @@ impl Halves {
         let has_half_form = match inst.op {
             FAdd | FMul | FMin | FMax | FNeg | FAbs | FSat | FFloor | FCeil | FTrunc | FRoundEven | FSign => is_relaxed,
             Rcp | Rsq | Sqrt | Log2 | Exp2 | Sin | Cos => is_relaxed,
-            Texture(_) => is_relaxed && reads_float_texels(inst.op),
+            Texture(_) | ImageLoad(_) => is_relaxed && reads_float_texels(inst.op),
             Part => self.has(inst.arg(0)),
             op => is_choice(op),
         };
@@ -188,7 +219,7 @@ impl Halves {
         let mut needed_in_full: Vec<Value> = self.outer_full_uses(function).collect();
         for &user in live {
             // These take a half if they are given one, but give no leave to round.
-            let needs_all_bits = matches!(function[user].op, Op::Compare(..) | Op::Convert { .. });
+            let needs_all_bits = matches!(function[user].op, Op::Compare(..) | Op::Convert { .. } | Op::ImageStore(_));
             let args = function.args(user).iter().enumerate();
             let full_args = args.filter(|&(index, _)| needs_all_bits || !self.reads_half(function, user, index));
             needed_in_full.extend(full_args.map(|(_, &arg)| arg).filter(|&arg| is_choice(function[arg].op)));
@@ -301,6 +332,9 @@ impl Halves {
             }
         }
         for &user in live {
+            if self.stores_halves(editor, user) {
+                editor.set_width(user, Width::Half);
+            }
             // The width of one argument may depend on the others, so all are decided before any changes.
             let indices = 0..editor.args(user).len();
             let half_reads: SmallVec<[bool; 8]> = indices.map(|index| self.reads_half(editor, user, index)).collect();

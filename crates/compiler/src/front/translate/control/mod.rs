@@ -282,9 +282,11 @@ impl<'a> Translator<'a> {
         match self.b.as_constant(condition) {
             Some(0) => self.go_to(call, from, if_false),
             None if if_true != if_false => {
+                let (test, swaps) = self.b.test_for(condition);
                 let if_true = self.prepare_edge(call, from, if_true)?;
                 let if_false = self.prepare_edge(call, from, if_false)?;
-                self.b.branch(condition, if_true, if_false);
+                let (first, second) = if swaps { (if_false, if_true) } else { (if_true, if_false) };
+                self.b.branch_on(test, first, second);
                 Ok(())
             }
             _ => self.go_to(call, from, if_true),
