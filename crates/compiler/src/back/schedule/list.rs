@@ -370,11 +370,10 @@ impl<'a> Scheduler<'a> {
         best
     }
 
-    /// Work that is less urgent than this is better kept for later nops than spent while `urgent` waits. Work that the
-    /// stall would leave as urgent is not kept. A stall counts half towards urgency.
+    /// Work that is less urgent than this is better kept for later nops than spent while `urgent` waits.
     fn least_urgency_to_fill(&self, urgent: &Candidate, delay: Delay) -> u32 {
         let is_work_scarce = self.left <= self.graph.node(urgent.id).slots + MARGIN;
-        if delay.nops == 0 && is_work_scarce { urgent.urgency.saturating_sub(delay.stall / 2) } else { 0 }
+        if delay.nops == 0 && is_work_scarce { urgent.urgency } else { 0 }
     }
 
     #[inline(always)]
