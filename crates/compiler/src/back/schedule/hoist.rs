@@ -22,6 +22,8 @@ use smallvec::SmallVec;
 const MOST_HOSTS: usize = 3;
 /// One whose path is shorter than the critical one by more than this gains its block nothing by leaving.
 const MOST_SLACK: u32 = 8;
+/// After a block that leaves more computations than this, they are forgotten, so that their table stays in the cache.
+const MOST_AVAILABLE: usize = 1536;
 
 #[derive(Clone, Copy, Default)]
 struct Place {
@@ -84,7 +86,7 @@ pub fn hoist(mir: &mut Mir, graph: &Graph, groups: &Groups, peaks: &mut Peaks, b
     }
     let nesting = Nesting::new(mir);
     let places = find_places(mir, graph);
-    let available = FxHashMap::with_capacity_and_hasher(mir.insts.len(), FxBuildHasher);
+    let available = FxHashMap::with_capacity_and_hasher(mir.insts.len().min(MOST_AVAILABLE), FxBuildHasher);
     let mut hoister = Hoister {
         mir,
         graph,
@@ -125,6 +127,9 @@ impl Hoister<'_> {
             let load = phi.args.iter().map(|&(_, arg)| self.births[arg.index()].load).max().unwrap_or(0);
             let birth = &mut self.births[phi.dst.index()];
             *birth = Birth { block, load, ..*birth };
+        }
+        if self.available.len() > MOST_AVAILABLE {
+            self.available.clear();
         }
         let hosts = self.hosts(block);
         let mut insts = std::mem::take(&mut self.mir.blocks[block].insts);
