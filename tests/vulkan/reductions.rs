@@ -120,6 +120,11 @@ fn a_branch_takes_its_vote_where_the_vote_is_written() {
     assert_eq!(run("if (!subgroupElect()) results[id] = 1; else results[id] = 2;").0, [2, 1, 1, 1]);
     assert_eq!(run("if (!subgroupAll(id < 3)) results[id] = 1;").0, [1; 4]);
     assert_eq!(run("for (uint i = 0; subgroupAny(i < id); i++) results[id]++;").0, [3; 4]);
+    assert_eq!(run("if (subgroupElect()) return; results[id] = 1;").0, [0, 1, 1, 1]);
+    assert_eq!(run("for (uint i = 0; i < 2; i++) { if (subgroupElect()) continue; results[id]++; }").0, [0, 2, 2, 2]);
+    assert_eq!(run("for (;;) { results[id]++; if (subgroupElect()) break; }").0, [1, 2, 3, 4]);
+    assert_eq!(run("do { if (++results[id] == 3) break; } while (subgroupElect());").0, [3, 1, 1, 1]);
+    assert_eq!(run("do results[id]++; while (!subgroupElect());").0, [1, 2, 3, 4]);
     assert_eq!(
         run("bool later = id > 0, first = subgroupElect(); if (later) { if (first) results[id] = 1; }").0,
         [0; 4]
