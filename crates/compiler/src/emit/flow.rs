@@ -2,7 +2,7 @@
 
 use super::scalar::{Num, Scalar};
 use super::{Emitter, Values};
-use crate::ir::{Local, Number, Op, Relation, Test, Value, Width};
+use crate::ir::{Local, Test, Value, Width};
 use smallvec::SmallVec;
 
 /// A variable of one scalar, which carries a value between blocks.
@@ -114,7 +114,7 @@ impl Emitter {
         let result = self.variable(Value::ZERO);
         self.when(test, |b| b.set(result, Value::ONE));
         let passed = self.get(result);
-        self.outcome = Some((passed, test));
+        self.latest_vote = Some((passed, test));
         passed
     }
 
@@ -122,10 +122,8 @@ impl Emitter {
     /// taken again by the branch, which costs less than to keep its outcome.
     pub fn test_for(&self, condition: Value) -> (Test, bool) {
         let plain = (Test::Each(condition), false);
-        let Some((passed, vote)) = self.outcome else { return plain };
-        let inst = self.inst(condition);
-        let is_negation = inst.op == Op::Compare(Number::Unsigned, Relation::Eq)
-            && (inst.arg(0), inst.arg(1)) == (passed, Value::ZERO);
+        let Some((passed, vote)) = self.latest_vote else { return plain };
+        let is_negation = self.inst(condition).negates(passed);
         // Any other instruction or block since then might have changed which fibers are active.
         let made_since = self.size() - 1 - passed.index();
         let is_fresh = self.is_in_current_block(passed) && made_since == usize::from(is_negation);

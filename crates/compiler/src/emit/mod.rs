@@ -60,7 +60,7 @@ pub struct Emitter {
     reflection: Option<linear::Reflection>,
     cosines: Vec<Value>,
     /// The latest result of [`Self::passes`], and its test.
-    outcome: Option<(Value, Test)>,
+    latest_vote: Option<(Value, Test)>,
 }
 
 impl Deref for Emitter {
@@ -111,7 +111,7 @@ impl Emitter {
             writes_no_position: false,
             reflection: None,
             cosines: Vec::new(),
-            outcome: None,
+            latest_vote: None,
         }
     }
 

@@ -1,6 +1,6 @@
 //! A shader as scalar SSA.
 
-use super::op::{Number, Op, Output, Rounding, Width};
+use super::op::{Number, Op, Output, Relation, Rounding, Width};
 use crate::sets::Element;
 use smallvec::SmallVec;
 use std::ops::{Index, Range};
@@ -129,6 +129,16 @@ impl Inst {
         let rounds_to_zero =
             matches!(self.op, Op::Convert { from: Number::Float, to: Number::Float, rounding: Rounding::Zero });
         rounds_to_zero && self.width == Width::Half
+    }
+
+    /// Whether its result may be rounded to 16 bits.
+    pub fn may_round(&self) -> bool {
+        self.relaxed && !self.exact
+    }
+
+    /// Whether it is the logical opposite of `condition`.
+    pub fn negates(&self, condition: Value) -> bool {
+        self.op == Op::Compare(Number::Unsigned, Relation::Eq) && self.args[..2] == [condition, Value::ZERO]
     }
 
     /// Whether the sign bit of the result is known to be clear.

@@ -236,10 +236,11 @@ impl Hoister<'_> {
         let latest_operand = self.mir.uses(id).iter().map(|used| self.births[used.reg.index()].block).max();
         let size = self.mir.size(self.mir.defs(id)[0].reg);
         let has_register = |host: usize| self.peaks.of(host..=block).iter().all(|peak| peak + size <= self.budget);
+        let latest_load = self.latest_load_of(id);
         let has_slot = |host: usize| {
             let Place { length, idle, awaited_load } = self.places[host];
             // An earlier wait would keep the loads of the blocks between from going out with this one.
-            let adds_no_wait = self.latest_load_of(id) <= awaited_load || !rule("fill_slots_without_wait");
+            let adds_no_wait = latest_load <= awaited_load || !rule("fill_slots_without_wait");
             idle > 0 && self.start_in(id, host) < length && adds_no_wait
         };
         // What reads no register has no reason to go further than it must.

@@ -58,8 +58,8 @@ impl<'a> Selector<'a> {
             || self.buffer_writes.get_or_init(|| BufferWrites::new(self.function, |it| self.task.liveness.is_live(it)));
         if self.task.caches_loads
             && memory.space == Space::Buffer
-            && writes().spares(self.function, access)
             && !memory.access.has(Access::READ_ONLY)
+            && writes().spares(self.function, access)
             && rule("select_unwritten_buffer")
         {
             memory.access = memory.access | Access::READ_ONLY;

@@ -266,7 +266,7 @@ impl Builder {
     fn is_opposite(&self, condition: Value, other: Value) -> bool {
         let test = &self.function[condition];
         let Op::Compare(number, relation) = test.op else { return false };
-        if test.op == Op::Compare(Number::Unsigned, Relation::Eq) && test.args[..2] == [other, Value::ZERO] {
+        if test.negates(other) {
             return rule("short-circuit-after-not");
         }
         let other = &self.function[other];

@@ -26,7 +26,7 @@ pub fn run(editor: &mut Editor<'_>, liveness: &Liveness) {
 
 /// A uniform one stays as it is, since the preamble computes it.
 pub fn is_relaxed_sinusoid(inst: &Inst) -> bool {
-    let is_loose = inst.relaxed && !inst.exact && inst.width == Width::Full;
+    let is_loose = inst.may_round() && inst.width == Width::Full;
     matches!(inst.op, Op::Sin | Op::Cos) && is_loose && inst.scope == Scope::Fiber
 }
 

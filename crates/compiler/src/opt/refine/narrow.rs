@@ -86,7 +86,7 @@ fn is_short_integer(function: &Function, value: Value) -> bool {
     let is_from_integer =
         matches!(inst.op, Op::Convert { from: Number::Signed | Number::Unsigned, to: Number::Float, .. });
     let is_kept = function[inst.arg(0)].bits >> f16::MANTISSA_DIGITS == 0;
-    is_from_integer && (is_kept || (inst.relaxed && !inst.exact))
+    is_from_integer && (is_kept || inst.may_round())
 }
 
 /// Whether all of a sample's operands after its descriptors are floats, which it can take as halves too.
@@ -98,7 +98,7 @@ fn takes_half_coordinates(texture: Texture) -> bool {
 
 fn is_relaxed_varying(function: &Function, value: Value) -> bool {
     let inst = &function[value];
-    matches!(inst.op, Op::Interpolate(_)) && inst.relaxed && !inst.exact
+    matches!(inst.op, Op::Interpolate(_)) && inst.may_round()
 }
 
 /// Whether an argument is anything but a constant that is too large for a half, or too small for what `user` does.
@@ -170,10 +170,9 @@ impl Halves {
             let is_uniform = function[value].scope != Scope::Fiber;
             (is_uniform && is_in_range(function, comparison, value)) || is_relaxed_varying(function, value)
         };
-        let may_round = inst.relaxed && !inst.exact;
         let rounds_one = || (0..2).any(|side| self.has(inst.arg(side)) && rounds_freely(inst.arg(1 - side)));
         (self.has_all(function, function.args(comparison)) && rule("half-comparison"))
-            || (may_round && rounds_one() && rule("relaxed-comparison"))
+            || (inst.may_round() && rounds_one() && rule("relaxed-comparison"))
     }
 
     /// Whether `user` is to read its argument number `index` as a half.
@@ -197,7 +196,7 @@ impl Halves {
     fn may_be_half(&self, function: &Function, value: Value) -> bool {
         use Op::*;
         let inst = &function[value];
-        let is_relaxed = inst.relaxed && !inst.exact;
+        let is_relaxed = inst.may_round();
         let has_half_form = match inst.op {
             FAdd | FMul | FMin | FMax | FNeg | FAbs | FSat | FFloor | FCeil | FTrunc | FRoundEven | FSign => is_relaxed,
             Rcp | Rsq | Sqrt | Log2 | Exp2 | Sin | Cos => is_relaxed,
@@ -275,9 +274,9 @@ impl Halves {
             let has_full_user = has_full_user[value.index()];
             // These convert their result for nothing, if all its users want the same width.
             let converts_result = matches!(inst.op, Op::FAdd | Op::FMul | Op::Interpolate(_));
-            let is_free = (converts_result && !(has_full_user && half_user.is_some()))
-                || (!self.has(value)
-                    && (before_widening(function, value).is_some() || is_short_integer(function, value)));
+            let has_both_users = has_full_user && half_user.is_some();
+            let has_half_source = || before_widening(function, value).is_some() || is_short_integer(function, value);
+            let is_free = (converts_result && !has_both_users) || (!self.has(value) && has_half_source());
             if self.has(value) {
                 let instructions = i32::from(!matches!(inst.op, Op::FNeg | Op::FAbs | Op::FSat));
                 let conversions = i32::from(has_full_user && !is_free);
