@@ -20,6 +20,8 @@ pub struct Rules<'a> {
     /// `uint`s that differ from one invocation to the next, besides `seed`.
     pub inputs: &'a [&'a str],
     pub loads: bool,
+    /// Most assignments are to relaxed floats.
+    pub is_relaxed: bool,
     pub effects: &'a [&'a str],
     /// Statements that leave the function.
     pub exits: &'a [&'a str],
@@ -150,6 +152,7 @@ impl<'a> Body<'a> {
             }
             44..56 if !effects.is_empty() => self.random.pick(effects),
             56..62 if self.nesting < MAX_NESTING && self.budget > 0 => self.random.pick(PARTLY_SET),
+            _ if self.rules.is_relaxed && self.random.percent(75) => self.random.pick(RELAXED_ASSIGNMENTS),
             _ => self.random.pick(ASSIGNMENTS),
         };
         let depth = self.random.pick(&[1, 2, 2, 3]);

@@ -71,11 +71,11 @@ fn shader(random: &mut Random, rules: Rules, [declarations, start]: [&str; 2], s
 fn pressure(random: &mut Random) -> Rules<'static> {
     let (pressure, crowded): (usize, &[char]) = match random.below(100) {
         0 => (190 + random.below(60), &[]),
-        1..4 => (55 + random.below(20), random.pick(&[&['l', 'w'], &['l', 'h'], &['q', 'c']])),
+        1..4 => (55 + random.below(20), random.pick(&[&['l', 'w'], &['l', 'h'], &['q', 'c'], &['l', 'm']])),
         4..9 => (40 + random.below(60), &[]),
         _ => (3 + random.below(10), &[]),
     };
-    Rules { pressure, crowded, ..Rules::default() }
+    Rules { pressure, crowded, is_relaxed: random.percent(25), ..Rules::default() }
 }
 
 impl Program {
@@ -118,7 +118,8 @@ impl Program {
             format!(
                 "layout(location = 0) {way} vec2 place;\nlayout(location = {first}) flat {way} uvec4 passed;\n\
                  layout(location = {second}, component = 1) flat {way} uint extra;\n\
-                 layout(location = 15) {way} float level;\n"
+                 layout(location = 15) {way} float level;\n\
+                 layout(location = 15, component = 1) {way} mediump float shade;\n"
             )
         };
         let rules = Rules {
@@ -126,7 +127,7 @@ impl Program {
             loads: true,
             ..pressure(random)
         };
-        let start = format!("{VERTEX_START}\n    passed = fetched; extra = cell; level = float(cell);");
+        let start = format!("{VERTEX_START}\n    passed = fetched; extra = cell; level = shade = float(cell);");
         let ending = ["passed = sum;".into(), "extra = global0 + $u;".into()];
         let declarations = varyings("out") + "layout(location = 0) in uvec4 fetched;";
         let size = 2 + random.below(8);

@@ -25,7 +25,7 @@ const fn ty(
 }
 
 #[rustfmt::skip]
-pub static TYPES: [Type; 12] = [
+pub static TYPES: [Type; 14] = [
     ty('u', "uint", ["X", "X"], &[
         "($u + $u)", "($u + $u)", "($u - $u)", "($u * $u)", "($u * #w + $u)", "($u & $u)", "($u | $u)", "($u ^ $u)",
         "($u ^ $u)", "(~$u)", "($u << ($u & 31u))", "($u >> ($u & 31u))", "($u << #5)", "($u >> #5)", "(($u >> #5) & #9)",
@@ -39,6 +39,9 @@ pub static TYPES: [Type; 12] = [
         "(packHalf2x16(vec2($f, $f) + 0.125))", "BYTE(texelFetch(textures[1], ivec2($u & 15u, #4), int(#1)).g)",
         "table[$W($u & 15u, #w)].y", "pushed[$W($u & 7u, #w)]", "packet.count", "packet.words[$u & 1u]",
         "rows[$W($u % 3u, #w)].high", "BYTE(textureProjLod(textures[1], vec3($u & 31u, #5, 32.0) + vec3(0.5, 0.5, 0.0), 0.0).r)",
+        // Each of these has a float that would lose bits if the relaxed one beside it made it half.
+        "uint(strict($m) + float($u & 0xfffffu) + 16.0)", "uint($b ? strict(abs($m)) : float($u >> 8))",
+        "($b ? floatBitsToUint(abs($m)) : $u)", "uint(float($u & 0xffffu) > strict($m) * 2049.0)",
     ]),
     // Lavapipe gets `findMSB` wrong for a negative number that it knows came from a float.
     ty('i', "int", ["int(X)", "uint(X)"], &[
@@ -51,7 +54,7 @@ pub static TYPES: [Type; 12] = [
         "($u < $u)", "($u >= #w)", "(($u & 3u) == #2)", "(($u & #4) != 0u)", "($i <= $i)", "($i > 0)", "($f < $f)",
         "($f >= 0.0)", "($f != $f)", "($h > $h)", "($s < $s)", "($w >= $w)", "($c < $c)", "($l < $l)", "($q >= $q)",
         "($b && $b)", "($b || $b)", "($b != $b)", "(!$b)", "any(lessThan($v, $v))", "all(greaterThan($g, vec4($f)))",
-        "packet.flag",
+        "packet.flag", "($m < $m)", "($m == $m)", "($m >= 2.0)", "($m > $f)",
     ]),
     ty('f', "float", ["REAL(X)", "uint(int(X * 4.0))"], &[
         "REAL($u)", "WRAP($f + $f)", "WRAP($f - abs($f))", "WRAP($f * $f)", "WRAP($f * $f + $f)", "WRAP(fma(-$f, $f, $f))",
@@ -60,12 +63,26 @@ pub static TYPES: [Type; 12] = [
         "float($i >> 26)", "WRAP(dot($g, $g))", "$g[$u & 3u]", "weights[$u % 5u]", "record.weight",
         "round(sqrt(float($u & 1023u)))", "round(exp2(float($u & 3u)))", "round(log2(float(($u & 63u) + 1u)))",
         "round(float($u & 127u) / 3.0)", "round(sin(float($u & 3u)) * 8.0)", "WRAP(mix($f, $f, 0.25))",
-        "grid[$u % 3u][$u & 1u]", "grid[$W($u % 3u, #w)].y",
+        "grid[$u % 3u][$u & 1u]", "grid[$W($u % 3u, #w)].y", "strict($m)",
     ]),
     ty('h', "float16_t", ["HALF(X)", "uint(int(X))"], &[
         "HALF($u)", "clamp($h + $h, -16.0hf, 16.0hf)", "floor(($h * $h + $h) * 0.03125hf)", "(-$h)", "abs($h)",
         "min($h, $h)", "float16_t(floor($f * 0.25))", "($b ? $h : $h)", "float16_t($s >> 11s)", "trunc(($h - $h) * 0.5hf)",
-        "packet.halves[$u % 3u]",
+        "packet.halves[$u % 3u]", "float16_t($m)",
+    ]),
+    ty('m', "mediump float", ["MEDIUM(X)", "uint(int(X))"], &[
+        "MEDIUM($u)", "clamp($m + $m, -16.0, 16.0)", "floor(($m * $m + $m) * 0.03125)", "trunc(($m - $m) * 0.5)", "(-$m)",
+        "abs($m)", "min($m, $m)", "max($m, -$m)", "clamp($m, 0.0, 1.0)", "sign($m)", "step($m, $m)", "($b ? $m : $m)",
+        "($m < $m ? $m : $m)", "mix($m, $m, $m > $m)", "ceil(mix($m, $m, 0.25))", "(fract($m * 0.125) * 8.0)",
+        "round($m / 3.0)", "round(sqrt(abs($m)))", "round(inversesqrt(abs($m) + 1.0) * 8.0)", "round(log2(abs($m) + 1.0))",
+        "round(exp2(min(abs($m), 4.0)))", "round(sin(clamp($m, -3.0, 3.0)) * 8.0)", "floor(dot($n, $n) * 0.015625)", "$n.y",
+        "$n[$u & 3u]", "levels[$u % 5u]", "relax(floor($f * 0.25))", "relax(float($h))", "relax(float($b))",
+    ]),
+    ty('n', "mediump vec4", ["vec4(MEDIUM(X), 1.0, MEDIUM(X >> 9), -3.0)", "uint(int(dot(X, vec4(1, 3, 5, 7))))"], &[
+        "vec4($m, $m, $m, $m)", "floor(($n * $m + $n) * 0.03125)", "clamp($n - $n, -16.0, 16.0)", "max($n, $n)", "(-$n.wxyz)",
+        "($b ? $n : $n)", "mix($n, $n, lessThan($n, $n))",
+        "round(texelFetch(relaxed_textures[1], ivec2($u & 15u, #4), 0) * 15.0)",
+        "round(textureLod(relaxed_textures[1], ($n.xz + 16.5) * 0.03125, 0.0) * 15.0)",
     ]),
     ty('w', "uint16_t", ["uint16_t(X)", "uint(X)"], &[
         "uint16_t($u)", "uint16_t($u >> 16)", "($w + $w)", "($w - $w)", "($w * $w)", "($w ^ $w)", "(~$w)", "max($w, $w)",
@@ -113,6 +130,7 @@ pub static INDEXINGS: &[&str] =
 #[rustfmt::skip]
 pub static AGGREGATES: &[[&str; 3]] = &[
     ["weights", "float weights[] = float[](1.0, REAL(seed), -3.5, 0.25, 8.0);", "uint(int(weights[seed % 5u] * 4.0))"],
+    ["levels", "mediump float levels[] = float[](1.0, MEDIUM(seed), -3.0, 0.0, 16.0);", "uint(int(levels[seed % 5u]))"],
     ["record", "Record record = Record(seed, 0.5, uint[](1u, seed, 3u));", "record.key + record.items[seed % 3u]"],
     [
         "packet",
@@ -140,6 +158,14 @@ pub static ASSIGNMENTS: &[&str] = &[
     "imulExtended($i, $i, @i, @i);", "@u += $F;", "packet.halves[$u % 3u] = $h;", "packet.bytes[$u & 1u] += $c;",
     "packet.words[$W($u & 1u, #w)] = $u;", "packet.flag = $b;", "rows[$W($u % 3u, #w)].low = $w;", "rows[$u % 3u].wide += $l;",
     "rows[$u % 3u] = rows[$u % 3u];", "grid[$u % 3u][$u & 1u] = $f;", "grid[$W($u % 3u, #w)] = $g.zx;",
+];
+
+/// Relaxed work becomes half only in long stretches, so some programs have mostly these.
+#[rustfmt::skip]
+pub static RELAXED_ASSIGNMENTS: &[&str] = &[
+    "@m = $m;", "@m = $m;", "@m = $m;", "@n = $n;", "@n = $n;", "@n.zx = $n.yw;", "@n[$u & 3u] = $m;", "levels[$u % 5u] = $m;",
+    "{ mediump float t = m0; m0 = m1; m1 = t; }", "if ($m < $m) @m = $m;", "@f = $m;", "@h = float16_t($m);",
+    "{ float t = float($u >> 8); if ($b) t = abs($m); @u += uint(t); }",
 ];
 
 /// Statements with a variable that is set on only some paths, and that matters only on those.
@@ -173,6 +199,7 @@ pub static COMPUTE_EFFECTS: &[&str] = &[
     "{ uint t = 16u * id + 8u + #3; while ((watched[t] & 3u) != 0u) atomicAdd(results[t], 1u); }",
     "while ((atomicAdd(cells[2u * gl_LocalInvocationIndex + #1], 1u) & 3u) != 0u) {}",
     "{ View view = View(results_address); uint t = 16u * id + 6u, old = view.at[t]; Pointer(results_address).at[t + #1] = old + #w; @u += view.at[t]; }",
+    "imageStore(relaxed_picture, ivec2(id & 31u, id >> 5), min(abs($n), 6.0) * 0.0625);",
 ];
 
 /// Stands only where the whole workgroup is together. The index comes first, since it may call what writes to `cells`.
@@ -186,6 +213,8 @@ pub static DERIVATIVES: &[&str] = &[
     "@f = WRAP(dFdxFine($f));", "@f = WRAP(dFdyFine($f) + $f);", "@g = WRAP(fwidthFine($g));",
     "@u += uint(round(dFdx(place.x * float(#3)) * 16.0 + dFdy(place.y + gl_FragCoord.y) * 32.0));",
     "@u += BYTE(texture(textures[1], place).r);", "@u ^= BYTE(texture(textures[1], place.yx + vec2($u & 7u) * 0.125).b);",
+    "@m = clamp(dFdxFine($m), -16.0, 16.0);", "@m = max(round(shade), $m);", "@u += uint(shade + 0.5 > $m);",
+    "@n = round(texture(relaxed_textures[1], ($n.yx + 16.5) * 0.03125) * 15.0);",
 ];
 
 #[rustfmt::skip]

@@ -96,7 +96,7 @@ impl Node {
             // A leaf is small enough already.
             Edit::MakeConstant if operands.next().is_some() => {
                 let ty = TYPES.iter().find(|ty| ty.letter == letter)?;
-                Some(Node::text(format!("{}(1)", ty.name)))
+                Some(Node::text(ty.from_uint.replace('X', "1u")))
             }
             Edit::Lift(index) => {
                 operands.filter(|&(other, _)| other == letter).nth(index).map(|(_, node)| node.clone())
