@@ -66,7 +66,34 @@ struct Product {
 
 impl Selector<'_> {
     pub(super) fn select_arithmetic(&mut self, value: Value) {
-        self.compute(value, self.result(value));
+        let dst = self.result(value);
+        match self.as_signed_factor(value) {
+            Some((factor, sign)) => self.give_sign(factor, sign, dst),
+            None => self.compute(value, dst),
+        };
+    }
+
+    /// The factors of a · (c ? 1 : −1), if `sel` can do that product's work. Quantised weights keep their signs so.
+    fn as_signed_factor(&self, product: Value) -> Option<(Value, Value)> {
+        let inst = &self.function[product];
+        if !matches!(inst.op, Op::FMul) || inst.exact || inst.width != Width::Full || !self.task.gpu.has_extended_cat3 {
+            return None;
+        }
+        let is_sign = |choice: Value| {
+            let arms = || [1, 2].map(|arm| self.function.constant(self.function[choice].arg(arm)).map(f32::from_bits));
+            matches!(self.foldable(choice), Some(Op::Select))
+                && matches!(arms(), [Some(1.0), Some(-1.0)] | [Some(-1.0), Some(1.0)])
+        };
+        let side = (0..2).find(|&side| is_sign(inst.arg(side)))?;
+        rule("select_sign_of_factor").then_some((inst.arg(1 - side), inst.arg(side)))
+    }
+
+    fn give_sign(&mut self, factor: Value, sign: Value, dst: Reg) -> InstId {
+        let choice = self.function[sign];
+        let negates_if_true = self.function.constant(choice.arg(1)) != Some(1f32.to_bits());
+        let if_true = self.negatable_source(factor).negated_if(negates_if_true);
+        let test = self.source(choice.arg(0));
+        self.alu(Opcode::SelB32, dst, &[if_true, test, if_true.negated_if(true)])
     }
 
     /// A register with the value that nothing else reads, so that its user may overwrite it.

@@ -315,6 +315,12 @@ impl Builder {
     pub(super) fn simplify_convert(&mut self, from: Number, to: Number, width: Width, x: Value) -> Option<Value> {
         let inner = self.function[x];
         let is_float = from == Number::Float;
+        if !is_float
+            && width == Width::Full
+            && let Some(field) = self.field_of_full_value(x)
+        {
+            return Some(self.convert(field, from, to, width, Rounding::Zero));
+        }
         if is_float != (to == Number::Float) {
             if is_float
                 && width == Width::Full
@@ -338,6 +344,16 @@ impl Builder {
             }
         }
         self.undo_resize(from, width, x)
+    }
+
+    /// half(a) & k = a & k, which needs no truncation and may share an instruction with a shift. Bytes come in this form.
+    fn field_of_full_value(&mut self, half: Value) -> Option<Value> {
+        let (truncated, mask) = self.as_operation_with_constant(half, Op::And)?;
+        let inst = self.function[truncated];
+        let is_truncation = inst.width == Width::Half
+            && matches!(inst.op, Op::Convert { from: Number::Unsigned, to: Number::Unsigned, .. });
+        let has_no_sign = self.function[half].is_non_negative();
+        (is_truncation && has_no_sign && rule("mask-before-truncation")).then(|| self.and_imm(inst.arg(0), mask))
     }
 
     /// ⌊float(a) / 2ⁿ⌋ = a >> n, if a float holds every bit of a. A fragment's position comes in this form.
