@@ -173,9 +173,15 @@ impl<'a> Backend<'a> {
         }
         self.check_private_bytes(spiller.bytes)?;
         if self.settings.runs(Pass::FillSlots) {
-            self.settings.timed(Pass::FillSlots, || schedule::move_tests_up(&mut mir, &allocation));
+            self.move_tests(&mut mir, &allocation)?;
         }
         Ok(Box::new(Machine { mir, ports, consts, allocation, spiller }))
+    }
+
+    fn move_tests(&self, mir: &mut Mir, allocation: &Allocation) -> Result<()> {
+        let check = self.settings.validates.then(|| check::PredicateCheck::new(mir));
+        self.settings.timed(Pass::FillSlots, || schedule::move_tests_up(mir, allocation));
+        check.map_or(Ok(()), |check| check.verify(mir).map_err(internal))
     }
 
     fn finish(&self, machine: &Machine) -> Result<Shader> {

@@ -38,6 +38,11 @@ impl Builder {
         dst
     }
 
+    /// Sets the predicate that [`Self::branch`] reads.
+    pub fn test(&mut self) -> InstId {
+        self.push(Opcode::CmpsS, &[Ref::dst(Reg::BRANCH[0])], &[], Effects::NONE)
+    }
+
     pub fn load(&mut self, address: Reg) -> Reg {
         let dst = self.mir.new_reg(Class::Full);
         self.push(Opcode::Ldg, &[Ref::dst(dst)], &[address], Effects::read(0));
