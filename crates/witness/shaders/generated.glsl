@@ -39,4 +39,6 @@ layout(binding = 5, rgba8) uniform mediump image2D relaxed_picture;
 layout(binding = 7) readonly buffer Matrices { layout(row_major) mat4x3 by_rows[8]; mat3 by_columns[8]; };
 layout(buffer_reference, buffer_reference_align = 4) readonly buffer View { uint at[]; };
 
+const uvec3 triples[] = uvec3[](uvec3(2, 3, 5), uvec3(7, 11, 13), uvec3(17, 19, 23), uvec3(29, 31, 37), uvec3(41, 43, 47));
+
 uint global0 = 7u, global1 = 0x80000000u;

@@ -39,6 +39,7 @@ pub static TYPES: [Type; 14] = [
         "(packHalf2x16(vec2($f, $f) + 0.125))", "BYTE(texelFetch(textures[1], ivec2($u & 15u, #4), int(#1)).g)",
         "table[$W($u & 15u, #w)].y", "pushed[$W($u & 7u, #w)]", "packet.count", "packet.words[$u & 1u]",
         "rows[$W($u % 3u, #w)].high", "BYTE(textureProjLod(textures[1], vec3($u & 31u, #5, 32.0) + vec3(0.5, 0.5, 0.0), 0.0).r)",
+        "triples[$W($u % 5u, #w)].y", "uint(unpack8($u).z)", "uint(int(unpack8($i).y))",
         // Each of these has a float that would lose bits if the relaxed one beside it made it half.
         "uint(strict($m) + float($u & 0xfffffu) + 16.0)", "uint($b ? strict(abs($m)) : float($u >> 8))",
         "($b ? floatBitsToUint(abs($m)) : $u)", "uint(float($u & 0xffffu) > strict($m) * 2049.0)",
@@ -63,7 +64,8 @@ pub static TYPES: [Type; 14] = [
         "float($i >> 26)", "WRAP(dot($g, $g))", "$g[$u & 3u]", "weights[$u % 5u]", "record.weight",
         "round(sqrt(float($u & 1023u)))", "round(exp2(float($u & 3u)))", "round(log2(float(($u & 63u) + 1u)))",
         "round(float($u & 127u) / 3.0)", "round(sin(float($u & 3u)) * 8.0)", "WRAP(mix($f, $f, 0.25))",
-        "grid[$u % 3u][$u & 1u]", "grid[$W($u % 3u, #w)].y", "strict($m)",
+        "grid[$u % 3u][$u & 1u]", "grid[$W($u % 3u, #w)].y", "strict($m)", "($f * ($b ? -1.0 : 1.0))",
+        "float(unpack8($u & 0x3f3f3f3fu).y)",
     ]),
     ty('h', "float16_t", ["HALF(X)", "uint(int(X))"], &[
         "HALF($u)", "clamp($h + $h, -16.0hf, 16.0hf)", "floor(($h * $h + $h) * 0.03125hf)", "(-$h)", "abs($h)",
@@ -158,6 +160,8 @@ pub static ASSIGNMENTS: &[&str] = &[
     "imulExtended($i, $i, @i, @i);", "@u += $F;", "packet.halves[$u % 3u] = $h;", "packet.bytes[$u & 1u] += $c;",
     "packet.words[$W($u & 1u, #w)] = $u;", "packet.flag = $b;", "rows[$W($u % 3u, #w)].low = $w;", "rows[$u % 3u].wide += $l;",
     "rows[$u % 3u] = rows[$u % 3u];", "grid[$u % 3u][$u & 1u] = $f;", "grid[$W($u % 3u, #w)] = $g.zx;",
+    "{ uint t = $u >> ($u & 31u); if (t < 5u) @v.xyz += triples[t]; }", "{ int t = $i >> 28; if (t > 1) @u ^= triples[min(t, 6) - 2].z; }",
+    "{ uint t = $u & 0x80000007u; @u += t - 3u < 5u ? triples[t - 3u][$u % 3u] : $u; }",
 ];
 
 /// Relaxed work becomes half only in long stretches, so some programs have mostly these.

@@ -5,6 +5,7 @@ use super::address::Address;
 use super::clusters::VectorAccess;
 use super::draft::Draft;
 use super::sources::{Src, bits_type, placeholder};
+use crate::back::consts::factorize;
 use crate::back::mir::{Effects, Field, Ref, Refs, component_mask};
 use crate::ir::{Access, Atomic, BufferWrites, Memory, Op, Space, Value, Width};
 use crate::rules::rule;
@@ -157,12 +158,22 @@ impl<'a> Selector<'a> {
             base = base.wrapping_add(term);
         }
         let immediate = if RELATIVE_OFFSETS.contains(&(base as i32)) { base } else { base % RELATIVE_STEP };
-        let index =
-            if immediate == base { self.source(index) } else { Src::full(self.plus_constant(index, base - immediate)) };
-        let a0 = self.load_a0(index);
+        let a0 = self.load_a0_with_sum(index, base.wrapping_sub(immediate));
         let source = Operand::new(OperandKind::RelativeConst, immediate as i32);
         let code = Instruction::convert(Type::U32, placeholder(Width::Full), Type::U32, source);
         self.emit(code, &[Ref::dst(self.result(value))], &[a0]);
+    }
+
+    fn load_a0_with_sum(&mut self, index: Value, term: u32) -> Ref {
+        let (factor, scale) = factorize(self.function, index);
+        let is_scaled = scale > 1 && self.computed(index).is_some() && self.computed(factor).is_some();
+        if term == 0 && is_scaled && self.task.folds && rule("select_index_scaled_into_half") {
+            let factor = self.source(factor);
+            let scaled = self.scaled_index(factor, scale);
+            return self.load_a0_from_half(scaled);
+        }
+        let sum = if term == 0 { self.source(index) } else { Src::full(self.plus_constant(index, term)) };
+        self.load_a0(sum)
     }
 
     pub(super) fn select_atomic(&mut self, value: Value, memory: Memory, atomic: Atomic) {

@@ -7,8 +7,8 @@ use crate::ir::{Value, Width};
 use neep_isa::{Instruction, Opcode, Operand, Type};
 use smallvec::SmallVec;
 
-/// The values between two uses of a reusable result, past which it is made again rather than kept in a register.
-const REUSE_DISTANCE: u32 = 96;
+/// The instructions between two uses of a reusable result, past which it is made again rather than kept in a register.
+const REUSE_DISTANCE: usize = 64;
 
 /// A result that no value of the IR stands for, and that several instructions may need.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -23,8 +23,8 @@ pub enum ReuseKey {
 
 pub struct Reusable {
     id: InstId,
-    /// The value that was being selected when it was last needed.
-    last_use: Value,
+    /// How many instructions there were when it was last needed.
+    last_use: usize,
 }
 
 impl Selector<'_> {
@@ -39,9 +39,9 @@ impl Selector<'_> {
         width: Width,
         make: impl FnOnce(&mut Self, Reg) -> InstId,
     ) -> Reg {
-        let position = self.position;
+        let position = self.mir.insts.len();
         if let Some(known) = self.reusable.get_mut(&key)
-            && known.last_use.0.abs_diff(position.0) < REUSE_DISTANCE
+            && position - known.last_use < REUSE_DISTANCE
         {
             // This use comes earlier in the program, so the instruction moves here.
             known.last_use = position;

@@ -25,13 +25,18 @@ impl Selector<'_> {
 
     /// Sums that wrap on the way to an index in range do so in 16 bits as in 32.
     pub(super) fn clamped_index(&mut self, factor: Src, Element { scale, bias, limit, .. }: Element) -> Reg {
-        let scaled = if scale.is_power_of_two() {
+        let scaled = self.scaled_index(factor, scale);
+        let biased = self.add_half(scaled, bias as u32 & Width::Half.mask());
+        self.half_step(Opcode::MinU, Src::new(SrcKind::Reg(biased), Width::Half), limit)
+    }
+
+    /// The product as a half, which is what a0.x is loaded from.
+    pub(super) fn scaled_index(&mut self, factor: Src, scale: u32) -> Reg {
+        if scale.is_power_of_two() {
             self.half_step(Opcode::ShlB, factor, scale.ilog2())
         } else {
             self.half_step(Opcode::MulS24, factor, scale)
-        };
-        let biased = self.add_half(scaled, bias as u32 & Width::Half.mask());
-        self.half_step(Opcode::MinU, Src::new(SrcKind::Reg(biased), Width::Half), limit)
+        }
     }
 
     fn add_half(&mut self, reg: Reg, term: u32) -> Reg {

@@ -212,6 +212,7 @@ impl Builder {
             (And, And) if rule("merge-masks") => self.and_imm(a, j & k),
             (Or, Or) if rule("merge-ors") => self.binary_imm(Or, a, j | k),
             (Xor, Xor) if rule("merge-xors") => self.binary_imm(Xor, a, j ^ k),
+            (UMin, UMin) if rule("merge-upper-bounds") => self.binary_imm(UMin, a, j.min(k)),
 
             (Shl, Shl) | (Shr, Shr) | (Ashr, Ashr) if j + k < inner.width.bits() && rule("merge-shifts") => {
                 self.binary_imm(op, a, j + k)

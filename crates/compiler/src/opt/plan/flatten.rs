@@ -23,6 +23,7 @@ const FORBIDDEN: u64 = 1 << 10;
 const MULTIPLY_COST: u64 = 3;
 const SPECIAL_FUNCTION_COST: u64 = 3;
 const UNIFORM_LOAD_COST: u64 = 3;
+const TABLE_LOAD_COST: u64 = 6;
 const DIVISION_COST: u64 = 20;
 
 /// For each block, whether the region of its branch is to be flattened.
@@ -119,6 +120,8 @@ fn speculation_cost(function: &Function, value: Value, storage: &[Storage]) -> u
             let has_fixed_descriptor = function[inst.arg(0)].scope == Scope::Constant;
             if has_fixed_descriptor { UNIFORM_LOAD_COST } else { FORBIDDEN }
         }
+        // The rebuild keeps its index within the table.
+        Op::LoadTable if rule("flatten-table-load") => TABLE_LOAD_COST,
         Op::IMul => MULTIPLY_COST,
         Op::UDiv | Op::UMulHigh => DIVISION_COST,
         op if op.is_special_function() => SPECIAL_FUNCTION_COST,

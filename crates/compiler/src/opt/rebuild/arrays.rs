@@ -18,8 +18,11 @@ const LARGEST_CONSTANT: u32 = 1 << 24;
 pub enum Placement {
     Variables,
     Local(Local),
-    /// The table with this number.
-    Table(u32),
+    /// In the const file.
+    Table {
+        number: u32,
+        length: u32,
+    },
     /// Among the constants in memory.
     Data {
         start: u32,
@@ -69,12 +72,13 @@ impl<'a> Tables<'a> {
         if let Some(&equal) = self.placed.get(entries).filter(|_| rule("shared-table")) {
             return equal;
         }
+        let length = entries.len() as u32;
         let placement = if entries.len() <= self.free_dwords {
             self.free_dwords -= entries.len();
-            Placement::Table(new.table(entries.to_vec()))
+            Placement::Table { number: new.table(entries.to_vec()), length }
         } else {
-            log::debug!("a table of {} constants does not fit the const file, and is read from memory", entries.len());
-            Placement::Data { start: new.add_data(entries), length: entries.len() as u32 }
+            log::debug!("a table of {length} constants does not fit the const file, and is read from memory");
+            Placement::Data { start: new.add_data(entries), length }
         };
         self.placed.insert(entries, placement);
         placement
@@ -119,8 +123,9 @@ impl Rebuild<'_> {
                 self.select_among(key, &choices, width)
             }
             Placement::Local(local) => self.new.load_indexed(local, index, width),
-            Placement::Table(table) => {
-                let entry = self.new.apply(Op::LoadTable, Width::Full, table, &[index]);
+            Placement::Table { number, length } => {
+                let index = self.without_guard(index, length);
+                let entry = self.new.apply(Op::LoadTable, Width::Full, number, &[index]);
                 self.new.resize(entry, Number::Unsigned, width)
             }
             Placement::Data { start, length } => {
@@ -144,7 +149,7 @@ impl Rebuild<'_> {
             Placement::Variables => self.store_by_selections(array, index, width, data),
             Placement::Local(local) => self.new.store_indexed(local, index, data),
             // The table holds this constant already.
-            Placement::Table(_) | Placement::Data { .. } => {}
+            Placement::Table { .. } | Placement::Data { .. } => {}
             Placement::Registers(first) => {
                 let word = self.new.resize(data, Number::Unsigned, Width::Full);
                 self.new.store(register_address(first, index), word);
@@ -156,7 +161,16 @@ impl Rebuild<'_> {
         }
     }
 
-    /// An index outside a table in memory would fault. This gives one within it, as the start of an element and a
+    /// In a flattened region, an index must stay within its table even for the fibers that a branch kept away.
+    fn without_guard(&mut self, index: Value, length: u32) -> Value {
+        if self.flat_until.is_none() {
+            return index;
+        }
+        let (element, member) = self.clamp_to_table(index, length);
+        self.new.iadd_imm(element, member)
+    }
+
+    /// An index outside a table would fault. This gives one within it, as the start of an element and a
     /// constant, so that the members of one element can be loaded together.
     fn clamp_to_table(&mut self, index: Value, length: u32) -> (Value, u32) {
         let (key, stride, constant) = self.take_apart(index);
