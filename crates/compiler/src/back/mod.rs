@@ -17,6 +17,8 @@ mod scalar;
 mod schedule;
 mod select;
 mod settings;
+#[cfg(test)]
+mod stack_check;
 mod tradeoff;
 mod workload;
 

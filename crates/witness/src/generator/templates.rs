@@ -40,9 +40,10 @@ pub static TYPES: [Type; 14] = [
         "table[$W($u & 15u, #w)].y", "pushed[$W($u & 7u, #w)]", "packet.count", "packet.words[$u & 1u]",
         "rows[$W($u % 3u, #w)].high", "BYTE(textureProjLod(textures[1], vec3($u & 31u, #5, 32.0) + vec3(0.5, 0.5, 0.0), 0.0).r)",
         "triples[$W($u % 5u, #w)].y", "uint(unpack8($u).z)", "uint(int(unpack8($i).y))",
-        // Each of these has a float that would lose bits if the relaxed one beside it made it half.
+        // Each of these has a float that would lose bits if the relaxed one beside it made it half. The shift
+        // drops the sign of a zero, which is open.
         "uint(strict($m) + float($u & 0xfffffu) + 16.0)", "uint($b ? strict(abs($m)) : float($u >> 8))",
-        "($b ? floatBitsToUint(abs($m)) : $u)", "uint(float($u & 0xffffu) > strict($m) * 2049.0)",
+        "(($b ? floatBitsToUint($m) : $u) << 1)", "uint(float($u & 0xffffu) > strict($m) * 2049.0)",
     ]),
     // Lavapipe gets `findMSB` wrong for a negative number that it knows came from a float.
     ty('i', "int", ["int(X)", "uint(X)"], &[

@@ -5,6 +5,7 @@
 //! run. Each such target gives one interval of sections, and the bound is the deepest overlap of the intervals.
 
 use super::Section;
+use std::cmp::Reverse;
 use std::ops::Range;
 
 struct ForwardEdge {
@@ -29,14 +30,19 @@ fn targets(section: &Section) -> impl Iterator<Item = usize> {
     section.exit.successors().iter().map(|&target| target as usize)
 }
 
+/// In the reverse of the order in which they are entered. Nested loops share a header if no code stands between them.
+fn loops_from_the_last(sections: &[Section]) -> Vec<Loop> {
+    let mut loops = Vec::new();
+    for (latch, section) in reached(sections) {
+        loops.extend(targets(section).filter(|&target| target <= latch).map(|header| Loop { header, latch }));
+    }
+    loops.sort_unstable_by_key(|it| (Reverse(it.header), it.latch));
+    loops
+}
+
 /// Sorted by target.
 fn forward_edges(sections: &[Section]) -> Vec<ForwardEdge> {
-    let mut latches = vec![None; sections.len()];
-    for (index, section) in reached(sections) {
-        for header in targets(section).filter(|&target| target <= index) {
-            latches[header] = Some(index);
-        }
-    }
+    let mut later_loops = loops_from_the_last(sections);
     let mut edges = Vec::with_capacity(2 * sections.len());
     // The loops around the section, outermost first.
     let mut loops: Vec<Loop> = Vec::new();
@@ -44,8 +50,8 @@ fn forward_edges(sections: &[Section]) -> Vec<ForwardEdge> {
         while loops.last().is_some_and(|innermost| innermost.latch < source) {
             loops.pop();
         }
-        if let Some(latch) = latches[source] {
-            loops.push(Loop { header: source, latch });
+        while let Some(entered) = later_loops.pop_if(|it| it.header == source) {
+            loops.push(entered);
         }
         for target in targets(section).filter(|&target| target > source && sections[target].is_target) {
             let around_target = loops.partition_point(|around| around.latch >= target);

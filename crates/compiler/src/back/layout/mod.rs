@@ -205,6 +205,7 @@ impl Layout {
     }
 
     /// A branch to a backward jump that directly follows it, and that nothing else reaches, goes back itself.
+    /// But no branch goes back on both sides: fibers would wait at its second jump, which is no section.
     fn merge_latches(&mut self, entries: &[u32]) {
         let mut previous = 0;
         for (index, &entry_count) in entries.iter().enumerate().skip(1) {
@@ -213,6 +214,7 @@ impl Layout {
                 && entry_count == 1
                 && let Exit::Jump(header) = exit
                 && let Exit::Branch { test: Test::Predicate(..), targets, .. } = &mut self.sections[previous].exit
+                && targets.iter().all(|&target| target as usize > previous)
                 && let Some(target) = targets.iter_mut().find(|target| **target as usize == index)
             {
                 *target = header;
