@@ -70,7 +70,7 @@ impl Function {
     fn args_mut(&mut self, value: Value) -> &mut [Value] {
         let inst = &mut self.insts[value.index()];
         let count = usize::from(inst.arg_count);
-        if count <= INLINE_ARGS { &mut inst.args[..count] } else { &mut self.arg_pool[inst.args[0].index()..][..count] }
+        if count <= INLINE_ARGS { &mut inst.args[..count] } else { &mut self.arg_pool[inst.pool_start()..][..count] }
     }
 }
 

@@ -82,7 +82,7 @@ pub struct Inst {
     pub(super) arg_count: u16,
     /// The immediate, whose meaning each operation gives.
     pub imm: u32,
-    /// The arguments, or for more than three, where they start in the function's pool.
+    /// The arguments. If there are more than three, the last entry says where they start in the function's pool.
     pub(super) args: [Value; INLINE_ARGS],
     /// The bits of the result that may be set.
     pub bits: u32,
@@ -109,9 +109,15 @@ impl Inst {
         line: 0,
     };
 
-    /// An argument of an instruction that has at most three.
+    /// An argument of an instruction that has at most three. Rules may read the first two before they know the operation.
     pub fn arg(&self, index: usize) -> Value {
+        debug_assert!(index < INLINE_ARGS - 1 || usize::from(self.arg_count) <= INLINE_ARGS);
         self.args[index]
+    }
+
+    /// Where its arguments start in the function's pool, if it has more than three.
+    pub(super) fn pool_start(&self) -> usize {
+        self.args[INLINE_ARGS - 1].index()
     }
 
     /// The bits of a constant. An undefined value reads as 0.
@@ -293,7 +299,7 @@ impl Function {
 
     pub fn args_of<'a>(&'a self, inst: &'a Inst) -> &'a [Value] {
         let count = usize::from(inst.arg_count);
-        if count <= INLINE_ARGS { &inst.args[..count] } else { &self.arg_pool[inst.args[0].index()..][..count] }
+        if count <= INLINE_ARGS { &inst.args[..count] } else { &self.arg_pool[inst.pool_start()..][..count] }
     }
 
     pub fn constant(&self, value: Value) -> Option<u32> {

@@ -549,7 +549,7 @@ impl Builder {
         }
         let start = Value(self.function.arg_pool.len() as u32);
         self.function.arg_pool.extend_from_slice(args);
-        [start, Value::ZERO, Value::ZERO]
+        [Value::ZERO, Value::ZERO, start]
     }
 
     /// A phi at the start of the current block.

@@ -149,8 +149,8 @@ impl Builder {
     /// The arms of `value`, if it is a selection between two constants.
     pub(super) fn constant_arms(&self, value: Value) -> Option<[Value; 2]> {
         let inst = &self.function[value];
-        let arms = [inst.arg(1), inst.arg(2)];
-        (inst.op == Op::Select && arms.iter().all(|&arm| self.as_constant(arm).is_some())).then_some(arms)
+        let arms = (inst.op == Op::Select).then(|| [inst.arg(1), inst.arg(2)])?;
+        arms.iter().all(|&arm| self.as_constant(arm).is_some()).then_some(arms)
     }
 
     pub(super) fn simplify_select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {

@@ -26,7 +26,7 @@ impl Builder {
         if usize::from(inst.arg_count) <= INLINE_ARGS {
             inst.args[index] = arg;
         } else {
-            self.function.arg_pool[inst.args[0].index() + index] = arg;
+            self.function.arg_pool[inst.pool_start() + index] = arg;
         }
     }
 
