@@ -138,6 +138,18 @@ fn floats() {
 }
 
 #[test]
+fn arctangent_of_the_largest_and_smallest_floats() {
+    /// In eighths of a radian, for sides of 4 to 7.
+    fn angle(a: u32, b: u32) -> u32 {
+        (8.0 * ((a % 4 + 4) as f32).atan2((b % 4 + 4) as f32)).round() as u32
+    }
+    check(&[
+        ("round(8.0 * atan(ldexp(float(a % 4 + 4), 125), ldexp(float(b % 4 + 4), 125)))", angle),
+        ("round(8.0 * atan(ldexp(float(a % 4 + 4), -128), ldexp(float(b % 4 + 4), -128)))", angle),
+    ]);
+}
+
+#[test]
 fn divergent_loops_switches_and_calls() {
     let shader = glsl(
         "comp",

@@ -112,6 +112,14 @@ impl Emitter {
         sum
     }
 
+    /// x / y for a positive y. The reciprocal of a number above 2¹²⁶ is flushed to zero, but that of its root is not.
+    fn divide_by_any_size(&mut self, x: Value, y: Value) -> Value {
+        if self.relaxed {
+            return self.divide(x, y);
+        }
+        self.exactly(|b| ir!(b, fmul(fmul(x, rsq(y)), rsq(y))))
+    }
+
     /// The angle of a slope whose rise and run are not negative. `ratio` is the lesser of them over the greater.
     fn first_quadrant_angle(&mut self, ratio: Value, rise: Value, run: Value) -> Value {
         let angle = ir!(self, fmul(ratio, polynomial(fmul(ratio, ratio), &ARCTANGENT)));
@@ -136,11 +144,19 @@ impl Emitter {
     }
 
     /// The functions from here to `frexp` take and give full floats.
+    pub fn atan(&mut self, slope: Value) -> Value {
+        let rise = self.fabs(slope);
+        let run = self.like(slope, 1.0);
+        let ratio = ir!(self, fsat(divide(fmin(rise, run), fmax(rise, run))));
+        let angle = self.first_quadrant_angle(ratio, rise, run);
+        self.with_sign(angle, slope)
+    }
+
     pub fn atan2(&mut self, y: Value, x: Value) -> Value {
         let rise = self.fabs(y);
         let run = self.fabs(x);
         // Two zeros or two infinities make a NaN, which the clamp turns into 0.
-        let ratio = ir!(self, fsat(divide(fmin(rise, run), fmax(rise, run))));
+        let ratio = ir!(self, fsat(divide_by_any_size(fmin(rise, run), fmax(rise, run))));
         let angle = self.first_quadrant_angle(ratio, rise, run);
         let angle = self.mirrored_if_negative(x, angle);
         self.with_sign(angle, y)

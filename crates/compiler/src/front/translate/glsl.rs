@@ -80,7 +80,7 @@ impl Translator<'_> {
             Glsl::Pow => self.each_float(inst, &|b, [x, y]| b.pow(x, y)),
             Glsl::Asin => self.each_in_full(inst, |b, [x]| b.asin(x)),
             Glsl::Acos => self.each_in_full(inst, |b, [x]| b.acos(x)),
-            Glsl::Atan => self.each_in_full(inst, |b, [x]| ir!(b, atan2(x, like(x, 1.0)))),
+            Glsl::Atan => self.each_in_full(inst, |b, [x]| b.atan(x)),
             Glsl::Atan2 => self.each_in_full(inst, |b, [y, x]| b.atan2(y, x)),
             Glsl::Sinh => self.each_in_full(inst, |b, [x]| b.hyperbolic(x, -1.0)),
             Glsl::Cosh => self.each_in_full(inst, |b, [x]| b.hyperbolic(x, 1.0)),
