@@ -61,9 +61,7 @@ impl Tessellator {
         let edges: Vec<Vec<u32>> = outer.iter().map(|&level| stops(level, self.spacing)).collect();
         let is_one_segment = |level: &f32| stops(*level, self.spacing).len() == 2;
         let undivided = outer.iter().chain(inner).all(is_one_segment);
-        // Unless nothing is divided, an inner level of one counts as a little more.
-        let least = if undivided { 1.0 } else { 1.0f32.next_up() };
-        let inside = |axis: usize| stops(inner[axis].max(least), self.spacing);
+        let inside = |axis: usize| if undivided { vec![0, ONE] } else { inner_stops(inner[axis], self.spacing) };
         match self.domain {
             Domain::Isolines => divided.isolines(&stops(outer[0], Spacing::Equal), &edges[1]),
             Domain::Triangles => divided.triangle(&edges, &inside(0)),
@@ -118,6 +116,16 @@ fn stops(level: f32, spacing: Spacing) -> Vec<u32> {
     let stop =
         |index: usize| if 2 * index <= count { in_lower_half(index) } else { ONE - in_lower_half(count - index) };
     (0..=count).map(stop).collect()
+}
+
+/// The stops of an inner level in a patch that is divided, where a level of one counts as a little more.
+fn inner_stops(level: f32, spacing: Spacing) -> Vec<u32> {
+    match stops(level, spacing) {
+        // The new points lie on the edges. Else the outer levels would decide whether there are inner triangles.
+        whole if whole.len() == 2 && spacing == Spacing::FractionalOdd => vec![0, 0, ONE, ONE],
+        whole if whole.len() == 2 => vec![0, ONE / 2, ONE],
+        divided => divided,
+    }
 }
 
 fn without_last(stops: &[u32]) -> &[u32] {
@@ -283,8 +291,31 @@ mod tests {
                             [0, 1, 2].map(|corner| divided.points[triangle[corner] as usize].map(i64::from));
                         (q[0] - p[0]) * (r[1] - p[1]) - (q[1] - p[1]) * (r[0] - p[0])
                     });
-                    assert!(areas.clone().all(|area| area > 0), "{domain:?} {spacing:?} {a} {b} {c}");
+                    let has_flat_band =
+                        spacing == Spacing::FractionalOdd && [c, b][..inner].iter().any(|&it| it <= 1.0);
+                    let least = if has_flat_band { 0 } else { 1 };
+                    assert!(areas.clone().all(|area| area >= least), "{domain:?} {spacing:?} {a} {b} {c}");
                     assert_eq!(areas.sum::<i64>(), halves * i64::from(ONE).pow(2));
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn inner_triangles_do_not_depend_on_the_outer_levels() {
+        for spacing in [Spacing::Equal, Spacing::FractionalOdd, Spacing::FractionalEven] {
+            for (domain, sides, axes) in [(Domain::Triangles, 3, 1), (Domain::Quads, 4, 2)] {
+                let is_inside = |&[u, v]: &Point| {
+                    let farthest = if domain == Domain::Quads { u.max(v) } else { u + v };
+                    u.min(v) > 0 && farthest < ONE
+                };
+                for inner in [1.0, 1.5, 4.2] {
+                    let [coarse, fine] = [1.0, 5.5].map(|outer| {
+                        let divided = tessellator(domain, spacing).divide(&vec![outer; sides], &vec![inner; axes]);
+                        let points: Vec<_> = divided.corners.iter().map(|&it| divided.points[it as usize]).collect();
+                        points.chunks(3).filter(|it| it.iter().all(is_inside)).map(<[_]>::to_vec).collect::<Vec<_>>()
+                    });
+                    assert_eq!(coarse, fine, "{domain:?} {spacing:?} {inner}");
                 }
             }
         }
