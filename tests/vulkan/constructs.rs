@@ -430,3 +430,34 @@ fn a_projected_sample_divides_its_coordinates() {
         assert_eq!([texels[0][0], texels[1][0]], [2.0, 3.0]);
     }
 }
+
+/// Fibers 0 and 1 read binding 1 of set 0, and the others binding 0 of set 1: word 1 of the buffer that their word names.
+pub fn choice_of_buffer_arrays() -> Shader {
+    compute_module(
+        "%left %right",
+        "OpDecorate %left DescriptorSet 0
+        OpDecorate %left Binding 1
+        OpDecorate %right DescriptorSet 1
+        OpDecorate %right Binding 0
+        OpDecorate %word NonUniform",
+        "%Pair = OpTypeArray %Data %u2
+        %to_pair = OpTypePointer StorageBuffer %Pair
+        %left = OpVariable %to_pair StorageBuffer
+        %right = OpVariable %to_pair StorageBuffer",
+        "%is_left = OpULessThan %bool %index %u2
+        %pair = OpSelect %to_pair %is_left %left %right
+        %word = OpAccessChain %to_word %pair %given %u0 %u1
+        %value = OpLoad %uint %word
+        OpStore %mine %value",
+        "",
+    )
+}
+
+#[test]
+fn an_array_of_buffers_is_chosen_at_run_time() {
+    let gpu = Gpu::new();
+    let shader = choice_of_buffer_arrays();
+    let storage = |word: u32| Resource::Storage(gpu.buffer(&[0, word]));
+    let others = [(0, 1, storage(11)), (0, 1, storage(12)), (1, 0, storage(21)), (1, 0, storage(22))];
+    assert_eq!(run(&gpu, &shader, [1, 0, 0, 1], &others), [12, 11, 21, 22]);
+}

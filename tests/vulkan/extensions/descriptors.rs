@@ -174,11 +174,9 @@ fn a_command_rewrites_a_bound_set_that_is_shorter_than_its_layout() {
     assert_eq!(counts.map(|count| count.read::<u32>()[0]), [11, 21]);
 }
 
-#[test]
-fn one_mutable_array_holds_several_types() {
-    let gpu = Gpu::offering(&[ext::mutable_descriptor_type::NAME]);
-    let types = [Type::STORAGE_BUFFER, Type::UNIFORM_BUFFER, Type::STORAGE_IMAGE];
-    let lists = [vk::MutableDescriptorTypeListEXT::default().descriptor_types(&types)];
+/// One set, whose binding 0 is an array of four mutable descriptors.
+fn mutable_array(gpu: &Gpu, types: &[Type]) -> (vk::DescriptorSetLayout, Vec<vk::DescriptorSet>) {
+    let lists = [vk::MutableDescriptorTypeListEXT::default().descriptor_types(types)];
     let mut mutations = vk::MutableDescriptorTypeCreateInfoEXT::default().mutable_descriptor_type_lists(&lists);
     let layout = gpu.set_layout(
         vk::DescriptorSetLayoutCreateInfo::default()
@@ -194,7 +192,30 @@ fn one_mutable_array_holds_several_types() {
         )
     }
     .unwrap();
+    (layout, sets)
+}
 
+#[test]
+fn a_chosen_array_of_buffers_has_the_stride_of_its_binding() {
+    // With both extensions, a mutable descriptor has room for every level of an image.
+    let gpu = Gpu::offering(&[ext::mutable_descriptor_type::NAME, ash::amd::shader_image_load_store_lod::NAME]);
+    let (layout, sets) = mutable_array(&gpu, &[Type::STORAGE_BUFFER, Type::STORAGE_IMAGE]);
+    let buffers = [21u32, 22].map(|word| whole(gpu.buffer(&[0, word]))[0]);
+    let write = vk::WriteDescriptorSet::default().dst_set(sets[0]).descriptor_type(Type::STORAGE_BUFFER);
+    unsafe { gpu.device.update_descriptor_sets(&[write.buffer_info(&buffers)], &[]) };
+    let data = gpu.buffer(&[1u32, 0, 0, 1]);
+    let storage = |word: u32| Resource::Storage(gpu.buffer(&[0, word]));
+    let plain = gpu.bind_at(&[(0, 0, Resource::Storage(data)), (0, 1, storage(11)), (0, 1, storage(12))]);
+    let bindings = Bindings { sets: vec![plain.sets[0], sets[0]], ..gpu.layout(vec![plain.set_layouts[0], layout]) };
+    Compute::new(&crate::constructs::choice_of_buffer_arrays(), &bindings).run(&gpu, [1; 3]);
+    assert_eq!(data.read::<u32>(), [12, 11, 21, 22]);
+}
+
+#[test]
+fn one_mutable_array_holds_several_types() {
+    let gpu = Gpu::offering(&[ext::mutable_descriptor_type::NAME]);
+    let types = [Type::STORAGE_BUFFER, Type::UNIFORM_BUFFER, Type::STORAGE_IMAGE];
+    let (layout, sets) = mutable_array(&gpu, &types);
     let seen = gpu.buffer(&[0u32; 3]);
     let (storage, uniform) = (whole(seen), whole(gpu.buffer(&[5u32; 4])));
     let images = [image_info(one_texel(&gpu, 6), vk::Sampler::null())];

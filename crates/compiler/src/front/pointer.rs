@@ -32,6 +32,8 @@ pub enum Root {
     Vertices(SlotRange),
     /// Images or samplers, or an array of buffers in `space`. `base` is the first one's index and its set.
     Descriptors { space: Option<Space>, stride: u32, count: u32 },
+    /// An array of storage buffers that is chosen at run time, so that its binding is not known. `base` is as above.
+    ChosenBuffers,
     /// Offsets count bytes. `base` is an address, or a descriptor's index and its set.
     Memory(Space),
     /// A texel of a storage image, by its number in the value table.

@@ -82,7 +82,7 @@ impl Translator<'_> {
                 self.load_handles(pointer, stride);
                 Ok(())
             }
-            Root::Vertices(_) | Root::Descriptors { .. } => {
+            Root::Vertices(_) | Root::Descriptors { .. } | Root::ChosenBuffers => {
                 self.for_each_element(pointer, &mut |this, element, _| this.load(element))
             }
             Root::Texel(_) => Err(invalid!("only atomics may use a pointer to a texel")),

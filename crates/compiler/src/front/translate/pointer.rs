@@ -11,6 +11,7 @@ use crate::front::types::{Kind, POINTER_SCALARS, TypeId};
 use crate::front::usage::Usage;
 use crate::front::values::{Definition, Meaning, Operand};
 use crate::ir::{Number, Op as Ir, Space, Value};
+use crate::layout::DescriptorKind;
 use spirv::{Op, StorageClass};
 
 /// What keeping a pointer costs, for the memory that it takes.
@@ -93,9 +94,11 @@ impl Translator<'_> {
             return Ok(pointer);
         }
         // Otherwise it is a variable pointer, of which only its IR values are known.
-        let space = match class {
-            StorageClass::StorageBuffer => Space::Buffer,
-            StorageClass::Workgroup => Space::Shared,
+        let is_buffer_array = self.types[ty].is_array() && self.types[self.types.innermost(ty)].is_block;
+        let root = match class {
+            StorageClass::StorageBuffer if is_buffer_array => Root::ChosenBuffers,
+            StorageClass::StorageBuffer => Root::Memory(Space::Buffer),
+            StorageClass::Workgroup => Root::Memory(Space::Shared),
             _ => {
                 return Err(invalid!(
                     "%{id} is chosen at run time, which a pointer to the storage class {class:?} may not be"
@@ -103,7 +106,7 @@ impl Translator<'_> {
             }
         };
         let base = [index, self.b.iadd_imm(set, u32::MAX)];
-        Ok(Pointer { base, offset, usage: Usage::UNKNOWN, ..Pointer::new(Root::Memory(space), ty) })
+        Ok(Pointer { base, offset, usage: Usage::UNKNOWN, ..Pointer::new(root, ty) })
     }
 
     /// A pointer to descriptors that has reached one buffer is a pointer to its memory.
@@ -111,6 +114,7 @@ impl Translator<'_> {
         match (pointer.root, self.types[pointer.ty].kind) {
             (_, Kind::Array { .. }) => pointer,
             (Root::Descriptors { space: Some(space), .. }, _) => Pointer { root: Root::Memory(space), ..pointer },
+            (Root::ChosenBuffers, _) => Pointer { root: Root::Memory(Space::Buffer), ..pointer },
             _ => pointer,
         }
     }
@@ -168,13 +172,29 @@ impl Translator<'_> {
                 pointer.base = [moved.low, moved.high];
             }
             // A block is not within an array in memory, so its neighbours are the next descriptors.
-            Root::Memory(Space::Buffer) if self.types[pointer.ty].is_block => {
-                pointer.base[0] = self.b.iadd(pointer.base[0], index);
-                pointer.usage = pointer.usage.without(Usage::BOUND) | Usage::NON_UNIFORM;
-            }
+            Root::Memory(Space::Buffer) if self.types[pointer.ty].is_block => self.skip_buffers(pointer, index),
             _ => self.advance(pointer, index, stride, 0),
         }
         Ok(())
+    }
+
+    /// Moves a pointer on by `count` storage buffers, within whichever binding it is in.
+    #[inline(never)]
+    fn skip_buffers(&mut self, pointer: &mut Pointer, count: Value) {
+        let [descriptor, set] = pointer.base;
+        let may_hold_buffers =
+            |kind: DescriptorKind| matches!(kind, DescriptorKind::StorageBuffer | DescriptorKind::Mutable);
+        let bindings = self.layout.bindings();
+        self.budget.charge(bindings.len());
+        let mut distance = count;
+        for binding in bindings.iter().filter(|binding| may_hold_buffers(binding.kind) && binding.stride != 1) {
+            let place = self.b.iadd_imm(descriptor, binding.base.wrapping_neg());
+            let is_in_range = ir!(self.b, ult(place, int(binding.count.saturating_mul(binding.stride))));
+            let is_in_binding = ir!(self.b, and(is_in_range, equal(set, int(binding.hardware_set.into()))));
+            distance = ir!(self.b, select(is_in_binding, imul_imm(count, binding.stride), distance));
+        }
+        pointer.base[0] = self.b.iadd(descriptor, distance);
+        pointer.usage = pointer.usage.without(Usage::BOUND) | Usage::NON_UNIFORM;
     }
 
     /// Adds `index` · `stride`, for an array of `length` elements, or of any number if that is 0.
@@ -255,6 +275,11 @@ impl Translator<'_> {
                 let descriptors = self.b.scale_index(index, stride.wrapping_mul(elements), true);
                 pointer.base[0] = self.b.iadd(pointer.base[0], descriptors);
                 pointer.root = Root::Descriptors { space, stride, count };
+                *pointer = self.resolve_buffer(*pointer);
+            }
+            Root::ChosenBuffers => {
+                let buffers = self.b.imul_imm(index, self.types.element_count(part));
+                self.skip_buffers(pointer, buffers);
                 *pointer = self.resolve_buffer(*pointer);
             }
             _ => self.advance(pointer, index, self.types[part].scalars, length),
