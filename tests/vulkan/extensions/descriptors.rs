@@ -198,7 +198,9 @@ fn mutable_array(gpu: &Gpu, types: &[Type]) -> (vk::DescriptorSetLayout, Vec<vk:
 #[test]
 fn a_chosen_array_of_buffers_has_the_stride_of_its_binding() {
     // With both extensions, a mutable descriptor has room for every level of an image.
-    let gpu = Gpu::offering(&[ext::mutable_descriptor_type::NAME, ash::amd::shader_image_load_store_lod::NAME]);
+    let config = Config::offering(&[ext::mutable_descriptor_type::NAME, ash::amd::shader_image_load_store_lod::NAME]);
+    // Recent validators refuse to choose among arrays of blocks, which older ones allow and CTS 1.3.4 requires.
+    let gpu = Gpu::with(Config { validation: false, ..config });
     let (layout, sets) = mutable_array(&gpu, &[Type::STORAGE_BUFFER, Type::STORAGE_IMAGE]);
     let buffers = [21u32, 22].map(|word| whole(gpu.buffer(&[0, word]))[0]);
     let write = vk::WriteDescriptorSet::default().dst_set(sets[0]).descriptor_type(Type::STORAGE_BUFFER);
