@@ -75,6 +75,11 @@ impl Layout {
         &self.bindings
     }
 
+    /// The bindings of a kind that `suits`, and the mutable ones, which may hold any kind.
+    pub(crate) fn bindings_holding(&self, suits: fn(DescriptorKind) -> bool) -> impl Iterator<Item = &Binding> {
+        self.bindings.iter().filter(move |binding| suits(binding.kind) || binding.kind == DescriptorKind::Mutable)
+    }
+
     pub(crate) fn find(&self, set: u32, binding: u32) -> Option<&Binding> {
         let index = self.bindings.binary_search_by_key(&(set, binding), |found| (found.set, found.binding));
         index.ok().map(|index| &self.bindings[index])

@@ -120,11 +120,12 @@ fn stops(level: f32, spacing: Spacing) -> Vec<u32> {
 
 /// The stops of an inner level in a patch that is divided, where a level of one counts as a little more.
 fn inner_stops(level: f32, spacing: Spacing) -> Vec<u32> {
-    match stops(level, spacing) {
+    let (_, count) = segments(level, spacing);
+    match (count, spacing) {
         // The new points lie on the edges. Else the outer levels would decide whether there are inner triangles.
-        whole if whole.len() == 2 && spacing == Spacing::FractionalOdd => vec![0, 0, ONE, ONE],
-        whole if whole.len() == 2 => vec![0, ONE / 2, ONE],
-        divided => divided,
+        (1, Spacing::FractionalOdd) => vec![0, 0, ONE, ONE],
+        (1, _) => vec![0, ONE / 2, ONE],
+        _ => stops(level, spacing),
     }
 }
 

@@ -207,8 +207,7 @@ impl Translator<'_> {
         if let Some(known) = self.b.as_constant(set) {
             return SetChoice { set, candidates: bit(known) };
         }
-        let may_hold = |kind: DescriptorKind| suits(kind) || kind == DescriptorKind::Mutable;
-        let bindings = self.layout.bindings().iter().filter(|binding| may_hold(binding.kind));
+        let bindings = self.layout.bindings_holding(suits);
         let candidates = bindings.fold(0, |sets, binding| sets | bit(binding.hardware_set.into()));
         SetChoice { set, candidates }
     }

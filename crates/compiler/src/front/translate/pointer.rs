@@ -182,12 +182,10 @@ impl Translator<'_> {
     #[inline(never)]
     fn skip_buffers(&mut self, pointer: &mut Pointer, count: Value) {
         let [descriptor, set] = pointer.base;
-        let may_hold_buffers =
-            |kind: DescriptorKind| matches!(kind, DescriptorKind::StorageBuffer | DescriptorKind::Mutable);
-        let bindings = self.layout.bindings();
-        self.budget.charge(bindings.len());
+        self.budget.charge(self.layout.bindings().len());
+        let bindings = self.layout.bindings_holding(|kind| kind == DescriptorKind::StorageBuffer);
         let mut distance = count;
-        for binding in bindings.iter().filter(|binding| may_hold_buffers(binding.kind) && binding.stride != 1) {
+        for binding in bindings.filter(|binding| binding.stride != 1) {
             let place = self.b.iadd_imm(descriptor, binding.base.wrapping_neg());
             let is_in_range = ir!(self.b, ult(place, int(binding.count.saturating_mul(binding.stride))));
             let is_in_binding = ir!(self.b, and(is_in_range, equal(set, int(binding.hardware_set.into()))));
