@@ -2,7 +2,10 @@
 //!
 //! Rust aborts when an ordinary allocation fails. So what the heap refuses comes from a reserve, which lets the work in
 //! hand finish, and [`super::host_memory`] turns the use of that reserve into an error at the next safe place.
+//!
+//! While a thread has an arena of [`scratch`] memory, that comes first.
 
+use super::scratch;
 use libmimalloc_sys::{mi_malloc, mi_zalloc};
 use linked_list_allocator::Heap;
 use mimalloc::MiMalloc;
@@ -23,7 +26,7 @@ static RESERVE: Mutex<Heap> = Mutex::new(Heap::empty());
 /// A copy of the reserve's own count, which can be read without the lock.
 static RESERVE_USED: AtomicUsize = AtomicUsize::new(0);
 
-/// A compile makes thousands of short-lived allocations, hence mimalloc. The fuzzer's sanitiser needs to see them.
+/// The fuzzer's sanitiser needs to see all allocations.
 #[cfg_attr(not(fuzzing), global_allocator)]
 static ALLOCATOR: HeapThenReserve = HeapThenReserve;
 
@@ -87,35 +90,53 @@ unsafe fn return_to_reserve(block: *mut u8, layout: Layout) {
     RESERVE_USED.store(reserve.used(), Relaxed);
 }
 
-// SAFETY: both sources give blocks of the layout asked for, and a block's address tells which one it goes back to.
+// SAFETY: all sources give blocks of the layout asked for, and a block's address tells which one it goes back to.
 unsafe impl GlobalAlloc for HeapThenReserve {
-    #[inline]
+    #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if let Some(block) = scratch::allocate(layout) {
+            return block.as_ptr();
+        }
         // SAFETY: the caller's promises are the same, and `mi_malloc` aligns enough for what it is given.
         let block = unsafe { if is_plain(layout) { mi_malloc(layout.size()).cast() } else { MiMalloc.alloc(layout) } };
         NonNull::new(block).or_else(|| take_from_reserve(layout)).map_or(ptr::null_mut(), NonNull::as_ptr)
     }
 
-    #[inline]
+    #[inline(never)]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the new block is as long as the layout says.
+        let zero = |block: &NonNull<u8>| unsafe { block.write_bytes(0, layout.size()) };
+        if let Some(block) = scratch::allocate(layout).inspect(zero) {
+            return block.as_ptr();
+        }
         // SAFETY: as for `alloc`.
         let block = NonNull::new(unsafe {
             if is_plain(layout) { mi_zalloc(layout.size()).cast() } else { MiMalloc.alloc_zeroed(layout) }
         });
-        // SAFETY: the new block is as long as the layout says.
-        let zero = |block: &NonNull<u8>| unsafe { block.write_bytes(0, layout.size()) };
         block.or_else(|| take_from_reserve(layout).inspect(zero)).map_or(ptr::null_mut(), NonNull::as_ptr)
     }
 
-    #[inline]
+    #[inline(never)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the block goes back to where it came from.
-        unsafe { if is_in_reserve(block) { return_to_reserve(block, layout) } else { MiMalloc.dealloc(block, layout) } }
+        unsafe {
+            if scratch::holds(block) {
+                scratch::free(block, layout.size())
+            } else if is_in_reserve(block) {
+                return_to_reserve(block, layout)
+            } else {
+                MiMalloc.dealloc(block, layout)
+            }
+        }
     }
 
-    #[inline]
+    #[inline(never)]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        if !is_in_reserve(block) {
+        if scratch::holds(block) {
+            if scratch::can_resize(layout.size(), new_size) {
+                return block;
+            }
+        } else if !is_in_reserve(block) {
             // SAFETY: the block is mimalloc's, and stays valid if this fails.
             let resized = unsafe { MiMalloc.realloc(block, layout, new_size) };
             if !resized.is_null() {

@@ -26,6 +26,9 @@ pub mod host_memory;
 #[allow(unsafe_code)]
 mod output;
 #[allow(unsafe_code)]
+#[cfg_attr(fuzzing, allow(dead_code))]
+mod scratch;
+#[allow(unsafe_code)]
 mod surface;
 #[allow(unsafe_code)]
 mod text;
@@ -45,6 +48,7 @@ pub use fields::ShaderStage;
 pub(crate) use handle::object;
 pub use handle::{AnyObject, HandleOf, Obj, Object, Owned, Shared};
 pub use output::{Blob, Enumeration, Out, Output, create};
+pub use scratch::with_scratch;
 pub use surface::{AnySurface, Surface, Window};
 pub use text::{Text, command_names, text_array, write_text};
 pub use unions::{GeometryData, color_bits, device_address, geometry_data, written_address};

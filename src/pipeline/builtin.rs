@@ -7,7 +7,7 @@ use crate::device::Device;
 use crate::icd::Obj;
 use crate::icd::error::Result;
 use crate::resource::descriptor::layout::ShaderLayout;
-use neep_compiler::{Binding, Context, DescriptorKind, KeyState, Layout};
+use neep_compiler::{Binding, DescriptorKind, KeyState, Layout};
 use neep_hw::Stage;
 use std::sync::OnceLock;
 
@@ -56,7 +56,7 @@ impl Builtin {
         ];
         let layout = ShaderLayout::new(Layout::new(vec![SOURCE]), false);
         let request = Request { stages, layout, state: KeyState::default(), capture_ir: false };
-        Program::new(device, &[Variant::new(request.compile(&mut Context::default(), &device.settings)?)])
+        Program::new(device, &[Variant::new(request.compile(&device.settings)?)])
     }
 }
 

@@ -15,8 +15,7 @@ use crate::icd::error::{Error, Result};
 use crate::icd::host_memory;
 use crate::icd::{Allocator, App, Obj, Shared};
 use ash::vk::{self, PipelineCreateFlags as Flags, PipelineCreationFeedbackFlags as FeedbackFlags};
-use neep_compiler::{Context, Shader};
-use parking_lot::Mutex;
+use neep_compiler::Shader;
 use rayon::prelude::*;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
@@ -26,16 +25,12 @@ use std::time::Instant;
 const PARALLEL_WORDS: usize = 4096;
 /// The host memory that must be free for each word of SPIR-V. The compiler cannot report that it has run out.
 const COMPILER_BYTES_PER_WORD: usize = 256;
-/// A context that has compiled more words of SPIR-V at once holds too much memory to be kept.
-const KEPT_CONTEXT_WORDS: usize = 1 << 16;
 
 /// What a device keeps for creating pipelines. A command that takes one is called with a `VkDevice`.
 pub struct Factory {
     pub device: Arc<Device>,
     pub builtins: Arc<Builtins>,
     variants: LiveVariants,
-    /// The compiler's buffers that no thread is using. There are as many as have ever compiled at once.
-    contexts: Mutex<Vec<Context>>,
     /// Under `neep run --profile`.
     capture: Option<Arc<Capture>>,
 }
@@ -48,23 +43,12 @@ struct Built {
 
 impl Factory {
     pub fn new(device: Arc<Device>, capture: Option<Arc<Capture>>) -> Self {
-        Self {
-            device,
-            builtins: Arc::default(),
-            variants: LiveVariants::default(),
-            contexts: Mutex::default(),
-            capture,
-        }
+        Self { device, builtins: Arc::default(), variants: LiveVariants::default(), capture }
     }
 
     fn compile(&self, request: &Request) -> Result<Vec<Shader>> {
         host_memory::require(request.words() * COMPILER_BYTES_PER_WORD)?;
-        let mut context = self.contexts.lock().pop().unwrap_or_default();
-        let shaders = request.compile(&mut context, &self.device.settings);
-        if request.words() <= KEPT_CONTEXT_WORDS {
-            self.contexts.lock().push(context);
-        }
-        shaders
+        request.compile(&self.device.settings)
     }
 
     /// The code for a request, and whether the application's cache had it.

@@ -5,10 +5,10 @@ use crate::device::digest::{Digest, digest};
 use crate::device::settings::Settings;
 use crate::icd::error::{Error, Result};
 use crate::icd::host_memory;
-use crate::icd::{Allocator, App, Obj, Out, Output, Owned, ShaderStage, Shared, Text, create, object};
+use crate::icd::{Allocator, App, Obj, Out, Output, Owned, ShaderStage, Shared, Text, create, object, with_scratch};
 use crate::resource::descriptor::layout::ShaderLayout;
 use ash::vk;
-use neep_compiler::{Context, KeyState, Options, RayStage, Shader, Source, assign_keys};
+use neep_compiler::{KeyState, Options, RayStage, Shader, Source, assign_keys};
 use neep_hw::Stage;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -186,7 +186,7 @@ impl Request {
         self
     }
 
-    pub fn compile(&self, context: &mut Context, settings: &Settings) -> Result<Vec<Shader>> {
+    pub fn compile(&self, settings: &Settings) -> Result<Vec<Shader>> {
         if let Some(source) = self.absent_stage() {
             return Err(Error::invalid(format!("the {} has no module", source.stage.name())));
         }
@@ -197,7 +197,7 @@ impl Request {
         options.validate = settings.validate;
         options.debug = settings.debug;
         assign_keys(&mut sources, self.state)
-            .and_then(|()| context.compile(&sources, &self.layout.layout, &options))
+            .and_then(|()| with_scratch(|| neep_compiler::compile(&sources, &self.layout.layout, &options)))
             .map_err(|error| self.blame(error))
     }
 
