@@ -6,6 +6,8 @@
 //! manner of Bernstein and Rodeh, "Global Instruction Scheduling for Superscalar Machines" (1991), but decided from
 //! estimates before any block is scheduled, and without duplication.
 //!
+//! An arm that only sets constants moves as a whole, which saves a jump.
+//!
 //! What a dominator has computed already, perhaps for another arm, is not computed again if a register can keep it.
 
 use super::graph::Graph;
@@ -32,6 +34,8 @@ struct Place {
     idle: u32,
     /// The number of the latest load that has been waited for by its end.
     awaited_load: u32,
+    /// It has taken in a whole arm of its branch.
+    has_arm: bool,
 }
 
 /// Where and when a register is written.
@@ -108,7 +112,7 @@ fn find_places(mir: &Mir, graph: &Graph) -> Vec<Place> {
     let place = |block: &MachineBlock| {
         let length = graph.slots_of(&block.insts);
         let work = block.insts.iter().filter(|&&id| mir[id].code.opcode.category() < 4).count() as u32;
-        Place { length, idle: length.saturating_sub(work), awaited_load: 0 }
+        Place { length, idle: length.saturating_sub(work), ..Place::default() }
     };
     mir.blocks.iter().map(place).collect()
 }
@@ -132,6 +136,10 @@ impl Hoister<'_> {
             self.available.clear();
         }
         let hosts = self.hosts(block);
+        if let Some(&host) = hosts.first().filter(|&&host| self.can_take_arm(host, block)) {
+            self.move_arm(host, block);
+            return true;
+        }
         let mut insts = std::mem::take(&mut self.mir.blocks[block].insts);
         let count = insts.len();
         let Place { length, idle, .. } = self.places[block];
@@ -163,10 +171,40 @@ impl Hoister<'_> {
             host.is_none()
         });
         let idle = new_length.saturating_sub(work);
-        self.places[block] = Place { length: new_length, idle, awaited_load: self.awaited_load };
+        self.places[block] = Place { length: new_length, idle, awaited_load: self.awaited_load, has_arm: false };
         let has_moved = insts.len() < count;
         self.mir.blocks[block].insts = insts;
         has_moved
+    }
+
+    /// Whether a block is an arm of the host's branch that only sets constants, and the host has room for all of them.
+    fn can_take_arm(&self, host: usize, block: usize) -> bool {
+        let arm = &self.mir.blocks[block];
+        let is_arm = arm.predecessors[..] == [host as u32]
+            && matches!(self.mir.blocks[host].exit, Exit::Branch { .. })
+            && matches!(arm.exit, Exit::Jump(target) if target as usize > block);
+        // One takes the slot of the jump. The constants of both arms could not share the registers of their phis.
+        let room = if self.places[host].has_arm { 0 } else { self.places[host].idle as usize + 1 };
+        let sets_constant = |&id: &InstId| self.mir.is_pure_arithmetic(id) && self.mir.uses(id).is_empty();
+        if !(is_arm && (1..=room).contains(&arm.insts.len()) && arm.insts.iter().all(sets_constant)) {
+            return false;
+        }
+        self.peaks.of(host..=host)[0] + self.size_of_results(block) <= self.budget && rule("fill_slots_whole_arm")
+    }
+
+    fn size_of_results(&self, block: usize) -> i32 {
+        self.mir.blocks[block].insts.iter().map(|&id| i32::from(self.mir[id].operands.result_size)).sum()
+    }
+
+    fn move_arm(&mut self, host: usize, block: usize) {
+        self.peaks.raise(host..=host, self.size_of_results(block));
+        for id in std::mem::take(&mut self.mir.blocks[block].insts) {
+            self.note_births(id, host);
+            self.places[host].idle = self.places[host].idle.saturating_sub(1);
+            self.mir.blocks[host].insts.push(id);
+        }
+        self.places[host].has_arm = true;
+        self.places[block] = Place { awaited_load: self.awaited_load, ..Place::default() };
     }
 
     fn is_movable(&self, id: InstId) -> bool {
@@ -238,7 +276,7 @@ impl Hoister<'_> {
         let has_register = |host: usize| self.peaks.of(host..=block).iter().all(|peak| peak + size <= self.budget);
         let latest_load = self.latest_load_of(id);
         let has_slot = |host: usize| {
-            let Place { length, idle, awaited_load } = self.places[host];
+            let Place { length, idle, awaited_load, .. } = self.places[host];
             // An earlier wait would keep the loads of the blocks between from going out with this one.
             let adds_no_wait = latest_load <= awaited_load || !rule("fill_slots_without_wait");
             idle > 0 && self.start_in(id, host) < length && adds_no_wait

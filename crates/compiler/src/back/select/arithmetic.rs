@@ -267,11 +267,13 @@ impl Selector<'_> {
         let inst = self.function[condition];
         // Making a comparison again costs no more than testing its result.
         let is_repeatable = self.foldable(condition).is_some() || (inst.block == self.block && !self.in_preamble);
+        // A half register takes only the low bits of a result.
+        let fits_dst = dst.is_fixed() || inst.is_boolean();
         match self.computed(condition) {
             Some(Op::Compare(number, relation)) if is_repeatable && rule("select_compare_into_predicate") => {
                 self.compare(number, relation, inst.arg(0), inst.arg(1), dst)
             }
-            Some(op @ (Op::And | Op::Or)) if is_repeatable && dst.is_fixed() && rule("select_logic_into_predicate") => {
+            Some(op @ (Op::And | Op::Or)) if is_repeatable && fits_dst && rule("select_logic_into_predicate") => {
                 let sources = [self.source(inst.arg(0)), self.source(inst.arg(1))];
                 self.alu(if op == Op::And { Opcode::AndB } else { Opcode::OrB }, dst, &sources)
             }

@@ -9,9 +9,9 @@ use crate::rules::rule;
 
 /// A float that is 1 where a boolean holds and 0 elsewhere, or the other way round.
 #[derive(Clone, Copy)]
-struct Flag {
-    condition: Value,
-    is_inverted: bool,
+pub(super) struct Flag {
+    pub condition: Value,
+    pub is_inverted: bool,
 }
 
 impl Flag {
@@ -51,12 +51,16 @@ impl Builder {
 
     fn flag_as_float(&mut self, flag: Flag) -> Value {
         let one = self.float(Width::Full, 1.0);
-        let [if_true, if_false] = if flag.is_inverted { [Value::ZERO, one] } else { [one, Value::ZERO] };
+        self.select_by(flag, one, Value::ZERO)
+    }
+
+    pub(super) fn select_by(&mut self, flag: Flag, if_set: Value, if_clear: Value) -> Value {
+        let [if_true, if_false] = if flag.is_inverted { [if_clear, if_set] } else { [if_set, if_clear] };
         self.select(flag.condition, if_true, if_false)
     }
 
     /// Each case takes one instruction: a & !b is a > b, and !a & !b is the opposite of a | b.
-    fn both(&mut self, first: Flag, second: Flag) -> Flag {
+    pub(super) fn both(&mut self, first: Flag, second: Flag) -> Flag {
         let [a, b] = [first.condition, second.condition];
         let condition = match (first.is_inverted, second.is_inverted) {
             (false, false) => self.and(a, b),

@@ -1,12 +1,18 @@
 //! Algebraic rules for comparisons and selections.
 
 use super::Builder;
+use super::float_flags::Flag;
 use crate::ir::function::{Inst, Scope, Value};
 use crate::ir::op::{Number, Op, Relation, Rounding, Width};
 use crate::rules::rule;
 
 fn boolean(holds: bool) -> Value {
     if holds { Value::ONE } else { Value::ZERO }
+}
+
+/// With a NaN, both a < b and a >= b are false.
+fn has_inverse(number: Number, relation: Relation) -> bool {
+    number != Number::Float || matches!(relation, Relation::Eq | Relation::Ne)
 }
 
 impl Builder {
@@ -135,12 +141,8 @@ impl Builder {
     fn simplify_is_zero(&mut self, x: Value) -> Option<Value> {
         let inst = self.function[x];
         match inst.op {
-            Op::Compare(number, relation) => {
-                // With a NaN, both a < b and a >= b are false.
-                let has_inverse = number != Number::Float || matches!(relation, Relation::Eq | Relation::Ne);
-                (has_inverse && rule("invert-comparison"))
-                    .then(|| self.compare(number, relation.inverse(), inst.arg(0), inst.arg(1)))
-            }
+            Op::Compare(number, relation) => (has_inverse(number, relation) && rule("invert-comparison"))
+                .then(|| self.compare(number, relation.inverse(), inst.arg(0), inst.arg(1))),
             Op::ISub | Op::Xor if rule("difference-is-zero") => Some(self.equal(inst.arg(0), inst.arg(1))),
             _ => None,
         }
@@ -157,6 +159,60 @@ impl Builder {
         self.pick_arm(condition, if_true, if_false)
             .or_else(|| self.shorten_selection(condition, if_true, if_false))
             .or_else(|| self.selection_as_logic(condition, if_true, if_false))
+            .or_else(|| self.selection_as_bound(condition, if_true, if_false))
+            .or_else(|| self.merge_selections(condition, if_true, if_false))
+    }
+
+    /// a < b ? a : b = min(a, b), and likewise for max. For floats, the bound gives a number where the selection may
+    /// give a NaN, and either of two zeros.
+    fn selection_as_bound(&mut self, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
+        let test = self.function[condition];
+        let Op::Compare(number, relation) = test.op else { return None };
+        let is_below = match relation {
+            Relation::Lt | Relation::Le => true,
+            Relation::Gt | Relation::Ge => false,
+            Relation::Eq | Relation::Ne => return None,
+        };
+        let picks_least = match [test.arg(0), test.arg(1)] {
+            compared if compared == [if_true, if_false] => is_below,
+            compared if compared == [if_false, if_true] => !is_below,
+            _ => return None,
+        };
+        let [least, greatest] = match number {
+            Number::Float if self.exact || test.exact => return None,
+            // The arms could be integers that are only compared as floats, and a bound would flush a small one to 0.
+            Number::Float if !self.is_computed_float(if_true) && !self.is_computed_float(if_false) => return None,
+            Number::Float => [Op::FMin, Op::FMax],
+            Number::Signed => [Op::SMin, Op::SMax],
+            Number::Unsigned => [Op::UMin, Op::UMax],
+        };
+        rule("select-as-bound").then(|| self.binary(if picks_least { least } else { greatest }, if_true, if_false))
+    }
+
+    fn is_computed_float(&self, value: Value) -> bool {
+        use Op::*;
+        let op = self.function[value].op;
+        op.is_special_function() || matches!(op, FAdd | FMul | FMin | FMax | FSat | FFloor | Interpolate(_))
+    }
+
+    /// c ? (d ? a : b) : b = (c & d) ? a : b, and likewise with the arms of either exchanged. Nested branches give these.
+    /// All components of a vector share the logic, and it need not wait for the arms.
+    fn merge_selections(&mut self, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
+        [(if_true, if_false, false), (if_false, if_true, true)].into_iter().find_map(|(arm, common, is_inverted)| {
+            let inner = self.function[arm];
+            if !matches!(inner.op, Op::Select) || !inner.args[1..].contains(&common) {
+                return None;
+            }
+            let tests = [condition, inner.arg(0)].map(|test| self.function[test]);
+            if !tests.iter().all(Inst::is_boolean) || inner.scope != Scope::Fiber || !rule("merge-selections") {
+                return None;
+            }
+            let has_common_first = inner.arg(1) == common;
+            let other = inner.arg(if has_common_first { 2 } else { 1 });
+            let reaches_inner = Flag { condition, is_inverted };
+            let picks_other = self.both(reaches_inner, Flag { condition: inner.arg(0), is_inverted: has_common_first });
+            Some(self.select_by(picks_other, other, common))
+        })
     }
 
     /// The rules by which a selection is just one of its arms.
@@ -270,7 +326,7 @@ impl Builder {
             return rule("short-circuit-after-not");
         }
         let other = &self.function[other];
-        let is_inverse = number != Number::Float && other.op == Op::Compare(number, relation.inverse());
+        let is_inverse = has_inverse(number, relation) && other.op == Op::Compare(number, relation.inverse());
         is_inverse && test.args == other.args && rule("short-circuit-after-inverse")
     }
 }
