@@ -90,33 +90,39 @@ unsafe fn return_to_reserve(block: *mut u8, layout: Layout) {
     RESERVE_USED.store(reserve.used(), Relaxed);
 }
 
+/// # Safety
+///
+/// The size must not be zero.
+#[inline(never)]
+unsafe fn take_from_heap(layout: Layout) -> *mut u8 {
+    // SAFETY: the caller's promise, and `mi_malloc` aligns enough for what it is given.
+    let block = unsafe { if is_plain(layout) { mi_malloc(layout.size()).cast() } else { MiMalloc.alloc(layout) } };
+    NonNull::new(block).or_else(|| take_from_reserve(layout)).map_or(ptr::null_mut(), NonNull::as_ptr)
+}
+
 // SAFETY: all sources give blocks of the layout asked for, and a block's address tells which one it goes back to.
 unsafe impl GlobalAlloc for HeapThenReserve {
-    #[inline(never)]
+    #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        if let Some(block) = scratch::allocate(layout) {
-            return block.as_ptr();
-        }
-        // SAFETY: the caller's promises are the same, and `mi_malloc` aligns enough for what it is given.
-        let block = unsafe { if is_plain(layout) { mi_malloc(layout.size()).cast() } else { MiMalloc.alloc(layout) } };
-        NonNull::new(block).or_else(|| take_from_reserve(layout)).map_or(ptr::null_mut(), NonNull::as_ptr)
+        // SAFETY: the caller promises a size above zero.
+        scratch::allocate(layout).map_or_else(|| unsafe { take_from_heap(layout) }, NonNull::as_ptr)
     }
 
-    #[inline(never)]
+    #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the new block is as long as the layout says.
         let zero = |block: &NonNull<u8>| unsafe { block.write_bytes(0, layout.size()) };
         if let Some(block) = scratch::allocate(layout).inspect(zero) {
             return block.as_ptr();
         }
-        // SAFETY: as for `alloc`.
+        // SAFETY: as in `take_from_heap`.
         let block = NonNull::new(unsafe {
             if is_plain(layout) { mi_zalloc(layout.size()).cast() } else { MiMalloc.alloc_zeroed(layout) }
         });
         block.or_else(|| take_from_reserve(layout).inspect(zero)).map_or(ptr::null_mut(), NonNull::as_ptr)
     }
 
-    #[inline(never)]
+    #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the block goes back to where it came from.
         unsafe {
@@ -130,7 +136,7 @@ unsafe impl GlobalAlloc for HeapThenReserve {
         }
     }
 
-    #[inline(never)]
+    #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
         if scratch::holds(block) {
             if scratch::can_resize(layout.size(), new_size) {

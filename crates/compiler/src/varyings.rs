@@ -68,7 +68,7 @@ pub fn replacements<'a>(producer: &'a Function, fragment: &Function) -> Vec<(Var
         value: Value,
         flat: bool,
     }
-    let mut carriers: Vec<Carrier> = Vec::new();
+    let mut carriers: Vec<Carrier> = Vec::with_capacity(producer.outputs.len());
     let mut replacements = Vec::new();
     for (varying, flat) in read_by(fragment, |_| true) {
         if !matches!(varying, Varying::Generic(_)) {

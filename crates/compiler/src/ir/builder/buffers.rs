@@ -8,6 +8,9 @@ use crate::ir::function::{Block, Function};
 
 /// A graphics pipeline holds at most five functions, and the optimiser one more.
 const MAX_SPARE: usize = 6;
+/// Room is made for so many at the start.
+const USUAL_BLOCKS: usize = 16;
+const USUAL_SCALARS: usize = 64;
 
 /// Memory that finished builders and dead functions have left.
 #[derive(Default)]
@@ -26,9 +29,10 @@ pub(super) struct Workspace {
     pub values: ValueTable,
 }
 
-fn emptied<T>(mut items: Vec<T>) -> Vec<T> {
+/// An empty list with room for `capacity` items. To grow one that is too small would copy its stale contents.
+fn emptied<T>(mut items: Vec<T>, capacity: usize) -> Vec<T> {
     items.clear();
-    items
+    if items.capacity() >= capacity { items } else { Vec::with_capacity(capacity) }
 }
 
 impl Buffers {
@@ -49,25 +53,27 @@ impl Buffers {
     pub(super) fn take_function(&mut self, capacity: usize) -> Function {
         let Function { insts, arg_pool, blocks, locals, outputs, .. } = self.functions.pop().unwrap_or_default();
         Function {
-            // To grow a list that is too small would copy its stale contents.
-            insts: if insts.capacity() >= capacity { emptied(insts) } else { Vec::with_capacity(capacity) },
-            arg_pool: emptied(arg_pool),
-            blocks: emptied(blocks),
-            locals: emptied(locals),
-            outputs: emptied(outputs),
+            insts: emptied(insts, capacity),
+            arg_pool: emptied(arg_pool, USUAL_SCALARS),
+            blocks: emptied(blocks, USUAL_BLOCKS),
+            locals: emptied(locals, USUAL_SCALARS),
+            outputs: emptied(outputs, USUAL_SCALARS),
             ..Function::default()
         }
     }
 
     /// Empty tables for about `capacity` values.
     pub(super) fn take_workspace(&mut self, capacity: usize) -> Workspace {
-        let mut workspace = self.workspaces.pop().unwrap_or_default();
-        workspace.states.clear();
-        workspace.order.clear();
-        workspace.dominators.clear();
-        workspace.locals.clear();
-        workspace.values.reset(capacity);
-        workspace
+        let Workspace { states, order, dominators, mut locals, mut values } = self.workspaces.pop().unwrap_or_default();
+        locals.reset(USUAL_SCALARS);
+        values.reset(capacity);
+        Workspace {
+            states: emptied(states, USUAL_BLOCKS),
+            order: emptied(order, USUAL_BLOCKS),
+            dominators: emptied(dominators, USUAL_BLOCKS),
+            locals,
+            values,
+        }
     }
 }
 

@@ -25,9 +25,12 @@ pub(super) struct LocalCache {
 }
 
 impl LocalCache {
-    pub fn clear(&mut self) {
+    /// Empties it, and makes room for so many slots.
+    pub fn reset(&mut self, slots: usize) {
         self.slots.clear();
+        self.slots.reserve(slots);
         self.known.clear();
+        self.known.reserve(slots);
         self.has_forgotten = false;
     }
 }

@@ -40,7 +40,7 @@ impl Snapshots {
     pub fn new(variables: usize) -> Self {
         Self {
             values: vec![None; variables],
-            changes: Vec::new(),
+            changes: Vec::with_capacity(variables),
             nodes: vec![Node { parent: Snapshot(0), depth: 0, changes: 0..0 }],
             current: Snapshot(0),
             sealed: 0,
