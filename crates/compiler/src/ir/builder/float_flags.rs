@@ -1,11 +1,15 @@
 //! Logic that a program spells with floats of 0 and 1, as `step` and `vec4(lessThan(a, b))` give them.
 //!
-//! Done on the conditions, it needs one conversion for the result in place of one for each operand. Every rule is exact.
+//! Done on the conditions, it needs one conversion for the result in place of one for each operand. A sum of such floats
+//! is counted in an integer.
 
 use super::Builder;
 use crate::ir::function::{Inst, Value};
-use crate::ir::op::{Number, Op, Relation, Width};
+use crate::ir::op::{Number, Op, Relation, Rounding, Width};
 use crate::rules::rule;
+
+/// A float holds the sum of two integers exactly, if neither has a bit outside these.
+const COUNT_BITS: u32 = (1 << (f32::MANTISSA_DIGITS - 1)) - 1;
 
 /// A float that is 1 where a boolean holds and 0 elsewhere, or the other way round.
 #[derive(Clone, Copy)]
@@ -35,6 +39,39 @@ impl Builder {
             _ => return None,
         };
         Some(self.flag_as_float(combined))
+    }
+
+    /// float(n) + flag = float(n + flag), and (a + float(n)) + flag = a + float(n + flag). Shadow filters count so.
+    pub(super) fn count_flag(&mut self, sum: Value, flag: Value) -> Option<Value> {
+        let condition = self.as_count(flag).filter(|&count| self.function[count].is_boolean())?;
+        if let Some(count) = self.as_count(sum) {
+            return rule("count-flags").then(|| self.counted_on(count, condition));
+        }
+        let inner = self.function[sum];
+        if !matches!(inner.op, Op::FAdd) || !self.may_merge_with(&inner) {
+            return None;
+        }
+        let (count, rest) = (0..2).find_map(|side| Some((self.as_count(inner.arg(side))?, inner.arg(1 - side))))?;
+        rule("count-flags-in-sum").then(|| {
+            let counted = self.counted_on(count, condition);
+            self.fadd(rest, counted)
+        })
+    }
+
+    /// The small integer that a full float was converted from.
+    fn as_count(&self, value: Value) -> Option<Value> {
+        let inst = &self.function[value];
+        let Op::Convert { from: Number::Signed | Number::Unsigned, to: Number::Float, .. } = inst.op else {
+            return None;
+        };
+        let count = &self.function[inst.arg(0)];
+        (inst.width == Width::Full && count.width == Width::Full && count.bits & !COUNT_BITS == 0)
+            .then_some(inst.arg(0))
+    }
+
+    fn counted_on(&mut self, count: Value, condition: Value) -> Value {
+        let count = self.iadd(count, condition);
+        self.convert(count, Number::Unsigned, Number::Float, Width::Full, Rounding::Zero)
     }
 
     fn as_flag(&self, value: Value) -> Option<Flag> {

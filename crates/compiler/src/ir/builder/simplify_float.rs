@@ -19,6 +19,11 @@ impl Builder {
         if let Some(combined) = self.combine_flags(op, x, y) {
             return Some(combined);
         }
+        if op == Op::FAdd
+            && let Some(counted) = self.count_flag(x, y).or_else(|| self.count_flag(y, x))
+        {
+            return Some(counted);
+        }
         // Most operations are on two unrelated values, and leave here.
         let has_negation = [x, y].iter().any(|&operand| matches!(self.function[operand].op, Op::FNeg));
         if self.function[y].scope == Scope::Fiber && !has_negation && x != y {
