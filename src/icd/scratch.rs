@@ -16,11 +16,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// Further threads use the heap.
 const ARENAS: usize = 32;
 const ARENA_BYTES: usize = 1 << 20;
+/// Every size of block is a multiple of this, and so is every block's address.
 const SMALLEST_BLOCK: usize = 32;
 /// Larger blocks come from the heap, which can give their memory to other sizes again.
 const LARGEST_BLOCK: usize = 64 << 10;
-/// Every size of block is a multiple of this.
-const ALIGNMENT: usize = SMALLEST_BLOCK / 2;
 const SIZES: usize = Size::of(LARGEST_BLOCK).index + 1;
 
 /// It takes only address space until it is used.
@@ -47,7 +46,7 @@ pub fn with_scratch<T: Clone>(work: impl FnOnce() -> T) -> T {
 /// A block from this thread's arena, if it has one with room.
 #[inline]
 pub(super) fn allocate(layout: Layout) -> Option<NonNull<u8>> {
-    if layout.size() > LARGEST_BLOCK || layout.align() > ALIGNMENT {
+    if layout.size() > LARGEST_BLOCK || layout.align() > SMALLEST_BLOCK {
         return None;
     }
     ARENA.with(|arena| arena.allocate(Size::of(layout.size())))
@@ -239,8 +238,8 @@ mod tests {
         let mut previous = Size::of(1);
         for bytes in 1..=LARGEST_BLOCK {
             let size = Size::of(bytes);
-            assert!(size.bytes >= bytes && size.bytes.is_multiple_of(ALIGNMENT) && size.index < SIZES, "{bytes}");
-            assert_eq!(size.index, previous.index + usize::from(size.bytes != previous.bytes), "{bytes}");
+            assert!(size.bytes >= bytes && size.bytes.is_multiple_of(SMALLEST_BLOCK) && size.index < SIZES, "{bytes}");
+            assert_eq!(size.index.cmp(&previous.index), size.bytes.cmp(&previous.bytes), "{bytes}");
             previous = size;
         }
     }
