@@ -106,3 +106,38 @@ fn spilled_variables_may_trade_places_in_a_loop() {
     let data = [&[3], &start[..]].concat();
     assert_eq!(gpu.compute(&glsl("comp", &source), &data, &[])[1..], trip(trip(trip(start))));
 }
+
+/// The largest workgroup leaves each fiber 32 scalars. Its values are needed in turn, so registers come free.
+#[test]
+fn a_free_register_keeps_a_reloaded_value_for_its_later_uses() {
+    let gpu = Gpu::new();
+    let (count, uses) = (36u32, 4);
+    let each = |statement: &dyn Fn(u32) -> String| (0..count).map(statement).collect::<String>();
+    let mix = |it: u32| format!("x += v{it}; x ^= x << 5; x += 3u; x ^= x >> 7; x += 9u; x ^= x << 3;\n");
+    let source = format!(
+        "layout(local_size_x = 1024) in;
+        layout(binding = 0) buffer Data {{ uint data[]; }};
+        void main() {{
+            uint id = gl_LocalInvocationIndex; {}
+            memoryBarrierBuffer(); barrier();
+            uint x = data[id]; {} data[id] = x;
+        }}",
+        each(&|it| format!("uint v{it} = data[(id + {it}u) % 1024u];\n")),
+        each(&|it| mix(it).repeat(uses)),
+    );
+    let mix = |mut x: u32, value: u32| {
+        x = x.wrapping_add(value);
+        x = (x ^ x << 5).wrapping_add(3);
+        x = (x ^ x >> 7).wrapping_add(9);
+        x ^ x << 3
+    };
+    let data: Vec<u32> = (0..1024).map(|it| it * it).collect();
+    let terms = |id: u32| (0..count).flat_map(move |it| vec![((id + it) % 1024).pow(2); uses]);
+    let expected: Vec<u32> = (0..1024).map(|id| terms(id).fold(id * id, mix)).collect();
+    let shader = glsl("comp", &source);
+    assert_eq!(gpu.compute(&shader, &data, &[]), expected);
+
+    let statistics = gpu.executable(&shader).statistics;
+    assert!(statistics["STP Count"] > 0, "{statistics:?}");
+    assert_eq!(statistics["LDP Count"], statistics["STP Count"]);
+}

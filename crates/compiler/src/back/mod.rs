@@ -15,6 +15,7 @@ mod occupancy;
 mod regalloc;
 mod scalar;
 mod schedule;
+mod search;
 mod select;
 mod settings;
 #[cfg(test)]

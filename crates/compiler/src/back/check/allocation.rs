@@ -302,7 +302,7 @@ mod tests {
     use super::*;
     use crate::back::liveness::Ranges;
     use crate::back::mir::build::{Builder, SwappingLoop};
-    use crate::back::regalloc::Spiller;
+    use crate::back::regalloc::{SpillPlan, Spiller};
     use fastrand::Rng;
 
     /// A shader as the checker sees it, for a test to damage.
@@ -318,7 +318,7 @@ mod tests {
             let mut spiller = Spiller::new(0);
             if let Some(budget) = spill_budget {
                 let ranges = Ranges::coarse(&mir);
-                spiller.spill(&mut mir, &ranges, budget, 0);
+                spiller.spill(&mut mir, &ranges, budget, SpillPlan { keeps_copies: true, ..SpillPlan::cautious(0) });
             }
             let allocation = Allocation::for_test(&mut mir, coalesces);
             let layout = Layout::new(&mir, &allocation);

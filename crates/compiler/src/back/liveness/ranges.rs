@@ -287,21 +287,25 @@ impl Ranges {
 
     /// The most 16-bit pieces of some classes that are live at one position.
     pub fn peak_pressure(&self, mir: &Mir, counts: impl Fn(Class) -> bool) -> i32 {
+        self.pressures(mir, |reg| counts(mir.class(reg))).into_iter().fold(0, i32::max)
+    }
+
+    /// For each position, the 16-bit pieces of some registers that are live there.
+    pub fn pressures(&self, mir: &Mir, counts: impl Fn(Reg) -> bool) -> Vec<i32> {
         let mut changes = vec![0; self.positions() as usize + 1];
-        for &reg in self.defined.iter().filter(|&&reg| counts(mir.class(reg))) {
+        for &reg in self.defined.iter().filter(|&&reg| counts(reg)) {
             for range in self.of(reg) {
                 changes[range.start as usize] += mir.size(reg);
                 changes[range.end as usize] -= mir.size(reg);
             }
         }
         let mut pressure = 0;
-        let mut peak = 0;
-        for change in changes {
-            pressure += change;
-            peak = peak.max(pressure);
+        for change in &mut changes {
+            pressure += *change;
+            *change = pressure;
         }
         debug_assert_eq!(pressure, 0, "every range ends");
-        peak
+        changes
     }
 
     /// The number of positions in the shader.

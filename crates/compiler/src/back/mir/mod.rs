@@ -21,6 +21,7 @@ use rustc_hash::FxHashMap;
 
 /// One shader. Its blocks are the inputs, the preamble, the shader's own in program order, and an empty one that ends
 /// it.
+#[derive(Clone)]
 pub struct Mir {
     pub gpu: &'static Gpu,
     pub insts: Vec<Inst>,

@@ -9,6 +9,7 @@ use super::groups::{Groups, WIDEST};
 use super::register_file::{RangeWord, Usage, WORD, bits_within, words};
 use crate::back::liveness::Ranges;
 use crate::back::mir::{Class, Mir, Reg};
+use crate::rules::rule;
 use std::ops::Range;
 
 const NONE: u32 = u32::MAX;
@@ -104,6 +105,7 @@ struct Extent {
     low: i32,
     high: i32,
     is_pinned: bool,
+    is_tied: bool,
 }
 
 struct Coalescer<'a> {
@@ -245,7 +247,9 @@ impl Coalescer<'_> {
 
     fn extent_of(&self, reg: Reg) -> Extent {
         match self.groups.of(reg) {
-            Some(group) => Extent { low: group.low, high: group.high, is_pinned: group.is_pinned },
+            Some(group) => {
+                Extent { low: group.low, high: group.high, is_pinned: group.is_pinned, is_tied: group.is_tied }
+            }
             None => Extent::default(),
         }
     }
@@ -266,6 +270,10 @@ impl Coalescer<'_> {
                 if self.is_bundled[other.index()] || theirs.is_pinned || high - low >= WIDEST {
                     continue;
                 }
+                // Two atomics that overlap take turns, and to wait for one costs far more than a copy.
+                if extent.is_tied && theirs.is_tied && rule("allocate_atomics_apart") {
+                    continue;
+                }
                 for part in &self.bundles.range_words[unmarked..] {
                     self.occupied[occupied_index(part.word, part.offset)] |= part.usage.live;
                 }
@@ -274,6 +282,7 @@ impl Coalescer<'_> {
                     self.add_group(other, shift);
                     extent.low = low;
                     extent.high = high;
+                    extent.is_tied |= theirs.is_tied;
                 }
             }
         }

@@ -24,8 +24,8 @@ pub struct Group {
     pub high: i32,
     /// Offset 0 is r0.x.
     pub is_pinned: bool,
-    /// It takes no more members.
-    is_sealed: bool,
+    /// An atomic reads its operands from it, and writes all of it.
+    pub is_tied: bool,
 }
 
 /// A place in a group.
@@ -120,7 +120,7 @@ impl Groups {
     /// Starts a group, and gives its offset 0.
     fn open(&mut self, is_pinned: bool) -> Position {
         let group = self.groups.len() as u32;
-        self.groups.push(Group { is_pinned, is_sealed: is_pinned, ..Group::default() });
+        self.groups.push(Group { is_pinned, ..Group::default() });
         Position { group, offset: 0 }
     }
 
@@ -146,7 +146,7 @@ impl Groups {
                 self.join(part.reg, start.plus(part.offset.into()));
             }
             // A tied use shares its offset with a result, which is safe only because it dies here.
-            self.groups[start.group as usize].is_sealed |= is_tied;
+            self.groups[start.group as usize].is_tied = is_tied;
         }
     }
 
@@ -228,6 +228,7 @@ impl Groups {
         if is_below_r0 || (vector[0].is_pinned && !is_at_r0) {
             return None;
         }
+        let is_sealed = group.is_pinned || group.is_tied;
         let mut copies = 0;
         for (index, part) in vector.iter().enumerate() {
             let wanted = start.plus(part.offset.into());
@@ -235,7 +236,7 @@ impl Groups {
             if current == wanted {
                 continue;
             }
-            if group.is_sealed || group.members.iter().any(|&member| self.offset(member) == wanted.offset) {
+            if is_sealed || group.members.iter().any(|&member| self.offset(member) == wanted.offset) {
                 return None;
             }
             // A register has one place, so a second appearance in the vector is a copy too.

@@ -1,10 +1,11 @@
 //! Moves values to private memory where the registers do not hold them all.
 //!
 //! A value is spilled everywhere: it is stored where it is defined, and loaded before each use into a new register, so
-//! the code stays in SSA form. Uses that are close together share a load. A constant is rematerialised instead (Briggs,
-//! Cooper and Torczon, "Rematerialization", 1992), though only if it is a single `mov`. A spilled phi becomes stores in
-//! its predecessors. Values whose lives do not meet share a slot.
+//! the code stays in SSA form. Uses share a load if they are close together, or if a register is free between them.
+//! A constant is rematerialised instead (Briggs, Cooper and Torczon, "Rematerialization", 1992), though only if it is a
+//! single `mov`. A spilled phi becomes stores in its predecessors. Values whose lives do not meet share a slot.
 
+use super::headroom::Headroom;
 use super::register_file::HALF_REGISTERS;
 use super::spill_choice;
 use crate::back::liveness::Ranges;
@@ -21,8 +22,35 @@ const DIRECT_BYTES: u32 = 4096;
 const MOST_ROOM_SHARE: i32 = 6;
 /// The instructions over which one load serves several uses.
 const REUSE_DISTANCE: usize = 4;
+/// The pieces beyond the margin that no copy is kept in.
+const COPY_MARGIN: i32 = 4;
 /// The instructions over which one base serves the slots past `DIRECT_BYTES`.
 const BASE_DISTANCE: usize = 64;
+
+/// How far one round of spilling goes.
+#[derive(Clone, Copy)]
+pub struct SpillPlan {
+    /// The 16-bit pieces that are left for the spill code, and for gaps between vectors.
+    pub margin: i32,
+    /// More is spilled, so that the reloads can go out in batches.
+    pub batches_reloads: bool,
+    /// Free registers keep spilled values between uses. No later round could take those registers back.
+    pub keeps_copies: bool,
+}
+
+impl SpillPlan {
+    /// A plan that further rounds can follow.
+    pub fn cautious(margin: i32) -> Self {
+        Self { margin, batches_reloads: true, keeps_copies: false }
+    }
+
+    /// The pieces of `capacity` that may stay in registers. The more is spilled, the more it pays to keep free.
+    fn budget(self, capacity: i32, pressure: i32) -> i32 {
+        let budget = capacity - self.margin;
+        let room = if self.batches_reloads { (pressure - budget).min(budget / MOST_ROOM_SHARE) } else { 0 };
+        budget - room.max(0)
+    }
+}
 
 /// Where a value is kept between its uses.
 #[derive(Clone, Copy)]
@@ -35,7 +63,7 @@ enum Storage {
 }
 
 /// What the spill code is meant to do, for the checker to hold it to.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct SpillLog {
     /// Each load and store, with the value that its slot holds.
     pub accesses: Vec<(InstId, Reg)>,
@@ -44,6 +72,7 @@ pub struct SpillLog {
 }
 
 /// What lasts from one round of spilling to the next.
+#[derive(Clone)]
 pub struct Spiller {
     /// The end of the private memory in use.
     pub bytes: u32,
@@ -64,6 +93,8 @@ struct Temporary {
     block: usize,
     /// Where in the block it was made.
     index: usize,
+    /// The position up to which it has a register.
+    held_until: u32,
 }
 
 /// The slot through which a value reaches a spilled phi.
@@ -90,23 +121,23 @@ struct Rewriter<'a> {
     /// For each value: where it is kept, and its latest copy in a register.
     storage: Vec<Storage>,
     copies: Vec<Option<Temporary>>,
+    /// Only if copies are kept.
+    headroom: Option<Headroom>,
     /// The latest base of far slots, with its value.
     base: Option<(Temporary, u32)>,
     /// The block that is being rewritten, and its new instructions.
     block: usize,
     insts: Vec<InstId>,
+    /// The first of the blocks up to this one, of which each is reached only from the one before.
+    run_start: usize,
+    /// Of the old instruction that is being rewritten.
+    position: u32,
     line: u32,
 }
 
 fn add_literal(mir: &mut Mir, dst: Reg, bits: u32, line: u32) -> InstId {
     let code = Instruction::convert(Type::U32, Operand::full(0), Type::U32, Operand::immediate(bits as i32));
     mir.add(code, &[Ref::dst(dst)], &[], line)
-}
-
-/// The more is spilled, the more registers it pays to keep free, so that the reloads can go out in batches.
-fn with_room_for_reloads(budget: i32, pressure: i32) -> i32 {
-    let room = (pressure - budget).min(budget / MOST_ROOM_SHARE);
-    budget - room.max(0)
 }
 
 /// Whether a phi is live in the block `from`, at or after the place where that block stores its next value, `arg`.
@@ -135,16 +166,20 @@ impl Spiller {
         }
     }
 
-    /// Spills values until the rest leave `margin` of `capacity` 16-bit pieces free, which the spill code needs.
-    pub fn spill(&mut self, mir: &mut Mir, ranges: &Ranges, capacity: i32, margin: i32) {
-        let budget = with_room_for_reloads(capacity - margin, ranges.peak_pressure(mir, Class::is_per_fiber));
+    /// Spills values until the rest leave as much of `capacity` 16-bit pieces free as the plan asks.
+    pub fn spill(&mut self, mir: &mut Mir, ranges: &Ranges, capacity: i32, plan: SpillPlan) {
+        let budget = plan.budget(capacity, ranges.peak_pressure(mir, Class::is_per_fiber));
 
         // The halves get the margin that the whole file has.
         let half_pressure = ranges.peak_pressure(mir, |class| class == Class::Half);
-        let half_budget = with_room_for_reloads(HALF_REGISTERS - margin.min(HALF_REGISTERS), half_pressure);
+        let half_budget = plan.budget(HALF_REGISTERS, half_pressure).max(0);
         let chosen =
             spill_choice::choose(mir, ranges, budget, half_budget, |reg| self.zero.is_none_or(|zero| reg < zero));
         let storage = self.assign_storage(mir, ranges, chosen);
+        let stays = |reg: Reg| matches!(storage[reg.index()], Storage::Register);
+        let headroom =
+            plan.keeps_copies.then(|| Headroom::new(mir, ranges, capacity - plan.margin - COPY_MARGIN, stays));
+        let block_starts: Vec<u32> = (0..mir.blocks.len()).map(|block| ranges.block_start(mir, block)).collect();
         // `ldp` and `stp` always take a base register, and it must be there before the inputs are stored.
         let zero = *self.zero.get_or_insert_with(|| {
             let zero = mir.new_reg(Class::Full);
@@ -153,12 +188,25 @@ impl Spiller {
             zero
         });
         let copies = vec![None; storage.len()];
-        let mut rewriter =
-            Rewriter { spiller: self, mir, zero, storage, copies, base: None, block: 0, insts: Vec::new(), line: 0 };
+        let mut rewriter = Rewriter {
+            spiller: self,
+            mir,
+            zero,
+            storage,
+            copies,
+            headroom,
+            base: None,
+            block: 0,
+            run_start: 0,
+            position: 0,
+            insts: Vec::new(),
+            line: 0,
+        };
         let phi_codes = rewriter.remove_spilled_phis(ranges);
         rewriter.forget_unread_slots(&phi_codes);
         for (block, phi_code) in phi_codes.iter().enumerate() {
-            rewriter.rewrite_block(block, phi_code);
+            rewriter.enter(block, block_starts[block]);
+            rewriter.rewrite_block(phi_code);
         }
     }
 
@@ -264,8 +312,17 @@ impl Rewriter<'_> {
         }
     }
 
-    fn rewrite_block(&mut self, block: usize, phi_code: &PhiCode) {
+    fn enter(&mut self, block: usize, position: u32) {
+        let continues_run = block > Mir::MAIN && self.mir.blocks[block].predecessors[..] == [self.block as u32];
+        if !continues_run {
+            self.run_start = block;
+        }
         self.block = block;
+        self.position = position;
+    }
+
+    fn rewrite_block(&mut self, phi_code: &PhiCode) {
+        let block = self.block;
         for &PhiSlot { phi, slot } in &phi_code.entering {
             let reg = self.mir.new_reg(self.mir.class(phi));
             self.emit_load(phi, reg, slot);
@@ -279,6 +336,7 @@ impl Rewriter<'_> {
         let mut unstored: Vec<Reg> = Vec::new();
         for id in std::mem::take(&mut self.mir.blocks[block].insts) {
             self.line = self.mir[id].line;
+            self.position += 1;
             self.reload_uses(id);
             let defs = self.mir.defs(id);
             // A constant that is made at each use is not made here.
@@ -337,7 +395,7 @@ impl Rewriter<'_> {
     }
 
     fn temporary(&self, reg: Reg) -> Temporary {
-        Temporary { reg, block: self.block, index: self.insts.len() }
+        Temporary { reg, block: self.block, index: self.insts.len(), held_until: self.position }
     }
 
     fn is_within(&self, temporary: Temporary, distance: usize) -> bool {
@@ -365,6 +423,9 @@ impl Rewriter<'_> {
         {
             return copy.reg;
         }
+        if let Some(copy) = self.keep_copy(value) {
+            return if may_share { copy } else { self.duplicate(copy) };
+        }
         let reg = self.mir.new_reg(self.mir.class(value));
         match storage {
             Storage::Slot(slot) => self.emit_load(value, reg, slot),
@@ -377,6 +438,23 @@ impl Rewriter<'_> {
         if may_share {
             self.copies[value.index()] = Some(self.temporary(reg));
         }
+        reg
+    }
+
+    /// The latest copy of a value that has a slot, if its register can be held until here.
+    fn keep_copy(&mut self, value: Reg) -> Option<Reg> {
+        let has_slot = matches!(self.storage(value), Storage::Slot(_));
+        let copy = self.copies[value.index()].as_mut().filter(|copy| has_slot && copy.block >= self.run_start)?;
+        let is_held = self.headroom.as_mut()?.take(copy.held_until..self.position, self.mir.size(value));
+        is_held.then(|| {
+            copy.held_until = self.position;
+            copy.reg
+        })
+    }
+
+    fn duplicate(&mut self, original: Reg) -> Reg {
+        let reg = self.mir.new_reg(self.mir.class(original));
+        self.insts.push(self.mir.add_copy(reg, original, self.line));
         reg
     }
 
