@@ -120,6 +120,26 @@ fn storage_images_and_texel_buffers_convert_formats() {
 }
 
 #[test]
+fn the_size_of_a_storage_image_is_read_for_each_dispatch() {
+    let shader = glsl(
+        "comp",
+        "layout(local_size_x = 2) in;
+        layout(binding = 0) buffer Data { int data[]; };
+        layout(binding = 1, r32ui) uniform uimage2D picture;
+        void main() { data[gl_LocalInvocationIndex] += imageSize(picture).x * 100 / imageSize(picture).y; }",
+    );
+    on_each_gpu(|gpu| {
+        let data = gpu.buffer(&[0i32, 1]);
+        for (width, height) in [(6, 3), (1, 4)] {
+            let picture = gpu.image(ImageSpec::new(vk::Format::R32_UINT, width, height));
+            let bindings = gpu.bind(&[Resource::Storage(data), Resource::StorageImage(picture)]);
+            Compute::new(&shader, &bindings).run(gpu, [1; 3]);
+        }
+        assert_eq!(data.read::<i32>(), [225, 226]);
+    });
+}
+
+#[test]
 fn a_sparse_read_with_a_level_compiles() {
     // The device has no sparse images, so the validation layer would refuse the capability.
     let extensions = vec![ash::amd::shader_image_load_store_lod::NAME];

@@ -4,7 +4,7 @@
 //! loop's phi is taken to differ between fibers and to have any bits. Only bits that are known to be clear are tracked.
 
 use super::function::{Function, Scope, Value};
-use super::op::{Access, Input, Memory, Number, Op, Space, Texture, TextureKind, Width};
+use super::op::{Access, Image, Input, Memory, Number, Op, Space, Texture, TextureKind, Width};
 use crate::rules::rule;
 
 const MAX_FIBER_ID: u32 = 127;
@@ -66,6 +66,10 @@ impl Function {
                 widest_if(can_run_early && is_unchanging && rule("uniform-sample"))
             }
             Op::BufferSize { access, .. } => widest_if(has_safe_descriptor(access)),
+            // The level is added to the descriptor's index.
+            Op::ImageSize(Image { access, .. }) => {
+                widest_if(has_safe_descriptor(access) && args[1] == Value::ZERO && rule("uniform-image-size"))
+            }
             Op::Part => widest(),
             _ => widest_if(op.is_alu()),
         }

@@ -61,7 +61,7 @@ impl Selector<'_> {
     fn suits_scalar_unit(&self, values: &[Value]) -> bool {
         let insts = values.iter().map(|&value| &self.function[value]);
         let has_scalar_form = |inst: &Inst| match inst.op {
-            Op::IMul | Op::IMul24 | Op::Texture(_) | Op::LoadTable => false,
+            Op::IMul | Op::IMul24 | Op::Texture(_) | Op::LoadTable | Op::BufferSize { .. } | Op::ImageSize(_) => false,
             Op::Load(memory) => matches!(memory.space, Space::Uniform | Space::Push),
             _ => inst.width == Width::Full,
         };

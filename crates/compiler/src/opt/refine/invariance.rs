@@ -38,7 +38,7 @@ fn can_run_early(function: &Function, value: Value) -> bool {
     let inst = &function[value];
     match inst.op {
         Op::Interpolate(_) | Op::Flat(_) => true,
-        Op::Load(_) | Op::BufferSize { .. } => inst.scope == Scope::Draw,
+        Op::Load(_) | Op::BufferSize { .. } | Op::ImageSize(_) => inst.scope == Scope::Draw,
         op => op.is_alu(),
     }
 }
