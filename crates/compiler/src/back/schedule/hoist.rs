@@ -197,11 +197,10 @@ impl Hoister<'_> {
     }
 
     fn move_arm(&mut self, host: usize, block: usize) {
-        self.peaks.raise(host..=host, self.size_of_results(block));
         for id in std::mem::take(&mut self.mir.blocks[block].insts) {
             self.note_births(id, host);
-            self.places[host].idle = self.places[host].idle.saturating_sub(1);
-            self.mir.blocks[host].insts.push(id);
+            // The arm's own peak counts these results already.
+            self.move_up(id, host, host);
         }
         self.places[host].has_arm = true;
         self.places[block] = Place { awaited_load: self.awaited_load, ..Place::default() };
@@ -308,11 +307,12 @@ impl Hoister<'_> {
         }
     }
 
-    fn move_up(&mut self, id: InstId, host: usize, block: usize) {
-        self.places[host].idle -= 1;
+    /// The result now takes a register in the blocks from `host` to `last`.
+    fn move_up(&mut self, id: InstId, host: usize, last: usize) {
+        self.places[host].idle = self.places[host].idle.saturating_sub(1);
         self.mir.blocks[host].insts.push(id);
 
         let size = self.mir.size(self.mir.defs(id)[0].reg);
-        self.peaks.raise(host..=block, size);
+        self.peaks.raise(host..=last, size);
     }
 }

@@ -4,29 +4,21 @@
 //! is counted in an integer.
 
 use super::Builder;
+use super::flag::Flag;
 use crate::ir::function::{Inst, Value};
-use crate::ir::op::{Number, Op, Relation, Rounding, Width};
+use crate::ir::op::{Number, Op, Rounding, Width};
 use crate::rules::rule;
 
 /// A float holds the sum of two integers exactly, if neither has a bit outside these.
 const COUNT_BITS: u32 = (1 << (f32::MANTISSA_DIGITS - 1)) - 1;
 
-/// A float that is 1 where a boolean holds and 0 elsewhere, or the other way round.
-#[derive(Clone, Copy)]
-pub(super) struct Flag {
-    pub condition: Value,
-    pub is_inverted: bool,
-}
-
-impl Flag {
-    fn opposite(self) -> Self {
-        Self { is_inverted: !self.is_inverted, ..self }
-    }
-}
-
 /// A quick test that every flag passes.
 pub(super) fn may_be_flag(inst: &Inst) -> bool {
     matches!(inst.op, Op::Convert { .. } | Op::Select)
+}
+
+fn is_float_of_integer(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Convert { from: Number::Signed | Number::Unsigned, to: Number::Float, .. })
 }
 
 impl Builder {
@@ -60,10 +52,7 @@ impl Builder {
 
     /// The small integer that a full float was converted from.
     fn as_count(&self, value: Value) -> Option<Value> {
-        let inst = &self.function[value];
-        let Op::Convert { from: Number::Signed | Number::Unsigned, to: Number::Float, .. } = inst.op else {
-            return None;
-        };
+        let inst = Some(&self.function[value]).filter(|inst| is_float_of_integer(inst))?;
         let count = &self.function[inst.arg(0)];
         (inst.width == Width::Full && count.width == Width::Full && count.bits & !COUNT_BITS == 0)
             .then_some(inst.arg(0))
@@ -77,7 +66,7 @@ impl Builder {
     fn as_flag(&self, value: Value) -> Option<Flag> {
         let inst = &self.function[value];
         let is_inverted = match inst.op {
-            Op::Convert { from: Number::Signed | Number::Unsigned, to: Number::Float, .. } => false,
+            _ if is_float_of_integer(inst) => false,
             // The selection with these arms exchanged has become a conversion.
             Op::Select if inst.arg(1) == Value::ZERO && self.as_float(inst.arg(2)) == Some(1.0) => true,
             _ => return None,
@@ -89,26 +78,5 @@ impl Builder {
     fn flag_as_float(&mut self, flag: Flag) -> Value {
         let one = self.float(Width::Full, 1.0);
         self.select_by(flag, one, Value::ZERO)
-    }
-
-    pub(super) fn select_by(&mut self, flag: Flag, if_set: Value, if_clear: Value) -> Value {
-        let [if_true, if_false] = if flag.is_inverted { [if_clear, if_set] } else { [if_set, if_clear] };
-        self.select(flag.condition, if_true, if_false)
-    }
-
-    /// Each case takes one instruction: a & !b is a > b, and !a & !b is the opposite of a | b.
-    pub(super) fn both(&mut self, first: Flag, second: Flag) -> Flag {
-        let [a, b] = [first.condition, second.condition];
-        let condition = match (first.is_inverted, second.is_inverted) {
-            (false, false) => self.and(a, b),
-            (false, true) => self.compare(Number::Unsigned, Relation::Gt, a, b),
-            (true, false) => self.compare(Number::Unsigned, Relation::Gt, b, a),
-            (true, true) => self.or(a, b),
-        };
-        Flag { condition, is_inverted: first.is_inverted && second.is_inverted }
-    }
-
-    fn either(&mut self, first: Flag, second: Flag) -> Flag {
-        self.both(first.opposite(), second.opposite()).opposite()
     }
 }

@@ -18,6 +18,7 @@ mod buffers;
 mod control;
 mod decisions;
 mod expand;
+mod flag;
 mod float_facts;
 mod float_flags;
 mod locals;
@@ -269,9 +270,7 @@ impl Builder {
     #[inline]
     pub fn apply(&mut self, op: Op, width: Width, imm: u32, args: &[Value]) -> Value {
         match (op, args) {
-            (Op::FAdd, &[x, y]) if self.are_plain_operands(width, x, y) && !self.has_conversion(x, y) => {
-                self.plain_sum(x, y)
-            }
+            (Op::FAdd, &[x, y]) if self.are_plain_operands(width, x, y) => self.plain_sum(x, y),
             (Op::FMul, &[x, y]) if self.are_plain_operands(width, x, y) => self.plain_product(x, y),
             _ => self.apply_with_rules(op, width, imm, args),
         }
@@ -284,16 +283,11 @@ impl Builder {
             let inst = &self.function[value];
             inst.scope != Scope::Constant
                 && !matches!(inst.op, Op::FNeg)
+                && !float_flags::may_be_flag(inst)
                 && inst.width == width
                 && self.states[inst.block.index()].dominates
         };
-        let may_be_flags = || [x, y].iter().all(|&value| float_flags::may_be_flag(&self.function[value]));
-        x != y && self.is_open && is_plain(x) && is_plain(y) && !may_be_flags()
-    }
-
-    /// Such a term may be a flag that a sum counts.
-    fn has_conversion(&self, x: Value, y: Value) -> bool {
-        [x, y].iter().any(|&term| matches!(self.function[term].op, Op::Convert { .. }))
+        x != y && self.is_open && is_plain(x) && is_plain(y)
     }
 
     fn plain_sum(&mut self, x: Value, y: Value) -> Value {

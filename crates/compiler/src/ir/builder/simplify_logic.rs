@@ -1,7 +1,7 @@
 //! Algebraic rules for comparisons and selections.
 
 use super::Builder;
-use super::float_flags::Flag;
+use super::flag::Flag;
 use crate::ir::function::{Inst, Scope, Value};
 use crate::ir::op::{Number, Op, Relation, Rounding, Width};
 use crate::rules::rule;
