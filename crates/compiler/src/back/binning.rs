@@ -46,7 +46,7 @@ impl Needs {
     /// Gives whether an instruction stays, and if so, notes what it reads.
     fn take(&mut self, mir: &Mir, id: InstId) -> bool {
         let inst = &mir[id];
-        let mut stays = inst.effects.writes != 0 || inst.role == Role::Outputs || self.needs_consts_of(&inst.code);
+        let mut stays = inst.effects.writes != 0 || inst.role == Role::Outputs || self.needs_consts_of(mir.code(id));
         for def in mir.defs(id) {
             // A fixed register is written many times, and an earlier write has its own readers.
             stays |= std::mem::take(&mut self.regs[def.reg.index()]);
@@ -55,8 +55,8 @@ impl Needs {
             return false;
         }
         mir.uses(id).iter().for_each(|used| self.regs[used.reg.index()] = true);
-        inst.code.src.iter().for_each(|&source| self.read(source));
-        if inst.code.opcode.category() == 5 {
+        mir.code(id).src.iter().for_each(|&source| self.read(source));
+        if inst.opcode.category() == 5 {
             mir.aliases.get(&id.0).into_iter().flatten().for_each(|alias| self.read(alias.value));
         }
         true

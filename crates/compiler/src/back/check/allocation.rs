@@ -100,7 +100,7 @@ impl Checker<'_> {
         let mir = self.mir;
         let mut literals = vec![None; mir.reg_count()];
         for id in mir.placed_insts() {
-            let code = &mir[id].code;
+            let code = mir.code(id);
             if code.opcode == Opcode::Mov && code.src[0].is_immediate() {
                 literals[mir.defs(id)[0].reg.index()] = Some(code.src[0].value);
             } else if let Some((dst, src)) = mir.as_copy(id) {
@@ -109,7 +109,7 @@ impl Checker<'_> {
         }
         for &(id, value) in &log.accesses {
             let base = literals[mir.uses(id)[0].reg.index()].ok_or("a spill slot has no constant address")?;
-            let address = (base + mir[id].code.offset) as u32;
+            let address = (base + mir.code(id).offset) as u32;
             // Aligned slots are either the same or apart.
             if address < spill_area.start || address + 4 > spill_area.end || !address.is_multiple_of(4) {
                 return Err(format!("{value:?} is spilled to {address}, which is no slot"));
@@ -239,7 +239,7 @@ impl Checker<'_> {
         }
         if let Some(SlotAccess { slot, value }) = self.slot_accesses[id.index()] {
             let symbol = Some(Symbol { value, piece: 0 });
-            if inst.code.opcode == Opcode::Stp {
+            if inst.opcode == Opcode::Stp {
                 contents[slot] = symbol;
             } else if contents[slot] != symbol {
                 return Err(format!("{value:?} is reloaded from a slot that holds {:?}", contents[slot]));
@@ -346,7 +346,7 @@ mod tests {
         }
 
         fn spill_accesses(&self, opcode: Opcode) -> Vec<InstId> {
-            self.mir.placed_insts().filter(|&id| self.mir[id].code.opcode == opcode).collect()
+            self.mir.placed_insts().filter(|&id| self.mir[id].opcode == opcode).collect()
         }
     }
 
@@ -390,9 +390,9 @@ mod tests {
     fn a_reload_from_the_wrong_slot_is_rejected() {
         let mut subject = Subject::swapping_loop(Some(0));
         let reload = subject.spill_accesses(Opcode::Ldp)[0];
-        subject.mir[reload].code.offset ^= 4;
+        subject.mir.code_mut(reload).offset ^= 4;
         subject.assert_rejected("is reloaded from a slot");
-        subject.mir[reload].code.offset = 4000;
+        subject.mir.code_mut(reload).offset = 4000;
         subject.assert_rejected("is no slot");
     }
 

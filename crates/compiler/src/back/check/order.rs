@@ -37,7 +37,7 @@ impl OrderCheck {
             for &id in &block.insts {
                 let mut writers = [None; RESOURCES];
                 let accesses = accesses(mir, id);
-                let is_free = accesses.is_empty() && mir[id].code.opcode.is_alu();
+                let is_free = accesses.is_empty() && mir[id].opcode.is_alu();
                 for (resource, is_write) in accesses {
                     writers[resource] = writers[resource].or(latest[resource]);
                     if is_write {
@@ -64,7 +64,7 @@ impl OrderCheck {
             // Arithmetic may give way to an equal instruction. If its result were still read, the other checker would tell.
             let is_dropped_arithmetic = after.is_none() && before.is_some_and(|before| before.block.is_none());
             if before != after && !is_dropped_arithmetic {
-                let name = inst.code.opcode.mnemonic();
+                let name = inst.opcode.mnemonic();
                 return Err(format!("a `{name}` has left its block, or passed an effect that it must not pass"));
             }
         }

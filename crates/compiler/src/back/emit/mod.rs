@@ -279,7 +279,7 @@ impl<'a> Emitter<'a> {
         if inst.operands.writes(Reg::A0) {
             self.release_a0();
         }
-        let mut code = inst.code;
+        let mut code = *mir.code(id);
         self.number_operands(id, &mut code);
         if inst.operands.reads(Reg::ARRAYS) {
             code.src[0].value += allocation.first_array_register();
@@ -292,7 +292,7 @@ impl<'a> Emitter<'a> {
         let arrival = if self.scalar.is_some() { self.as_scalar(&mut code) } else { inst.arrival };
         self.out.require(inst.early_wait);
         self.out.issue(code, arrival, &self.reads, &self.writes);
-        let is_relative = || inst.code.dst.is_relative() || inst.code.src.iter().any(|source| source.is_relative());
+        let is_relative = || code.dst.is_relative() || code.src.iter().any(|source| source.is_relative());
         if inst.operands.reads(Reg::A0) && is_relative() {
             self.last_relative = Some(self.last_address());
         }

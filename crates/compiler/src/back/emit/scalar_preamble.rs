@@ -15,7 +15,7 @@ pub struct ScalarPreamble(Vec<u32>);
 
 fn has_scalar_form(mir: &Mir, id: InstId) -> bool {
     use Opcode::*;
-    let opcode = mir[id].code.opcode;
+    let opcode = mir[id].opcode;
     let is_offered = matches!(opcode.category(), 2 | 4)
         || matches!(opcode, Mov | SelB32 | SelF32 | Shrm | Shlm | Shrg | Shlg | Andg)
         || matches!(opcode, Ldc | LdcK | Stc | AliasRt);
@@ -30,7 +30,7 @@ impl ScalarPreamble {
             // It runs even for a draw that then starts no fiber.
             !mir.preamble_may_fault
         } else {
-            mir.gpu.has_scalar_alu && insts.iter().any(|&id| matches!(mir[id].code.opcode.category(), 2 | 4))
+            mir.gpu.has_scalar_alu && insts.iter().any(|&id| matches!(mir[id].opcode.category(), 2 | 4))
         };
         if !is_wanted || !insts.iter().all(|&id| has_scalar_form(mir, id)) {
             return None;

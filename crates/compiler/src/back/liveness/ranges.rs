@@ -234,8 +234,7 @@ impl Ranges {
                     self.lives[def.reg.index()].shadow = position + 1..end;
                     results[flag].push(def.reg);
                 }
-                let result =
-                    mir.defs(id).first().filter(|_| matches!(inst.code.opcode, Opcode::AtomicB | Opcode::AtomicG));
+                let result = mir.defs(id).first().filter(|_| matches!(inst.opcode, Opcode::AtomicB | Opcode::AtomicG));
                 if let Some(result) = result.filter(|result| self.length(result.reg) == 1) {
                     self.unread.push(result.reg);
                 }

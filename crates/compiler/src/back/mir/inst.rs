@@ -2,7 +2,7 @@
 
 use super::Reg;
 use crate::ir::MEMORY_CLASSES;
-use neep_isa::{Flags, Instruction, Opcode};
+use neep_isa::{Flags, Opcode};
 
 /// The indices of `(ss)` and `(sy)` in tables that have an entry for each sync flag.
 pub const SS: usize = 0;
@@ -85,10 +85,12 @@ pub enum Role {
     Outputs,
 }
 
+/// What most passes ask of an instruction. The rest is [apart](super::Mir::code), so that a walk reads less memory.
 #[derive(Clone, Copy, Debug)]
 pub struct Inst {
-    /// The register numbers of its operands are not filled in.
-    pub code: Instruction,
+    pub opcode: Opcode,
+    /// It hands on the bits of a register, a const or an immediate.
+    pub only_moves: bool,
     pub role: Role,
     pub arrival: Arrival,
     pub effects: Effects,
@@ -102,6 +104,8 @@ pub struct Inst {
     pub(super) first_use: u32,
     pub(super) end: u32,
 }
+
+const _: () = assert!(size_of::<Inst>() <= 32);
 
 /// What an instruction's references come to, so that most passes need not look at each.
 #[derive(Clone, Copy, Debug, Default)]
@@ -128,7 +132,7 @@ impl OperandSummary {
 impl Inst {
     /// It issues as a group, whose later members read the sources after the first has written (H21).
     pub fn is_early_clobber(&self) -> bool {
-        matches!(self.code.opcode, Opcode::Dsxpp | Opcode::Dsypp | Opcode::Samgp0)
+        matches!(self.opcode, Opcode::Dsxpp | Opcode::Dsypp | Opcode::Samgp0)
     }
 }
 

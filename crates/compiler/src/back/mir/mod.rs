@@ -1,7 +1,7 @@
 //! The machine IR: ir3 instructions over virtual registers, in SSA form.
 //!
 //! Every register is a scalar. A vector operand is a run of references that must get consecutive registers.
-//! Instructions and their references lie in two arenas, and a block lists the ids of its own.
+//! Instructions and their references lie in arenas, and a block lists the ids of its own.
 
 mod block;
 #[cfg(test)]
@@ -25,6 +25,7 @@ use rustc_hash::FxHashMap;
 pub struct Mir {
     pub gpu: &'static Gpu,
     pub insts: Vec<Inst>,
+    codes: Vec<Instruction>,
     refs: Vec<Ref>,
     /// The class of each register.
     pub classes: Vec<Class>,
@@ -54,6 +55,7 @@ impl Mir {
         Self {
             gpu,
             insts: Vec::with_capacity(capacity),
+            codes: Vec::with_capacity(capacity),
             refs: Vec::with_capacity(3 * capacity),
             classes,
             blocks: vec![MachineBlock::default(); Self::MAIN + blocks + 1],
@@ -113,8 +115,10 @@ impl Mir {
         };
         self.has_barrier |= code.opcode == Opcode::Bar;
         let id = InstId(self.insts.len() as u32);
+        self.codes.push(code);
         self.insts.push(Inst {
-            code,
+            opcode: code.opcode,
+            only_moves: code.opcode == Opcode::Mov && code.ty == code.source_type,
             role: Role::Code,
             arrival,
             effects: Effects::NONE,
@@ -181,29 +185,33 @@ impl Mir {
     /// Makes an instruction that computes the one result of `original` again.
     pub fn add_repetition(&mut self, original: InstId, dst: Reg) -> InstId {
         let uses: Refs = self.uses(original).into();
-        self.add(self[original].code, &[Ref::dst(dst)], &uses, self[original].line)
+        self.add(*self.code(original), &[Ref::dst(dst)], &uses, self[original].line)
     }
 
     /// Whether an instruction computes one per-fiber register from its operands alone, so that it can run wherever
     /// those are.
     pub fn is_pure_arithmetic(&self, id: InstId) -> bool {
         let inst = &self[id];
-        inst.code.opcode.is_alu()
+        inst.opcode.is_alu()
             && inst.effects == Effects::NONE
             && matches!(self.defs(id), [def] if self.class(def.reg).is_per_fiber())
             && !self.uses(id).iter().any(|used| used.reg.is_fixed())
     }
 
-    /// Whether an instruction hands on the bits of a register, a const or an immediate.
-    pub fn only_moves(&self, id: InstId) -> bool {
-        let code = &self[id].code;
-        code.opcode == Opcode::Mov && code.ty == code.source_type
+    /// The register numbers of its operands are not filled in.
+    pub fn code(&self, id: InstId) -> &Instruction {
+        &self.codes[id.index()]
+    }
+
+    /// Its opcode and its types must stay as they are.
+    pub fn code_mut(&mut self, id: InstId) -> &mut Instruction {
+        &mut self.codes[id.index()]
     }
 
     /// The destination and the source, if the instruction only copies a register to another of its class.
     #[inline(always)]
     pub fn as_copy(&self, id: InstId) -> Option<(Reg, Reg)> {
-        if !self.only_moves(id) {
+        if !self[id].only_moves {
             return None;
         }
         let dst = self.defs(id)[0].reg;
@@ -246,7 +254,7 @@ impl Mir {
     #[inline]
     pub fn spill_access(&self, id: InstId) -> Option<(u32, bool)> {
         let slot = (*self.spill_slots.get(id.index())?)?;
-        Some((slot, self[id].code.opcode == Opcode::Stp))
+        Some((slot, self[id].opcode == Opcode::Stp))
     }
 
     /// Says that the newest instruction accesses the spill slot with this number, and has no other effects.

@@ -45,7 +45,7 @@ impl Listing<'_> {
 
     fn mnemonic(&self, id: InstId) -> String {
         let inst = &self.mir[id];
-        let code = &inst.code;
+        let code = self.mir.code(id);
         let mut name = match inst.role {
             Role::Inputs => return "inputs".into(),
             Role::Outputs => return "outputs".into(),
@@ -64,7 +64,7 @@ impl Listing<'_> {
     }
 
     fn sources(&self, id: InstId) -> Vec<String> {
-        let code = &self.mir[id].code;
+        let code = self.mir.code(id);
         let uses = self.mir.uses(id);
         let mut sources = Vec::new();
         // No virtual register stands for a result that is thrown away.

@@ -213,7 +213,7 @@ impl Spiller {
     fn assign_storage(&mut self, mir: &Mir, ranges: &Ranges, mut chosen: Vec<Reg>) -> Vec<Storage> {
         let mut constants = vec![None; mir.reg_count()];
         for id in mir.placed_insts() {
-            if mir[id].code.opcode == Opcode::Mov && mir.uses(id).is_empty() {
+            if mir[id].opcode == Opcode::Mov && mir.uses(id).is_empty() {
                 constants[mir.defs(id)[0].reg.index()] = Some(id);
             }
         }
@@ -430,7 +430,7 @@ impl Rewriter<'_> {
         match storage {
             Storage::Slot(slot) => self.emit_load(value, reg, slot),
             Storage::Rematerialized(original) => {
-                let id = self.mir.add(self.mir[original].code, &[Ref::dst(reg)], &[], self.line);
+                let id = self.mir.add(*self.mir.code(original), &[Ref::dst(reg)], &[], self.line);
                 self.insts.push(id);
             }
             Storage::Register => unreachable!("it needs no reload"),

@@ -43,7 +43,7 @@ impl Chooser<'_> {
     /// The result of an instruction that the scalar ALU could take over, and that is more than a copy.
     fn uniform_result(&self, id: InstId) -> Option<Reg> {
         let [def] = self.mir.defs(id) else { return None };
-        (self.uniforms.origin(def.reg) == Origin::Inst(id) && !self.mir.only_moves(id)).then_some(def.reg)
+        (self.uniforms.origin(def.reg) == Origin::Inst(id) && !self.mir[id].only_moves).then_some(def.reg)
     }
 
     fn try_block(&mut self, block: usize) -> bool {

@@ -6,7 +6,7 @@ use neep_isa::{Flags, Instruction, Opcode, Operand};
 /// The scalar instructions that stand for an instruction, if its sources are the same for the whole wave.
 pub fn steps(mir: &Mir, id: InstId) -> Option<u32> {
     use Opcode::*;
-    let code = &mir[id].code;
+    let code = mir.code(id);
     let steps = match code.opcode {
         Mov if code.source_type.bytes() == 4 => 1,
         MadF32 | MadS24 | SadS32 => 2,
@@ -22,7 +22,7 @@ pub fn steps(mir: &Mir, id: InstId) -> Option<u32> {
 
 /// Whether a per-fiber instruction could take a shared register for this use.
 pub fn can_read_shared(mir: &Mir, id: InstId, used: Ref) -> bool {
-    let code = &mir[id].code;
+    let code = mir.code(id);
     let Field::Src(index) = used.field else { return false };
     match code.opcode {
         Opcode::BaryF | Opcode::FlatB | Opcode::Dp2acc | Opcode::Dp4acc => false,
@@ -66,7 +66,7 @@ impl Steps<'_> {
 /// Appends to `insts` what computes the result of `original` into `dst`, from the twins of its sources.
 pub fn add_steps(mir: &mut Mir, original: InstId, dst: Reg, twin_of: impl Fn(Reg) -> Reg, insts: &mut Vec<InstId>) {
     use Opcode::*;
-    let code = mir[original].code;
+    let code = *mir.code(original);
     let [first, second, third] = [0, 1, 2].map(|index: u8| {
         let used = mir.uses(original).iter().find(|used| used.field == Field::Src(index));
         (code.src[usize::from(index)], used.map(|used| twin_of(used.reg)))

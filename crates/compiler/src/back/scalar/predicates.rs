@@ -19,7 +19,7 @@ pub fn use_scalar_predicates(mir: &mut Mir) {
             }
         );
         // `kill` may read the same predicate.
-        if !is_plain_branch || insts.iter().any(|&id| mir[id].code.opcode == Opcode::Kill) {
+        if !is_plain_branch || insts.iter().any(|&id| mir[id].opcode == Opcode::Kill) {
             continue;
         }
         let fillers = insts.iter().filter(|&&id| mir[id].arrival == Arrival::Counted).count();
@@ -27,7 +27,7 @@ pub fn use_scalar_predicates(mir: &mut Mir) {
         let gains = |id: InstId| has_nops || mir.uses(id).iter().any(|used| mir.is_scalar(used.reg));
         let tests: Vec<InstId> = insts.iter().copied().filter(|&id| is_uniform_test(mir, id) && gains(id)).collect();
         for id in tests.into_iter().filter(|_| rule("scalar_predicate")) {
-            mir[id].code.flags |= Flags::UNIFORM;
+            mir.code_mut(id).flags |= Flags::UNIFORM;
             mir[id].arrival = Arrival::Scalar;
         }
     }
@@ -36,5 +36,5 @@ pub fn use_scalar_predicates(mir: &mut Mir) {
 fn is_uniform_test(mir: &Mir, id: InstId) -> bool {
     matches!(mir.defs(id), [def] if Reg::BRANCH.contains(&def.reg))
         && mir.uses(id).iter().all(|used| mir.class(used.reg) == Class::Shared)
-        && !mir[id].code.src.iter().any(|source| source.half)
+        && !mir.code(id).src.iter().any(|source| source.half)
 }

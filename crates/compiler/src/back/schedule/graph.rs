@@ -4,7 +4,7 @@
 //! *resources*, whose reads and writes keep their order. One kind of edge is not needed for correctness: the next value
 //! of a loop's phi waits for the readers of the current one, so that the two can share a register.
 
-use crate::back::mir::{Arrival, Effects, Inst, InstId, Mir, Reg, Role};
+use crate::back::mir::{Arrival, Effects, InstId, Mir, Reg, Role};
 use neep_hw::Stage;
 use neep_isa::statistics::{ss_latency, sy_latency};
 use smallvec::SmallVec;
@@ -200,12 +200,12 @@ impl Graph {
 }
 
 /// The estimated slots until an instruction's results are there, if a flag guards them.
-fn latency(mir: &Mir, inst: &Inst, stage: Stage) -> u32 {
-    match inst.arrival {
+fn latency(mir: &Mir, id: InstId, stage: Stage) -> u32 {
+    match mir[id].arrival {
         Arrival::Counted => 0,
-        Arrival::OnSs => ss_latency(&inst.code, mir.gpu).unwrap_or(0),
+        Arrival::OnSs => ss_latency(mir.code(id), mir.gpu).unwrap_or(0),
         Arrival::Scalar => mir.gpu.latencies.shared_register,
-        Arrival::OnSy => sy_latency(&inst.code, mir.gpu, stage).unwrap_or(0),
+        Arrival::OnSy => sy_latency(mir.code(id), mir.gpu, stage).unwrap_or(0),
     }
 }
 
@@ -265,7 +265,7 @@ impl GraphBuilder<'_> {
             self.follow_phi_reads(block, id);
         }
 
-        let latency = latency(mir, inst, self.stage);
+        let latency = latency(mir, id, self.stage);
         // The branch that ends the block is no node, but it waits for its predicates.
         let sets_predicate = Reg::BRANCH.into_iter().any(|predicate| inst.operands.writes(predicate));
         let slots = if sets_predicate { self.fixed_distance() } else { ISSUE };

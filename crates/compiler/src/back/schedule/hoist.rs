@@ -111,7 +111,7 @@ pub fn hoist(mir: &mut Mir, graph: &Graph, groups: &Groups, peaks: &mut Peaks, b
 fn find_places(mir: &Mir, graph: &Graph) -> Vec<Place> {
     let place = |block: &MachineBlock| {
         let length = graph.slots_of(&block.insts);
-        let work = block.insts.iter().filter(|&&id| mir[id].code.opcode.category() < 4).count() as u32;
+        let work = block.insts.iter().filter(|&&id| mir[id].opcode.category() < 4).count() as u32;
         Place { length, idle: length.saturating_sub(work), ..Place::default() }
     };
     mir.blocks.iter().map(place).collect()
@@ -165,7 +165,7 @@ impl Hoister<'_> {
                 Some(host) => self.move_up(id, host, block),
                 None => {
                     new_length = new_length.max(slots);
-                    work += u32::from(self.mir[id].code.opcode.category() < 4);
+                    work += u32::from(self.mir[id].opcode.category() < 4);
                 }
             }
             host.is_none()
@@ -216,12 +216,12 @@ impl Hoister<'_> {
         let reads_scalar = uses.iter().any(|used| !self.mir.class(used.reg).is_per_fiber());
         if uses.is_empty()
             || reads_scalar
-            || self.mir.only_moves(id)
+            || self.mir[id].only_moves
             || self.groups.of(self.mir.defs(id)[0].reg).is_some()
         {
             return None;
         }
-        let code = &self.mir[id].code;
+        let code = self.mir.code(id);
         let mut sources = [0, 1, 2].map(|index| code.src[index].number());
         for used in uses {
             let Field::Src(index) = used.field else { return None };
@@ -234,7 +234,7 @@ impl Hoister<'_> {
     fn substitute(&mut self, id: InstId, computation: &Computation, block: usize, hosts: &[usize]) -> bool {
         let Some(earlier) = self.available.get_mut(computation) else { return false };
         let reg = self.mir.defs(earlier.id)[0].reg;
-        let is_equal = self.mir[earlier.id].code == self.mir[id].code
+        let is_equal = *self.mir.code(earlier.id) == *self.mir.code(id)
             && self.mir.class(reg) == self.mir.class(self.mir.defs(id)[0].reg);
         let origin = self.births[reg.index()].block;
         let size = self.mir.size(reg);

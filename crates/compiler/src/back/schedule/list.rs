@@ -402,7 +402,7 @@ impl<'a> Scheduler<'a> {
     /// Issues a candidate on the clock, and notes when its results will be there. Gives the slots that it has waited.
     fn update_timing(&mut self, candidate: &Candidate) -> u32 {
         let inst = &self.mir[candidate.id];
-        let category = inst.code.opcode.category();
+        let category = inst.opcode.category();
         let delay = self.clock.wait_for(&candidate.operands);
         // cat4 to cat7 and the scalar ALU do not count towards the delays of others.
         self.clock.step(category < 4 && inst.arrival != Arrival::Scalar);

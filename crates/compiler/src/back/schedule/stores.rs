@@ -11,7 +11,7 @@ fn is_vector_store(code: &Instruction) -> bool {
 }
 
 pub fn has_vector_stores(mir: &Mir) -> bool {
-    mir.blocks[Mir::PREAMBLE].insts.iter().any(|&id| is_vector_store(&mir[id].code))
+    mir.blocks[Mir::PREAMBLE].insts.iter().any(|&id| is_vector_store(mir.code(id)))
 }
 
 pub fn split_const_stores(mir: &mut Mir) {
@@ -19,7 +19,7 @@ pub fn split_const_stores(mir: &mut Mir) {
     let old = std::mem::take(&mut mir.blocks[Mir::PREAMBLE].insts);
     let mut insts = Vec::with_capacity(old.len());
     for &id in &old {
-        let code = mir[id].code;
+        let code = *mir.code(id);
         if !is_vector_store(&code) {
             insts.push(id);
             continue;

@@ -247,7 +247,7 @@ impl Selector<'_> {
         // There is no carry flag, but a sum that has wrapped is less than its terms.
         let carry = self.temporary(Width::Full);
         let compare = self.alu(Opcode::CmpsU, carry, &[Src::full(new_low), term]);
-        self.mir[compare].code.condition = Condition::Lt;
+        self.mir.code_mut(compare).condition = Condition::Lt;
         let new_high = self.temporary(Width::Full);
         self.alu(Opcode::AddU, new_high, &[Src::full(high), Src::full(carry)]);
         [new_low, new_high]

@@ -234,7 +234,7 @@ impl Selector<'_> {
                 self.alu(Opcode::MaxF, dst, &[source, Src::new(SrcKind::Literal(0), source.width)])
             }
         };
-        self.mir[id].code.flags |= Flags::SAT;
+        self.mir.code_mut(id).flags |= Flags::SAT;
         id
     }
 
@@ -258,7 +258,7 @@ impl Selector<'_> {
             _ => self.source(value),
         });
         let id = self.alu(opcode, dst, &sources);
-        self.mir[id].code.condition = condition;
+        self.mir.code_mut(id).condition = condition;
         id
     }
 
@@ -338,7 +338,7 @@ impl Selector<'_> {
         }
         let source = self.source(x);
         let id = self.cov(dst, to, source, from);
-        self.mir[id].code.rounding = rounding;
+        self.mir.code_mut(id).rounding = rounding;
         id
     }
 }

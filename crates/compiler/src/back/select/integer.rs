@@ -33,7 +33,7 @@ impl Selector<'_> {
         sources[0].abs = inst.op == Op::IAbs;
         let opcode = plain_opcode(inst.op);
         let id = self.alu(opcode, dst, &sources[..opcode.arity()]);
-        self.mir[id].code.flags = match inst.op {
+        self.mir.code_mut(id).flags = match inst.op {
             Op::SAddSat | Op::UAddSat | Op::USubSat => Flags::SAT,
             Op::Dot4 { mixed: true } => Flags::MIXED,
             _ => Flags::empty(),

@@ -253,7 +253,7 @@ impl Selector<'_> {
     /// Whether two moves read the same thing.
     fn have_one_source(&self, first: InstId, second: InstId) -> bool {
         let source_reg = |id: InstId| self.mir.uses(id).first().map(|used| used.reg);
-        self.mir[first].code.src[0] == self.mir[second].code.src[0] && source_reg(first) == source_reg(second)
+        self.mir.code(first).src[0] == self.mir.code(second).src[0] && source_reg(first) == source_reg(second)
     }
 
     #[inline(always)]

@@ -28,7 +28,7 @@ impl Selector<'_> {
 
     /// A shader that prefetches must release the varyings' storage, even if it reads none itself (H17).
     pub(super) fn release_unread_varyings(&mut self) {
-        if self.mir.insts.iter().any(|inst| matches!(inst.code.opcode, Opcode::BaryF | Opcode::FlatB)) {
+        if self.mir.insts.iter().any(|inst| matches!(inst.opcode, Opcode::BaryF | Opcode::FlatB)) {
             return;
         }
         let sources = [Operand::immediate(0), placeholder(Width::Full)];
