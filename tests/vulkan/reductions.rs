@@ -103,6 +103,33 @@ fn a_workgroup_may_leave_its_last_wave_partly_empty() {
 }
 
 #[test]
+fn small_clusters_need_no_loop_though_fibers_are_inactive() {
+    let gpu = Gpu::on(Driver::Neep("a660"));
+    for size in [2, 4, 8, 16, 32] {
+        let source = format!(
+            "#extension GL_KHR_shader_subgroup_clustered : require
+            layout(local_size_x = {WAVE}) in;
+            layout(binding = 0) buffer Data {{ uvec2 results[]; }};
+            void main() {{
+                uint id = gl_LocalInvocationIndex, x = id * 37 % 101;
+                if (id % 3 == 1) return;
+                results[id] = uvec2(subgroupClusteredAdd(x, {size}), floatBitsToUint(subgroupClusteredAdd(x * 0.1, {size})));
+            }}"
+        );
+        let shader = glsl("comp", &source);
+        let results = gpu.compute(&shader, &[[0u32; 2]; WAVE as usize], &[]);
+        for first in (0..WAVE).step_by(size) {
+            let active = Vec::from_iter((first..).take(size).filter(|id| id % 3 != 1));
+            let sum: u32 = active.iter().copied().map(number_of).sum();
+            let [_, float_sum] = results[active[0] as usize];
+            assert!((f32::from_bits(float_sum) - sum as f32 * 0.1).abs() < 1e-3, "{size}");
+            assert!(active.iter().all(|&id| results[id as usize] == [sum, float_sum]), "{size}");
+        }
+        assert_eq!(gpu.executable(&shader).assembly.contains("getlast"), size > 16, "{size}");
+    }
+}
+
+#[test]
 fn a_branch_takes_its_vote_where_the_vote_is_written() {
     let run = |body: &str| {
         let source = format!(

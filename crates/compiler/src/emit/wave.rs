@@ -3,9 +3,12 @@
 use super::scalar::Num;
 use super::{Emitter, Values};
 use crate::ir::{Number, Op, Relation, Shuffle, Test, Value, Width};
+use std::ops::Range;
 
 /// The highest number that a fiber can have in its wave.
 const LAST_FIBER: u32 = 127;
+/// Up to this size a shuffle for each member of a cluster is shorter than a loop over the clusters, and far faster.
+const LARGEST_GATHERED_CLUSTER: u32 = 16;
 
 /// An associative operation, and the number that it leaves others unchanged by.
 #[derive(Clone, Copy)]
@@ -222,14 +225,8 @@ impl Emitter {
 
     /// Combines the numbers in each aligned run of `size` fibers.
     pub fn reduce_clusters(&mut self, combine: Combine, x: Num, own: Value, words: usize, size: u32) -> Num {
-        if size <= 4 && self.gpu.has_fiber_ops {
-            // In pairs, so that every fiber rounds alike.
-            let [a, b, c, d] = [0, 1, 2, 3].map(|distance| match distance {
-                0 => x,
-                _ if distance < size => ir!(self, shuffle_uniformly(Shuffle::Xor, x, int(distance), combine.identity)),
-                _ => combine.identity,
-            });
-            return ir!(self, operate(combine.op, operate(combine.op, a, b), operate(combine.op, c, d)));
+        if size <= LARGEST_GATHERED_CLUSTER && self.gpu.has_fiber_ops {
+            return self.gather(combine, x, 0..size);
         }
         // One cluster at a time is the only one active, reduces as if it were the wave, and leaves the loop.
         let cluster = self.shr_imm(own, size.ilog2());
@@ -249,5 +246,21 @@ impl Emitter {
         }
         self.enter(after);
         result
+    }
+
+    /// Combines the numbers of the active fibers whose places differ from this one's by the bits of one of the
+    /// `distances`, an aligned run. It goes in pairs, so that every fiber rounds alike.
+    fn gather(&mut self, combine: Combine, x: Num, distances: Range<u32>) -> Num {
+        match distances {
+            Range { start: 0, end: 1 } => x,
+            Range { start, end } if end == start + 1 => {
+                ir!(self, shuffle_uniformly(Shuffle::Xor, x, int(start), combine.identity))
+            }
+            Range { start, end } => {
+                let middle = start.midpoint(end);
+                let [near, far] = [start..middle, middle..end].map(|half| self.gather(combine, x, half));
+                self.operate(combine.op, near, far)
+            }
+        }
     }
 }

@@ -9,7 +9,11 @@ use crate::ir::{Function, Number, Op, Relation, Rounding, Value, Width};
 use crate::rules::rule;
 use neep_isa::{Condition, Flags, Opcode, Type};
 
+/// An absolute value gets an instruction of its own if that lets so many products become part of a `mad`.
+const LEAST_MADS_FOR_ABS: u32 = 2;
+
 /// For each product, how many of its uses are additions. If all are, each becomes a `mad` and the product goes.
+/// For each absolute value, how many of its uses could be operands of a `mad`.
 fn count_added_uses(function: &Function, liveness: &Liveness) -> Vec<u32> {
     let mut counts = vec![0; function.insts.len()];
     let is_product = |value: Value| matches!(function[value].op, Op::FMul);
@@ -26,6 +30,10 @@ fn count_added_uses(function: &Function, liveness: &Liveness) -> Vec<u32> {
             Op::IAdd => [0, 1].into_iter().for_each(|side| counts[inst.arg(side).index()] += 1),
             // A negation that is only added becomes a modifier.
             Op::FNeg if counts[value.index()] == liveness.uses[value.index()] => counts[inst.arg(0).index()] += 1,
+            Op::FMul if counts[value.index()] == liveness.uses[value.index()] => {
+                let absolutes = function.args(value).iter().filter(|&&factor| matches!(function[factor].op, Op::FAbs));
+                absolutes.for_each(|factor| counts[factor.index()] += 1);
+            }
             _ => {}
         }
     }
@@ -141,15 +149,18 @@ impl Selector<'_> {
         }
     }
 
-    /// Whether cat3, which has no `(abs)`, would need an instruction more for this source than cat2.
+    /// Whether cat3, which has no `(abs)`, would need an instruction for this source that too few others share.
     fn needs_abs(&self, value: Value) -> bool {
-        self.strip_modifiers(value, true).abs
+        let is_shared = || self.added_uses(self.strip_modifiers(value, false).value) >= LEAST_MADS_FOR_ABS;
+        self.strip_modifiers(value, true).abs && !(is_shared() && rule("select_shared_abs"))
+    }
+
+    fn added_uses(&self, value: Value) -> u32 {
+        self.added_uses.get_or_init(|| count_added_uses(self.function, self.task.liveness))[value.index()]
     }
 
     pub(super) fn is_only_added(&self, value: Value) -> bool {
-        let liveness = self.task.liveness;
-        let added_uses = self.added_uses.get_or_init(|| count_added_uses(self.function, liveness));
-        added_uses[value.index()] == liveness.uses[value.index()]
+        self.added_uses(value) == self.task.liveness.uses[value.index()]
     }
 
     /// A term as a product, if it is best computed as part of a `mad`. That is not fused, so the result is the same.

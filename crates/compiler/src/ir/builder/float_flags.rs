@@ -33,6 +33,25 @@ impl Builder {
         Some(self.flag_as_float(combined))
     }
 
+    /// a · flag + b · (1 − flag) = flag ? a : b, which is how programs choose without a branch.
+    #[inline]
+    pub(super) fn blend_by_flags(&mut self, x: Value, y: Value) -> Option<Value> {
+        let (if_set, flag) = self.as_flagged_product(x)?;
+        let (if_clear, other) = self.as_flagged_product(y)?;
+        (self.are_opposite(flag, other) && rule("blend-by-flags")).then(|| self.select_by(flag, if_set, if_clear))
+    }
+
+    #[inline]
+    fn as_flagged_product(&self, value: Value) -> Option<(Value, Flag)> {
+        let inst = Some(&self.function[value]).filter(|it| matches!(it.op, Op::FMul) && self.may_merge_with(it))?;
+        (0..2).find_map(|side| Some((inst.arg(1 - side), self.as_flag(inst.arg(side))?)))
+    }
+
+    fn are_opposite(&self, first: Flag, second: Flag) -> bool {
+        let [a, b] = [first.condition, second.condition];
+        if first.is_inverted == second.is_inverted { self.is_opposite(a, b) || self.is_opposite(b, a) } else { a == b }
+    }
+
     /// float(n) + flag = float(n + flag), and (a + float(n)) + flag = a + float(n + flag). Shadow filters count so.
     pub(super) fn count_flag(&mut self, sum: Value, flag: Value) -> Option<Value> {
         let condition = self.as_count(flag).filter(|&count| self.function[count].is_boolean())?;

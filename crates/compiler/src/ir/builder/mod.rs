@@ -291,7 +291,7 @@ impl Builder {
     }
 
     fn plain_sum(&mut self, x: Value, y: Value) -> Value {
-        self.plain_float(Op::FAdd, x, y)
+        self.blend_by_flags(x, y).unwrap_or_else(|| self.plain_float(Op::FAdd, x, y))
     }
 
     fn plain_product(&mut self, x: Value, y: Value) -> Value {

@@ -319,7 +319,7 @@ impl Builder {
     }
 
     /// Whether `condition` holds just where the boolean `other` does not.
-    fn is_opposite(&self, condition: Value, other: Value) -> bool {
+    pub(super) fn is_opposite(&self, condition: Value, other: Value) -> bool {
         let test = &self.function[condition];
         let Op::Compare(number, relation) = test.op else { return false };
         if test.negates(other) {

@@ -9,7 +9,7 @@
 use crate::analysis::Liveness;
 use crate::ir::{Block, Dominance, Function, Op, Space, Terminator, Test, Unroll, Value, evaluate};
 use crate::rules::rule;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 /// The most trips of a loop to unroll, and the most instructions that it may become.
 #[derive(Clone, Copy)]
@@ -26,8 +26,9 @@ const FOR_SHARED_INDEX: Limits = Limits { size: 3 * USUAL.size, ..USUAL };
 const FOR_ARRAY_INDEX: Limits = Limits { size: 8 * 1024, ..USUAL };
 /// Where the source asks for it.
 const REQUESTED: Limits = Limits { trips: 1024, size: 32 * 1024 };
-/// Copies of an inner loop gain nothing, so only an outer loop of one trip goes.
+/// Copies of an inner loop gain nothing, so only an outer loop of one trip goes, or of two if its counter is an index.
 const AROUND_A_LOOP: Limits = Limits { trips: 1, size: u32::MAX };
+const FOR_INDEX_AROUND_A_LOOP: Limits = Limits { trips: 2, size: 2 * USUAL.size };
 /// Where the source forbids it. A loop that never repeats still goes.
 const REFUSED: Limits = Limits { trips: 0, size: 0 };
 
@@ -95,10 +96,17 @@ impl Body {
         self.indexes[kind as usize]
     }
 
+    fn gains_from_two_copies(&self) -> bool {
+        self.indexes.contains(&true) && 2 * self.size <= FOR_INDEX_AROUND_A_LOOP.size
+    }
+
     fn limits(&self, hint: Unroll) -> Limits {
         match hint {
             Unroll::Never if rule("unroll-refused") => REFUSED,
             Unroll::Always if rule("unroll-requested") => REQUESTED,
+            _ if self.keeps_a_loop && self.gains_from_two_copies() && rule("unroll-twice-around-a-loop") => {
+                FOR_INDEX_AROUND_A_LOOP
+            }
             _ if self.keeps_a_loop && rule("unroll-not-around-a-loop") => AROUND_A_LOOP,
             _ if self.indexes(Indexed::Array) && rule("unroll-for-array-index") => FOR_ARRAY_INDEX,
             _ if self.indexes(Indexed::SharedMemory) && rule("unroll-for-shared-index") => FOR_SHARED_INDEX,
@@ -159,7 +167,8 @@ fn mark_indexing_loops(function: &Function, kind: Indexed, index: Value, bodies:
 /// The trips of a loop, if it is to be unrolled. `body` is left as the loop around it will see it.
 fn decide(function: &Function, header: Block, body: &mut Body, growth_left: &mut u32) -> Option<u32> {
     let limits = body.limits(function[header].unroll);
-    let counts = body.exits.iter().filter_map(|&exit| count_trips(function, header, exit, limits.trips));
+    let tests = body.exits.iter().flat_map(|&exit| exit_tests(function, header, exit));
+    let counts = tests.filter_map(|test| count_trips(function, header, test, limits.trips));
     if let Some(trips) = counts.min() {
         let unrolled_size = body.size.saturating_mul(trips);
         let growth = unrolled_size.saturating_sub(body.size);
@@ -188,6 +197,28 @@ fn leaves(function: &Function, header: Block, target: Block) -> bool {
     way.any(|block| !function.loop_contains(header, block))
 }
 
+/// A condition, and whether fibers leave a loop where it fails and where it holds.
+#[derive(Clone, Copy)]
+struct ExitTest {
+    condition: Value,
+    leaves: [bool; 2],
+}
+
+/// The test of a block that may leave the loop. Each side of `i < 4 && i < n` ends a loop by itself, and is a test too.
+fn exit_tests(function: &Function, header: Block, exit: Block) -> SmallVec<[ExitTest; 4]> {
+    let Terminator::Branch(Test::Each(condition), [if_true, if_false]) = function[exit].terminator else {
+        return SmallVec::new();
+    };
+    let leaves = [if_false, if_true].map(|target| leaves(function, header, target));
+    let mut tests: SmallVec<_> = smallvec![ExitTest { condition, leaves }];
+    let has_decisive_parts =
+        matches!((function[condition].op, leaves), (Op::And, [true, false]) | (Op::Or, [false, true]));
+    if has_decisive_parts && rule("unroll-by-part-of-test") {
+        tests.extend(function.args(condition).iter().map(|&condition| ExitTest { condition, leaves }));
+    }
+    tests
+}
+
 /// A phi of the loop's header with its value in one trip, or the loop's end with the most that it can be.
 #[derive(Clone, Copy)]
 struct Counter {
@@ -195,13 +226,13 @@ struct Counter {
     bits: u32,
 }
 
-/// The most trips before `exit` leaves the loop, if they are at most `limit` and all fibers make about as many.
+/// The most trips before `test` leaves the loop, if they are at most `limit` and all fibers make about as many.
 ///
 /// A counter may start at a value of which only the range is known, as where a workgroup shares out some loads. The
 /// ends of that range need not give the extremes, but a copy of the test stays wherever it does not fold.
-fn count_trips(function: &Function, header: Block, exit: Block, limit: u32) -> Option<u32> {
-    let from_least = run_counters(function, header, exit, limit, Start::Least)?;
-    let from_greatest = run_counters(function, header, exit, limit, Start::Greatest)?;
+fn count_trips(function: &Function, header: Block, test: ExitTest, limit: u32) -> Option<u32> {
+    let from_least = run_counters(function, header, test, limit, Start::Least)?;
+    let from_greatest = run_counters(function, header, test, limit, Start::Greatest)?;
     (from_least.abs_diff(from_greatest) <= 1).then_some(from_least.max(from_greatest))
 }
 
@@ -222,8 +253,8 @@ impl Start {
     }
 }
 
-fn run_counters(function: &Function, header: Block, exit: Block, limit: u32, start: Start) -> Option<u32> {
-    let Terminator::Branch(Test::Each(condition), [if_true, if_false]) = function[exit].terminator else { return None };
+fn run_counters(function: &Function, header: Block, test: ExitTest, limit: u32, start: Start) -> Option<u32> {
+    let ExitTest { condition, leaves } = test;
     // Only the counters that the test reads are run, so that another phi with an unknown step does no harm.
     let as_counter = |phi: Value| {
         let &[initial, _] = function.args(phi) else { return None };
@@ -236,7 +267,7 @@ fn run_counters(function: &Function, header: Block, exit: Block, limit: u32, sta
     counters.extend(greatest_end(function, header, condition));
     for trips in 0..=limit {
         let holds = compute(function, condition, &counters, MAX_EXPRESSION_DEPTH)? != 0;
-        if leaves(function, header, if holds { if_true } else { if_false }) {
+        if leaves[usize::from(holds)] {
             return Some(trips);
         }
         let step = |&Counter { value, .. }: &Counter| {

@@ -154,13 +154,15 @@ fn plan(function: &Function, liveness: &Liveness, group: &[Choice], last_write: 
         } else {
             would_die
         };
-        if !(have_one_operation(function, &candidates) && first.block == block && may_move) {
+        let can_merge = have_one_operation(function, &candidates) && first.block == block && may_move;
+        let operands = can_merge.then(|| operands(function, &candidates));
+        let Some(operands) = operands.filter(|operands| !only_parts_mads(function, liveness, &candidates, operands))
+        else {
             let is_in_preamble =
                 has_uniform_tests && candidates.iter().all(|&value| function[value].scope != Scope::Fiber);
             added += i32::from(!is_in_preamble);
             continue;
-        }
-        let operands = operands(function, &candidates);
+        };
         saving += i32::from(takes_a_slot(function, liveness, candidates[0]));
         for operand in operands.iter().filter(|operand| !are_equal(operand)) {
             *wanted.entry(operand.clone()).or_default() += 1;
@@ -172,6 +174,14 @@ fn plan(function: &Function, liveness: &Liveness, group: &[Choice], last_write: 
     saving -= added;
     let selections = group[0].candidates.len() as i32 - 1;
     (saving * selections >= LEAST_SAVING && saving * LEAST_SHARE >= added).then_some(merged)
+}
+
+/// Whether the candidates are sums of which some would be a `mad`, and nothing merges among their terms.
+fn only_parts_mads(function: &Function, liveness: &Liveness, candidates: &[Value], terms: &[Candidates]) -> bool {
+    matches!(function[candidates[0]].op, Op::FAdd)
+        && candidates.iter().any(|&sum| !takes_a_slot(function, liveness, sum))
+        && !terms.iter().any(|term| are_equal(term) || have_one_operation(function, term))
+        && rule("factor-keeps-mads")
 }
 
 /// Modifiers take none, a `mad` does the work of two, and neighbouring loads are one instruction.
