@@ -139,6 +139,7 @@ impl Statistics {
             code_dwords: 2 * padded_length(program.len()) as u32,
             registers: footprint.registers,
             const_len: footprint.const_len,
+            early_preamble: preamble::can_run_early(program, gpu),
             ..Statistics::default()
         };
         // What forward branches carry to each instruction. Like Turnip, this ignores what comes around a loop.
@@ -174,7 +175,6 @@ impl Statistics {
         loop_starts.sort_unstable();
         loop_starts.dedup();
         statistics.loops = loop_starts.len() as u32;
-        statistics.early_preamble = statistics.preamble > 0 && preamble::can_run_early(program, gpu);
         statistics
     }
 

@@ -4,7 +4,7 @@
 //! So a few plans are each tried on a copy, and the fastest result is kept. If none fits, cautious rounds spill ever more.
 
 use super::check::OrderCheck;
-use super::liveness::Ranges;
+use super::liveness::{LiveOut, Ranges};
 use super::mir::{Class, Mir};
 use super::occupancy::Occupancy;
 use super::regalloc::{Allocation, SpillPlan, Spiller};
@@ -46,7 +46,7 @@ pub fn fit(mir: &mut Mir, spiller: &mut Spiller, occupancy: &Occupancy, settings
     loop {
         let (pressure, ranges) = match fitter.attempt(mir)? {
             Outcome::Fits(fitted) => return Ok(fitted.allocation),
-            Outcome::Overflows { pressure, ranges } => (pressure, ranges),
+            Outcome::Overflows { pressure, live } => (pressure, Ranges::new(mir, &live)),
         };
         // By now all that can be spilled has been, and another round would change nothing.
         if margin > 2 * pieces(limit) {
@@ -67,10 +67,10 @@ pub fn fit(mir: &mut Mir, spiller: &mut Spiller, occupancy: &Occupancy, settings
 
 enum Outcome {
     Fits(Fitted),
-    /// With the peak and the ranges of the base order.
+    /// With the peak of the base order.
     Overflows {
         pressure: i32,
-        ranges: Ranges,
+        live: LiveOut,
     },
 }
 
@@ -105,12 +105,7 @@ impl Fitter<'_> {
                     return Ok(Outcome::Fits(fitted));
                 }
                 Err(Remedy::SplitStores) => schedule::split_const_stores(mir),
-                Err(Remedy::Spill) => {
-                    return Ok(Outcome::Overflows {
-                        pressure: search.pressure,
-                        ranges: Ranges::new(mir, &search.live),
-                    });
-                }
+                Err(Remedy::Spill) => return Ok(Outcome::Overflows { pressure: search.pressure, live: search.live }),
             }
         }
     }

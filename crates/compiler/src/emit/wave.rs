@@ -7,7 +7,7 @@ use std::ops::Range;
 
 /// The highest number that a fiber can have in its wave.
 const LAST_FIBER: u32 = 127;
-/// Up to this size a shuffle for each member of a cluster is shorter than a loop over the clusters, and far faster.
+/// Up to this size a shuffle for each member of a cluster is far faster than a loop over the clusters.
 const LARGEST_GATHERED_CLUSTER: u32 = 16;
 
 /// An associative operation, and the number that it leaves others unchanged by.

@@ -643,6 +643,10 @@ impl Op {
             || matches!(self, Dot4 { .. } | Compare(..) | Select | Convert { .. })
     }
 
+    pub fn is_float_of_integer(self) -> bool {
+        matches!(self, Op::Convert { from: Number::Signed | Number::Unsigned, to: Number::Float, .. })
+    }
+
     /// It runs on the special-function unit.
     pub fn is_special_function(self) -> bool {
         matches!(self, Op::Rcp | Op::Rsq | Op::Sqrt | Op::Log2 | Op::Exp2 | Op::Sin | Op::Cos)

@@ -138,7 +138,7 @@ impl Builder {
         match inst.op {
             Op::Const => self.as_float(value).is_some_and(|number| number.fract() == 0.0),
             Op::FFloor | Op::FCeil | Op::FTrunc | Op::FRoundEven | Op::FSign => true,
-            Op::Convert { from: Number::Signed | Number::Unsigned, to: Number::Float, .. } => true,
+            op if op.is_float_of_integer() => true,
             // A whole number that needs rounding is so large that its neighbours are whole too.
             Op::FAdd | Op::FMul | Op::FMin | Op::FMax => arg(1) && arg(0),
             Op::FNeg | Op::FAbs | Op::FSat => arg(0),

@@ -17,10 +17,6 @@ pub(super) fn may_be_flag(inst: &Inst) -> bool {
     matches!(inst.op, Op::Convert { .. } | Op::Select)
 }
 
-fn is_float_of_integer(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Convert { from: Number::Signed | Number::Unsigned, to: Number::Float, .. })
-}
-
 impl Builder {
     /// The product, minimum or maximum of two flags.
     pub(super) fn combine_flags(&mut self, op: Op, x: Value, y: Value) -> Option<Value> {
@@ -71,7 +67,7 @@ impl Builder {
 
     /// The small integer that a full float was converted from.
     fn as_count(&self, value: Value) -> Option<Value> {
-        let inst = Some(&self.function[value]).filter(|inst| is_float_of_integer(inst))?;
+        let inst = Some(&self.function[value]).filter(|inst| inst.op.is_float_of_integer())?;
         let count = &self.function[inst.arg(0)];
         (inst.width == Width::Full && count.width == Width::Full && count.bits & !COUNT_BITS == 0)
             .then_some(inst.arg(0))
@@ -85,7 +81,7 @@ impl Builder {
     fn as_flag(&self, value: Value) -> Option<Flag> {
         let inst = &self.function[value];
         let is_inverted = match inst.op {
-            _ if is_float_of_integer(inst) => false,
+            op if op.is_float_of_integer() => false,
             // The selection with these arms exchanged has become a conversion.
             Op::Select if inst.arg(1) == Value::ZERO && self.as_float(inst.arg(2)) == Some(1.0) => true,
             _ => return None,

@@ -290,6 +290,7 @@ impl Builder {
         x != y && self.is_open && is_plain(x) && is_plain(y)
     }
 
+    /// One rule looks into the operands of plain terms, and so cannot wait for [`Self::simplify`].
     fn plain_sum(&mut self, x: Value, y: Value) -> Value {
         self.blend_by_flags(x, y).unwrap_or_else(|| self.plain_float(Op::FAdd, x, y))
     }

@@ -197,7 +197,7 @@ impl Builder {
                 rule("float-into-selection").then_some((inst.arg(0), arms))
             }
             // An integer with one possible bit converts to 0 or to that bit's value.
-            Op::Convert { from: Number::Signed | Number::Unsigned, to: Number::Float, .. } => {
+            op if op.is_float_of_integer() => {
                 let integer = self.function[inst.arg(0)];
                 let is_flag = integer.width == Width::Full && integer.bits.is_power_of_two();
                 if is_flag && integer.is_non_negative() && rule("float-into-converted-flag") {
@@ -369,9 +369,9 @@ impl Builder {
             }
             inst => (inst, 1.0),
         };
-        let Op::Convert { from: Number::Signed | Number::Unsigned, to: Number::Float, .. } = converted.op else {
+        if !converted.op.is_float_of_integer() {
             return None;
-        };
+        }
         let integer = &self.function[converted.arg(0)];
         let is_exact =
             converted.width == Width::Full && integer.width == Width::Full && integer.bits >> f32::MANTISSA_DIGITS == 0;

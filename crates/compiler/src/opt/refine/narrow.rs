@@ -83,8 +83,7 @@ fn before_widening(function: &Function, value: Value) -> Option<Value> {
 /// Whether a value is an integer's float that a half may stand for: a relaxed one, or one that loses nothing.
 fn is_short_integer(function: &Function, value: Value) -> bool {
     let inst = &function[value];
-    let is_from_integer =
-        matches!(inst.op, Op::Convert { from: Number::Signed | Number::Unsigned, to: Number::Float, .. });
+    let is_from_integer = inst.op.is_float_of_integer();
     let is_kept = function[inst.arg(0)].bits >> f16::MANTISSA_DIGITS == 0;
     is_from_integer && (is_kept || inst.may_round())
 }
