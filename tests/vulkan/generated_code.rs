@@ -20,6 +20,11 @@ fn assembly(gpu: &Gpu, shader: &Shader, other: Resource) -> String {
     gpu.executables(Compute::new(shader, &bindings).inspectable().create(gpu)).remove(0).assembly
 }
 
+/// What follows the preamble.
+fn main_code(assembly: &str) -> &str {
+    assembly.rsplit("shpe").next().unwrap()
+}
+
 #[test]
 fn indexed_uniforms_are_read_from_the_const_file() {
     let uniforms = "struct Item { uvec4 a, b, c; };
@@ -49,6 +54,78 @@ fn indexed_uniforms_are_read_from_the_const_file() {
             assert_eq!(gpu.compute_both_ways(&shader, &indices, &[Resource::Uniform(words)]), expected, "{expression}");
         }
     }
+}
+
+#[test]
+fn a_uniform_at_a_dynamic_component_is_right_in_every_place() {
+    let cases: [(&str, &dyn Fn(u32) -> u32); 4] = [
+        ("packed[i >> 2][i & 3]", &|i| 4 + i),
+        ("packed[7 - (i >> 2)][3 - (i & 3)] * 100 + packed[i & 1].y", &|i| (35 - i) * 100 + 5 + 4 * (i & 1)),
+        // The preamble reads this one.
+        ("packed[head.y][head.z] + i", &|i| 10 + i),
+        ("head[i & 3]", &|i| i & 3),
+    ];
+    let indices: Vec<u32> = (0..FIBERS).collect();
+    for gpu in each_gpu() {
+        // Each word holds its own number. The longer array does not fit the const file.
+        let words = gpu.buffer(&(0..4 * 1001).collect::<Vec<u32>>());
+        for (length, (expression, expected)) in [8, 1000].into_iter().flat_map(|length| cases.map(|it| (length, it))) {
+            let uniforms = format!("layout(binding = 1) uniform Uniforms {{ uvec4 head; uvec4 packed[{length}]; }};");
+            let shader = shader(&uniforms, &format!("uint i = data[id]; data[id] = {expression};"));
+            if length == 8 {
+                assert!(!main_code(&assembly(&gpu, &shader, Resource::Uniform(words))).contains("sel"));
+            }
+            let expected: Vec<u32> = (0..FIBERS).map(expected).collect();
+            assert_eq!(gpu.compute_both_ways(&shader, &indices, &[Resource::Uniform(words)]), expected, "{expression}");
+        }
+    }
+}
+
+#[test]
+fn guarded_loads_go_out_together_wherever_their_indices_point() {
+    let padded = "layout(binding = 1) readonly buffer Row { uint row[]; };
+        uint padded(uint at) { return at < 8 ? row[at] : 100; }";
+    let shader =
+        shader(padded, "uint at = data[id]; data[id] = padded(at - 1) + padded(at) * 3 + padded(at * 0x1234567);");
+    let padded = |at: u32| if at < 8 { 10 + at } else { 100 };
+    let indices: Vec<u32> = (0..FIBERS).collect();
+    let sum = |&at: &u32| padded(at.wrapping_sub(1)) + padded(at) * 3 + padded(at.wrapping_mul(0x1234567));
+    for gpu in each_gpu() {
+        let row = Resource::Storage(gpu.buffer(&(10..18).collect::<Vec<u32>>()));
+        let listing = assembly(&gpu, &shader, row);
+        assert!(!listing.contains("br "), "{listing}");
+        assert_eq!(gpu.compute_both_ways(&shader, &indices, &[row]), indices.iter().map(sum).collect::<Vec<_>>());
+    }
+}
+
+/// The preamble makes both loads, though the first lies before the buffer.
+#[test]
+fn a_uniform_load_is_right_beside_one_that_its_guard_rules_out() {
+    let row = "layout(binding = 1) readonly buffer Row { uint row[]; };";
+    let bodies = [
+        "uint at = row[7]; data[id] = (at > 0 ? row[at - 1] : 100) + row[at];",
+        "uint at = row[7] - 1; data[id] = row[at + 1]; if (at < 8) data[id] *= row[at]; else data[id] += 100;",
+    ];
+    for gpu in each_gpu() {
+        let words = Resource::Storage(gpu.buffer(&[10u32, 11, 12, 13, 14, 15, 16, 0]));
+        for body in bodies {
+            assert_eq!(gpu.compute(&shader(row, body), &[0u32; FIBERS as usize], &[words]), [110; FIBERS as usize]);
+        }
+    }
+}
+
+#[test]
+fn the_preamble_takes_the_consts_that_uniforms_leave() {
+    const WEIGHTS: u32 = 640;
+    let terms: String = (0..WEIGHTS).map(|index| format!("sum = (sum ^ weights[{index}]) + id;")).collect();
+    let buffer = "layout(binding = 1) readonly buffer Weights { uint weights[]; };";
+    let shader = shader(buffer, &format!("uint sum = data[id]; {terms} data[id] = sum;"));
+    let gpu = Gpu::new();
+    let weights = Resource::Storage(gpu.buffer(&(0..WEIGHTS).collect::<Vec<u32>>()));
+    assert!(!main_code(&assembly(&gpu, &shader, weights)).contains("isam"));
+    let sum = |id: u32| (0..WEIGHTS).fold(0, |sum, weight| (sum ^ weight) + id);
+    let expected: Vec<u32> = (0..FIBERS).map(sum).collect();
+    assert_eq!(gpu.compute(&shader, &[0u32; FIBERS as usize], &[weights]), expected);
 }
 
 #[test]

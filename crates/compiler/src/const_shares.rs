@@ -1,7 +1,8 @@
 //! How the stages of a pipeline divide the const file.
 //!
 //! Each stage is sure of the safe length, and a fragment shader also of what its tables need beyond that. The stages
-//! are generated in order, and each may take all that the earlier ones have left and the later ones are not sure of.
+//! are generated from the last, which runs most often, to the first. Each may take all that is left and that the others
+//! are not sure of.
 
 use neep_hw::Stage;
 use neep_hw::gpu::Limits;

@@ -50,9 +50,11 @@ passes! {
     Arrays = "arrays", optional: true;
     /// Turns small branches into selections.
     Flatten = "flatten", optional: true;
+    /// Sends fibers past the branches whose outcome is known where they come from.
+    Thread = "thread", optional: true;
     /// Moves a loop's test from its top to its bottom.
     Rotate = "rotate", optional: true;
-    /// Copies the function: makes SSA values of variables, drops dead code, and carries out the four passes above.
+    /// Copies the function: makes SSA values of variables, drops dead code, and carries out the five passes above.
     Rebuild = "rebuild", optional: false;
     /// Moves arithmetic on varyings from the fragment shader to the stage before it.
     Migrate = "migrate", optional: true;
@@ -64,6 +66,8 @@ passes! {
     Hoist = "hoist", optional: true;
     /// Computes in 16 bits what has relaxed precision.
     Narrow = "narrow", optional: true;
+    /// Makes one value of the equal ones that several branches compute for the whole draw.
+    Share = "share", optional: true;
     /// Finds the outputs that the next stage reads, and the code that they need.
     Link = "link", optional: false;
     /// Moves work that is the same for a whole draw, and loads of uniform buffers, to a preamble that runs once.

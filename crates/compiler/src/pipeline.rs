@@ -241,12 +241,13 @@ fn generate_stages(units: &mut [Unit<'_>], linked: &[Linked]) -> Result<Vec<Shad
     let promised = |unit: &Unit<'_>| const_shares::promised(limits, unit.program.function.table_dwords());
     let mut spare_consts = limits.graphics_consts - units.iter().map(promised).sum::<u32>();
     let mut stages: Vec<Generated> = Vec::with_capacity(units.len());
-    for (unit, linked) in units.iter_mut().zip(linked) {
+    for (unit, linked) in units.iter_mut().zip(linked).rev() {
         unit.const_share = promised(unit) + spare_consts;
         let generated = unit.generate(linked)?;
         spare_consts = unit.const_share.saturating_sub(generated.shader.footprint.const_len);
         stages.push(generated);
     }
+    stages.reverse();
     stages.windows(2).try_for_each(|pair| matching::check_fit(&pair[0].shader, &pair[1].shader))?;
     let binning = has_binning_pass(units).then(|| units[0].binning_shader(&linked[0], &mut stages[0])).transpose()?;
     let mut shaders = Vec::with_capacity(stages.len() + 1);

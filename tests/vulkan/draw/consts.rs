@@ -5,7 +5,7 @@ use super::*;
 /// The value of pixel 5, and the statistics of the vertex and the fragment shader.
 fn draw_with(vertex: Shader, fragment: Shader) -> (f32, [impl Fn(&str) -> u64; 2]) {
     let gpu = Gpu::new();
-    let numbers: Vec<f32> = (0..4 * 280).map(|number| number as f32).collect();
+    let numbers: Vec<f32> = (0..4 * 408).map(|number| number as f32).collect();
     let bindings = gpu.bind(&[Resource::Uniform(gpu.buffer(&numbers))]);
     let graphics = Graphics::new(&[vertex, fragment], &bindings, gpu.target(4)).inspectable();
     let mut statistics = gpu.statistics(graphics.create(&gpu)).into_iter();
@@ -39,14 +39,22 @@ fn a_large_table_keeps_its_place_beside_a_greedy_vertex_shader() {
 }
 
 #[test]
-fn literals_take_all_that_the_vertex_shader_leaves() {
+fn a_vertex_shader_takes_what_the_fragment_shader_leaves() {
+    let plain = fragment("layout(location = 0) flat in float passed;", "color = vec4(passed);");
+    let (value, [vertex, _]) = draw_with(vertex_with_array(408), plain);
+    assert_eq!(value, (4 * 407) as f32);
+    assert!(vertex("Const file size") >= 408);
+}
+
+#[test]
+fn literals_take_all_that_the_vertex_shader_is_not_sure_of() {
     let terms: Vec<String> = (0..2400).map(|index| format!("sum = max(sum, x * {}.0);", index + 5)).collect();
     let body = format!("float x = floor(gl_FragCoord.x), sum = passed; {} color = vec4(sum);", terms.join(" "));
     let (value, [vertex, fragment]) =
         draw_with(vertex_with_array(40), fragment("layout(location = 0) flat in float passed;", &body));
     assert_eq!(value, 2404.0);
     assert!(vertex("Const file size") >= 40);
-    assert_eq!(vertex("Const file size") + fragment("Const file size"), 512);
+    assert_eq!(fragment("Const file size"), 512 - 100);
 }
 
 #[test]

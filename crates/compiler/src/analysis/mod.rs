@@ -8,5 +8,6 @@ mod together;
 
 pub use divergence::Divergence;
 pub use liveness::Liveness;
+pub use regions::branch_region;
 pub use runs::Runs;
 pub use together::blocks_run_together;

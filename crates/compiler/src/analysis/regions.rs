@@ -30,20 +30,30 @@ impl Region {
 pub fn regions(function: &Function) -> Vec<Region> {
     let mut regions = vec![Region { end: Block::ENTRY, lowest: Block::ENTRY }; function.blocks.len()];
     for block in function.block_ids().rev() {
-        let data = &function[block];
-        let mut region = Region { end: data.latch.unwrap_or(block).next(), lowest: block };
-        for &target in data.terminator.successors() {
-            region.absorb(Region { end: target, lowest: target });
-        }
-        let mut inner = block.next();
-        while inner < region.end {
-            let inner_region = regions[inner.index()];
-            region.absorb(inner_region);
-            // A dominator before `block` shows a way in from the side.
-            region.lowest = region.lowest.min(function[inner].dominator);
-            inner = inner_region.end;
-        }
-        regions[block.index()] = region;
+        regions[block.index()] = region_through(function, &regions, block, function[block].latch.unwrap_or(block));
     }
     regions
+}
+
+/// The region of a block's branch alone. For the header of a loop there is one only if it ends within the loop.
+pub fn branch_region(function: &Function, regions: &[Region], block: Block) -> Option<Region> {
+    let Some(latch) = function[block].latch else { return Some(regions[block.index()]) };
+    Some(region_through(function, regions, block, block)).filter(|region| region.end <= latch)
+}
+
+/// The shortest region from `block` that includes `last`. `regions` has those of all later blocks.
+fn region_through(function: &Function, regions: &[Region], block: Block, last: Block) -> Region {
+    let mut region = Region { end: last.next(), lowest: block };
+    for &target in function[block].terminator.successors() {
+        region.absorb(Region { end: target, lowest: target });
+    }
+    let mut inner = block.next();
+    while inner < region.end {
+        let inner_region = regions[inner.index()];
+        region.absorb(inner_region);
+        // A dominator before `block` shows a way in from the side.
+        region.lowest = region.lowest.min(function[inner].dominator);
+        inner = inner_region.end;
+    }
+    region
 }

@@ -29,7 +29,7 @@ impl<'a> Tradeoff<'a> {
             // Other waves hide a wait only in part, and do nothing for the slots, so the weights are well below 1.
             // A compute shader's waits are mostly for memory, which is slower than its estimate.
             Stage::Fragment => Self { occupancy, fiber_weight: 0.25, tolerance: 1.2, most_failed_levels: 2 },
-            Stage::Compute => Self { occupancy, fiber_weight: 0.4, tolerance: 1.05, most_failed_levels: 2 },
+            Stage::Compute => Self { occupancy, fiber_weight: 0.4, tolerance: 1.4, most_failed_levels: 2 },
             // These stages also take registers from the fragment shader, which runs beside them.
             _ => Self { occupancy, fiber_weight: 1.5, tolerance: 1.5, most_failed_levels: 1 },
         }

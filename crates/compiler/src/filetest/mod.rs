@@ -4,9 +4,11 @@ mod case;
 mod interpret;
 mod matcher;
 mod random_choices;
+mod random_flow;
 mod whole_shaders;
 
-use crate::debug::Pass;
+use crate::debug::{DebugOptions, Pass};
+use crate::opt::Settings;
 use crate::rules::{rules_used_by, without_rule};
 use case::{Case, Failure};
 use std::collections::BTreeSet;
@@ -36,6 +38,11 @@ fn all_rules() -> Vec<String> {
         names.extend(calls.filter_map(|rest| rest.split_once('"')).map(|(name, _)| name.to_owned()));
     }
     names
+}
+
+/// For a function with no stage before it, and with no room for arrays.
+fn plain_settings(debug: &DebugOptions) -> Settings<'_> {
+    Settings { shader: "the test", optimizes: true, debug, table_budget: 0, register_budget: 0, replacements: &[] }
 }
 
 /// Without a rewrite the code is worse, but still right. So only a missed check shows that a case needs it.

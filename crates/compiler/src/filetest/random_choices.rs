@@ -84,14 +84,7 @@ fn random_function(random: &mut Rng) -> String {
 
 fn refined(function: Function) -> Function {
     let debug = DebugOptions::default();
-    let settings = opt::Settings {
-        shader: "the test",
-        optimizes: true,
-        debug: &debug,
-        table_budget: 0,
-        register_budget: 0,
-        replacements: &[],
-    };
+    let settings = super::plain_settings(&debug);
     let mut optimized = opt::Optimized { function, liveness: None };
     optimized.refine(opt::Refinement { stage: Stage::Vertex, relaxed_colors: 0, producer: None }, settings);
     optimized.function

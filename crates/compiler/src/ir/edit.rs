@@ -91,7 +91,7 @@ pub struct Editor<'a> {
     /// Where in `placed` each new instruction is.
     added: FxHashMap<Key, usize>,
     constants: FxHashMap<(Width, u32), Value>,
-    /// Old values, each with the new one that takes its place.
+    /// Old values, each with the one that takes its place.
     substitutes: Vec<(Value, Value)>,
     is_changed: bool,
 }
@@ -162,9 +162,9 @@ impl<'a> Editor<'a> {
         value
     }
 
-    /// Makes all users of an old value take a new one, which is available wherever the old one is.
+    /// Makes all users of an old value take another, which is available wherever the old one is.
     pub fn substitute(&mut self, old: Value, new: Value) {
-        debug_assert!(new.index() >= self.first_new);
+        self.is_changed = true;
         self.substitutes.push((old, new));
     }
 

@@ -57,8 +57,9 @@ impl Function {
                     TextureKind::SampleLod => {
                         has_safe_descriptor(access) && (needs_no_guard || self[args[1]].scope == Scope::Constant)
                     }
-                    // What guards a fetch may be what keeps it within the image.
-                    TextureKind::Fetch | TextureKind::FetchLod => needs_no_guard,
+                    // The hardware checks a fetch's coordinates. What guards one may be what keeps it within the levels.
+                    TextureKind::Fetch => has_safe_descriptor(access),
+                    TextureKind::FetchLod => needs_no_guard,
                     // The preamble has one fiber, and so no derivatives.
                     _ => false,
                 };

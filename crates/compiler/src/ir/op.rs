@@ -240,12 +240,14 @@ pub struct Memory {
     pub access: Access,
     /// The builder changes it to suit the instruction that will make the access.
     pub shift: u8,
+    /// It is a load that fibers also make whose branch had ruled it out. For them its address may be anything.
+    pub unguarded: bool,
 }
 
 impl Memory {
     pub fn new(space: Space, set: u8, access: Access) -> Self {
         let access = access.with(Access::READ_ONLY, matches!(space, Space::Uniform | Space::Push));
-        Self { space, set, access, shift: 0 }
+        Self { space, set, access, shift: 0, unguarded: false }
     }
 
     /// Whether a load is read-only in a shader that does not write what it reads.
@@ -253,6 +255,11 @@ impl Memory {
         let is_in_buffer = matches!(self.space, Space::Buffer | Space::Global);
         let is_writable = !self.access.has(Access::READ_ONLY | Access::VOLATILE);
         self.access.has(Access::ALIASED_READ) || (is_in_buffer && is_writable)
+    }
+
+    /// Whether it is a uniform whose index counts dwords, since its place in its vec4 is not constant.
+    pub fn has_dynamic_component(self) -> bool {
+        self.space == Space::Uniform && self.shift != Space::Uniform.index_shift(4)
     }
 
     /// The number of arguments that come before the index.

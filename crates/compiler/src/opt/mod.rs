@@ -26,7 +26,8 @@ use rebuild::{Failure, rebuild};
 const MAX_ROUNDS: u32 = 5;
 
 /// The passes that a rebuild carries out.
-const PASSES: [Pass; 6] = [Pass::Varyings, Pass::Unroll, Pass::Arrays, Pass::Flatten, Pass::Rotate, Pass::Rebuild];
+const PASSES: [Pass; 7] =
+    [Pass::Varyings, Pass::Unroll, Pass::Arrays, Pass::Flatten, Pass::Thread, Pass::Rotate, Pass::Rebuild];
 
 /// Gives a function that the back end takes: one with no locals, no division, and tables within their budget.
 pub fn optimize(mut function: Function, mut settings: Settings<'_>, buffers: &mut Buffers) -> Result<Optimized> {

@@ -10,8 +10,6 @@ use std::ops::Range;
 
 /// The largest stride by which loads are grouped.
 const LARGEST_STRIDE: u32 = 64;
-/// The most vec4 that are copied of one buffer. Each draw pays for them, whether they are read or not.
-const MOST_COPIED: u32 = 288;
 
 /// A value of a0.x: min(`factor` · `scale` + `bias`, `limit`), in 16 bits. It counts dwords.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,9 +54,10 @@ fn locate(function: &Function, value: Value, array: &Range<u32>) -> (IndexedLoad
     let inst = &function[value];
     let (factor, stride) = factorize(function, inst.arg(1));
     let dwords = (inst.imm as i32 >> 2) - 4 * array.start as i32;
-    let scale = 4 * stride;
+    let counts_dwords = matches!(inst.op, Op::Load(memory) if memory.has_dynamic_component());
+    let scale = if counts_dwords { stride } else { 4 * stride };
     let within = dwords.rem_euclid(scale as i32);
-    let limit = (array.len() as u32 - 1) / stride * scale;
+    let limit = (4 * array.len() as u32 - 1) / scale * scale;
     let element = Element { factor, scale, bias: dwords - within, limit };
     (IndexedLoad { value, element, slot: within as u32, reach: value }, (limit + within as u32) / 4)
 }
@@ -97,7 +96,7 @@ impl Consts {
         let count = (lead + last + 1).next_multiple_of(COPY_ALIGNMENT);
         let start = self.words.len().next_multiple_of(4 * COPY_ALIGNMENT as usize);
         let has_numbers = self.indexed.len() + loads.len() <= u16::MAX.into();
-        if count > MOST_COPIED || start + 4 * count as usize > end || !has_numbers {
+        if start + 4 * count as usize > end || !has_numbers {
             return;
         }
         for done in (0..count).step_by(LONGEST_COPY as usize) {

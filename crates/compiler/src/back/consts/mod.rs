@@ -77,6 +77,12 @@ pub struct Consts {
     pub table_bases: Vec<u16>,
 }
 
+/// The dwords that uniforms and literals are likely to take. The copies of uniforms have gaps.
+fn other_dwords(function: &Function, liveness: &Liveness, survey: &Survey) -> usize {
+    let literals = function.values().filter(|&value| liveness.is_live(value) && function.constant(value).is_some());
+    2 * survey.uniforms.len() + literals.count()
+}
+
 impl Consts {
     /// `limit` is in vec4.
     pub fn plan(
@@ -90,9 +96,16 @@ impl Consts {
         let limit = 4 * limit as usize;
         let tables: usize = function.tables.iter().map(Vec::len).sum();
         let preamble_budget = limit.saturating_sub(tables + PUSH_DWORDS as usize + RESERVED);
-        // Computed values may take half of it, so that some is left for uniform buffers.
-        let most_computed = has_preamble.then_some(preamble_budget / 2);
-        let survey = Survey::new(function, liveness, outputs, most_computed);
+        let survey_for =
+            |most_computed: usize| Survey::new(function, liveness, outputs, has_preamble.then_some(most_computed));
+        // Computed values are sure of half of it. They get more only if uniform buffers and literals leave that.
+        let mut survey = survey_for(preamble_budget / 2);
+        if survey.stored.len() == preamble_budget / 2 && survey.indexed.is_empty() {
+            let left = preamble_budget.saturating_sub(other_dwords(function, liveness, &survey));
+            if left > survey.stored.len() {
+                survey = survey_for(left);
+            }
+        }
         let mut this = Self {
             words: Vec::with_capacity(RESERVED),
             limit,

@@ -42,11 +42,9 @@ pub struct Survey {
     pub indexes_push: bool,
 }
 
-/// Whether a load from a uniform buffer takes whole vec4s at an index that may differ between fibers.
+/// Whether a load from a uniform buffer has an index that may differ between fibers.
 fn is_indexed(function: &Function, load: Value) -> bool {
-    let inst = &function[load];
-    let counts_vec4s = matches!(inst.op, Op::Load(memory) if memory.shift == Space::Uniform.index_shift(4));
-    counts_vec4s && function[inst.arg(1)].scope == Scope::Fiber
+    function[function[load].arg(1)].scope == Scope::Fiber
 }
 
 fn has_constant_address(function: &Function, load: Value) -> bool {

@@ -16,7 +16,7 @@ pub const LONGEST_COPY: u32 = 256;
 /// The unused vec4 that one `ldc.k` spans rather than start another.
 const LONGEST_GAP: u32 = 8;
 /// Fewer vec4 than this are cheaper through `ldc` and `stc`.
-const FEWEST_COPIED: usize = 5;
+const FEWEST_COPIED: usize = 4;
 /// Fewer products of two consts than this are cheaper through `mov`.
 const FEWEST_LOADED: usize = 8;
 

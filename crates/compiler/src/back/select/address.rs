@@ -36,7 +36,7 @@ pub struct Address<'a> {
 }
 
 impl Address<'_> {
-    fn index(&self) -> Value {
+    pub fn index(&self) -> Value {
         self.args[self.memory.base_len()]
     }
 }
@@ -103,7 +103,7 @@ impl Selector<'_> {
         }
     }
 
-    fn bind_buffer(&mut self, draft: &mut Draft, address: Address<'_>) {
+    pub(super) fn bind_buffer(&mut self, draft: &mut Draft, address: Address<'_>) {
         let descriptor = self.source(address.args[0]);
         self.bind(draft, address.memory.set, descriptor, address.memory.access);
     }

@@ -7,6 +7,7 @@ use crate::analysis::Liveness;
 use crate::back::mir::{InstId, Reg};
 use crate::ir::{Function, Number, Op, Relation, Rounding, Value, Width};
 use crate::rules::rule;
+use neep_hw::Stage;
 use neep_isa::{Condition, Flags, Opcode, Type};
 
 /// An absolute value gets an instruction of its own if that lets so many products become part of a `mad`.
@@ -250,8 +251,12 @@ impl Selector<'_> {
     }
 
     fn compare(&mut self, number: Number, relation: Relation, x: Value, y: Value, dst: Reg) -> InstId {
+        let [x, y] = match number {
+            Number::Float => self.compared_floats(x, y),
+            _ => [x, y].map(|value| self.source(value)),
+        };
         // Turnip uses only these four conditions, and tests integers for equality only as signed.
-        let (condition, operands) = match relation {
+        let (condition, sources) = match relation {
             Relation::Lt => (Condition::Lt, [x, y]),
             Relation::Gt => (Condition::Lt, [y, x]),
             Relation::Ge => (Condition::Ge, [x, y]),
@@ -264,13 +269,19 @@ impl Selector<'_> {
             Number::Unsigned if !matches!(relation, Relation::Eq | Relation::Ne) => Opcode::CmpsU,
             _ => Opcode::CmpsS,
         };
-        let sources = operands.map(|value| match number {
-            Number::Float => self.float_source(value),
-            _ => self.source(value),
-        });
         let id = self.alu(opcode, dst, &sources);
         self.mir.code_mut(id).condition = condition;
         id
+    }
+
+    /// a + b compares with 0 as a does with -b, but for infinities and denormals. So it is left alone in a position.
+    fn compared_floats(&mut self, x: Value, y: Value) -> [Src; 2] {
+        let sum = self.function[x];
+        let is_sign_test = self.function.constant(y) == Some(0) && matches!(self.foldable(x), Some(Op::FAdd));
+        if is_sign_test && !sum.exact && self.task.stage >= Stage::Fragment && rule("select_compared_sum") {
+            return [self.float_source(sum.arg(0)), self.float_source(sum.arg(1)).negated_if(true)];
+        }
+        [x, y].map(|value| self.float_source(value))
     }
 
     /// Sets `dst`, which may be a predicate, to whether a condition holds.

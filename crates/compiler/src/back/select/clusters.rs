@@ -5,7 +5,7 @@
 //! which is made at its *anchor*: the first of its loads, or the last of its stores. A store that is overwritten
 //! within its cluster is left out.
 
-use crate::ir::{Access, Function, Inst, Memory, Op, Space, Value};
+use crate::ir::{Access, Function, Inst, Memory, Op, Scope, Space, Value};
 use crate::rules::rule;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -151,7 +151,8 @@ impl Clusters {
             let Some(memory) = memory_of(op) else { continue };
             // A robust access is checked against its buffer's end on its own.
             let stands_alone = memory.access.has(Access::VOLATILE | Access::ROBUST)
-                || matches!(memory.space, Space::Push | Space::Registers);
+                || matches!(memory.space, Space::Push | Space::Registers)
+                || memory.has_dynamic_component();
             if merges && !stands_alone {
                 self.join(function, value);
             } else {
@@ -215,21 +216,41 @@ impl Clusters {
     }
 }
 
+/// The size of the aligned group of bytes that a vector must not leave, if there is one. It starts with `first`.
+///
+/// `ldc` cannot cross a vec4. And a vector that starts before its buffer is all zeros, so a load that may lie there for
+/// want of its guard must not bring a neighbour that lies within.
+fn group_bytes(function: &Function, first: &Inst, memory: Memory) -> Option<u32> {
+    if memory.space == Space::Uniform {
+        return Some(VEC4_BYTES);
+    }
+    // The preamble makes its loads whatever guards them.
+    let lacks_guard = memory.unguarded || first.scope == Scope::Draw;
+    if memory.space != Space::Buffer || !lacks_guard {
+        return None;
+    }
+    let index = &function[first.arg(1)];
+    let may_lie_before = !index.is_non_negative() || (first.imm as i32) < 0;
+    let alignment_log2 = index.bits.trailing_zeros() + u32::from(memory.shift);
+    may_lie_before.then(|| 1 << alignment_log2.min(u32::BITS - 1))
+}
+
 /// The longest vector that starts with the first of some accesses, which are sorted by offset.
 fn leading_vector(function: &Function, accesses: &[Value]) -> VectorAccess {
     let first = &function[accesses[0]];
     let memory = memory_of(first.op).expect("a cluster holds loads or stores");
     let size = memory.size(first.width);
+    let group_bytes = group_bytes(function, first, memory);
     let mut vector = [None; 4];
     for (index, &access) in accesses.iter().enumerate() {
         let offset = function[access].imm;
         let distance = offset.wrapping_sub(first.imm);
         let component = (distance / size) as usize;
         let is_component = distance.is_multiple_of(size) && component < vector.len();
-        // `ldc` cannot cross a vec4, and a store would overwrite its holes.
-        let leaves_vec4 = memory.space == Space::Uniform && offset / VEC4_BYTES != first.imm / VEC4_BYTES;
+        let leaves_group = group_bytes.is_some_and(|bytes| offset / bytes != first.imm / bytes);
+        // A store would overwrite its holes.
         let stores_hole = first.op.writes_memory() && component != index;
-        if !is_component || leaves_vec4 || stores_hole {
+        if !is_component || leaves_group || stores_hole {
             break;
         }
         vector[component] = Some(access);

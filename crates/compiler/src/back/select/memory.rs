@@ -6,7 +6,7 @@ use super::clusters::VectorAccess;
 use super::draft::Draft;
 use super::sources::{Src, bits_type, placeholder};
 use crate::back::consts::factorize;
-use crate::back::mir::{Effects, Field, Ref, Refs, component_mask};
+use crate::back::mir::{Effects, Field, Ref, Refs, Reg, component_mask};
 use crate::ir::{Access, Atomic, BufferWrites, Memory, Op, Space, Value, Width};
 use crate::rules::rule;
 use neep_isa::{AtomicOp, Instruction, Opcode, Operand, OperandKind, Type};
@@ -122,6 +122,10 @@ impl<'a> Selector<'a> {
             self.load_const(first, u32::from(self.consts.push_base).wrapping_add_signed(dwords));
             return;
         }
+        if memory.has_dynamic_component() {
+            return self.load_dynamic_component(first, address);
+        }
+
         let mut draft = self.draft_load(address, access_type(memory, width));
         // Only `isam` has a write mask. The others write their holes too.
         let has_mask = draft.code.opcode == Opcode::Isam;
@@ -139,6 +143,33 @@ impl<'a> Selector<'a> {
             draft.code.count = loads.len() as u16;
         }
         self.emit_ordered(draft.code, &defs, &draft.uses, load_effects(memory.space.class(), address.memory.access));
+    }
+
+    /// `ldc` takes a constant component, so a dynamic one is picked from the whole vec4.
+    fn load_dynamic_component(&mut self, load: Value, address: Address<'_>) {
+        let dword = Src::full(self.plus_constant(address.index(), (address.offset as i32 >> 2) as u32));
+        let [vec4, is_y_or_w, is_z_or_w] = [(Opcode::ShrB, 2), (Opcode::AndB, 1), (Opcode::AndB, 2)]
+            .map(|(opcode, literal)| self.full_result(opcode, &[dword, Src::int(literal)]));
+
+        let mut draft = Draft::new(Opcode::Ldc, Type::U32);
+        draft.set_reg(0, vec4);
+        self.bind_buffer(&mut draft, address);
+        draft.code.dst = placeholder(Width::Full);
+        draft.code.count = 4;
+        let components: [Reg; 4] = std::array::from_fn(|_| self.temporary(Width::Full));
+        let defs: Refs = Ref::vector(Field::Dst, (0..).zip(components)).collect();
+        self.emit_ordered(draft.code, &defs, &draft.uses, load_effects(Space::Uniform.class(), address.memory.access));
+
+        let [x, y, z, w] = components;
+        let x_or_y = self.full_result(Opcode::SelB32, &[y, is_y_or_w, x].map(Src::full));
+        let z_or_w = self.full_result(Opcode::SelB32, &[w, is_y_or_w, z].map(Src::full));
+        self.alu(Opcode::SelB32, self.result(load), &[z_or_w, is_z_or_w, x_or_y].map(Src::full));
+    }
+
+    fn full_result(&mut self, opcode: Opcode, sources: &[Src]) -> Reg {
+        let result = self.temporary(Width::Full);
+        self.alu(opcode, result, sources);
+        result
     }
 
     pub(super) fn select_table(&mut self, value: Value) {

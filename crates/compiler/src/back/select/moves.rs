@@ -4,6 +4,7 @@ use super::Selector;
 use super::sources::{Src, SrcKind, bits_type, placeholder};
 use crate::back::mir::{Class, Field, InstId, Ref, Refs, Reg};
 use crate::ir::{Value, Width};
+use crate::rules::rule;
 use neep_isa::{Instruction, Opcode, Operand, Type};
 use smallvec::SmallVec;
 
@@ -19,6 +20,8 @@ pub enum ReuseKey {
     HalfCondition(Value),
     Sum(SrcKind, u32),
     Step(Opcode, SrcKind, u32),
+    /// The copy at this place of a vector.
+    Component(u8, [Option<Value>; 4]),
 }
 
 pub struct Reusable {
@@ -89,13 +92,26 @@ impl Selector<'_> {
         dst
     }
 
+    /// As `own_reg`, but equal vectors share their copies, and so all their registers.
+    fn component_reg(&mut self, values: &[Value], place: usize) -> Reg {
+        let source = self.source(values[place]);
+        match source.kind {
+            SrcKind::Reg(reg) if self.is_per_fiber(source.kind) => reg,
+            _ if values.len() <= 4 && rule("select_shared_vector") => {
+                let key = ReuseKey::Component(place as u8, std::array::from_fn(|index| values.get(index).copied()));
+                self.reuse_or_make(key, source.width, |this, dst| this.mov(dst, source))
+            }
+            _ => self.copy_of(source),
+        }
+    }
+
     /// Adds to `uses` the references of a vector that is source `index`, and gives its operand.
     pub(super) fn vector(&mut self, values: &[Value], index: usize, uses: &mut Refs) -> Operand {
         let Some(&first) = values.first() else { return Operand::NONE };
         if values.len() == 1 {
             uses.push(Ref::src(self.reg(first), index));
         } else {
-            let regs: SmallVec<[Reg; 8]> = values.iter().map(|&value| self.own_reg(value)).collect();
+            let regs: SmallVec<[Reg; 8]> = (0..values.len()).map(|place| self.component_reg(values, place)).collect();
             uses.extend(Ref::vector(Field::Src(index as u8), (0..).zip(regs)));
         }
         placeholder(self.function[first].width)

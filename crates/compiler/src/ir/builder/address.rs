@@ -11,8 +11,7 @@ const MOST_ARGS: usize = 7;
 const SPLIT_DEPTH: u32 = 6;
 /// A term leaves a 24-bit product only below this size, so that what is left of the factor still fits.
 const LARGEST_MUL24_TERM: u32 = 1 << 16;
-/// A uniform buffer is indexed in vec4s of 2^4 bytes.
-const VEC4_SHIFT: u8 = 4;
+const DWORD_SHIFT: u8 = 2;
 /// The largest constant that an address keeps apart from its index, in bytes. With no buffer as large, the index that
 /// is left is a small signed number.
 const LARGEST_CONSTANT: u64 = 1 << 30;
@@ -36,6 +35,11 @@ impl Address {
     pub fn within(space: Space, offset: Value, constant: u32) -> Self {
         Self { memory: Memory::new(space, 0, Access::NONE), base: [Value::ZERO; 2], offset, constant }
     }
+}
+
+/// What is left of an offset after a constant was split off may be negative.
+fn shift_right(memory: Memory) -> Op {
+    if memory.space == Space::Global { Op::Shr } else { Op::Ashr }
 }
 
 impl Builder {
@@ -96,9 +100,7 @@ impl Builder {
             return Value::ZERO;
         }
         let address = self.gather_constant(address);
-        let Some(address) = self.rescale(address, address.memory.size(width)) else {
-            return self.load_unaligned_uniform(address);
-        };
+        let address = self.rescale(address, address.memory.size(width));
         args[base_len] = address.offset;
         self.emit(make(address.memory), width, address.constant, args)
     }
@@ -120,10 +122,21 @@ impl Builder {
     }
 
     /// The same address, with an offset in the unit that the instruction for an access of `size` bytes counts in.
-    /// There is none for a uniform whose place in its vec4 is not constant.
-    fn rescale(&mut self, address: Address, size: u32) -> Option<Address> {
+    /// A uniform whose place in its vec4 is not constant counts dwords.
+    fn rescale(&mut self, address: Address, size: u32) -> Address {
+        let space = address.memory.space;
+        let usual_shift = space.index_shift(size);
+        if let Some(rescaled) = self.in_unit(address, usual_shift, size) {
+            return rescaled;
+        }
+        let shift = if space == Space::Uniform { DWORD_SHIFT } else { usual_shift };
+        self.in_unit(address, shift, size).unwrap_or_else(|| self.aligned_as_a_sum(address, shift, size))
+    }
+
+    /// The same address, with an offset that counts 2^`shift` bytes, if it is sure to be a whole number of those.
+    #[inline]
+    fn in_unit(&mut self, address: Address, shift: u8, size: u32) -> Option<Address> {
         let Address { memory, offset, constant, .. } = address;
-        let shift = memory.space.index_shift(size);
         let rescaled = Address { memory: Memory { shift, ..memory }, ..address };
         if shift == memory.shift || offset == Value::ZERO {
             return Some(rescaled);
@@ -132,48 +145,22 @@ impl Builder {
             let offset = self.shl_imm(offset, (memory.shift - shift).into());
             return Some(Address { offset, ..rescaled });
         }
-        // What is left after a constant was split off may be negative.
-        let shift_right = if memory.space == Space::Global { Op::Shr } else { Op::Ashr };
-        if let Some(count) = shift.checked_sub(memory.shift).map(u32::from)
-            && self.possible_bits(offset).trailing_zeros() >= count
-            && constant.is_multiple_of(size)
-            && rule("address-in-larger-unit")
-        {
-            let offset = self.binary_imm(shift_right, offset, count);
-            return Some(Address { offset, ..rescaled });
-        }
-        if memory.space == Space::Uniform {
-            return None;
-        }
-        if !rule("address-aligned-as-a-sum") {
-            return Some(address);
-        }
-        // Only the sum is aligned, so the offset takes over the constant's low bits.
-        let low_bits = constant % size;
-        let bytes = self.byte_offset(address);
-        let aligned = self.iadd_imm(bytes, low_bits);
-        let offset = self.binary_imm(shift_right, aligned, shift.into());
-        Some(Address { offset, constant: constant - low_bits, ..rescaled })
+        let count = u32::from(shift.checked_sub(memory.shift)?);
+        let is_whole = self.possible_bits(offset).trailing_zeros() >= count && constant.is_multiple_of(size);
+        (is_whole && rule("address-in-larger-unit"))
+            .then(|| Address { offset: self.binary_imm(shift_right(memory), offset, count), ..rescaled })
     }
 
-    /// `ldc` takes a constant component, so a dynamic one is picked from the whole vec4.
-    fn load_unaligned_uniform(&mut self, address: Address) -> Value {
-        // The front end keeps the load whole, since its offset may still turn out to be constant.
-        if !self.lowers || !rule("uniform-at-dynamic-component") {
-            self.function.needs_lowering |= !self.lowers;
-            let args = [address.base[0], address.offset];
-            return self.emit(Op::Load(address.memory), Width::Full, address.constant, &args);
+    /// Only the sum is aligned, so the offset takes over the constant's low bits.
+    fn aligned_as_a_sum(&mut self, address: Address, shift: u8, size: u32) -> Address {
+        if !rule("address-aligned-as-a-sum") {
+            return address;
         }
-        let offset = self.byte_offset(address);
-        let bytes = self.iadd_imm(offset, address.constant);
-        let vec4_index = self.shr_imm(bytes, VEC4_SHIFT.into());
-        let vec4 = Address { memory: Memory { shift: VEC4_SHIFT, ..address.memory }, offset: vec4_index, ..address };
-        let [x, y, z, w] = [0, 4, 8, 12].map(|constant| self.load(Address { constant, ..vec4 }, Width::Full));
-        let is_y_or_w = self.and_imm(bytes, 4);
-        let is_z_or_w = self.and_imm(bytes, 8);
-        let x_or_y = self.select(is_y_or_w, y, x);
-        let z_or_w = self.select(is_y_or_w, w, z);
-        self.select(is_z_or_w, z_or_w, x_or_y)
+        let low_bits = address.constant % size;
+        let bytes = self.byte_offset(address);
+        let aligned = self.iadd_imm(bytes, low_bits);
+        let offset = self.binary_imm(shift_right(address.memory), aligned, shift.into());
+        Address { memory: Memory { shift, ..address.memory }, offset, constant: address.constant - low_bits, ..address }
     }
 
     /// Writes a full `value` as another value plus a constant, modulo 2³².

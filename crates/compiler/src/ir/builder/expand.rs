@@ -50,6 +50,9 @@ impl Builder {
     pub(super) fn expand(&mut self, op: Op, x: Value, y: Value) -> Option<Value> {
         match (op, self.as_constant(y)) {
             (Op::UDiv, Some(0)) => rule("divide-by-zero").then_some(x),
+            (Op::UDiv, _) if self.possible_bits(x) == 0 && rule("zero-divided") => {
+                Some(self.constant(self.width(x), 0))
+            }
             (Op::UDiv, Some(divisor)) if divisor.is_power_of_two() => {
                 rule("divide-by-power-of-two").then(|| self.shr_imm(x, divisor.trailing_zeros()))
             }

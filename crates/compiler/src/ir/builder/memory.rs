@@ -61,7 +61,7 @@ impl Builder {
     fn is_neighbour(&self, store: Value, access: NewAccess<'_>) -> bool {
         let Op::Store(memory) = self.function[store].op else { return false };
         let address = ..=memory.base_len();
-        Memory { access: memory.access, ..access.memory } == memory
+        Memory { access: memory.access, unguarded: false, ..access.memory } == memory
             && self.function.args(store)[address] == access.args[address]
     }
 

@@ -71,6 +71,15 @@ impl Builder {
         {
             return Some(self.isub(y, negated));
         }
+        // (a & j) + (a & k) = a & (j | k), if j and k share no bit. An index that was taken apart comes together so.
+        if let Some((whole, first)) = self.as_operation_with_constant(x, Op::And)
+            && let Some((same, second)) = self.as_operation_with_constant(y, Op::And)
+            && whole == same
+            && first & second == 0
+            && rule("join-masked-parts")
+        {
+            return Some(self.and_imm(whole, first | second));
+        }
         if self.can_gather_uniforms(Op::IAdd, x, y) && rule("gather-uniform-terms") {
             return Some(self.gather_uniforms(Op::IAdd, x, y));
         }

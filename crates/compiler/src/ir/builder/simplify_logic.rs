@@ -290,6 +290,13 @@ impl Builder {
         if self.function[if_true].is_boolean() && is_flag(if_false) && self.is_opposite(condition, if_false) {
             return Some(self.or(if_true, if_false));
         }
+        // c ? a : true = !c | a, and c ? false : b = !c & b
+        if is_flag(condition) && is_flag(if_true) && if_false == Value::ONE && rule("select-as-or-not") {
+            return Some(self.join_with_opposite(Op::Or, if_true, condition));
+        }
+        if is_flag(condition) && is_flag(if_false) && if_true == Value::ZERO && rule("select-as-and-not") {
+            return Some(self.join_with_opposite(Op::And, if_false, condition));
+        }
         // c ? a + 1 : a = a + c, which is how programs count.
         let is_count = self.as_operation_with_constant(if_true, Op::IAdd) == Some((if_false, 1));
         if is_count
@@ -306,6 +313,15 @@ impl Builder {
             return Some(self.convert(condition, Number::Unsigned, Number::Float, width, Rounding::Zero));
         }
         None
+    }
+
+    /// `flag` and, or else or, the opposite of `condition`, in one instruction.
+    fn join_with_opposite(&mut self, op: Op, flag: Value, condition: Value) -> Value {
+        if matches!(self.function[condition].op, Op::Compare(number, relation) if has_inverse(number, relation)) {
+            let opposite = self.logical_not(condition);
+            return self.binary(op, flag, opposite);
+        }
+        self.compare(Number::Unsigned, if op == Op::And { Relation::Gt } else { Relation::Ge }, flag, condition)
     }
 
     /// Whether `test` says that the dividend of `quotient` is below its divisor.

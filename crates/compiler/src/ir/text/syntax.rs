@@ -155,7 +155,7 @@ macro_rules! spell_enums {
 }
 
 spell_structs! {
-    Memory { space, set, access, shift }
+    Memory { space, set, access, shift, unguarded }
     Texture { kind, number, texture_set, sampler_set, access, form }
     Image { number, set, access, coordinates }
 }

@@ -7,14 +7,18 @@
 
 use super::storage::Storage;
 use super::twins;
-use crate::analysis::Liveness;
-use crate::ir::{Access, Block, Function, Op, Scope, Space, Terminator, Test, Value};
+use crate::analysis::{Liveness, branch_region};
+use crate::ir::{Access, Block, Function, Op, Scope, Space, Terminator, Test, TextureKind, Value};
 use crate::rules::rule;
 
 /// The most that a region may cost, in issue slots. A branch takes about 8, and stops the scheduler. One that is the
 /// same for the whole draw does skip its arm, so is worth more.
 const MAX_DIVERGENT_COST: u64 = 48;
 const MAX_UNIFORM_COST: u64 = 24;
+/// A load in an arm is often waited for by itself, and joins a batch once the arm is flat. That is worth more slots, if
+/// the region reads no more than so many dwords.
+const MAX_LOADING_COST: u64 = 72;
+const MAX_LOADED_DWORDS: u64 = 16;
 /// The most blocks of a region, however little they cost.
 const MAX_BLOCKS: u32 = 40;
 
@@ -26,33 +30,71 @@ const UNIFORM_LOAD_COST: u64 = 3;
 const TABLE_LOAD_COST: u64 = 6;
 const DIVISION_COST: u64 = 20;
 
-/// For each block, whether the region of its branch is to be flattened.
-pub fn choose(function: &Function, liveness: &Liveness, storage: &[Storage]) -> Vec<bool> {
+/// What it takes to run some code for fibers that do not need it.
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    slots: u64,
+    /// The dwords that it reads from buffers and images.
+    loaded: u64,
+}
+
+impl Cost {
+    fn of(function: &Function, value: Value, storage: &[Storage]) -> Self {
+        if is_harmless_load(function, value) {
+            return Self { slots: 1, loaded: function[value].op.results().into() };
+        }
+        Self { slots: speculation_slots(function, value, storage), loaded: 0 }
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self { slots: self.slots + other.slots, loaded: self.loaded + other.loaded }
+    }
+
+    fn minus(self, other: Self) -> Self {
+        Self { slots: self.slots - other.slots, loaded: self.loaded - other.loaded }
+    }
+
+    /// Whether it is less than a branch costs, whose condition has this scope.
+    fn is_small(self, scope: Scope) -> bool {
+        match (scope, self.loaded) {
+            (Scope::Fiber, 0) => self.slots <= MAX_DIVERGENT_COST,
+            (Scope::Fiber, ..=MAX_LOADED_DWORDS) => self.slots <= MAX_LOADING_COST,
+            (_, 0) => self.slots <= MAX_UNIFORM_COST,
+            _ => false,
+        }
+    }
+}
+
+/// For each block whose branch is to be flattened, the end of its region.
+pub fn choose(function: &Function, liveness: &Liveness, storage: &[Storage]) -> Vec<Option<Block>> {
     let cost_before = running_costs(function, liveness, storage);
-    let flattens = |block: Block| {
-        let Terminator::Branch(Test::Each(condition), arms) = function[block].terminator else { return false };
-        let region = liveness.regions[block.index()];
-        let cost = cost_before[region.end.index()] - cost_before[block.next().index()];
-        let max_cost = if function[condition].scope == Scope::Fiber { MAX_DIVERGENT_COST } else { MAX_UNIFORM_COST };
+    let cost_between = |first: Block, end: Block| cost_before[end.index()].minus(cost_before[first.index()]);
+    let flat_end = |block: Block| {
+        let Terminator::Branch(Test::Each(condition), arms) = function[block].terminator else { return None };
+        let region = branch_region(function, &liveness.regions, block)?;
+        let cost = cost_between(block.next(), region.end);
+        let is_small = |cost: Cost| cost.is_small(function[condition].scope);
         let is_arm = |&arm: &Block| arm < region.end && function[arm].predecessors.len() == 1;
-        let cost_of_twins = || -> u64 {
+        let cost_of_twins = || {
             let twins = twins::find(function, liveness, arms);
-            twins.into_iter().map(|value| speculation_cost(function, value, storage)).sum()
+            twins.into_iter().map(|value| Cost::of(function, value, storage)).fold(Cost::default(), Cost::plus)
         };
         // A twin costs as much as its fellow, so the cheaper arm bounds what both can save.
-        let cost_of_arm = |arm: Block| cost_before[arm.next().index()] - cost_before[arm.index()];
-        let may_be_small = || cost <= max_cost + 2 * cost_of_arm(arms[0]).min(cost_of_arm(arms[1]));
-        let is_small_without_twins =
-            || arms.iter().all(is_arm) && may_be_small() && cost - cost_of_twins() <= max_cost && rule("flatten-twins");
-        let is_simple =
-            region.end.0 - block.0 <= MAX_BLOCKS && region.is_closed(block) && function[block].latch.is_none();
-        is_simple && (cost <= max_cost || is_small_without_twins())
+        let may_be_small = || {
+            let [first, second] = arms.map(|arm| cost_between(arm, arm.next()).slots);
+            cost.slots <= MAX_LOADING_COST + 2 * first.min(second)
+        };
+        let is_small_without_twins = || {
+            arms.iter().all(is_arm) && may_be_small() && is_small(cost.minus(cost_of_twins())) && rule("flatten-twins")
+        };
+        let is_simple = region.end.0 - block.0 <= MAX_BLOCKS && region.is_closed(block);
+        (is_simple && (is_small(cost) || is_small_without_twins())).then_some(region.end)
     };
-    function.block_ids().map(flattens).collect()
+    function.block_ids().map(flat_end).collect()
 }
 
 /// For each block, and for the end, the cost of all blocks before it. A region's cost is then one subtraction.
-fn running_costs(function: &Function, liveness: &Liveness, storage: &[Storage]) -> Vec<u64> {
+fn running_costs(function: &Function, liveness: &Liveness, storage: &[Storage]) -> Vec<Cost> {
     let discards = function.blocks.iter().any(|data| data.terminator == Terminator::Discard);
     let last_unfit_for_helpers = if discards {
         function.block_ids().rfind(|&block| is_unfit_for_helpers(function, liveness, block))
@@ -61,11 +103,11 @@ fn running_costs(function: &Function, liveness: &Liveness, storage: &[Storage]) 
     };
 
     let mut costs = Vec::with_capacity(function.blocks.len() + 1);
-    let mut total = 0;
+    let mut total = Cost::default();
     for block in function.block_ids() {
         costs.push(total);
         let data = &function[block];
-        total += match data.terminator {
+        total.slots += match data.terminator {
             _ if data.latch.is_some() => FORBIDDEN,
             // A demoted fiber runs on as a helper, through all that follows.
             Terminator::Discard if last_unfit_for_helpers >= Some(block) => FORBIDDEN,
@@ -73,7 +115,7 @@ fn running_costs(function: &Function, liveness: &Liveness, storage: &[Storage]) 
             Terminator::Branch(..) | Terminator::Return => FORBIDDEN,
         };
         let live = data.values().filter(|&value| liveness.is_live(value));
-        total += live.map(|value| speculation_cost(function, value, storage)).sum::<u64>();
+        total = live.map(|value| Cost::of(function, value, storage)).fold(total, Cost::plus);
     }
     costs.push(total);
     costs
@@ -102,8 +144,21 @@ fn needs_real_fiber(function: &Function, value: Value) -> bool {
     }
 }
 
-/// The slots that an instruction takes if it runs for fibers that do not need it.
-fn speculation_cost(function: &Function, value: Value, storage: &[Storage]) -> u64 {
+/// Whether it is a load or a fetch whose index may be anything. The hardware checks that against the descriptor.
+fn is_harmless_load(function: &Function, value: Value) -> bool {
+    let inst = &function[value];
+    let access = match inst.op {
+        Op::Load(memory) if memory.space == Space::Buffer => memory.access,
+        Op::Texture(texture) if texture.kind == TextureKind::Fetch => texture.access,
+        _ => return false,
+    };
+    let has_valid_descriptor =
+        access.has(Access::SPECULATABLE) && function[function.args(value)[0]].scope == Scope::Constant;
+    has_valid_descriptor && !access.has(Access::VOLATILE) && inst.scope == Scope::Fiber && rule("flatten-guarded-load")
+}
+
+/// The slots that any other instruction takes if it runs for fibers that do not need it.
+fn speculation_slots(function: &Function, value: Value, storage: &[Storage]) -> u64 {
     let inst = &function[value];
     let is_in_memory = |slot| {
         matches!(storage[function.local_of_slot(slot)], Storage::Private | Storage::Registers | Storage::Undecided)

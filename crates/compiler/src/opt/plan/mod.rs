@@ -1,8 +1,11 @@
 //! Decides what one rebuild is to do. Nothing here changes the function.
 
+mod exits;
 mod flatten;
+mod late_exits;
 mod rotate;
 mod storage;
+mod threading;
 mod twins;
 mod unroll;
 mod variables;
@@ -16,13 +19,18 @@ use crate::debug::Pass;
 use crate::ir::{Block, Function, Op};
 use crate::rules::rule;
 use std::ops::Range;
+use threading::FlagTest;
 
 pub struct Plan {
     pub liveness: Liveness,
     /// For the header of each loop to unroll, how often its back edge is taken at most.
     pub trips: Vec<Option<u32>>,
-    /// The blocks whose whole region runs without branches.
-    pub flattens: Vec<bool>,
+    /// For each block whose branch becomes selections, the end of its region.
+    pub flattens: Vec<Option<Block>>,
+    /// The blocks whose exit is never taken, each with its other target, in program order.
+    late_exits: Vec<(Block, Block)>,
+    /// The blocks that some fibers pass by, in program order.
+    flag_tests: Vec<(Block, FlagTest)>,
     /// The headers of the loops whose test moves to the bottom.
     pub rotates: Vec<bool>,
     /// For each local.
@@ -57,17 +65,26 @@ impl Plan {
         let flattens = if blocks > 1 && settings.runs(Pass::Flatten) {
             debug.timed(Pass::Flatten, || flatten::choose(function, &liveness, &storage))
         } else {
-            vec![false; blocks]
+            vec![None; blocks]
         };
-        // Only now is it certain that the loops stay, and only with phis in place of locals is a header simple.
+        // Only now is it certain that the loops stay, and only with phis in place of locals do their counters show.
         let keeps_loops = !function.needs_lowering && trips.iter().all(Option::is_none);
-        let rotates = if keeps_loops && settings.runs(Pass::Rotate) {
+        // The last round is kept for rotation.
+        let may_thread = blocks > 1 && keeps_loops && !is_last;
+        let (late_exits, flag_tests) = if may_thread && settings.runs(Pass::Thread) {
+            debug.timed(Pass::Thread, || (late_exits::find(function), threading::find(function, &liveness, &flattens)))
+        } else {
+            (Vec::new(), Vec::new())
+        };
+        let keeps_exits = late_exits.is_empty() && flag_tests.is_empty();
+        let rotates = if keeps_loops && keeps_exits && settings.runs(Pass::Rotate) {
             debug.timed(Pass::Rotate, || rotate::choose(function, &liveness))
         } else {
             vec![false; blocks]
         };
         let all_active = decide_all_active(function, &liveness, &storage, settings, is_last);
-        Self { liveness, trips, flattens, rotates, storage, all_active, phi_budget: PhiBudget::of(function) }
+        let phi_budget = PhiBudget::of(function);
+        Self { liveness, trips, flattens, late_exits, flag_tests, rotates, storage, all_active, phi_budget }
     }
 
     /// A plan for a function whose variables have needed too many phis. It keeps the control flow, and moves the locals
@@ -92,15 +109,34 @@ impl Plan {
 
     pub fn variables(&self, function: &Function) -> Variables {
         let is_copied = |header: Block| self.trips[header.index()].is_some() || self.rotates[header.index()];
-        Variables::new(function, &self.liveness, &self.storage, &is_copied, self.phi_budget)
+        let is_passed_by = |block: Block| entry_for(&self.flag_tests, block).is_some();
+        Variables::new(function, &self.liveness, &self.storage, &is_copied, &is_passed_by, self.phi_budget)
     }
 
     fn unrolls(&self) -> bool {
         self.trips.iter().any(Option::is_some)
     }
 
+    fn flattens_any(&self) -> bool {
+        self.flattens.iter().any(Option::is_some)
+    }
+
+    fn threads(&self) -> bool {
+        !(self.late_exits.is_empty() && self.flag_tests.is_empty())
+    }
+
+    /// The target that a block's branch always takes, if the plan knows of one.
+    pub fn only_target(&self, block: Block) -> Option<Block> {
+        entry_for(&self.late_exits, block)
+    }
+
+    /// Where the fibers on an edge may go at once, if the block that it leads to only sends them there.
+    pub fn shortcut(&self, function: &Function, from: Block, to: Block) -> Option<Block> {
+        entry_for(&self.flag_tests, to)?.outcome(function, from)
+    }
+
     pub fn changes_control_flow(&self) -> bool {
-        self.unrolls() || self.flattens.contains(&true) || self.rotates.contains(&true)
+        self.unrolls() || self.flattens_any() || self.threads() || self.rotates.contains(&true)
     }
 
     /// Whether `pass` has a part in this round.
@@ -109,7 +145,8 @@ impl Plan {
             Pass::Varyings => !settings.replacements.is_empty(),
             Pass::Unroll => self.unrolls(),
             Pass::Arrays => self.storage.iter().any(|storage| storage.is_array() && *storage != Storage::Undecided),
-            Pass::Flatten => self.flattens.contains(&true),
+            Pass::Flatten => self.flattens_any(),
+            Pass::Thread => self.threads(),
             Pass::Rotate => self.rotates.contains(&true),
             _ => pass == Pass::Rebuild,
         }
@@ -124,7 +161,7 @@ impl Plan {
             if let Some(trips) = self.trips[block.index()] {
                 log::debug!("{shader}: the loop at {block} is unrolled {trips} times");
             }
-            if self.flattens[block.index()] {
+            if self.flattens[block.index()].is_some() {
                 log::debug!("{shader}: the branch at {block} becomes selections");
             }
         }
@@ -139,6 +176,10 @@ impl Plan {
             log::debug!("{shader}: an array of {} scalars lives in {location}", slots.len());
         }
     }
+}
+
+fn entry_for<T: Copy>(sorted: &[(Block, T)], block: Block) -> Option<T> {
+    sorted.binary_search_by_key(&block, |&(key, _)| key).ok().map(|index| sorted[index].1)
 }
 
 fn decide_all_active(

@@ -72,6 +72,8 @@ struct Usage {
     private_cost: u64,
     /// Some slot does not always hold one constant.
     varies: bool,
+    /// The cost of private memory has a whole wait for a load in it.
+    waits: bool,
 }
 
 impl Usage {
@@ -96,6 +98,7 @@ impl Usage {
         self.selections = self.selections.saturating_add(elements);
         self.widest_access = self.widest_access.max(elements);
         self.varies |= op == Op::StoreIndexed;
+        self.waits |= op == Op::LoadIndexed;
         // The components of an element share their comparisons, or one load or store.
         let components = (slots as u64 / u64::from(elements)).clamp(1, 4);
         let choosing = weight * u64::from(elements) * SLOT;
@@ -182,6 +185,11 @@ fn add_fixed_accesses(function: &Function, liveness: &Liveness, usages: &mut [Us
             _ => continue,
         };
         let usage = &mut usages[function.local_of_slot(inst.imm)];
+        // However well the loads are batched, the first is waited for.
+        if inst.op == Op::LoadLocal && !usage.waits && rule("first-load-waits") {
+            usage.waits = true;
+            usage.private_cost += INDEXED_LOAD;
+        }
         usage.relative_cost += weight(function, inst) * SLOT;
         usage.private_cost += weight(function, inst) * cost;
     }

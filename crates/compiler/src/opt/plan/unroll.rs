@@ -6,10 +6,11 @@
 //!
 //! Inner loops are decided first, and count towards the loop around them at their unrolled size.
 
+use super::exits::{ExitTest, exit_tests, is_exit_of_every_trip};
 use crate::analysis::Liveness;
-use crate::ir::{Block, Dominance, Function, Op, Space, Terminator, Test, Unroll, Value, evaluate};
+use crate::ir::{Block, Dominance, Function, Op, Space, Unroll, Value, evaluate};
 use crate::rules::rule;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// The most trips of a loop to unroll, and the most instructions that it may become.
 #[derive(Clone, Copy)]
@@ -40,8 +41,6 @@ const LARGEST_UNKNOWN_START: u32 = 1 << 15;
 const MAX_EXPRESSION_DEPTH: u32 = 6;
 /// How far from an index its counters are looked for.
 const MAX_INDEX_DEPTH: u32 = 7;
-/// How many blocks are followed from a branch to see whether it leaves the loop.
-const MAX_EXIT_BLOCKS: usize = 4;
 
 /// What is cheaper to access at a constant place.
 #[derive(Clone, Copy)]
@@ -180,43 +179,6 @@ fn decide(function: &Function, header: Block, body: &mut Body, growth_left: &mut
     }
     body.keeps_a_loop = true;
     None
-}
-
-fn is_exit_of_every_trip(function: &Function, dominance: &Dominance, header: Block, block: Block) -> bool {
-    let may_leave = function[block].terminator.successors().iter().any(|&target| leaves(function, header, target));
-    may_leave && function[header].latch.is_some_and(|latch| dominance.holds(block, latch))
-}
-
-/// Whether fibers that go to `target` leave the loop, at once or after a few jumps, as from a block that only breaks.
-fn leaves(function: &Function, header: Block, target: Block) -> bool {
-    let next = |&block: &Block| match function[block].terminator {
-        Terminator::Jump(to) if to > block => Some(to),
-        _ => None,
-    };
-    let mut way = std::iter::successors(Some(target), next).take(MAX_EXIT_BLOCKS);
-    way.any(|block| !function.loop_contains(header, block))
-}
-
-/// A condition, and whether fibers leave a loop where it fails and where it holds.
-#[derive(Clone, Copy)]
-struct ExitTest {
-    condition: Value,
-    leaves: [bool; 2],
-}
-
-/// The test of a block that may leave the loop. Each side of `i < 4 && i < n` ends a loop by itself, and is a test too.
-fn exit_tests(function: &Function, header: Block, exit: Block) -> SmallVec<[ExitTest; 4]> {
-    let Terminator::Branch(Test::Each(condition), [if_true, if_false]) = function[exit].terminator else {
-        return SmallVec::new();
-    };
-    let leaves = [if_false, if_true].map(|target| leaves(function, header, target));
-    let mut tests: SmallVec<_> = smallvec![ExitTest { condition, leaves }];
-    let has_decisive_parts =
-        matches!((function[condition].op, leaves), (Op::And, [true, false]) | (Op::Or, [false, true]));
-    if has_decisive_parts && rule("unroll-by-part-of-test") {
-        tests.extend(function.args(condition).iter().map(|&condition| ExitTest { condition, leaves }));
-    }
-    tests
 }
 
 /// A phi of the loop's header with its value in one trip, or the loop's end with the most that it can be.

@@ -1,8 +1,8 @@
 //! The variables of a rebuild, and where each needs phis.
 //!
-//! They are the slots of locals, and the values that a copied loop hands to the code after it. A slot is one variable
-//! for each width. An indexed store seems able to reach the other members of a struct, and must not disturb those of
-//! another width.
+//! They are the slots of locals, the values that a copied loop hands to the code after it, and the phis of a block that
+//! some fibers pass by. A slot is one variable for each width. An indexed store seems able to reach the other members
+//! of a struct, and must not disturb those of another width.
 //!
 //! The rebuild makes SSA form in one forward walk, in the manner of Brandis and Mössenböck, "Single-Pass Generation of
 //! Static Single-Assignment Form for Structured Languages" (1994). They add a loop's phis when they meet a store, and
@@ -86,24 +86,26 @@ impl Variable {
 }
 
 pub struct Variables {
-    /// The full variable of each slot, then its half one if any slot is half, then the values that leave loops.
+    /// The full variable of each slot, then its half one if any slot is half, then those of values.
     variables: Vec<Variable>,
     slots: u32,
     /// What the phis in `carried` have left. If it is exceeded, `carried` is incomplete.
     pub phi_budget: PhiBudget,
     /// For each loop header, the variables that the loop may change and may need on entry.
     pub carried: Vec<Vec<u32>>,
-    /// The variable of each value that leaves an unrolled or rotated loop. Empty if there is none.
+    /// The variable of each value that gets several definitions. Empty if there is none.
     escapes: Vec<Option<u32>>,
 }
 
 impl Variables {
-    /// `is_copied` says of a header whether its loop is unrolled or rotated.
+    /// `is_copied` says of a header whether its loop is unrolled or rotated, and `is_passed_by` of a block whether some
+    /// of its edges are threaded.
     pub fn new(
         function: &Function,
         liveness: &Liveness,
         storage: &[Storage],
         is_copied: &dyn Fn(Block) -> bool,
+        is_passed_by: &dyn Fn(Block) -> bool,
         phi_budget: PhiBudget,
     ) -> Self {
         let slots = function.slot_count();
@@ -117,8 +119,8 @@ impl Variables {
         if function.needs_lowering && slots > 0 {
             this.find_slot_ranges(function, liveness, storage);
         }
-        if function.block_ids().any(is_copied) {
-            this.find_escapes(function, liveness, is_copied);
+        if function.block_ids().any(|block| is_copied(block) || is_passed_by(block)) {
+            this.find_escapes(function, liveness, is_copied, is_passed_by);
         }
         this
     }
@@ -141,7 +143,7 @@ impl Variables {
         if width == Width::Half { self.slots + slot } else { slot }
     }
 
-    /// The variable through which a value leaves an unrolled or rotated loop, if it does.
+    /// The variable that stands for a value, if the rebuild gives that several definitions.
     pub fn of_value(&self, value: Value) -> Option<u32> {
         self.escapes.get(value.index()).copied().flatten()
     }
@@ -214,15 +216,25 @@ impl Variables {
         }
     }
 
-    /// Each copy of a loop, or of its header, defines its values anew, so one used after the loop needs phis.
-    fn find_escapes(&mut self, function: &Function, liveness: &Liveness, is_copied: &dyn Fn(Block) -> bool) {
+    /// Each copy of a loop, or of its header, defines its values anew, so one used after the loop needs phis. So does
+    /// a phi that each threaded edge defines for itself.
+    fn find_escapes(
+        &mut self,
+        function: &Function,
+        liveness: &Liveness,
+        is_copied: &dyn Fn(Block) -> bool,
+        is_passed_by: &dyn Fn(Block) -> bool,
+    ) {
         let copied = innermost_copied_loops(function, is_copied);
         self.escapes = vec![None; function.insts.len()];
         let mut note_use = |value: Value, user: Block| {
-            if let Some(CopiedLoop { header, latch }) = copied[function[value].block.index()]
+            let Inst { op, block, .. } = function[value];
+            if let Some(CopiedLoop { header, latch }) = copied[block.index()]
                 && user > latch
             {
                 self.note_escape(function, value, header, user);
+            } else if matches!(op, Op::Phi) && is_passed_by(block) {
+                self.note_escape(function, value, block, user);
             }
         };
         for block in function.block_ids() {
@@ -242,10 +254,11 @@ impl Variables {
         }
     }
 
-    fn note_escape(&mut self, function: &Function, value: Value, header: Block, user: Block) {
+    /// The value is dead on entry to `first`.
+    fn note_escape(&mut self, function: &Function, value: Value, first: Block, user: Block) {
         let inst = &function[value];
         let number = *self.escapes[value.index()].get_or_insert_with(|| {
-            self.variables.push(Variable { width: inst.width, first: Some(header), last: user, latest_store: None });
+            self.variables.push(Variable { width: inst.width, first: Some(first), last: user, latest_store: None });
             self.variables.len() as u32 - 1
         });
         let variable = &mut self.variables[number as usize];

@@ -176,6 +176,7 @@ impl Rebuild<'_> {
         }
         match self.old[block].terminator {
             Terminator::Jump(to) => self.jump(block, to),
+            Terminator::Branch(..) if let Some(to) = self.plan.only_target(block) => self.jump(block, to),
             Terminator::Branch(test, targets) => self.branch(block, test, targets),
             Terminator::Discard if self.flat_until.is_some() => _ = self.demote_takers(&self.path.clone()),
             Terminator::Discard => self.new.discard(),
@@ -189,8 +190,25 @@ impl Rebuild<'_> {
     }
 
     fn jump(&mut self, from: Block, to: Block) {
+        let end = self.end_of_edge(from, to);
+        let edge = self.edge_through(from, to, end);
+        self.send(end, edge);
+    }
+
+    /// Where the fibers on an old edge go next: to its target, or on to where that is sure to send them.
+    fn end_of_edge(&self, from: Block, to: Block) -> Block {
+        // All that enters a flattened region must arrive at its end.
+        self.plan.shortcut(self.old, from, to).filter(|_| self.flat_until.is_none()).unwrap_or(to)
+    }
+
+    /// What the old edge between two blocks carries, on its way to `end`.
+    fn edge_through(&mut self, from: Block, to: Block, end: Block) -> Edge {
         let edge = self.edge(from, to, self.path.clone());
-        self.send(to, edge);
+        if end == to {
+            return edge;
+        }
+        self.define_phis(to, &edge.args);
+        self.edge(to, end, edge.path)
     }
 
     /// Sends an edge on its way without ending the new block.
@@ -211,9 +229,9 @@ impl Rebuild<'_> {
         if let Some(known) = test.value().and_then(|condition| self.new.inst(condition).known_value()) {
             return self.jump(block, if known != 0 { if_true } else { if_false });
         }
-        if self.plan.flattens[block.index()] {
+        if let Some(end) = self.plan.flattens[block.index()] {
             // Within a region that is being flattened already, the outer end stands.
-            self.flat_until.get_or_insert(self.plan.liveness.regions[block.index()].end);
+            self.flat_until.get_or_insert(end);
         }
         if let (Some(_), Test::Each(condition)) = (self.flat_until, test) {
             for (to, holds) in [(if_true, true), (if_false, false)] {
@@ -224,9 +242,14 @@ impl Rebuild<'_> {
             }
             return;
         }
-        let [new_if_true, new_if_false] = [if_true, if_false].map(|to| {
-            let edge = self.edge(block, to, Path::new());
-            self.arrive(to, edge)
+        let mut ways = [if_true, if_false].map(|to| (to, self.end_of_edge(block, to)));
+        // The two edges must stay apart, since they may bring different values.
+        if ways[0].1 == ways[1].1 {
+            ways[1].1 = if_false;
+        }
+        let [new_if_true, new_if_false] = ways.map(|(to, end)| {
+            let edge = self.edge_through(block, to, end);
+            self.arrive(end, edge)
         });
         self.new.branch_on(test, new_if_true, new_if_false);
     }

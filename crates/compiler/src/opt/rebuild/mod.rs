@@ -12,7 +12,9 @@ mod snapshots;
 
 use super::plan::{PhiBudget, Plan, Variables};
 use super::settings::{Replacement, Settings};
-use crate::ir::{Access, Block, BufferWrites, Buffers, Builder, Function, Inst, Memory, Op, Value, Width};
+use crate::ir::{
+    Access, Block, BufferWrites, Buffers, Builder, Function, Inst, Memory, Op, Scope, Space, Value, Width,
+};
 use crate::rules::rule;
 use crate::shader::Varying;
 use arrays::Placement;
@@ -213,15 +215,18 @@ impl Rebuild<'_> {
                 self.new.int(all_active[inst.block.index()].into())
             }
             Op::Demote if !self.path.is_empty() => self.demote_on_path(args[0]),
-            Op::Load(memory)
-                if memory.may_become_read_only() && self.reads_unwritten(value) && rule("read-only-alias") =>
-            {
-                let mut read_only = *inst;
-                read_only.op = Op::Load(Memory { access: memory.access | Access::READ_ONLY, ..memory });
-                self.new.repeat(&read_only, args)
-            }
+            Op::Load(memory) => self.copy_load(value, memory, args),
             _ => self.new.repeat(inst, args),
         }
+    }
+
+    fn copy_load(&mut self, load: Value, memory: Memory, args: &[Value]) -> Value {
+        let mut inst = self.old[load];
+        let is_read_only = memory.may_become_read_only() && self.reads_unwritten(load) && rule("read-only-alias");
+        let loses_guard = !self.path.is_empty() && memory.space == Space::Buffer && inst.scope == Scope::Fiber;
+        let access = memory.access.with(Access::READ_ONLY, is_read_only);
+        inst.op = Op::Load(Memory { access, unguarded: memory.unguarded || loses_guard, ..memory });
+        self.new.repeat(&inst, args)
     }
 
     fn read_varying(&mut self, inst: &Inst, varying: Varying, args: &[Value]) -> Value {

@@ -11,6 +11,7 @@ mod migrate;
 mod narrow;
 mod powers;
 mod regroup;
+mod share;
 mod trees;
 
 pub use migrate::Producer;
@@ -61,6 +62,9 @@ impl Optimized {
         }
         if may_change_bits && self.function.values().any(|value| narrow::invites_halves(&self.function, value)) {
             self.edit(Pass::Narrow, settings, |editor, liveness| narrow::run(editor, liveness, relaxed_colors));
+        }
+        if self.function.blocks.len() > 1 && self.function.values().any(|it| share::may_repeat(&self.function, it)) {
+            self.edit(Pass::Share, settings, share::run);
         }
     }
 
