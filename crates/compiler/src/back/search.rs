@@ -198,13 +198,14 @@ impl<'a> Search<'a> {
             && let Some(registers) = self.next_level(tried)
         {
             let level = Level { registers: self.budget.target, time: schedule.time.total };
+            let tradeoff = self.tradeoff.for_schedule(schedule.time);
             let at_best = Level { registers, time: level.time - schedule.time.starved };
-            if !self.tradeoff.repays(at_best, level) {
+            if !tradeoff.repays(at_best, level) {
                 break;
             }
             let wider = self.schedule(mir, graph, self.allowed_pressure(registers));
             tried = registers;
-            if self.tradeoff.repays(Level { registers, time: wider.time.total }, level) {
+            if tradeoff.repays(Level { registers, time: wider.time.total }, level) {
                 self.budget.target = registers;
                 schedule = wider;
             } else {

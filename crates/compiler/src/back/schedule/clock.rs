@@ -98,7 +98,7 @@ impl Clock {
     }
 
     /// Moves on to the slot in which an instruction with these operands issues, and gives how far that is.
-    pub fn wait_for(&mut self, operands: &Availability) -> u32 {
+    pub fn wait_for(&mut self, operands: &Availability) -> Delay {
         let mut stall = 0;
         let nops = self.nops_for(operands);
         self.slot += nops;
@@ -113,7 +113,7 @@ impl Clock {
                 self.early_waits.extend(queue.free_place.map(|place| (place, flag)));
             }
         }
-        nops + stall
+        Delay { nops, stall }
     }
 
     /// Moves past an instruction. Only if it `takes_slot` does it count towards the delays of others.

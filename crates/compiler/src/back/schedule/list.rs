@@ -22,6 +22,8 @@ const MARGIN: u32 = 8;
 const PREAMBLE_RESERVE: i32 = 6;
 /// A schedule is starved if it waits for want of registers in more than one slot of so many.
 const STARVED_SHARE: u64 = 5;
+/// A schedule seldom stalls if it does in less than one slot of so many.
+const STALLED_SHARE: u64 = 5;
 /// A thrifty schedule keeps a piece free for every so many instructions that one overtakes, up to a limit.
 const RANKS_PER_PIECE: u32 = 16;
 const MOST_KEPT_FREE: u32 = 16;
@@ -80,11 +82,17 @@ pub struct Time {
     pub total: u64,
     /// The delays in which something else could have issued, if there had been a register for it.
     pub starved: u64,
+    /// The waits at sync flags, in which other waves can issue.
+    pub stalled: u64,
 }
 
 impl Time {
     pub fn is_starved(self) -> bool {
         self.starved * STARVED_SHARE > self.total
+    }
+
+    pub fn seldom_stalls(self) -> bool {
+        self.stalled * STALLED_SHARE < self.total
     }
 }
 
@@ -230,9 +238,11 @@ impl<'a> Scheduler<'a> {
             }
             let (index, is_second_choice) = self.choose();
             let candidate = self.take_ready(index);
-            let delay = u64::from(self.update_timing(&candidate));
-            self.time.total += self.weight * (1 + delay);
-            self.time.starved += self.weight * delay * u64::from(is_second_choice);
+            let delay = self.update_timing(&candidate);
+            let lost = self.weight * u64::from(delay.total());
+            self.time.total += self.weight + lost;
+            self.time.starved += lost * u64::from(is_second_choice);
+            self.time.stalled += self.weight * u64::from(delay.stall);
             self.profile.issue(candidate.id, insts);
             order.push(candidate.id);
             self.left -= 1;
@@ -400,7 +410,7 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Issues a candidate on the clock, and notes when its results will be there. Gives the slots that it has waited.
-    fn update_timing(&mut self, candidate: &Candidate) -> u32 {
+    fn update_timing(&mut self, candidate: &Candidate) -> Delay {
         let inst = &self.mir[candidate.id];
         let category = inst.opcode.category();
         let delay = self.clock.wait_for(&candidate.operands);

@@ -16,6 +16,6 @@ pub use demand::Demand;
 pub use early_tests::move_tests_up;
 pub use graph::Graph;
 pub use hoist::hoist;
-pub use list::{Schedule, schedule};
+pub use list::{Schedule, Time, schedule};
 pub use order::Peaks;
 pub use stores::{has_vector_stores, split_const_stores};
