@@ -31,6 +31,11 @@ impl Function {
         args.iter().fold(Scope::Draw, |scope, &arg| scope.max(self[arg].scope))
     }
 
+    /// Whether a descriptor may be used where the shader would not have used it.
+    pub fn is_surely_bound(&self, descriptor: Value, access: Access) -> bool {
+        self[descriptor].scope == Scope::Constant && access.has(Access::SPECULATABLE)
+    }
+
     /// The scope of a new instruction.
     ///
     /// The preamble computes values of [`Scope::Draw`] whether or not control flow reaches them. So an instruction that
@@ -38,9 +43,7 @@ impl Function {
     pub(super) fn derive_scope(&self, op: Op, args: &[Value], needs_no_guard: bool) -> Scope {
         let widest = || self.widest_scope(args);
         let widest_if = |can_run_early: bool| if can_run_early { widest() } else { Scope::Fiber };
-        let has_safe_descriptor = |access: Access| {
-            needs_no_guard || (self[args[0]].scope == Scope::Constant && access.has(Access::SPECULATABLE))
-        };
+        let has_safe_descriptor = |access: Access| needs_no_guard || self.is_surely_bound(args[0], access);
         match op {
             Op::Const | Op::Undefined => Scope::Constant,
             Op::Parameter(_) => Scope::Draw,

@@ -307,6 +307,12 @@ impl Function {
         matches!(inst.op, Op::Const).then_some(inst.imm)
     }
 
+    /// The operands of `value`, if it is `op` with a constant second one.
+    pub fn as_operation_with_constant(&self, value: Value, op: Op) -> Option<(Value, u32)> {
+        let inst = &self[value];
+        if inst.op == op { Some((inst.arg(0), self.constant(inst.arg(1))?)) } else { None }
+    }
+
     pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + Clone + use<> {
         (0..self.insts.len() as u32).map(Value)
     }

@@ -73,8 +73,7 @@ impl Selector<'_> {
             Space::Buffer if ty == Type::U64 && self.task.gpu.generation == Generation::A7xx => {
                 // There its index counts 16 bits.
                 let dwords = self.plus_constant(address.index(), address.offset >> address.memory.shift);
-                let halves = self.temporary(Width::Full);
-                self.alu(Opcode::ShlB, halves, &[Src::full(dwords), Src::int(1)]);
+                let halves = self.full_result(Opcode::ShlB, &[Src::full(dwords), Src::int(1)]);
                 let mut draft = Draft::new(Opcode::AtomicB, ty);
                 draft.set_reg(0, halves);
                 self.bind_buffer(&mut draft, address);
@@ -200,9 +199,7 @@ impl Selector<'_> {
             self.plus_constant(address.index(), rest)
         } else {
             let index = self.plus_constant(address.index(), rest >> shift);
-            let bytes = self.temporary(Width::Full);
-            self.alu(Opcode::ShlB, bytes, &[Src::full(index), Src::int(shift)]);
-            bytes
+            self.full_result(Opcode::ShlB, &[Src::full(index), Src::int(shift)])
         };
         draft.set_reg(1, bytes);
     }
@@ -231,8 +228,7 @@ impl Selector<'_> {
         let mut words = [self.own_reg(address.args[0]), self.own_reg(address.args[1])];
         if address.index() != Value::ZERO {
             let index = self.source(address.index());
-            let bytes = self.temporary(Width::Full);
-            self.alu(Opcode::ShlB, bytes, &[index, Src::int(address.memory.shift.into())]);
+            let bytes = self.full_result(Opcode::ShlB, &[index, Src::int(address.memory.shift.into())]);
             words = self.add_to_address(words, Src::full(bytes));
         }
         if address.offset != 0 {
@@ -242,14 +238,12 @@ impl Selector<'_> {
     }
 
     fn add_to_address(&mut self, [low, high]: [Reg; 2], term: Src) -> [Reg; 2] {
-        let new_low = self.temporary(Width::Full);
-        self.alu(Opcode::AddU, new_low, &[Src::full(low), term]);
+        let new_low = self.full_result(Opcode::AddU, &[Src::full(low), term]);
         // There is no carry flag, but a sum that has wrapped is less than its terms.
         let carry = self.temporary(Width::Full);
         let compare = self.alu(Opcode::CmpsU, carry, &[Src::full(new_low), term]);
         self.mir.code_mut(compare).condition = Condition::Lt;
-        let new_high = self.temporary(Width::Full);
-        self.alu(Opcode::AddU, new_high, &[Src::full(high), Src::full(carry)]);
+        let new_high = self.full_result(Opcode::AddU, &[Src::full(high), Src::full(carry)]);
         [new_low, new_high]
     }
 }

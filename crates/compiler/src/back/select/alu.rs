@@ -117,6 +117,13 @@ impl Selector<'_> {
         self.emit(code, &[Ref::dst(dst)], &uses)
     }
 
+    /// As `alu`, into a new full register.
+    pub(super) fn full_result(&mut self, opcode: Opcode, sources: &[Src]) -> Reg {
+        let result = self.temporary(Width::Full);
+        self.alu(opcode, result, sources);
+        result
+    }
+
     #[inline(never)]
     fn encodable(&mut self, source: Src, is_float: bool, accepts: Accepts, index: usize, uses: &mut Refs) -> Operand {
         // A half float operation converts its const from 32 bits, so it cannot read one that holds a half's own bits.

@@ -205,8 +205,7 @@ impl Selector<'_> {
         let first = first.negated_if(negates != product.is_negated);
         if self.is_for_scalar_unit && addend.width == Width::Full {
             // The scalar unit has no `mad`.
-            let product = self.temporary(Width::Full);
-            self.alu(Opcode::MulF, product, &[first, second]);
+            let product = self.full_result(Opcode::MulF, &[first, second]);
             return self.alu(Opcode::AddF, dst, &[Src::full(product), addend]);
         }
         let opcode = if addend.width == Width::Half { Opcode::MadF16 } else { Opcode::MadF32 };

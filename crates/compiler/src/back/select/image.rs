@@ -91,8 +91,7 @@ impl<'a> Selector<'a> {
             (_, None) => {
                 let first = self.source(first);
                 let level = self.source(level);
-                let sum = self.temporary(Width::Full);
-                self.alu(Opcode::AddU, sum, &[level, first]);
+                let sum = self.full_result(Opcode::AddU, &[level, first]);
                 Src::full(sum)
             }
         }

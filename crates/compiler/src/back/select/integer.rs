@@ -71,8 +71,7 @@ impl Selector<'_> {
         if self.fits_in_bits(x, MUL_U24_BITS) && self.fits_in_bits(y, MUL_U24_BITS) && rule("select_mul_u24") {
             return self.alu(Opcode::MulU24, dst, &[first, second]);
         }
-        let low_product = self.temporary(Width::Full);
-        self.alu(Opcode::MullU, low_product, &[first, second]);
+        let low_product = self.full_result(Opcode::MullU, &[first, second]);
         // Each factor that may have high bits adds them times the other's low bits. At least one does.
         if self.fits_in_bits(x, MULL_BITS) && rule("select_short_first_factor") {
             return self.alu(Opcode::MadshM16, dst, &[first, second, Src::full(low_product)]);
@@ -80,8 +79,7 @@ impl Selector<'_> {
         if self.fits_in_bits(y, MULL_BITS) && rule("select_short_second_factor") {
             return self.alu(Opcode::MadshM16, dst, &[second, first, Src::full(low_product)]);
         }
-        let partial = self.temporary(Width::Full);
-        self.alu(Opcode::MadshM16, partial, &[second, first, Src::full(low_product)]);
+        let partial = self.full_result(Opcode::MadshM16, &[second, first, Src::full(low_product)]);
         self.alu(Opcode::MadshM16, dst, &[first, second, Src::full(partial)])
     }
 
@@ -141,8 +139,7 @@ impl Selector<'_> {
         let addend = self.source(addend);
         // One factor would first be moved to a register. The product takes no longer, and is read late as an addend.
         if opcode == Opcode::MadS24 && is_shared_by_immediate && has_small_addend && rule("select_product_as_addend") {
-            let product = self.temporary(Width::Full);
-            self.alu(Opcode::MulS24, product, &[first, second]);
+            let product = self.full_result(Opcode::MulS24, &[first, second]);
             return Some(self.alu(opcode, dst, &[Src::int(1), addend, Src::full(product)]));
         }
         let [first, second] = self.register_second(first, second);

@@ -166,12 +166,6 @@ impl<'a> Selector<'a> {
         self.alu(Opcode::SelB32, self.result(load), &[z_or_w, is_z_or_w, x_or_y].map(Src::full));
     }
 
-    fn full_result(&mut self, opcode: Opcode, sources: &[Src]) -> Reg {
-        let result = self.temporary(Width::Full);
-        self.alu(opcode, result, sources);
-        result
-    }
-
     pub(super) fn select_table(&mut self, value: Value) {
         let table = self.function[value].imm as usize;
         self.load_const(value, self.consts.table_bases[table].into());

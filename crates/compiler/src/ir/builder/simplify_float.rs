@@ -353,7 +353,7 @@ impl Builder {
 
     /// half(a) & k = a & k, which needs no truncation and may share an instruction with a shift. Bytes come in this form.
     fn field_of_full_value(&mut self, half: Value) -> Option<Value> {
-        let (truncated, mask) = self.as_operation_with_constant(half, Op::And)?;
+        let (truncated, mask) = self.function.as_operation_with_constant(half, Op::And)?;
         let inst = self.function[truncated];
         let is_truncation = inst.width == Width::Half
             && matches!(inst.op, Op::Convert { from: Number::Unsigned, to: Number::Unsigned, .. });

@@ -37,7 +37,7 @@ impl Builder {
             return Some(self.constant(width, 0));
         }
         // The hardware masks the count by itself.
-        let (unmasked, mask) = self.as_operation_with_constant(count, Op::And)?;
+        let (unmasked, mask) = self.function.as_operation_with_constant(count, Op::And)?;
         (mask == width.bits() - 1 && rule("shift-by-masked-count")).then(|| self.binary(op, x, unmasked))
     }
 
@@ -72,8 +72,8 @@ impl Builder {
             return Some(self.isub(y, negated));
         }
         // (a & j) + (a & k) = a & (j | k), if j and k share no bit. An index that was taken apart comes together so.
-        if let Some((whole, first)) = self.as_operation_with_constant(x, Op::And)
-            && let Some((same, second)) = self.as_operation_with_constant(y, Op::And)
+        if let Some((whole, first)) = self.function.as_operation_with_constant(x, Op::And)
+            && let Some((same, second)) = self.function.as_operation_with_constant(y, Op::And)
             && whole == same
             && first & second == 0
             && rule("join-masked-parts")
@@ -92,7 +92,7 @@ impl Builder {
         }
         // (a + k) · b = a · b + k · b. The preamble makes k · b, and the copies of an unrolled loop share a · b.
         let left = self.function[x];
-        let has_constant_term = self.as_operation_with_constant(x, Op::IAdd).is_some();
+        let has_constant_term = self.function.as_operation_with_constant(x, Op::IAdd).is_some();
         if has_constant_term && self.is_fiber_with_uniform(x, y) && rule("distribute-uniform-factor") {
             let shared = self.imul(left.arg(0), y);
             let step = self.imul(left.arg(1), y);
@@ -122,12 +122,6 @@ impl Builder {
     fn as_negation(&self, value: Value) -> Option<Value> {
         let inst = &self.function[value];
         (inst.op == Op::ISub && self.as_constant(inst.arg(0)) == Some(0)).then(|| inst.arg(1))
-    }
-
-    /// The operands of `value`, if it is `op` with a constant second one.
-    pub(super) fn as_operation_with_constant(&self, value: Value, op: Op) -> Option<(Value, u32)> {
-        let inst = &self.function[value];
-        if inst.op == op { Some((inst.arg(0), self.as_constant(inst.arg(1))?)) } else { None }
     }
 
     fn simplify_with_constant(&mut self, op: Op, x: Value, constant: u32) -> Option<Value> {

@@ -67,7 +67,7 @@ impl Builder {
             Relation::Gt | Relation::Ge => Value::ZERO,
             Relation::Eq | Relation::Ne => return None,
         };
-        self.as_operation_with_constant(x, minimum).and(self.as_constant(y))?;
+        self.function.as_operation_with_constant(x, minimum).and(self.as_constant(y))?;
         let for_greatest = self.compare(number, relation, self.function[x].arg(1), y);
         (for_greatest == outcome && rule("compare-minimum")).then_some(outcome)
     }
@@ -95,7 +95,7 @@ impl Builder {
 
     /// a + j < k = a < k - j, if the sum cannot wrap. The same holds for each relation.
     fn compare_without_term(&mut self, relation: Relation, sum: Value, constant: u32) -> Option<Value> {
-        let (rest, term) = self.as_operation_with_constant(sum, Op::IAdd)?;
+        let (rest, term) = self.function.as_operation_with_constant(sum, Op::IAdd)?;
         let width = self.width(sum);
         if self.possible_bits(rest) > width.mask() - term {
             return None;
@@ -298,7 +298,7 @@ impl Builder {
             return Some(self.join_with_opposite(Op::And, if_false, condition));
         }
         // c ? a + 1 : a = a + c, which is how programs count.
-        let is_count = self.as_operation_with_constant(if_true, Op::IAdd) == Some((if_false, 1));
+        let is_count = self.function.as_operation_with_constant(if_true, Op::IAdd) == Some((if_false, 1));
         if is_count
             && self.width(if_false) == Width::Full
             && self.function[condition].is_boolean()

@@ -152,8 +152,7 @@ fn is_harmless_load(function: &Function, value: Value) -> bool {
         Op::Texture(texture) if texture.kind == TextureKind::Fetch => texture.access,
         _ => return false,
     };
-    let has_valid_descriptor =
-        access.has(Access::SPECULATABLE) && function[function.args(value)[0]].scope == Scope::Constant;
+    let has_valid_descriptor = function.is_surely_bound(function.args(value)[0], access);
     has_valid_descriptor && !access.has(Access::VOLATILE) && inst.scope == Scope::Fiber && rule("flatten-guarded-load")
 }
 
@@ -171,9 +170,8 @@ fn speculation_slots(function: &Function, value: Value, storage: &[Storage]) -> 
         // These become names for other values, or modifiers of other instructions.
         Op::Input(_) | Op::Part | Op::LoadLocal | Op::StoreLocal | Op::FNeg | Op::FAbs | Op::FSat => 0,
         Op::Phi | Op::Demote | Op::Interpolate(_) | Op::Flat(_) => 1,
-        Op::Load(memory) if memory.space == Space::Uniform && memory.access.has(Access::SPECULATABLE) => {
-            let has_fixed_descriptor = function[inst.arg(0)].scope == Scope::Constant;
-            if has_fixed_descriptor { UNIFORM_LOAD_COST } else { FORBIDDEN }
+        Op::Load(memory) if memory.space == Space::Uniform && function.is_surely_bound(inst.arg(0), memory.access) => {
+            UNIFORM_LOAD_COST
         }
         // The rebuild keeps its index within the table.
         Op::LoadTable if rule("flatten-table-load") => TABLE_LOAD_COST,

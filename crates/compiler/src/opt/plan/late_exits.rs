@@ -8,6 +8,8 @@ use crate::ir::{Block, Dominance, Function, Number, Op, Relation, Terminator, Te
 use crate::rules::rule;
 use rustc_hash::FxHashSet;
 
+const EQUALITY: Op = Op::Compare(Number::Unsigned, Relation::Eq);
+
 /// The blocks whose exit is never taken, each with its other target, in program order.
 pub fn find(function: &Function) -> Vec<(Block, Block)> {
     let mut found: Vec<_> =
@@ -31,7 +33,7 @@ fn way_past_late_exit(function: &Function, block: Block) -> Option<Block> {
 
 /// Whether a test asks for a value of a counter's high word that takes more than one carry to reach.
 fn fails_in_early_trips(function: &Function, header: Block, test: Value) -> bool {
-    let Some((high, wanted)) = as_equality(function, test) else { return false };
+    let Some((high, wanted)) = function.as_operation_with_constant(test, EQUALITY) else { return false };
     let Some([start, next]) = as_loop_phi(function, header, high) else { return false };
     let Some(start) = function.constant(start) else { return false };
     let (carry, carries_needed) = match (function[next].op, function.args(next)) {
@@ -44,7 +46,8 @@ fn fails_in_early_trips(function: &Function, header: Block, test: Value) -> bool
 
 /// Whether a flag is set in just one of 2³² trips. An odd step takes a counter through every value.
 fn is_carry(function: &Function, header: Block, flag: Value) -> bool {
-    as_equality(function, flag).and_then(|(low, _)| step_of(function, header, low)).is_some_and(|step| step % 2 != 0)
+    let Some((low, _)) = function.as_operation_with_constant(flag, EQUALITY) else { return false };
+    step_of(function, header, low).is_some_and(|step| step % 2 != 0)
 }
 
 /// The headers of the loops that every fiber leaves within 2³² trips.
@@ -81,13 +84,6 @@ fn runs_out(function: &Function, header: Block, test: ExitTest) -> bool {
     reaches(left, stays_while, right) || reaches(right, stays_while.mirrored(), left)
 }
 
-/// The operands of a test for equality with a constant.
-fn as_equality(function: &Function, test: Value) -> Option<(Value, u32)> {
-    let inst = &function[test];
-    let is_equality = matches!(inst.op, Op::Compare(Number::Unsigned, Relation::Eq));
-    is_equality.then(|| Some((inst.arg(0), function.constant(inst.arg(1))?)))?
-}
-
 /// The first value of a full phi of the loop's header, and its value in the next trip.
 fn as_loop_phi(function: &Function, header: Block, value: Value) -> Option<[Value; 2]> {
     let inst = &function[value];
@@ -95,16 +91,10 @@ fn as_loop_phi(function: &Function, header: Block, value: Value) -> Option<[Valu
     function.args(value).try_into().ok().filter(|_| is_phi)
 }
 
-/// The operands of a sum with a constant.
-fn as_offset(function: &Function, sum: Value) -> Option<(Value, u32)> {
-    let inst = &function[sum];
-    matches!(inst.op, Op::IAdd).then(|| Some((inst.arg(0), function.constant(inst.arg(1))?)))?
-}
-
 /// The constant by which a value grows from each trip to the next.
 fn step_of(function: &Function, header: Block, value: Value) -> Option<i32> {
-    let counter = as_offset(function, value).map_or(value, |(counter, _)| counter);
+    let counter = function.as_operation_with_constant(value, Op::IAdd).map_or(value, |(counter, _)| counter);
     let [_, next] = as_loop_phi(function, header, counter)?;
-    let (stepped, step) = as_offset(function, next)?;
+    let (stepped, step) = function.as_operation_with_constant(next, Op::IAdd)?;
     (stepped == counter).then_some(step as i32)
 }
