@@ -96,10 +96,20 @@ impl Emitter {
     }
 
     pub fn pow(&mut self, x: Value, y: Value) -> Value {
-        match self.as_float(y).filter(|_| !self.exact) {
-            Some(0.5) => self.sqrt(x),
-            _ => ir!(self, exp2(fmul(log2(x), y))),
-        }
+        let logarithm = match self.as_float(y) {
+            _ if self.exact => self.log2(x),
+            Some(0.5) => return self.sqrt(x),
+            Some(_) => self.log2(x),
+            None => self.logarithm_for_power(x, y),
+        };
+        ir!(self, exp2(fmul(logarithm, y)))
+    }
+
+    /// Vulkan leaves 0⁰ undefined, but a material whose shininess is 0 counts on 1, and −∞ · 0 would be a NaN.
+    fn logarithm_for_power(&mut self, x: Value, exponent: Value) -> Value {
+        let zero = self.like(x, 0.0);
+        let least = ir!(self, select(feq(exponent, zero), zero, like(x, f32::NEG_INFINITY)));
+        ir!(self, fmax(log2(x), least))
     }
 
     /// Horner's rule. The constant coefficient comes first.
