@@ -118,6 +118,14 @@ fn internal(message: impl ToString) -> Error {
     Error::new(ErrorKind::Internal, message.to_string())
 }
 
+/// What the code may use if allocation then finds the registers for it. Otherwise it is built again without.
+#[derive(Clone, Copy)]
+struct Means {
+    scalar_alu: bool,
+    /// Reads of one half of a full register.
+    packed_halves: bool,
+}
+
 /// One run of the back end over a job.
 struct Backend<'a> {
     job: &'a Job<'a>,
@@ -153,18 +161,21 @@ impl<'a> Backend<'a> {
     }
 
     fn run(&self) -> Result<Generated> {
-        let machine = self.build(self.job.options.gpu.has_scalar_alu && self.settings.runs(Pass::Scalar))?;
+        let machine = self.build(Means {
+            scalar_alu: self.job.options.gpu.has_scalar_alu && self.settings.runs(Pass::Scalar),
+            packed_halves: self.settings.runs(Pass::Fold),
+        })?;
         Ok(Generated { shader: self.finish(&machine)?, machine })
     }
 
-    fn build(&self, uses_scalar_alu: bool) -> Result<Box<Machine>> {
+    fn build(&self, means: Means) -> Result<Box<Machine>> {
         let Job { program, stage, options, .. } = *self.job;
         let function = &program.function;
         self.check_private_bytes(function.private_bytes)?;
 
         let mut consts = self.plan_consts();
-        let (mut mir, ports) = self.select(&mut consts);
-        if uses_scalar_alu {
+        let (mut mir, ports) = self.select(&mut consts, means);
+        if means.scalar_alu {
             self.settings.timed(Pass::Scalar, || scalar::scalarize(&mut mir, options.debug.scalar_all));
             self.settings.dump(Pass::Scalar, || mir.listing());
         }
@@ -172,7 +183,11 @@ impl<'a> Backend<'a> {
         let mut allocation = fit::fit(&mut mir, &mut spiller, &self.occupancy, &self.settings)?;
         if !allocation.place_scalars(&mir) {
             log::debug!("{}: the shared registers are too few, so it does without the scalar ALU", stage.name());
-            return self.build(false);
+            return self.build(Means { scalar_alu: false, ..means });
+        }
+        if !allocation.names_packed_halves(&mir) {
+            log::debug!("{}: a packed word lies beyond the half registers, so all are unpacked", stage.name());
+            return self.build(Means { packed_halves: false, ..means });
         }
         self.check_private_bytes(spiller.bytes)?;
         if self.settings.runs(Pass::FillSlots) {
@@ -255,7 +270,7 @@ impl<'a> Backend<'a> {
         self.settings.timed(Pass::Preamble, || Consts::plan(program, liveness, outputs, limit, has_preamble))
     }
 
-    fn select(&self, consts: &mut Consts) -> (Mir, Ports) {
+    fn select(&self, consts: &mut Consts, means: Means) -> (Mir, Ports) {
         let Job { program, stage, options, outputs, liveness, varyings, groups_outputs, .. } = *self.job;
         let settings = &self.settings;
         // A prefetch interpolates its coordinates at the pixel's centre.
@@ -268,6 +283,7 @@ impl<'a> Backend<'a> {
             gpu: options.gpu,
             stage,
             folds: settings.runs(Pass::Fold),
+            reads_packed_halves: means.packed_halves,
             vectorizes: settings.runs(Pass::Vectorize),
             caches_loads: settings.runs(Pass::CacheLoads),
             prefetches: can_prefetch && settings.runs(Pass::Prefetch),

@@ -236,6 +236,9 @@ impl Checker<'_> {
         let inst = &self.mir[id];
         for used in self.mir.uses(id) {
             self.read(used.reg, contents)?;
+            if used.reads_half && self.pieces(used.reg).end > FIRST_SHARED as usize {
+                return Err(format!("a half of {:?} is read, but its register has no half names", used.reg));
+            }
         }
         if let Some(SlotAccess { slot, value }) = self.slot_accesses[id.index()] {
             let symbol = Some(Symbol { value, piece: 0 });

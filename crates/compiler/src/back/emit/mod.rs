@@ -322,11 +322,15 @@ impl<'a> Emitter<'a> {
         let vector_start = |reg: PhysReg, part: Ref| reg.number() as i32 - i32::from(part.offset);
         self.reads.clear();
         for &used in mir.uses(id) {
-            let reg = self.location_of(used);
-            self.reads.push(Read { reg, delay: used.delay.into() });
+            let mut reg = self.location_of(used);
             if let Field::Src(index) = used.field {
-                code.src[usize::from(index)].value = vector_start(reg, used);
+                let source = &mut code.src[usize::from(index)];
+                if used.reads_half {
+                    reg = PhysReg { piece: reg.piece + source.value as u16, is_half: true };
+                }
+                source.value = vector_start(reg, used);
             }
+            self.reads.push(Read { reg, delay: used.delay.into() });
         }
         self.writes.clear();
         for &def in mir.defs(id) {

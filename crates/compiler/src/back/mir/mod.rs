@@ -41,6 +41,8 @@ pub struct Mir {
     /// The preamble uses a descriptor that need only be valid if some fiber runs.
     pub preamble_may_fault: bool,
     pub has_barrier: bool,
+    /// Some reference [reads a half](Ref::reads_half) of a full register.
+    pub reads_packed_halves: bool,
 }
 
 impl Mir {
@@ -65,6 +67,7 @@ impl Mir {
             scalars: Vec::new(),
             preamble_may_fault: false,
             has_barrier: false,
+            reads_packed_halves: false,
         }
     }
 
@@ -149,7 +152,7 @@ impl Mir {
         let delays = ReadDelays::of(opcode, &gpu.latencies);
         for used in uses {
             let mut delay = if used.field == Field::Src(2) { delays.third_source } else { delays.others };
-            if used.reg.is_fixed() {
+            if used.reg.is_fixed() | used.reads_half {
                 delay = gpu.latencies.alu_to_other;
                 summary.fixed_reads |= used.reg.bit();
             }

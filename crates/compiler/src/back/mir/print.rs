@@ -75,7 +75,8 @@ impl Listing<'_> {
             if let Some(vector) = vectors(uses).find(|vector| vector[0].field == Field::Src(index)) {
                 let neg = if operand.has(Marks::NEG) { "(neg)" } else { "" };
                 let abs = if operand.has(Marks::ABS) { "(abs)" } else { "" };
-                sources.push(format!("{neg}{abs}{}", self.vector(vector)));
+                let half = if vector[0].reads_half { [".low", ".high"][operand.value as usize] } else { "" };
+                sources.push(format!("{neg}{abs}{}{half}", self.vector(vector)));
             } else if operand.kind != OperandKind::None {
                 sources.push(operand.to_string());
             }

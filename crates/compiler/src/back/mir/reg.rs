@@ -137,6 +137,8 @@ pub struct Ref {
     pub continues: bool,
     /// The vector must start at r0.x.
     pub is_pinned: bool,
+    /// It reads only the half of a full register that its operand's number names: 0 for the low one, or 1.
+    pub reads_half: bool,
     /// [`Class::size`] of the register. It and the delay are filled in when the instruction is made.
     pub size: u8,
     /// For a use, the slots that must lie between an ALU write of the register and this read (H1 to H4, H7).
@@ -147,7 +149,7 @@ const _: () = assert!(size_of::<Ref>() <= 12);
 
 impl Ref {
     pub fn new(reg: Reg, field: Field) -> Self {
-        Self { reg, field, offset: 0, continues: false, is_pinned: false, size: 0, delay: 0 }
+        Self { reg, field, offset: 0, continues: false, is_pinned: false, reads_half: false, size: 0, delay: 0 }
     }
 
     pub fn src(reg: Reg, index: usize) -> Self {

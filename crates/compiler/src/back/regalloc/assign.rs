@@ -8,7 +8,7 @@
 
 use super::bundles::{Bundle, Bundles, only_word};
 use super::groups::Groups;
-use super::register_file::{Fit, RangeWord, RegisterFile};
+use super::register_file::{Fit, HALF_REGISTERS, RangeWord, RegisterFile};
 use super::shared;
 use super::split::{self, Split};
 use crate::back::liveness::Ranges;
@@ -320,6 +320,12 @@ impl Allocation {
     /// Gives the scalar ALU's values their registers, and gives whether there were enough.
     pub fn place_scalars(&mut self, mir: &Mir) -> bool {
         mir.scalars.is_empty() || shared::place_scalars(mir, &mut self.numbers)
+    }
+
+    /// Whether every full register of which one half is read lies where there are half names.
+    pub fn names_packed_halves(&self, mir: &Mir) -> bool {
+        let mut words = mir.placed_insts().flat_map(|id| mir.uses(id)).filter(|used| used.reads_half);
+        !mir.reads_packed_halves || words.all(|used| 2 * i32::from(self.number(used.reg)) < HALF_REGISTERS)
     }
 
     /// The number of the first register of the arrays, which follow all others.

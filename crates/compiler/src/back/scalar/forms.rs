@@ -25,6 +25,7 @@ pub fn can_read_shared(mir: &Mir, id: InstId, used: Ref) -> bool {
     let code = mir.code(id);
     let Field::Src(index) = used.field else { return false };
     match code.opcode {
+        _ if used.reads_half => false,
         Opcode::BaryF | Opcode::FlatB | Opcode::Dp2acc | Opcode::Dp4acc => false,
         Opcode::Mov => mir.class(mir.defs(id)[0].reg) == Class::Full,
         opcode if opcode.category() == 2 => {

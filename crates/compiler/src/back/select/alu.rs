@@ -131,6 +131,7 @@ impl Selector<'_> {
         let source = if source.is_demoted && !(is_float && accepts.consts) { self.demote(source) } else { source };
         let direct = match source.kind {
             kind if source.is_demoted => Some(kind),
+            SrcKind::HalfOf(..) => Some(source.kind),
             SrcKind::Reg(_) => (accepts.shared || self.is_per_fiber(source.kind)).then_some(source.kind),
             SrcKind::Const(_) | SrcKind::CopiedConst(_) | SrcKind::Relative(_) => {
                 (accepts.consts && !converts_consts).then_some(source.kind)
@@ -158,8 +159,9 @@ impl Selector<'_> {
     /// Orders two operands that commute for cat3, whose second source must be a register. A plain const is the better
     /// one to move there, since the copy outlasts a0.x.
     pub(super) fn register_second(&self, first: Src, second: Src) -> [Src; 2] {
+        let is_register = self.is_per_fiber(second.kind) || matches!(second.kind, SrcKind::HalfOf(..));
         let moves_second = matches!((first.kind, second.kind), (SrcKind::Relative(_), SrcKind::Const(_)));
-        if self.is_per_fiber(second.kind) || moves_second { [first, second] } else { [second, first] }
+        if is_register || moves_second { [first, second] } else { [second, first] }
     }
 
     /// A register that holds a full value plus a constant.

@@ -357,7 +357,10 @@ impl Selector<'_> {
         {
             return self.compute(x, dst);
         }
-        let source = self.source(x);
+        let (source, from) = match self.packed_field(x, from, to) {
+            Some((word, is_high, half_type)) => (Src::new(SrcKind::HalfOf(word, is_high), Width::Half), half_type),
+            None => (self.packed_source(x), from),
+        };
         let id = self.cov(dst, to, source, from);
         self.mir.code_mut(id).rounding = rounding;
         id

@@ -5,8 +5,8 @@
 //! is left to remove. Each value's instructions are emitted forwards, and the values of a block are put in order at its
 //! end.
 //!
-//! The modules all extend [`Selector`]. `sources`, `moves`, `alu` and `relative` make operands together. Each of the
-//! others calls only those and the ones that come before it here: `draft`, `descriptors`, `varyings`, `prefetch`,
+//! The modules all extend [`Selector`]. `sources`, `halves`, `moves`, `alu` and `relative` make operands together. Each
+//! of the others calls only those and the ones that come before it here: `draft`, `descriptors`, `varyings`, `prefetch`,
 //! `ports`, `integer`, `arithmetic`, `clusters`, `address`, `arrays`, `memory`, `texture`, `image`, `ray`, `wave`, `flow`,
 //! `preamble`.
 
@@ -18,6 +18,7 @@ mod clusters;
 mod descriptors;
 mod draft;
 mod flow;
+mod halves;
 mod image;
 mod integer;
 mod memory;
@@ -58,6 +59,8 @@ pub struct SelectTask<'a> {
     pub stage: Stage,
     /// One instruction may do the work of several values.
     pub folds: bool,
+    /// An instruction may read one half of a full register.
+    pub reads_packed_halves: bool,
     /// Neighbouring loads and stores are merged.
     pub vectorizes: bool,
     /// Read-only buffers are read through the texture cache.

@@ -10,6 +10,8 @@ use neep_isa::{Marks, Operand, OperandKind, Type};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SrcKind {
     Reg(Reg),
+    /// The low half of a full register, or else the high one.
+    HalfOf(Reg, bool),
     Const(u16),
     /// A const that the preamble must wait for.
     CopiedConst(u16),
@@ -87,6 +89,11 @@ impl Selector<'_> {
             SrcKind::Reg(reg) => {
                 uses.push(Ref::src(reg, index));
                 Operand::new(OperandKind::Register, 0)
+            }
+            SrcKind::HalfOf(reg, is_high) => {
+                uses.push(Ref { reads_half: true, ..Ref::src(reg, index) });
+                self.mir.reads_packed_halves = true;
+                Operand::new(OperandKind::Register, is_high.into())
             }
             SrcKind::Const(slot) => Operand::constant(slot.into()),
             SrcKind::CopiedConst(slot) => {
@@ -177,7 +184,15 @@ impl Selector<'_> {
     #[inline(never)]
     fn folded_source(&mut self, value: Value, takes_abs: bool) -> Src {
         let Modified { value, neg, abs } = self.strip_modifiers(value, takes_abs);
-        Src { neg, abs, ..self.demoted_const(value).unwrap_or_else(|| self.source(value)) }
+        Src { neg, abs, ..self.demoted_const(value).unwrap_or_else(|| self.packed_source(value)) }
+    }
+
+    /// As `source`, but a half may stay in the word that it is packed in.
+    pub(super) fn packed_source(&mut self, value: Value) -> Src {
+        match self.packed_half(value) {
+            Some((word, is_high)) => Src::new(SrcKind::HalfOf(word, is_high), Width::Half),
+            None => self.source(value),
+        }
     }
 
     fn demoted_const(&self, value: Value) -> Option<Src> {
