@@ -138,6 +138,33 @@ fn floats() {
 }
 
 #[test]
+fn anything_to_the_power_of_zero_is_one() {
+    check(&[
+        ("round(pow(float(a & 7), float(b & 3)))", |a, b| (a & 7).pow(b & 3)),
+        ("round(pow(float(a & 7), float(edges[0])))", |_, _| 1),
+        ("round(pow(float16_t(a & 3), float16_t(b & 3)))", |a, b| (a & 3).pow(b & 3)),
+    ]);
+}
+
+#[test]
+fn halves_of_a_word() {
+    /// Two small whole numbers as halves, in a word that the compiler cannot see through.
+    const PAIR: &str = "unpackFloat2x16(packHalf2x16(vec2(a & 31, b & 31)) + edges[0])";
+    let of_pair = |expression: &str| &*expression.replace("PAIR", PAIR).leak();
+    check(&[
+        (of_pair("PAIR.x * PAIR.y + PAIR.x"), |a, b| (a & 31) * (b & 31) + (a & 31)),
+        (of_pair("abs(PAIR.y - PAIR.x)"), |a, b| (a & 31).abs_diff(b & 31)),
+        (of_pair("float(PAIR.y) * 64.0 + float(PAIR.x)"), |a, b| (b & 31) * 64 + (a & 31)),
+        (of_pair("PAIR.x < PAIR.y"), |a, b| (a & 31 < b & 31).into()),
+        ("floatBitsToUint(float(a >> 16))", |a, _| ((a >> 16) as f32).to_bits()),
+        ("floatBitsToUint(float(j & 0xffff))", |_, b| ((b & 0xffff) as f32).to_bits()),
+        ("floatBitsToUint(float(i + j >> 16))", |a, b| ((a.wrapping_add(b) as i32 >> 16) as f32).to_bits()),
+        ("floatBitsToUint(float(uint(j >> 16)))", |_, b| ((b as i32 >> 16) as u32 as f32).to_bits()),
+        ("int(unpack16(i).x) + int(unpack16(j).y)", |a, b| (i32::from(a as i16) + (b as i32 >> 16)) as u32),
+    ]);
+}
+
+#[test]
 fn arctangent_of_the_largest_and_smallest_floats() {
     /// In eighths of a radian, for sides of 4 to 7.
     fn angle(a: u32, b: u32) -> u32 {

@@ -248,6 +248,33 @@ fn half_registers_are_spilled_only_past_their_own_limit() {
     }
 }
 
+/// Words beyond the half registers must be unpacked after all.
+#[test]
+fn packed_halves_are_read_in_place_while_they_have_names() {
+    const ONE_AND_TWO: u32 = 0x4000_3c00;
+    const THREE_AND_FOUR: u32 = 0x4400_4200;
+    let gpu = Gpu::new();
+    for (count, unpacks) in [(8u32, false), (120, true)] {
+        let each = |statement: &dyn Fn(u32) -> String| (0..count).map(statement).collect::<String>();
+        let source = format!(
+            "layout(binding = 0) buffer Data {{ uint data[]; }};
+            void main() {{
+                {}
+                vec2 sum = vec2(0.0);
+                for (uint trip = 0; trip < data[0]; trip++) {{ {} }}
+                data[0] = uint(sum.x + 1000.0 * sum.y);
+            }}",
+            each(&|it| format!("uint word{it} = data[2 + {it}];\n")),
+            each(&|it| format!("sum += unpackHalf2x16(word{it}); word{it} ^= data[1];\n")),
+        );
+        let shader = glsl("comp", &source);
+        assert_eq!(gpu.executable(&shader).assembly.contains("shr.b h"), unpacks, "{count}");
+        let mut data = vec![2, ONE_AND_TWO ^ THREE_AND_FOUR];
+        data.resize(2 + count as usize, ONE_AND_TWO);
+        assert_eq!(gpu.compute(&shader, &data, &[])[0], count * 6004, "{count}");
+    }
+}
+
 #[test]
 fn the_a750_uses_its_early_preamble_aliases_and_last_uses() {
     let fragment = "layout(binding = 0) uniform Uniforms { float a, b, c; };

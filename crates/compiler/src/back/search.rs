@@ -188,18 +188,18 @@ impl<'a> Search<'a> {
         self.settings.timed(Pass::Schedule, || schedule::schedule(mir, graph, &self.live, pressure))
     }
 
-    /// Schedules for the target, and raises that while the scheduler starves and more registers repay themselves.
+    /// Schedules for the target, and raises that while the schedule lacks registers and more repay themselves.
     fn widen_for_arithmetic(&mut self, mir: &Mir, graph: &Graph) -> Schedule {
         let mut schedule = self.schedule(mir, graph, self.allowed_pressure(self.budget.target));
         let mut tried = self.budget.target;
         let mut failed_levels = 0;
-        while schedule.time.is_starved()
+        while schedule.time.lacks_registers()
             && failed_levels < self.tradeoff.most_failed_levels
             && let Some(registers) = self.next_level(tried)
         {
             let level = Level { registers: self.budget.target, time: schedule.time.total };
             let tradeoff = self.tradeoff.for_schedule(schedule.time);
-            let at_best = Level { registers, time: level.time - schedule.time.starved };
+            let at_best = Level { registers, time: level.time - schedule.time.lost_to_registers() };
             if !tradeoff.repays(at_best, level) {
                 break;
             }

@@ -82,8 +82,9 @@ mod tests {
         let tradeoff = Tradeoff::new(Stage::Compute, &occupancy);
         let narrow = Level { registers: 8, time: 1150 };
         let wide = Level { registers: 9, time: 1000 };
-        let widens =
-            |stalled| tradeoff.for_schedule(Time { total: narrow.time, starved: 0, stalled }).repays(wide, narrow);
+        let widens = |stalled| {
+            tradeoff.for_schedule(Time { total: narrow.time, stalled, ..Time::default() }).repays(wide, narrow)
+        };
         assert!(widens(100));
         assert!(!widens(400));
     }

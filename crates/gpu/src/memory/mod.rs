@@ -211,7 +211,7 @@ impl Memory {
             Some(block) if offset <= block.size => {
                 Ok(Span { start: block.start.wrapping_add(offset), len: block.size - offset, block: PhantomData })
             }
-            _ => Err(outside(address, 0)),
+            _ => Err(unmapped(address)),
         }
     }
 
@@ -262,6 +262,11 @@ impl Memory {
         unsafe { ptr::copy(from.start, to.start, to.len) };
         Ok(())
     }
+}
+
+#[cold]
+fn unmapped(address: u64) -> Fault {
+    Fault::new("memory", format!("an access at {address:#x} is outside GPU memory"))
 }
 
 #[cold]

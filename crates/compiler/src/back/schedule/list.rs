@@ -84,11 +84,22 @@ pub struct Time {
     pub starved: u64,
     /// The waits at sync flags, in which other waves can issue.
     pub stalled: u64,
+    /// Those of them in blocks whose batches of loads would be larger with more registers.
+    pub stalled_in_small_batches: u64,
 }
 
 impl Time {
-    pub fn is_starved(self) -> bool {
+    fn is_starved(self) -> bool {
         self.starved * STARVED_SHARE > self.total
+    }
+
+    /// What more registers are taken to save at best.
+    pub fn lost_to_registers(self) -> u64 {
+        self.starved.max(self.stalled_in_small_batches)
+    }
+
+    pub fn lacks_registers(self) -> bool {
+        self.lost_to_registers() * STARVED_SHARE > self.total
     }
 
     pub fn seldom_stalls(self) -> bool {
@@ -166,8 +177,9 @@ fn schedule_with(spending: Spending, mir: &Mir, graph: &Graph, live: &LiveOut, b
         // The preamble runs once for a draw, so its time is not worth a search for batches.
         let is_main = index >= Mir::MAIN;
         scheduler.weight = if is_main { block.weight() } else { 0 };
-        let is_batched = is_main && batcher.run(index, &mut scheduler.profile, budget).is_some();
-        let insts = if is_batched { &batcher.order } else { &block.insts };
+        let waits = if is_main { batcher.run(index, &mut scheduler.profile, budget) } else { None };
+        let stalled_before = scheduler.time.stalled;
+        let insts = if waits.is_some() { &batcher.order } else { &block.insts };
         scheduler.profile.draw(index, insts);
 
         // The outputs stay last, though no edge holds them there.
@@ -177,6 +189,9 @@ fn schedule_with(spending: Spending, mir: &Mir, graph: &Graph, live: &LiveOut, b
                 order.push(last);
             }
             _ => scheduler.run(insts, &batcher.gates, &mut order),
+        }
+        if waits.is_some_and(|waits| waits.is_register_limited) {
+            scheduler.time.stalled_in_small_batches += scheduler.time.stalled - stalled_before;
         }
     }
     debug_assert_eq!(order.len(), mir.placed_insts().count());
@@ -467,6 +482,22 @@ mod tests {
     fn loads_overlap_as_far_as_the_budget_allows() {
         assert_eq!(sum_of_loads(10), (3, 10));
         assert_eq!(sum_of_loads(100).0, 8);
+    }
+
+    #[test]
+    fn waits_for_small_batches_count_as_a_lack_of_registers() {
+        let mut builder = Builder::new(1);
+        let base = builder.compute(&[]);
+        let mut sum = builder.compute(&[]);
+        for _ in 0..8 {
+            let term = builder.load(base);
+            sum = builder.compute(&[sum, term]);
+        }
+        builder.store(sum);
+        let mir = builder.finish();
+        let time = |budget| schedule(&mir, &Graph::new(&mir, Stage::Compute), &LiveOut::new(&mir), budget).time;
+        assert!(time(10).stalled_in_small_batches > 0 && time(10).lacks_registers());
+        assert!(time(100).stalled > 0 && !time(100).lacks_registers());
     }
 
     #[test]

@@ -80,6 +80,10 @@ impl Selector<'_> {
     /// As `reg`, but any copy is made for this use alone, so that it is free to go wherever the use needs it.
     pub(super) fn own_reg(&mut self, value: Value) -> Reg {
         let source = self.source(value);
+        self.own_reg_of(source)
+    }
+
+    fn own_reg_of(&mut self, source: Src) -> Reg {
         match source.kind {
             SrcKind::Reg(reg) if self.is_per_fiber(source.kind) => reg,
             _ => self.copy_of(source),
@@ -95,14 +99,11 @@ impl Selector<'_> {
     /// As `own_reg`, but equal vectors share their copies, and so all their registers.
     fn component_reg(&mut self, values: &[Value], place: usize) -> Reg {
         let source = self.source(values[place]);
-        match source.kind {
-            SrcKind::Reg(reg) if self.is_per_fiber(source.kind) => reg,
-            _ if values.len() <= 4 && rule("select_shared_vector") => {
-                let key = ReuseKey::Component(place as u8, std::array::from_fn(|index| values.get(index).copied()));
-                self.reuse_or_make(key, source.width, |this, dst| this.mov(dst, source))
-            }
-            _ => self.copy_of(source),
+        if self.is_per_fiber(source.kind) || values.len() > 4 || !rule("select_shared_vector") {
+            return self.own_reg_of(source);
         }
+        let key = ReuseKey::Component(place as u8, std::array::from_fn(|index| values.get(index).copied()));
+        self.reuse_or_make(key, source.width, |this, dst| this.mov(dst, source))
     }
 
     /// Adds to `uses` the references of a vector that is source `index`, and gives its operand.

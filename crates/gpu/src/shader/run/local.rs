@@ -79,6 +79,18 @@ simd::vectorised! {
     }
 }
 
+#[cold]
+fn wrong_address(instruction: &Instruction, address: u32, limit: usize) -> Fault {
+    let space = if matches!(instruction.opcode, Opcode::Ldp | Opcode::Stp) { "private" } else { "shared" };
+    // An index just below 0 is far likelier than one of billions.
+    let access = format!("an access at byte {} of {space} memory", address.cast_signed());
+    if address.is_multiple_of(instruction.ty.bytes()) {
+        Fault::new("memory", format!("{access} reaches outside the {limit} bytes that there are"))
+    } else {
+        Fault::new("memory", format!("{access} is misaligned"))
+    }
+}
+
 impl Run<'_> {
     /// Leaves each fiber's address in `addresses`, and returns the enabled fibers whose access lies within `limit`
     /// bytes. Helper invocations may miss: they compute with whatever lies outside a primitive.
@@ -98,9 +110,7 @@ impl Run<'_> {
         let valid = simd::select(addresses, registers.wide, is_valid);
         let wrong = self.live() & !valid;
         if wrong != 0 {
-            let address = addresses[simd::lowest(wrong)];
-            let message = format!("byte {address} is misaligned, or outside the {limit} that there are");
-            return Err(Fault::new("memory", message));
+            return Err(wrong_address(instruction, addresses[simd::lowest(wrong)], limit));
         }
         Ok(registers.enabled & valid)
     }
