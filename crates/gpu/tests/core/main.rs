@@ -251,8 +251,13 @@ fn each_memory_keeps_to_its_bounds() {
     assert_eq!(rig.results(private), [0, 1 << 16, 0]);
     let stored = "shl.b r2.x, r0.x, 2|stl.u32 l[r2.x], r0.x, 1|mov.u32u32 r2.y, 2";
     assert_eq!(rig.results(&format!("{stored}|ldl.u32 r0.w, l[r2.y+2], 2")), [2; 3]);
-    for access in ["ldl.u32 r1.x, l[r2.y], 1", "ldl.u32 r1.x, l[r2.y+2042], 2"] {
-        assert_eq!(rig.try_results(&format!("{stored}|{access}")).unwrap_err().rule(), "memory", "{access}");
+    for (access, cause) in [
+        ("ldl.u32 r1.x, l[r2.y], 1", "byte 2 of shared memory is misaligned"),
+        ("ldl.u32 r1.x, l[r2.y+2042], 2", "byte 2044 of shared memory reaches outside"),
+        ("ldp.u32 r1.x, p[r2.y-6], 1", "byte -4 of private memory reaches outside"),
+    ] {
+        let fault = rig.try_results(&format!("{stored}|{access}")).unwrap_err();
+        assert!(fault.rule() == "memory" && fault.to_string().contains(cause), "{fault}");
     }
     let address = "(rpt1)mov.u32u32 r2.x, (r)c0.x";
     assert_eq!(rig.results(&format!("{address}|ldg.a.u32 r1.x, g[r2.x+(r0.x<<3)], 1")), [100, 102, 104]);
