@@ -142,6 +142,7 @@ fn anything_to_the_power_of_zero_is_one() {
     check(&[
         ("round(pow(float(a & 7), float(b & 3)))", |a, b| (a & 7).pow(b & 3)),
         ("round(pow(float(a & 7), float(edges[0])))", |_, _| 1),
+        ("isnan(pow(-1.0 - float(a & 7), float(b & 3)))", |_, b| (b & 3 != 0).into()),
         ("round(pow(float16_t(a & 3), float16_t(b & 3)))", |a, b| (a & 3).pow(b & 3)),
     ]);
 }

@@ -108,7 +108,8 @@ impl Emitter {
     /// Vulkan leaves 0⁰ undefined, but a material whose shininess is 0 counts on 1, and −∞ · 0 would be a NaN.
     fn logarithm_for_power(&mut self, x: Value, exponent: Value) -> Value {
         let zero = self.like(x, 0.0);
-        let least = ir!(self, select(feq(exponent, zero), zero, like(x, f32::NEG_INFINITY)));
+        // A NaN is the one bound that changes nothing, not even the NaN of a negative base.
+        let least = ir!(self, select(feq(exponent, zero), zero, like(x, f32::NAN)));
         ir!(self, fmax(log2(x), least))
     }
 

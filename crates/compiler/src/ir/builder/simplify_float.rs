@@ -42,6 +42,7 @@ impl Builder {
             Op::FAdd => self.simplify_float_sum(x, constant?),
             Op::FMul => self.simplify_float_product(x, y, constant),
             _ if x == y && !self.exact && rule("float-bound-by-itself") => Some(x),
+            _ if constant?.is_nan() && !self.exact && rule("float-bound-by-nan") => Some(x),
             Op::FMin => self.simplify_float_min(x, y, constant?),
             _ => self.simplify_float_max(x, y, constant?),
         }
