@@ -46,6 +46,8 @@ pub struct Ranges {
     pub defined: Vec<Reg>,
     /// The results of atomics that nothing reads, in the same order.
     unread: Vec<Reg>,
+    /// The positions of the instructions whose results `(ss)` guards.
+    ss_results: Vec<u32>,
     /// The position of each block's exit.
     pub exits: Vec<u32>,
 }
@@ -81,6 +83,7 @@ impl Ranges {
             later_segments: Vec::new(),
             defined: Vec::with_capacity(regs),
             unread: Vec::new(),
+            ss_results: Vec::new(),
             exits,
         }
     }
@@ -234,6 +237,9 @@ impl Ranges {
                     self.lives[def.reg.index()].shadow = position + 1..end;
                     results[flag].push(def.reg);
                 }
+                if flag == SS && !mir.defs(id).is_empty() {
+                    self.ss_results.push(position);
+                }
                 let result = mir.defs(id).first().filter(|_| matches!(inst.opcode, Opcode::AtomicB | Opcode::AtomicG));
                 if let Some(result) = result.filter(|result| self.length(result.reg) == 1) {
                     self.unread.push(result.reg);
@@ -277,6 +283,12 @@ impl Ranges {
     pub fn has_unread_result_under_way(&self, position: u32) -> bool {
         let issued = self.unread.partition_point(|&reg| self.lives[reg.index()].first.start < position);
         self.unread[..issued].last().is_some_and(|&reg| self.shadow(reg).contains(&position))
+    }
+
+    /// The positions that lie between this one and the latest instruction whose result `(ss)` guards.
+    pub fn distance_to_ss_result(&self, position: u32) -> Option<u32> {
+        let earlier = self.ss_results.partition_point(|&it| it < position);
+        self.ss_results[..earlier].last().map(|latest| position - latest - 1)
     }
 
     /// The number of positions at which a register is live.
@@ -362,6 +374,19 @@ mod tests {
         let exit = ranges.exits[Mir::MAIN];
         assert_eq!(ranges.shadow(address), exit - 2..exit - 1);
         assert_eq!(ranges.shadow(loaded), exit - 2..exit - 1);
+    }
+
+    #[test]
+    fn a_flag_is_measured_from_the_latest_result_that_it_waits_for() {
+        let mut builder = Builder::new(1);
+        let operand = builder.compute(&[]);
+        builder.special_function(operand);
+        builder.compute(&[]);
+        builder.compute(&[]);
+        let ranges = ranges(&builder.finish());
+        let exit = ranges.exits[Mir::MAIN];
+        let distances = [exit - 3, exit - 2, exit - 1].map(|position| ranges.distance_to_ss_result(position));
+        assert_eq!(distances, [None, Some(0), Some(1)]);
     }
 
     #[test]

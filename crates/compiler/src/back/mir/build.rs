@@ -43,6 +43,12 @@ impl Builder {
         self.push(Opcode::CmpsS, &[Ref::dst(Reg::BRANCH[0])], &[], Effects::NONE)
     }
 
+    pub fn special_function(&mut self, operand: Reg) -> Reg {
+        let dst = self.mir.new_reg(Class::Full);
+        self.push(Opcode::Rcp, &[Ref::dst(dst)], &[operand], Effects::NONE);
+        dst
+    }
+
     pub fn load(&mut self, address: Reg) -> Reg {
         let dst = self.mir.new_reg(Class::Full);
         self.push(Opcode::Ldg, &[Ref::dst(dst)], &[address], Effects::read(0));

@@ -200,8 +200,7 @@ impl<'a> Attempt<'a> {
         }
         let (base, fit) = found?;
         if fit == Fit::NeedsSync {
-            let may_await_memory = self.ranges.has_unread_result_under_way(self.birth_of(first));
-            self.add_delay(first, if may_await_memory { MEMORY_DELAY } else { USUAL_DELAY });
+            self.add_delay(first, self.flag_delay(self.birth_of(first)));
         }
         let Allocation { file, registers, .. } = &mut self.allocation;
         file.occupy(parts, base, file.rows_of(bundle.class));
@@ -222,6 +221,16 @@ impl<'a> Attempt<'a> {
         let delay = splits[earlier_splits..].iter().map(delay_of).sum();
         self.add_delay(reg, delay);
         Some(number)
+    }
+
+    /// The slots that a sync flag at this position is taken to cost, since it waits for all that is under way.
+    fn flag_delay(&self, position: u32) -> u64 {
+        if self.ranges.has_unread_result_under_way(position) {
+            return MEMORY_DELAY;
+        }
+        let latency = self.mir.gpu.latencies.special;
+        let stall = self.ranges.distance_to_ss_result(position).map_or(0, |distance| latency.saturating_sub(distance));
+        USUAL_DELAY.max(stall.into())
     }
 
     fn birth_of(&self, reg: Reg) -> u32 {
