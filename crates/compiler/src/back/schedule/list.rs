@@ -452,13 +452,13 @@ impl<'a> Scheduler<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::back::mir::Reg;
     use crate::back::mir::build::Builder;
     use crate::back::schedule::Peaks;
     use neep_hw::Stage;
 
-    /// Schedules a sum of eight loads, each of which starts out just before its use. Gives the loads that come before
-    /// the first use, and the pressure.
-    fn sum_of_loads(budget: i32) -> (usize, i32) {
+    /// A sum of eight loads, each of which starts out just before its use, and the register of its first step.
+    fn eight_loads() -> (Mir, Reg) {
         let mut builder = Builder::new(1);
         let base = builder.compute(&[]);
         let mut sum = builder.compute(&[]);
@@ -470,10 +470,15 @@ mod tests {
             sums.push(sum);
         }
         builder.store(sum);
-        let mut mir = builder.finish();
+        (builder.finish(), sums[0])
+    }
+
+    /// Schedules that sum. Gives the loads that come before the first use, and the pressure.
+    fn sum_of_loads(budget: i32) -> (usize, i32) {
+        let (mut mir, first_sum) = eight_loads();
         let live = LiveOut::new(&mir);
         schedule(&mir, &Graph::new(&mir, Stage::Compute), &live, budget).exchange(&mut mir);
-        let before_use = mir.blocks[Mir::MAIN].insts.iter().take_while(|&&id| mir.defs(id)[0].reg != sums[0]);
+        let before_use = mir.blocks[Mir::MAIN].insts.iter().take_while(|&&id| mir.defs(id)[0].reg != first_sum);
         let loads = before_use.filter(|&&id| mir[id].arrival == Arrival::OnSy).count();
         (loads, Peaks::new(&mir, &live).highest())
     }
@@ -486,15 +491,7 @@ mod tests {
 
     #[test]
     fn waits_for_small_batches_count_as_a_lack_of_registers() {
-        let mut builder = Builder::new(1);
-        let base = builder.compute(&[]);
-        let mut sum = builder.compute(&[]);
-        for _ in 0..8 {
-            let term = builder.load(base);
-            sum = builder.compute(&[sum, term]);
-        }
-        builder.store(sum);
-        let mir = builder.finish();
+        let (mir, _) = eight_loads();
         let time = |budget| schedule(&mir, &Graph::new(&mir, Stage::Compute), &LiveOut::new(&mir), budget).time;
         assert!(time(10).stalled_in_small_batches > 0 && time(10).lacks_registers());
         assert!(time(100).stalled > 0 && !time(100).lacks_registers());

@@ -33,7 +33,7 @@ impl Selector<'_> {
         (self.can_read(half) && rule("select_packed_half")).then(|| (self.ask(half.word), half.is_high))
     }
 
-    /// The same for a full integer that only extends a half, and that becomes a float. Also gives the type of that half.
+    /// The same, with the half's type, for a full integer that only extends a half and is to become a float.
     pub(super) fn packed_field(&mut self, value: Value, from: Type, to: Type) -> Option<(Reg, bool, Type)> {
         let (half, half_type) = self.as_extended_half(value).filter(|_| self.foldable(value).is_some())?;
         let keeps_number = matches!((from, half_type), (Type::S32, _) | (Type::U32, Type::U16));

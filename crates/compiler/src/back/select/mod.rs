@@ -6,9 +6,9 @@
 //! end.
 //!
 //! The modules all extend [`Selector`]. `sources`, `halves`, `moves`, `alu` and `relative` make operands together. Each
-//! of the others calls only those and the ones that come before it here: `draft`, `descriptors`, `varyings`, `prefetch`,
-//! `ports`, `integer`, `arithmetic`, `clusters`, `address`, `arrays`, `memory`, `texture`, `image`, `ray`, `wave`, `flow`,
-//! `preamble`.
+//! of the others calls only those and the ones that come before it here: `draft`, `descriptors`, `varyings`,
+//! `prefetch`, `ports`, `integer`, `arithmetic`, `clusters`, `address`, `arrays`, `memory`, `texture`, `image`, `ray`,
+//! `wave`, `flow`, `preamble`.
 
 mod address;
 mod alu;
